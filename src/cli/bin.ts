@@ -1,0 +1,24 @@
+#!/usr/bin/env node
+import { basename } from 'node:path';
+import { main } from './main.ts';
+
+const interrupt = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  // The first lets a run close what it opened. A second one of the same kind ends the process.
+  process.once(signal, () => interrupt.abort());
+}
+// A closed pipe or terminal must not end a run between opening a guard and closing it.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+process.exitCode = await main(process.argv.slice(2), {
+  program: basename(process.argv[1] ?? '').startsWith('kubectl-') ? ['kubectl', 'closeout'] : ['closeout'],
+  env: process.env,
+  get stdin() {
+    return process.stdin;
+  },
+  stdout: process.stdout,
+  stderr: process.stderr,
+  signal: interrupt.signal,
+});
+// After an interrupt, a request that nobody waits for may still hold the process.
+if (interrupt.signal.aborted) process.stdout.write('', () => process.exit());

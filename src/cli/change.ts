@@ -1,0 +1,58 @@
+import { converge } from '../engine/converge.ts';
+import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
+import type { World } from '../engine/world.ts';
+import type { Goal } from '../model/diagnosis.ts';
+import type { Result } from '../model/result.ts';
+import { resultJson } from '../report/json.ts';
+import { type Line, toned } from '../report/lines.ts';
+import { resultLines } from '../report/result.ts';
+import { EXIT, print } from './io.ts';
+import { type OperatorOptions, operatorFor } from './operator.ts';
+import { emit } from './output.ts';
+import { Progress } from './progress.ts';
+import { canAsk } from './prompt.ts';
+import type { Request } from './request.ts';
+
+const DEFAULT_TIMEOUT = 10 * 60_000;
+
+export interface ChangeCommand extends OperatorOptions {
+  goals: Goal[];
+  patience?: number;
+  /** What became of the goals, in words. */
+  verdict(result: Result): Line[];
+  /** Further fields of the JSON output. */
+  data?(result: Result): object;
+  /** Whether something is left although the run is complete. */
+  isLacking?(result: Result): boolean;
+}
+
+/** What every command that changes things does: say where, plan, ask, converge, report. */
+export async function runChange(request: Request, world: World, command: ChangeCommand): Promise<number> {
+  const { io, flags, invocation } = request;
+  const identity = world.transport?.identity;
+  if (identity) print(io, io.stderr, [[toned('dim', `Context ${identity.context}, server ${identity.server}`)], []]);
+
+  const run = newRunId();
+  const header = { run, command: request.without(), context: identity?.context, server: identity?.server };
+  const progress = new Progress(io);
+  const result = await converge(world, {
+    goals: command.goals,
+    consent: { abandon: flags.abandon ?? [], takeOver: flags.takeOver ?? [] },
+    timeout: (flags.timeout ?? DEFAULT_TIMEOUT) || Infinity,
+    patience: command.patience,
+    journal: new Journal(header, fileSink(journalFolder(io.env), run)),
+    operator: operatorFor(request, progress, command),
+    signal: io.signal,
+  }).finally(() => progress.stop());
+  if (progress.hasSpoken) print(io, io.stderr, [[]]);
+
+  const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);
+  const again = [...io.program, ...request.without('--dry-run', '--from', '--output'), ...(needsYes ? ['--yes'] : [])];
+  const context = { invocation, again };
+  emit(request, {
+    text: () => resultLines(result, command.verdict(result), context),
+    data: () => ({ ...resultJson(result, context), ...command.data?.(result) }),
+  });
+  if (result.ending === 'interrupted') return EXIT.interrupted;
+  return result.isComplete && !command.isLacking?.(result) ? EXIT.clean : EXIT.stuck;
+}

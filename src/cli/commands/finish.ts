@@ -1,0 +1,87 @@
+import { readHistory } from '../../engine/history.ts';
+import { journalFolder } from '../../engine/journal.ts';
+import { unfinishedCleanups } from '../../engine/journal-goals.ts';
+import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
+import { Failure } from '../../model/failure.ts';
+import { argumentsFor, placedLabel } from '../../model/ref.ts';
+import type { Result } from '../../model/result.ts';
+import { closeout, commandLine, shell } from '../../report/commands.ts';
+import { isPartial, unseenLines } from '../../report/gaps.ts';
+import type { Line } from '../../report/lines.ts';
+import { stuckVerdict } from '../../report/result.ts';
+import { targetLabel } from '../../report/why.ts';
+import { runChange } from '../change.ts';
+import type { Request } from '../request.ts';
+import { type Session, withSession } from '../session.ts';
+import { requireReadable, targetsOf, unstuckGoal } from '../targets.ts';
+
+function checkUsage({ flags, arguments: words }: Request): void {
+  if (flags.from !== undefined && !flags.dryRun)
+    throw new Failure('A file cannot be changed.', 'Add --dry-run to see the plan, or drop --from.');
+  if (flags.all) {
+    if (words.length > 0) throw new Failure('--all takes no names.', 'Give one or the other.');
+    if (flags.namespace === undefined && !flags.allNamespaces)
+      throw new Failure('--all needs a scope.', 'Add -n NAMESPACE, or -A for the whole cluster.');
+    if (flags.namespace !== undefined && flags.allNamespaces)
+      throw new Failure('-n and -A contradict each other.', 'Give one of them.');
+  } else if (flags.allNamespaces || flags.selector !== undefined || flags.olderThan !== undefined) {
+    throw new Failure('-A, -l and --older-than only apply to --all.', 'Add --all, or drop them and name the objects.');
+  }
+}
+
+/** Each named object, and for one that has vanished, the cleanup that an earlier run left half done. */
+async function namedGoals(request: Request, session: Session): Promise<Goal[]> {
+  const { cluster, transport } = session.world;
+  const targets = targetsOf(request, session);
+  const facts = await Promise.all(targets.map((target) => cluster?.object(target)));
+  const vanished = targets.filter((_, index) => facts[index]?.state === 'absent');
+  const runs = vanished.length > 0 ? readHistory(journalFolder(request.io.env)).runs : [];
+  return [
+    ...targets.map((target): Goal => ({ kind: 'gone', target })),
+    ...unfinishedCleanups(runs, transport?.identity.server ?? '', vanished),
+  ];
+}
+
+function requireDeleting(diagnosis: Diagnosis): void {
+  requireReadable(diagnosis);
+  const [object] = diagnosis.live;
+  if (object)
+    throw new Failure(
+      `${placedLabel(object)} is not being deleted.`,
+      `To delete it: ${shell(['kubectl', 'delete', ...argumentsFor(object)])}`,
+    );
+}
+
+function verdict({ invocation, flags }: Request, result: Result): Line[] {
+  const { absent, sweeps, roots, unseen } = result.before;
+  const resumed =
+    sweeps.length > 0 && result.isComplete
+      ? [['The cleanup that an earlier run left unfinished is now complete.']]
+      : [];
+  const notFound = absent.map((target): Line => [`${targetLabel(target)} was not found.`]);
+  const unchecked = commandLine(
+    `${sweeps.length > 0 ? 'Beyond that, the' : 'The'} cloud was not checked. Look for what is left`,
+    shell(closeout(invocation, 'orphans')),
+  );
+  return [
+    ...stuckVerdict(result),
+    ...(absent.length > 0 ? [...notFound, ...resumed, unchecked] : []),
+    ...(flags.all && roots.length === 0
+      ? [[`Nothing is stuck${isPartial(unseen) ? ', as far as could be seen' : ''}.`]]
+      : []),
+    ...(flags.all && result.isComplete ? unseenLines(result.after.unseen) : []),
+  ];
+}
+
+export function run(request: Request): Promise<number> {
+  checkUsage(request);
+  const { all } = request.flags;
+  return withSession(request, 'consistent', async (session) =>
+    runChange(request, session.world, {
+      goals: all ? [unstuckGoal(request)] : await namedGoals(request, session),
+      inspect: (diagnosis, isFirst) => isFirst && requireDeleting(diagnosis),
+      verdict: (result) => verdict(request, result),
+      isLacking: ({ after }) => all === true && isPartial(after.unseen),
+    }),
+  );
+}

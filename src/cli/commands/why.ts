@@ -1,0 +1,28 @@
+import { observe } from '../../engine/observe.ts';
+import type { Goal } from '../../model/diagnosis.ts';
+import { plan } from '../../plan/plan.ts';
+import { closeout } from '../../report/commands.ts';
+import { diagnosisJson } from '../../report/json.ts';
+import { whyLines } from '../../report/why.ts';
+import { EXIT } from '../io.ts';
+import { emit } from '../output.ts';
+import type { Request } from '../request.ts';
+import { withSession } from '../session.ts';
+import { requireReadable, targetsOf } from '../targets.ts';
+
+export function run(request: Request): Promise<number> {
+  const { io, invocation } = request;
+  return withSession(request, 'consistent', async (session) => {
+    const targets = targetsOf(request, session);
+    const goals = targets.map((target): Goal => ({ kind: 'gone', target }));
+    const { diagnosis } = await observe(session.world, goals, { dryRuns: true, providers: true }, io.signal);
+    requireReadable(diagnosis);
+    const namespace = targets.find((target) => target.namespace)?.namespace;
+    const finish = closeout(invocation, 'finish', ...request.arguments, ...(namespace ? ['-n', namespace] : []));
+    emit(request, {
+      text: () => whyLines(diagnosis, plan(diagnosis, { abandon: [], takeOver: [] }), finish, invocation),
+      data: () => diagnosisJson(diagnosis, invocation),
+    });
+    return diagnosis.roots.length > 0 ? EXIT.stuck : EXIT.clean;
+  });
+}

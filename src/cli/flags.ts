@@ -1,0 +1,133 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { ConnectionOptions } from '../kube/connection.ts';
+import type { ProviderOptions } from '../model/external.ts';
+
+export interface Flags extends ConnectionOptions, ProviderOptions {
+  namespace?: string;
+  allNamespaces?: boolean;
+  selector?: string;
+  output?: 'json' | 'yaml';
+  from?: string;
+  filename?: string[];
+  olderThan?: number;
+  exclude?: string[];
+  all?: boolean;
+  abandon?: string[];
+  takeOver?: string[];
+  yes?: boolean;
+  dryRun?: boolean;
+  timeout?: number;
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Go's durations, and days. */
+export function parseDuration(source: string): number {
+  if (source === '0') return 0;
+  if (!/^(\d+(\.\d+)?(ms|s|m|h|d))+$/.test(source))
+    throw new InvalidArgumentError('Give a duration such as 90s, 10m or 1h30m.');
+  const parts = [...source.matchAll(/([\d.]+)([a-z]+)/g)];
+  return Math.ceil(parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0));
+}
+
+function parseRequestTimeout(source: string): number {
+  // A timer cannot be set for longer than this.
+  return Math.min(parseDuration(/^\d+$/.test(source) ? `${source}s` : source), 2 ** 31 - 1);
+}
+
+export function parsePositive(source: string): number {
+  if (!(Number(source) > 0)) throw new InvalidArgumentError('Give a number above zero.');
+  return Number(source);
+}
+
+function matching(pattern: RegExp, example: string): (source: string) => string {
+  return (source) => {
+    if (!pattern.test(source)) throw new InvalidArgumentError(`It should look like ${example}.`);
+    return source;
+  };
+}
+
+export function repeatable(flags: string, description: string): Option {
+  return new Option(flags, `${description} (repeatable)`).argParser((value, earlier: string[] | undefined) => [
+    ...(earlier ?? []),
+    value,
+  ]);
+}
+
+export function duration(flags: string, description: string): Option {
+  return new Option(flags, description).argParser(parseDuration);
+}
+
+/** kubectl's own. They are passed on to the commands that closeout suggests. */
+export const connectionFlags = (): Option[] => [
+  new Option('--kubeconfig <file>', 'the kubeconfig to use'),
+  new Option('--context <name>', 'the kubeconfig context to use'),
+  new Option('--as <user>', 'the user to impersonate'),
+  new Option('--request-timeout <duration>', 'the limit for one request; 0 is none (default: 60s)').argParser(
+    parseRequestTimeout,
+  ),
+  ...[
+    repeatable('--as-group <group>', 'a group to impersonate'),
+    new Option('--as-uid <uid>', 'the UID to impersonate'),
+    new Option('--cluster <name>', 'the kubeconfig cluster to use'),
+    new Option('--user <name>', 'the kubeconfig user to use'),
+    new Option('-s, --server <url>', 'the address of the API server'),
+    new Option('--token <token>', 'a bearer token'),
+    new Option('--client-certificate <file>', 'a client certificate'),
+    new Option('--client-key <file>', 'its key'),
+    new Option('--certificate-authority <file>', "the server's certificate authority"),
+    new Option('--tls-server-name <name>', "the name to expect on the server's certificate"),
+    new Option('--insecure-skip-tls-verify', "do not check the server's certificate"),
+    new Option('--disable-compression', 'do not ask for compressed replies'),
+  ].map((option) => option.hideHelp()),
+];
+
+export const globalFlags = (): Option[] => [
+  new Option('-n, --namespace <name>', 'the namespace'),
+  ...connectionFlags(),
+  new Option('--qps <number>', 'the most requests in a second to the API server').argParser(parsePositive),
+];
+
+export const awsFlags = (): Option[] =>
+  [
+    new Option('--cluster-name <name>', "the cluster's name in its cloud tags"),
+    new Option('--region <region>', "the cluster's AWS region").argParser(
+      matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'eu-west-1'),
+    ),
+    new Option('--vpc <id>', "the cluster's VPC").argParser(matching(/^vpc-[0-9a-f]+$/, 'vpc-0a1b2c3d')),
+    new Option('--aws-account <id>', 'the account that the credentials must be for').argParser(
+      matching(/^\d{12}$/, '123456789012'),
+    ),
+  ].map((option) => option.helpGroup('AWS (worked out where possible):'));
+
+/** What the providers take. They are passed on to the closeout commands that it suggests. */
+export const providerFlags = (): Option[] => [...awsFlags()];
+
+export const outputFlag = (): Option =>
+  new Option('-o, --output <format>', 'print for a program').choices(['json', 'yaml']);
+
+export const fromFlag = (): Option =>
+  new Option('--from <path>', 'read a snapshot or kubectl output (a file, a folder or -), not a cluster');
+
+export const excludeFlag = (): Option => repeatable('--exclude <type>', 'skip a type, and accept the gap');
+
+export const scopeFlags = (): Option[] => [
+  new Option('-A, --all-namespaces', 'the whole cluster'),
+  new Option('-l, --selector <labels>', 'only objects with these labels'),
+  duration(
+    '--older-than <duration>',
+    'count a deletion as stuck after this long (default: 1m, or 10m if its controller runs)',
+  ),
+];
+
+export const consentFlags = (): Option[] => [
+  repeatable('--take-over <finalizer>', 'do the cleanup though its controller may be alive'),
+  repeatable('--abandon <name>', 'give up a finalizer, or the TYPE/NAME of a guard or node, with no cleanup'),
+];
+
+export const changeFlags = (): Option[] => [
+  new Option('-y, --yes', 'carry out the plan without asking'),
+  new Option('--dry-run', 'print the plan and stop'),
+  duration('--timeout <duration>', 'give up after this long; 0 is never (default: 10m)'),
+  outputFlag(),
+];

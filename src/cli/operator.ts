@@ -1,0 +1,67 @@
+import type { Operator } from '../engine/converge.ts';
+import { groupBy, unique } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { placedLabel } from '../model/ref.ts';
+import type { Consent, Plan, Refusal } from '../model/step.ts';
+import { counted, some } from '../model/words.ts';
+import { capitalised, toned } from '../report/lines.ts';
+import { planLines } from '../report/plan.ts';
+import { print } from './io.ts';
+import type { Progress } from './progress.ts';
+import { canAsk, confirm } from './prompt.ts';
+import type { Request } from './request.ts';
+
+export interface OperatorOptions {
+  inspect?: Operator['inspect'];
+  /** Replaces the usual yes or no, for a command that must ask for more. */
+  confirm?: ((plan: Plan, diagnosis: Diagnosis) => Promise<boolean>) | undefined;
+}
+
+/** The person, or the flags that speak for one. */
+export function operatorFor({ io, flags }: Request, progress: Progress, options: OperatorOptions): Operator {
+  const asked = new Set<string>();
+  const mayAsk = (): boolean => !flags.yes && !flags.dryRun && canAsk(io);
+
+  const grant = async (refusals: readonly Refusal[], consent: Consent): Promise<Consent> => {
+    let granted = consent;
+    for (const [key, group] of groupBy(refusals, (refusal) => `${refusal.consent?.flag}|${refusal.consent?.name}`)) {
+      const { reason, consent: request } = group[0];
+      if (!request || asked.has(key) || !mayAsk()) continue;
+      asked.add(key);
+      progress.stop();
+      const names = unique(group.flatMap(({ object }) => (object ? placedLabel(object) : [])));
+      print(io, io.stderr, [[toned('yellow', `${some(names)}: `), `${reason}.`]]);
+      const verb = request.flag === 'abandon' ? 'Abandon' : 'Take over';
+      const isGranted = await confirm(
+        io,
+        `${verb} ${request.name} for ${counted(names.length, 'object')}? ${capitalised(request.risk)}.`,
+      );
+      if (isGranted) granted = { ...granted, [request.flag]: [...granted[request.flag], request.name] };
+      print(io, io.stderr, [[]]);
+    }
+    return granted;
+  };
+
+  const approve = async (plan: Plan, diagnosis: Diagnosis, isFirst: boolean): Promise<boolean> => {
+    progress.stop();
+    const lines = planLines(plan, isFirst);
+    // The plan is the result, unless a program reads stdout. Whoever is asked must see it either way.
+    const isHidden = flags.output !== undefined || (mayAsk() && !io.stdout.isTTY);
+    print(io, isHidden ? io.stderr : io.stdout, lines.length > 0 ? [...(isFirst ? [] : [[]]), ...lines, []] : []);
+    if (flags.dryRun) return false;
+    const isApproved =
+      flags.yes ||
+      (canAsk(io) &&
+        (plan.steps.length === 0 || (await (options.confirm?.(plan, diagnosis) ?? confirm(io, 'Go ahead?')))));
+    if (isApproved) progress.start();
+    return Boolean(isApproved);
+  };
+
+  return {
+    ...(options.inspect && { inspect: options.inspect }),
+    grant,
+    approve,
+    onOutcome: (step, outcome) => progress.outcome(step, outcome),
+    onWaiting: (waits) => progress.waiting(waits),
+  };
+}

@@ -1,0 +1,72 @@
+import { Command, type Option } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { normalise } from './argv.ts';
+import { COMMANDS, type Definition } from './definitions.ts';
+import { connectionFlags, type Flags, globalFlags, providerFlags } from './flags.ts';
+import type { Io } from './io.ts';
+import type { Request } from './request.ts';
+
+const SECRET_FLAGS = ['--token'];
+const FOOTER = `
+kubectl's other connection flags work too, such as --server, --user and --as-group.
+Exit status: 0 nothing is stuck or left, 1 something is or the view was partial, 2 it could not run.`;
+
+const longNames = (options: Option[]): string[] => options.flatMap(({ long }) => long ?? []);
+
+function examplesOf({ examples }: Definition, io: Io): string {
+  return `\nExamples:\n${examples.map(([purpose, words]) => `  # ${purpose}\n  ${io.program.join(' ')} ${words}`).join('\n')}`;
+}
+
+/** Throws commander's errors, also for `--help` and `--version`. */
+export function parseCommandLine(argv: string[], io: Io): Request {
+  const program = new Command(io.program.join(' '))
+    .description('Finishes stuck Kubernetes deletions, and leaves nothing behind.')
+    .version(manifest.version, '--version', 'print the version')
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .configureOutput({
+      writeOut: (text) => io.stdout.write(text),
+      writeErr: (text) => io.stderr.write(text),
+      outputError: () => {},
+    })
+    .addHelpText(
+      'after',
+      `\nExamples:\n${['scan', 'why ns/shop', 'finish ns/shop'].map((words) => `  ${io.program.join(' ')} ${words}`).join('\n')}`,
+    )
+    .addHelpText('afterAll', FOOTER);
+  for (const option of globalFlags()) program.addOption(option);
+
+  let chosen: Pick<Request, 'command' | 'arguments' | 'flags'> | undefined;
+  for (const definition of COMMANDS) {
+    const command = program
+      .command(`${definition.name} ${definition.arguments}`.trim())
+      .description(definition.summary);
+    for (const option of definition.flags()) command.addOption(option);
+    command.addHelpText('after', examplesOf(definition, io)).action(() => {
+      chosen = { command: definition, arguments: command.args, flags: command.optsWithGlobals<Flags>() };
+    });
+  }
+
+  const name = normalise(argv, program.options).find(({ option }) => !option)?.words[0];
+  const words = normalise(argv, [
+    ...program.options,
+    ...(program.commands.find((command) => command.name() === name)?.options ?? []),
+  ]);
+  program.parse(
+    words.flatMap((word) => word.words),
+    { from: 'user' },
+  );
+  if (!chosen) return program.help({ error: true });
+
+  const shown = words.filter(({ option }) => !SECRET_FLAGS.includes(option?.long ?? ''));
+  const given = (...names: string[]): string[] =>
+    shown.flatMap((word) => (names.includes(word.option?.long ?? '') ? word.words : []));
+  const without = (...names: string[]): string[] =>
+    shown.flatMap((word) => (names.includes(word.option?.long ?? '') ? [] : word.words));
+  const invocation = {
+    program: io.program,
+    connection: given(...longNames(connectionFlags())),
+    carried: given(...longNames(providerFlags())),
+  };
+  return { ...chosen, io, invocation, given, without };
+}

@@ -1,0 +1,41 @@
+import type { Finding } from '../model/diagnosis.ts';
+import { known } from '../model/fact.ts';
+import { objects } from '../model/json.ts';
+import type { KubeObject, OwnerReference } from '../model/object.ts';
+import { isDeleting } from '../model/object.ts';
+import { splitApiVersion, splitTypeName } from '../model/ref.ts';
+import { obstaclesTo } from './admission.ts';
+import type { View } from './view.ts';
+
+const COLLECTORS_FINALIZERS = ['foregroundDeletion', 'orphan'];
+
+export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference): KubeObject | undefined {
+  const { group } = splitApiVersion(owner.apiVersion);
+  const type = [...view.snapshot.discovery.types.values()].find(
+    ({ kind, name }) => kind === owner.kind && splitTypeName(name).group === group,
+  );
+  const found =
+    type &&
+    known(
+      view.object({ type: type.name, namespace: type.namespaced ? dependent.namespace : undefined, name: owner.name }),
+    );
+  return found?.uid === owner.uid ? found : undefined;
+}
+
+/** The object as it can be created again, with what would block that. */
+export function restorationOf(view: View, saved: KubeObject): Finding {
+  // With a reference to an owner that is gone, it would be collected again at once.
+  const owners = saved.owners.filter((reference) => {
+    const owner = ownerOf(view, saved, reference);
+    return owner && !isDeleting(owner);
+  });
+  const finalizers = saved.finalizers.filter((name) => !COLLECTORS_FINALIZERS.includes(name));
+  const ownerReferences = objects(saved.body, 'metadata.ownerReferences[]').filter(({ uid }) =>
+    owners.some((owner) => owner.uid === uid),
+  );
+  const { name, namespace, labels, annotations } = saved;
+  const { status: _status, ...fields } = saved.body ?? {};
+  const body = { ...fields, metadata: { name, namespace, labels, annotations, finalizers, ownerReferences } };
+  const object = { ...saved, deletedAt: undefined, finalizers, owners, body };
+  return { object, waits: [], ...obstaclesTo(view, { op: 'create', object }) };
+}

@@ -1,0 +1,46 @@
+import { groupBy } from '../model/collections.ts';
+import type { Listing } from '../model/fact.ts';
+import type { SurveyQuery } from '../model/need.ts';
+import { isDeleting } from '../model/object.ts';
+import { isPending, type View } from './view.ts';
+
+function surveyed(view: View, query: SurveyQuery): Listing {
+  return view.once(`survey|${query.namespace}|${query.keep}`, () => {
+    const listing = view.survey(query);
+    for (const gap of listing.gaps) view.gaps.add(gap);
+    return listing;
+  });
+}
+
+function clusterQuery(view: View): SurveyQuery | undefined {
+  return view.once('cluster-survey', () => {
+    const namespaces = view.list({ type: 'namespaces', metadataOnly: true });
+    if (isPending(namespaces.gaps)) return undefined;
+    return { keep: 'relevant', whole: namespaces.items.filter(isDeleting).map(({ name }) => name) };
+  });
+}
+
+/** What is being deleted or has an owner, anywhere, and all that terminating namespaces hold. */
+export function surveyOfCluster(view: View): Listing {
+  const query = clusterQuery(view);
+  if (!query) return view.list({ type: 'namespaces', metadataOnly: true });
+  view.once('surveys', () => new Set<string>()).add('cluster');
+  return surveyed(view, query);
+}
+
+/** The part of the cluster's survey that lies in a namespace, if this pass has made one. */
+function fromClusterSurvey(view: View, namespace: string): Listing | undefined {
+  if (!view.once('surveys', () => new Set<string>()).has('cluster')) return undefined;
+  const { items, gaps } = surveyOfCluster(view);
+  const byNamespace = view.once('survey-by-namespace', () => groupBy(items, (object) => object.namespace ?? ''));
+  const mayBeHere = gaps.filter(
+    (gap) => (gap.namespace ?? namespace) === namespace && view.type(gap.resource)?.namespaced !== false,
+  );
+  return { items: byNamespace.get(namespace) ?? [], gaps: mayBeHere };
+}
+
+/** Everything in a namespace. */
+export function contentsOf(view: View, namespace: string): Listing {
+  const shared = fromClusterSurvey(view, namespace);
+  return shared && clusterQuery(view)?.whole?.includes(namespace) ? shared : surveyed(view, { namespace, keep: 'all' });
+}

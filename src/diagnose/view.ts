@@ -1,0 +1,102 @@
+import type { Change } from '../model/change.ts';
+import { cached } from '../model/collections.ts';
+import type { Owner } from '../model/external.ts';
+import { gapsOf, type Listing, type Unseen } from '../model/fact.ts';
+import type { FinalizerEntry } from '../model/finalizer.ts';
+import {
+  type Answers,
+  type ListQuery,
+  type Need,
+  type NeedKind,
+  needKey,
+  type ObjectQuery,
+  type SurveyQuery,
+} from '../model/need.ts';
+import type { ResourceType, TypeName } from '../model/ref.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+
+export interface DiagnoseOptions {
+  /** Whether to try changes as server-side dry runs. */
+  dryRuns: boolean;
+  /** Whether to ask clouds and brokers. */
+  providers: boolean;
+  /** UIDs that get a dry run of their own, however many like objects there are. */
+  alwaysProbe?: ReadonlySet<string> | undefined;
+  /** Rows that come before the built-in catalog's. */
+  catalog?: readonly FinalizerEntry[] | undefined;
+}
+
+const PENDING: Unseen = { resource: '', reason: 'pending' };
+const PENDING_LISTING: Listing = { items: [], gaps: [PENDING] };
+const PENDING_FACT = { state: 'unknown', gap: PENDING } as const;
+
+export function isPending(gaps: readonly Unseen[]): boolean {
+  return gaps.some(({ reason }) => reason === 'pending');
+}
+
+/**
+ * A snapshot as the rules read it. What is not in it yet reads as unknown and is noted as a need,
+ * so a rule is plain code that runs again once the answer is in.
+ */
+export class View {
+  readonly needs = new Map<string, Need>();
+  /** Every gap that a rule ran into. */
+  readonly gaps = new Set<Unseen>();
+  readonly snapshot: Snapshot;
+  readonly options: DiagnoseOptions;
+  readonly #memo = new Map<string, unknown>();
+
+  constructor(snapshot: Snapshot, options: DiagnoseOptions) {
+    this.snapshot = snapshot;
+    this.options = options;
+  }
+
+  get now(): number {
+    return this.snapshot.now;
+  }
+
+  type(name: TypeName): ResourceType | undefined {
+    return this.snapshot.discovery.types.get(name);
+  }
+
+  list(query: ListQuery): Listing {
+    return this.#noting(this.#ask({ kind: 'list', query }) ?? PENDING_LISTING, ({ gaps }) => gaps);
+  }
+
+  /** Its gaps are not noted, since the caller may get around them. */
+  survey(query: SurveyQuery): Listing {
+    return this.#ask({ kind: 'survey', query }) ?? PENDING_LISTING;
+  }
+
+  object({ type, namespace, name, apiVersion }: ObjectQuery): Answers['object'] {
+    const version = apiVersion === this.type(type)?.apiVersion ? undefined : apiVersion;
+    return this.#noting(
+      this.#ask({ kind: 'object', query: { type, namespace, name, apiVersion: version } }) ?? PENDING_FACT,
+      gapsOf,
+    );
+  }
+
+  probe(change: Change): Answers['probe'] {
+    return this.#ask({ kind: 'probe', query: change }) ?? PENDING_FACT;
+  }
+
+  inventory(owner: Owner): Answers['inventory'] {
+    return this.#noting(this.#ask({ kind: 'inventory', query: owner }) ?? PENDING_FACT, gapsOf);
+  }
+
+  /** Works something out once for this pass, however many objects ask. */
+  once<T>(key: string, compute: () => T): T {
+    return cached(this.#memo, key, compute) as T;
+  }
+
+  #ask<K extends NeedKind>(need: Need<K>): Answers[K] | undefined {
+    const answer = this.snapshot.get(need);
+    if (!answer) this.needs.set(needKey(need), need as Need);
+    return answer;
+  }
+
+  #noting<T>(answer: T, gapsIn: (answer: T) => readonly Unseen[]): T {
+    for (const gap of gapsIn(answer)) this.gaps.add(gap);
+    return answer;
+  }
+}

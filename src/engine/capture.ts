@@ -1,0 +1,24 @@
+import type { DiagnoseOptions } from '../diagnose/view.ts';
+import { WORKLOAD_TYPES } from '../diagnose/workloads.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { TYPES } from '../model/ref.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import { ask, observe } from './observe.ts';
+import type { World } from './world.ts';
+
+/** Saved in full whether or not anything is stuck, so that the file can answer questions about other objects too. */
+const ALWAYS_SAVED = [...WORKLOAD_TYPES, TYPES.leases, TYPES.apiServices, 'services'];
+
+/** Everything that diagnosing this scope reads, and the metadata of all that is in it. */
+export async function capture(
+  world: World,
+  namespace: string | undefined,
+  options: DiagnoseOptions,
+): Promise<{ diagnosis: Diagnosis; snapshot: Snapshot }> {
+  const { diagnosis, snapshot } = await observe(world, [{ kind: 'unstuck', namespace, olderThan: -Infinity }], options);
+  await ask(world, snapshot, (view) => {
+    view.survey({ namespace, keep: 'all' });
+    for (const type of ALWAYS_SAVED) view.list({ type });
+  });
+  return { diagnosis, snapshot };
+}

@@ -1,0 +1,220 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DiagnoseOptions } from '../diagnose/view.ts';
+import type { Advice } from '../model/cause.ts';
+import { uniqueBy } from '../model/collections.ts';
+import type { Diagnosis, Goal } from '../model/diagnosis.ts';
+import { targetKey } from '../model/ref.ts';
+import type { Result } from '../model/result.ts';
+import type { Snapshot } from '../model/snapshot.ts';
+import type { Consent, Outcome, Plan, Refusal, Step } from '../model/step.ts';
+import { plan } from '../plan/plan.ts';
+import { Applier } from './apply.ts';
+import type { Journal } from './journal.ts';
+import { Ledger } from './ledger.ts';
+import { observe } from './observe.ts';
+import type { World } from './world.ts';
+
+/** How long a running controller gets for a new deletion, unless something was cleared for it. */
+const USUAL_PATIENCE = 10_000;
+/** No step starts on a look older than this, or than three times what the look took. */
+const LOOK_LIFETIME = 10_000;
+const LONGEST_PAUSE = 5000;
+const LONGEST_OPENING = 6 * 3_600_000;
+const EXPIRY_MARGIN = 2 * 60_000;
+
+/** Whoever is in charge of a run: a person at a terminal, a flag, or a policy. */
+export interface Operator {
+  /** Sees each diagnosis before it is planned, and may throw to end the run. */
+  inspect?(diagnosis: Diagnosis, isFirst: boolean): void;
+  /** May grant what the refusals ask for. */
+  grant?(refusals: readonly Refusal[], consent: Consent): Promise<Consent>;
+  /** Is shown the first plan, and later each one with steps that were not in it. False ends the run. */
+  approve(plan: Plan, diagnosis: Diagnosis, isFirst: boolean): Promise<boolean>;
+  onOutcome?(step: Step, outcome: Outcome): void;
+  onWaiting?(waits: Plan['waits']): void;
+}
+
+export interface Run {
+  goals: readonly Goal[];
+  consent: Consent;
+  /** In milliseconds, from the first approval. */
+  timeout: number;
+  patience?: number | undefined;
+  catalog?: DiagnoseOptions['catalog'];
+  journal: Journal;
+  operator: Operator;
+  signal?: AbortSignal | undefined;
+}
+
+interface Look {
+  diagnosis: Diagnosis;
+  snapshot: Snapshot;
+  plan: Plan;
+  took: number;
+  staleAt: number;
+}
+
+/** Binds each named goal to the object first seen, so that a successor of the same name is left alone. */
+function pinned(goals: readonly Goal[], { roots }: Diagnosis): Goal[] {
+  const uids = new Map(roots.map(({ object }) => [targetKey(object), object.uid]));
+  return goals.map((goal) =>
+    goal.kind === 'gone' ? { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) ?? 'absent' } : goal,
+  );
+}
+
+class Convergence {
+  readonly #world: World;
+  readonly #run: Run;
+  readonly #ledger = new Ledger();
+  readonly #applier: Applier;
+  readonly #approved = new Set<string>();
+  readonly #followUps: Advice[] = [];
+  #goals: readonly Goal[];
+  #consent: Consent;
+  #first: Look | undefined;
+  #last: Look | undefined;
+  #deadline = Infinity;
+
+  constructor(world: World, run: Run) {
+    this.#world = world;
+    this.#run = run;
+    this.#goals = run.goals;
+    this.#consent = run.consent;
+    this.#applier = new Applier(world, run.journal, (step, outcome) => {
+      this.#ledger.record(step, outcome);
+      run.operator.onOutcome?.(step, outcome);
+    });
+  }
+
+  async toTheEnd(): Promise<Result> {
+    let ending: Result['ending'];
+    try {
+      ending = await this.#rounds();
+    } catch (error) {
+      if (!this.#run.signal?.aborted || !this.#last) throw error;
+      ending = 'interrupted';
+    } finally {
+      await this.#applier.closeAll();
+    }
+    return this.#result(ending);
+  }
+
+  async #rounds(): Promise<Result['ending']> {
+    for (let idleRounds = 0; ; ) {
+      const look = await this.#look();
+      if (!(await this.#isApproved(look))) return 'not-approved';
+      this.#deadline = Math.min(this.#deadline, Date.now() + this.#run.timeout);
+
+      const ready = look.plan.steps.filter(
+        (step) => step.after.length === 0 && !step.later && !this.#ledger.isGivenUp(step),
+      );
+      const waits = this.#waits(look);
+      if (ready.length + waits.length === 0) return 'settled';
+      if (Date.now() >= this.#deadline) return 'timed-out';
+
+      const doneBefore = this.#ledger.doneCount;
+      const due = ready.filter((step) => this.#ledger.isDue(step));
+      const expires = look.snapshot.now + Math.min(this.#deadline - Date.now(), LONGEST_OPENING) + EXPIRY_MARGIN;
+      await this.#applier.run(due, {
+        snapshot: look.snapshot,
+        staleAt: look.staleAt,
+        expires,
+        signal: this.#run.signal,
+      });
+      idleRounds = this.#ledger.doneCount > doneBefore ? 0 : idleRounds + 1;
+      if (idleRounds === 0) continue;
+      this.#run.operator.onWaiting?.(waits);
+      const pause = Math.min(Math.max(150 * 1.4 ** idleRounds, look.took), LONGEST_PAUSE, this.#deadline - Date.now());
+      await sleep(Math.max(pause, 0), undefined, { signal: this.#run.signal });
+    }
+  }
+
+  async #look(): Promise<Look> {
+    const { operator, signal, catalog } = this.#run;
+    const started = Date.now();
+    const options = { dryRuns: true, providers: true, alwaysProbe: this.#ledger.troubled, catalog };
+    const { diagnosis, snapshot } = await observe(this.#world, this.#goals, options, signal);
+    const took = Date.now() - started;
+    const staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);
+    operator.inspect?.(diagnosis, !this.#first);
+    this.#goals = pinned(this.#goals, diagnosis);
+    // This run's own openings are closed when it ends.
+    const others = { ...diagnosis, openings: diagnosis.openings.filter(({ run }) => run !== this.#run.journal.run) };
+    let planned = plan(others, this.#consent);
+    for (
+      let granted = await operator.grant?.(planned.refusals, this.#consent);
+      granted && granted !== this.#consent;
+    ) {
+      this.#consent = granted;
+      planned = plan(others, granted);
+      granted = await operator.grant?.(planned.refusals, granted);
+    }
+    this.#last = { diagnosis, snapshot, plan: planned, took, staleAt };
+    this.#first ??= this.#last;
+    this.#followUps.push(...planned.followUps);
+    return this.#last;
+  }
+
+  async #isApproved(look: Look): Promise<boolean> {
+    const isFirst = look === this.#first;
+    const steps = look.plan.steps.filter(({ id }) => !this.#approved.has(id));
+    // Closing a guard only puts things back, so it needs no second question.
+    const needsAsking = isFirst || steps.some(({ action }) => action.do !== 'close' || this.#approved.size === 0);
+    if (needsAsking && !(await this.#run.operator.approve({ ...look.plan, steps }, look.diagnosis, isFirst)))
+      return false;
+    for (const { id } of steps) this.#approved.add(id);
+    return true;
+  }
+
+  /** What is worth waiting for. A running controller is, if the deletion is new or its way was just cleared. */
+  #waits({ plan, diagnosis }: Look): Plan['waits'] {
+    const patience = this.#run.patience ?? USUAL_PATIENCE;
+    const controllers = plan.refusals.flatMap(({ object, mayEndSince }) =>
+      object &&
+      mayEndSince !== undefined &&
+      (this.#ledger.helped.has(object.uid) || diagnosis.now - mayEndSince < patience)
+        ? [{ object, reason: 'its controller has yet to finish' }]
+        : [],
+    );
+    // While a guard stays shut, Kubernetes cannot get on either.
+    const isGuardShut = plan.steps.some((step) => step.action.do === 'open' && this.#ledger.isGivenUp(step));
+    return isGuardShut ? [] : [...plan.waits, ...controllers];
+  }
+
+  #result(ending: Result['ending']): Result {
+    const [first, last] = [this.#first, this.#last];
+    if (!first || !last) throw new Error('A run cannot end before its first look.');
+    const outcomes = this.#ledger.outcomes();
+    const unclosed = outcomes.filter(({ step, outcome }) => step.action.do === 'close' && outcome.status !== 'done');
+    const tried = ending === 'interrupted' ? [] : last.plan.steps;
+    const failed = uniqueBy([...tried, ...unclosed.map(({ step }) => step)], ({ id }) => id);
+    const refusals = [...last.plan.refusals, ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? [])];
+    const { roots, restorations } = last.diagnosis;
+    return {
+      ending,
+      isComplete:
+        ending !== 'interrupted' && roots.length + restorations.length + refusals.length + last.plan.steps.length === 0,
+      run: outcomes.length > 0 ? this.#run.journal.run : undefined,
+      before: first.diagnosis,
+      after: last.diagnosis,
+      plan: { ...last.plan, refusals, followUps: uniqueBy(this.#followUps, (advice) => JSON.stringify(advice)) },
+      outcomes,
+    };
+  }
+}
+
+/**
+ * The one loop behind every command that changes things: look, plan, ask, run what is ready, look
+ * again. A step runs only when a fresh look plans it with nothing before it, so no step rests on
+ * another's word that it worked.
+ */
+export async function converge(world: World, run: Run): Promise<Result> {
+  let ending = 'failed';
+  try {
+    const result = await new Convergence(world, run).toTheEnd();
+    ending = result.isComplete ? 'complete' : result.ending === 'settled' ? 'refused' : result.ending;
+    return result;
+  } finally {
+    run.journal.end(ending);
+  }
+}

@@ -1,0 +1,108 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { decodeText } from '../kube/documents.ts';
+import { readNamedFile } from '../kube/kubeconfig.ts';
+import { Failure } from '../model/failure.ts';
+import type { RunRecord } from '../model/journal-record.ts';
+import { count, parseJson } from '../model/json.ts';
+import { messageOf } from '../model/words.ts';
+import { JOURNAL_FORMAT } from './journal.ts';
+
+const optionalText = z.string().optional();
+const Entry = z.discriminatedUnion('entry', [
+  z.object({
+    entry: z.literal('run'),
+    run: z.string(),
+    startedAt: z.string(),
+    command: z.array(z.string()),
+    context: optionalText,
+    server: optionalText,
+  }),
+  z.object({
+    entry: z.literal('step'),
+    id: z.string(),
+    at: z.string(),
+    description: z.string(),
+    action: z.string(),
+    object: z
+      .object({
+        type: z.string(),
+        namespaced: z.boolean(),
+        manifest: z.record(z.string(), z.unknown()),
+        isWhole: z.boolean(),
+      })
+      .optional(),
+    finalizer: optionalText,
+    mayLeak: z.array(z.string()).optional(),
+    provider: optionalText,
+    resource: z.object({ type: z.string(), id: z.string(), name: z.string() }).optional(),
+  }),
+  z.object({ entry: z.literal('outcome'), id: z.string(), status: z.string(), reason: optionalText }),
+  z.object({ entry: z.literal('end'), ending: z.string() }),
+]);
+
+function withoutTag<T extends { entry: string }>({ entry: _entry, ...fields }: T): Omit<T, 'entry'> {
+  return fields;
+}
+
+export function parseJournal(content: string, path: string): RunRecord {
+  const damaged = (line: number): Failure =>
+    new Failure(`${path}, line ${line}: not a journal entry.`, 'Move the file out of that folder.');
+  const lines = content.split('\n');
+  let record: RunRecord | undefined;
+  const steps = new Map<string, RunRecord['steps'][number]>();
+  for (const [index, line] of lines.entries()) {
+    const raw = parseJson(line);
+    if ((count(raw, 'formatVersion') ?? 0) > JOURNAL_FORMAT)
+      throw new Failure(`${path} was written by a newer closeout.`, 'Upgrade closeout to read it.');
+    const { data } = Entry.safeParse(raw);
+    // A kill or a full disk can cut the last line short.
+    if (!data && (line.trim() === '' || index === lines.length - 1)) continue;
+    if (!data || (!record && data.entry !== 'run')) throw damaged(index + 1);
+    if (data.entry === 'run') record = { ...withoutTag(data), steps: [] };
+    else if (data.entry === 'step')
+      steps.set(data.id, { ...withoutTag(data), object: steps.get(data.id)?.object ?? data.object });
+    else if (data.entry === 'outcome')
+      Object.assign(steps.get(data.id) ?? {}, { status: data.status, reason: data.reason });
+    else if (record) record.ending = data.ending;
+  }
+  if (!record) throw damaged(1);
+  return { ...record, steps: [...steps.values()] };
+}
+
+function runIds(folder: string): string[] {
+  if (!existsSync(folder)) return [];
+  try {
+    return readdirSync(folder)
+      .flatMap((name) => (name.endsWith('.jsonl') ? name.slice(0, -'.jsonl'.length) : []))
+      .sort();
+  } catch (cause) {
+    throw new Failure(`Cannot read the journal in ${folder}: ${messageOf(cause)}.`, 'Check XDG_STATE_HOME.', { cause });
+  }
+}
+
+function read(folder: string, run: string): RunRecord {
+  const path = join(folder, `${run}.jsonl`);
+  return parseJournal(decodeText(readNamedFile(path, 'journal')), path);
+}
+
+export function readRun(folder: string, run: string): RunRecord {
+  if (!runIds(folder).includes(run))
+    throw new Failure(`The journal has no run "${run}".`, 'List the runs with: kubectl closeout history');
+  return read(folder, run);
+}
+
+/** Every run, oldest first. One damaged file does not hide the others. */
+export function readHistory(folder: string): { runs: RunRecord[]; problems: string[] } {
+  const runs: RunRecord[] = [];
+  const problems: string[] = [];
+  for (const run of runIds(folder)) {
+    try {
+      runs.push(read(folder, run));
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  return { runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)), problems };
+}

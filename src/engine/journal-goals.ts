@@ -1,0 +1,67 @@
+import { parseObject } from '../kube/parse-object.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import type { Goal } from '../model/diagnosis.ts';
+import { isProviderName, type Owner, ownerKey } from '../model/external.ts';
+import type { RunRecord, StepRecord } from '../model/journal-record.ts';
+import { text } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
+import { placedLabel, type Target, targetKey } from '../model/ref.ts';
+
+function objectOf({ object }: StepRecord): KubeObject | undefined {
+  if (!object) return undefined;
+  const { type, namespaced, manifest } = object;
+  return parseObject(manifest, {
+    name: type,
+    namespaced,
+    apiVersion: text(manifest, 'apiVersion') ?? '',
+    kind: text(manifest, 'kind') ?? '',
+  });
+}
+
+/** Cleanups that a run began for these vanished objects, or inside them, and no run saw through. */
+export function unfinishedCleanups(runs: readonly RunRecord[], server: string, targets: readonly Target[]): Goal[] {
+  const keys = new Set(targets.map(targetKey));
+  const owed = new Map<string, Owner>();
+  for (const run of runs.filter((candidate) => candidate.server === server)) {
+    for (const step of run.steps) {
+      const [object, { finalizer, provider }] = [objectOf(step), step];
+      if (!object || !finalizer) continue;
+      const key = `${object.uid}:${finalizer}`;
+      const isMeant =
+        keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
+      if (step.action === 'release' && step.status === 'done') owed.delete(key);
+      else if (isMeant && isProviderName(provider) && run.ending !== 'complete')
+        owed.set(key, { provider, object, finalizer });
+      else if (run.ending === 'complete') owed.delete(key);
+    }
+  }
+  return uniqueBy(owed.values(), ownerKey).map((owner) => ({ kind: 'swept', owner }));
+}
+
+/** What undoing a run takes, and what cannot be undone. */
+export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[] } {
+  // A step with no outcome may have happened.
+  const steps = run.steps.filter(({ status }) => status !== 'refused');
+  const goals: Goal[] = [{ kind: 'closed', run: run.run }];
+  const irreversible = steps
+    .filter(({ action, status }) => ['clean', 'disown'].includes(action) && status !== 'retry')
+    .map(({ description, status }) => `${description}${status === 'done' ? '' : ' (it may not have happened)'}`);
+  const removals = steps.flatMap((step) => {
+    const object = ['release', 'finalize', 'delete'].includes(step.action) ? objectOf(step) : undefined;
+    return object ? [{ step, object }] : [];
+  });
+  for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
+    const { step, object } = group[0];
+    if (!step.object?.isWhole) irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
+    else if (object.type === 'pods') irreversible.push(`the removal of ${placedLabel(object)}: a pod would start anew`);
+    else {
+      // A finalizer that was paid stands for nothing now. One that was abandoned is still owed.
+      const paid = group.filter(({ step }) => !step.mayLeak).map(({ step }) => step.finalizer);
+      goals.push({
+        kind: 'restored',
+        object: { ...object, finalizers: object.finalizers.filter((name) => !paid.includes(name)) },
+      });
+    }
+  }
+  return { goals, irreversible };
+}

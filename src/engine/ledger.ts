@@ -1,0 +1,61 @@
+import { describeAction, sentence } from '../model/describe.ts';
+import type { Outcome, Refusal, Step } from '../model/step.ts';
+
+const MAX_TRIES = 5;
+/** A cloud may go on listing what it has deleted. It is given this long before it is told again. */
+const LISTING_LAG = 15_000;
+
+interface Entry {
+  step: Step;
+  outcome: Outcome;
+  tries: number;
+  notBefore: number;
+}
+
+/** What has become of each step, across the rounds of one run. */
+export class Ledger {
+  readonly #entries = new Map<string, Entry>();
+  /** The objects for which something has been done. */
+  readonly helped = new Set<string>();
+  /** The objects for which a write has failed. */
+  readonly troubled = new Set<string>();
+  doneCount = 0;
+
+  record(step: Step, outcome: Outcome): void {
+    const tries = (this.#entries.get(step.id)?.tries ?? 0) + (outcome.status === 'wait' ? 0 : 1);
+    let delay = 250 * 2 ** (tries - 1);
+    if (outcome.status === 'wait') delay = outcome.delay ?? 0;
+    if (outcome.status === 'done' && step.action.do === 'clean') delay = LISTING_LAG;
+    if (outcome.status === 'done') this.doneCount++;
+    for (const uid of step.serves) (outcome.status === 'done' ? this.helped : this.troubled).add(uid);
+    this.#entries.set(step.id, { step, outcome, tries, notBefore: Date.now() + delay });
+  }
+
+  isGivenUp({ id }: Step): boolean {
+    const entry = this.#entries.get(id);
+    return entry !== undefined && (entry.outcome.status === 'refused' || entry.tries >= MAX_TRIES);
+  }
+
+  /** Whether a step that is planned again should run now. */
+  isDue({ id }: Step): boolean {
+    return (this.#entries.get(id)?.notBefore ?? 0) <= Date.now();
+  }
+
+  outcomes(): { step: Step; outcome: Outcome }[] {
+    return [...this.#entries.values()].map(({ step, outcome }) => ({ step, outcome }));
+  }
+
+  /** Why a step that was tried is still planned. */
+  refusalFor(step: Step): Refusal | undefined {
+    const outcome = this.#entries.get(step.id)?.outcome;
+    if (!outcome) return undefined;
+    const { action } = step;
+    const object =
+      action.do === 'change' ? action.change.object : action.do === 'clean' ? action.owner.object : undefined;
+    const why = outcome.status === 'done' ? 'the call succeeded, yet a fresh read does not show it' : outcome.reason;
+    const advice = outcome.status === 'refused' ? outcome.advice : undefined;
+    const owed = action.do === 'clean' && action.owner.object ? action.owner.finalizer : undefined;
+    const consent = owed ? ({ flag: 'abandon', name: owed, risk: 'what is left of it stays' } as const) : undefined;
+    return { object, reason: `could not ${sentence(describeAction(action))}: ${why}`, advice, consent };
+  }
+}

@@ -1,0 +1,132 @@
+import type { Change } from '../model/change.ts';
+import { uniqueBy } from '../model/collections.ts';
+import { joinListings, type Listing, present, type Unseen } from '../model/fact.ts';
+import { at, text } from '../model/json.ts';
+import type { Answers, ListQuery, ObjectQuery, SurveyQuery } from '../model/need.ts';
+import { type ResourceType, splitApiVersion, splitTypeName, type TypeName } from '../model/ref.ts';
+import type { Discovery } from '../model/snapshot.ts';
+import type { ClusterIdentity, ClusterSource } from '../model/source.ts';
+import { discover } from './discovery.ts';
+import { type ListOptions, listObjects } from './list.ts';
+import { parseObject } from './parse-object.ts';
+import { isPathSegment, objectPath } from './paths.ts';
+import { gapFrom, isNotFound } from './replies.ts';
+import type { Transport } from './transport.ts';
+import { perform } from './write.ts';
+
+/** The same objects as core Events, under a second name. */
+const ALIASES = ['events.events.k8s.io'];
+/** One type is read on one connection, so the usual big ones start first. */
+const USUALLY_LARGE = ['pods', 'events', 'configmaps', 'secrets', 'replicasets.apps'];
+
+export interface LiveOptions {
+  /** Whether surveys may come from the watch cache. All other reads are consistent. */
+  freshness: 'cached' | 'consistent';
+  /** Types that surveys leave out. */
+  exclude?: readonly TypeName[] | undefined;
+}
+
+function relevance({ keep, whole }: SurveyQuery): ListOptions['keep'] {
+  if (keep === 'all') return undefined;
+  const wholeNamespaces = new Set(whole);
+  return (raw) => {
+    const metadata = at(raw, 'metadata');
+    return (
+      Boolean(at(metadata, 'deletionTimestamp') ?? at(metadata, 'ownerReferences')) ||
+      wholeNamespaces.has(text(metadata, 'namespace') ?? '')
+    );
+  };
+}
+
+export class LiveSource implements ClusterSource {
+  readonly identity: ClusterIdentity;
+  readonly freshness: LiveOptions['freshness'];
+  readonly #transport: Transport;
+  readonly #exclude: readonly TypeName[];
+  #discovery: Promise<Discovery> | undefined;
+  /** A discovery that was handed in is new enough for the first look. */
+  #isUnused: boolean;
+
+  constructor(transport: Transport, options: LiveOptions, discovery?: Discovery) {
+    this.identity = transport.identity;
+    this.freshness = options.freshness;
+    this.#transport = transport;
+    this.#exclude = options.exclude ?? [];
+    this.#discovery = discovery && Promise.resolve(discovery);
+    this.#isUnused = discovery !== undefined;
+  }
+
+  discover(): Promise<Discovery> {
+    if (!this.#discovery || !this.#isUnused) this.#discovery = discover(this.#transport);
+    this.#isUnused = false;
+    return this.#discovery;
+  }
+
+  now(): number {
+    return this.#transport.now();
+  }
+
+  async list(query: ListQuery): Promise<Listing> {
+    const { type, gaps } = await this.#lookUp(query.type);
+    return type ? listObjects(this.#transport, type, query) : { items: [], gaps };
+  }
+
+  async object(query: ObjectQuery): Promise<Answers['object']> {
+    const { type, gaps } = await this.#lookUp(query.type);
+    if (!type) return gaps[0] ? { state: 'unknown', gap: gaps[0] } : { state: 'absent' };
+    const namespace = type.namespaced ? (query.namespace ?? '') : undefined;
+    if (!isPathSegment(query.name) || (namespace !== undefined && !isPathSegment(namespace)))
+      return { state: 'absent' };
+    const apiVersion = query.apiVersion ?? type.apiVersion;
+    const reply = await this.#transport.send({ path: objectPath({ ...query, namespace, apiVersion }) });
+    if (reply.status === 200) return present(parseObject(reply.body, { ...type, apiVersion }));
+    return isNotFound(reply, query)
+      ? { state: 'absent' }
+      : { state: 'unknown', gap: gapFrom(reply, type.name, namespace) };
+  }
+
+  async survey(query: SurveyQuery): Promise<Listing> {
+    const { types, gaps } = await (this.#discovery ?? this.discover());
+    const rank = (type: ResourceType): number => (USUALLY_LARGE.includes(type.name) ? 0 : 1);
+    const deletable = [...types.values()]
+      .filter(({ verbs, name }) => verbs.includes('list') && verbs.includes('delete') && !ALIASES.includes(name))
+      .filter(({ namespaced }) => namespaced || query.namespace === undefined)
+      .sort((a, b) => rank(a) - rank(b));
+    const options = { cached: this.freshness === 'cached', keep: relevance(query) };
+    const all = joinListings(
+      await Promise.all(deletable.map((type) => this.#surveyType(type, query.namespace, options))),
+    );
+    const silent = gaps.map(
+      (gap): Unseen => (this.#exclude.includes(gap.resource) ? { ...gap, reason: 'excluded' } : gap),
+    );
+    return { items: uniqueBy(all.items, ({ uid }) => uid), gaps: [...silent, ...all.gaps] };
+  }
+
+  async probe(change: Change): Promise<Answers['probe']> {
+    return present(await perform(this.#transport, change, { dryRun: true }));
+  }
+
+  async #surveyType(type: ResourceType, namespace: string | undefined, options: ListOptions): Promise<Listing> {
+    if (this.#exclude.includes(type.name)) return { items: [], gaps: [{ resource: type.name, reason: 'excluded' }] };
+    const listing = await listObjects(
+      this.#transport,
+      type,
+      { type: type.name, namespace, metadataOnly: true },
+      options,
+    );
+    if (listing.gaps[0]?.reason !== 'unreadable' || !type.namespaced || namespace) return listing;
+    // One undecodable object fails every list that covers it, but the other namespaces can be read.
+    const namespaces = await this.list({ type: 'namespaces', metadataOnly: true });
+    const each = joinListings(
+      await Promise.all(namespaces.items.map(({ name }) => this.#surveyType(type, name, options))),
+    );
+    return each.gaps.length > 0 && namespaces.gaps.length === 0 ? each : { items: each.items, gaps: listing.gaps };
+  }
+
+  /** A type that is not served has no objects, unless its group failed to answer. */
+  async #lookUp(name: TypeName): Promise<{ type: ResourceType | undefined; gaps: Unseen[] }> {
+    const { types, gaps } = await (this.#discovery ?? this.discover());
+    const { group } = splitTypeName(name);
+    return { type: types.get(name), gaps: gaps.filter(({ resource }) => splitApiVersion(resource).group === group) };
+  }
+}

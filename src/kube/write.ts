@@ -1,0 +1,93 @@
+import type { Change, Verdict } from '../model/change.ts';
+import { isObject, type JsonObject, type PatchOperation, text, texts } from '../model/json.ts';
+import type { Ref } from '../model/ref.ts';
+import { collectionPath, objectPath } from './paths.ts';
+import { isNotFound, isSuccess, rejectionFrom } from './replies.ts';
+import type { Reply, Request, Transport } from './transport.ts';
+
+const MAX_ATTEMPTS = 4;
+
+export function patchRequest(object: Ref, operations: PatchOperation[]): Request {
+  return {
+    method: 'PATCH',
+    path: objectPath(object),
+    contentType: 'application/json-patch+json',
+    // The name may have passed to another object since it was read.
+    body: [{ op: 'test', path: '/metadata/uid', value: object.uid }, ...operations],
+  };
+}
+
+function removeAt(list: string, index: number, field: string, value: string): PatchOperation[] {
+  return [
+    { op: 'test', path: `/metadata/${list}/${index}${field}`, value },
+    { op: 'remove', path: `/metadata/${list}/${index}` },
+  ];
+}
+
+/** The request for a change, given the object as last read. Undefined if there is nothing left to do. */
+function requestFor(change: Change, current: unknown): Request | undefined {
+  const { object } = change;
+  switch (change.op) {
+    case 'release': {
+      const index = (current ? texts(current, 'metadata.finalizers[]') : object.finalizers).indexOf(change.finalizer);
+      if (index < 0) return undefined;
+      return patchRequest(object, [...removeAt('finalizers', index, '', change.finalizer), ...(change.mend ?? [])]);
+    }
+    case 'disown': {
+      const owners = current ? texts(current, 'metadata.ownerReferences[].uid') : object.owners.map(({ uid }) => uid);
+      const index = owners.indexOf(change.ownerUid);
+      return index < 0 ? undefined : patchRequest(object, removeAt('ownerReferences', index, '/uid', change.ownerUid));
+    }
+    case 'finalize': {
+      const finalizers = texts(current, 'spec.finalizers[]');
+      if (!isObject(current) || !finalizers.includes(change.finalizer)) return undefined;
+      // This subresource takes no patch. The UID and resourceVersion in the body are its preconditions.
+      const body: JsonObject = {
+        ...current,
+        spec: { finalizers: finalizers.filter((name) => name !== change.finalizer) },
+      };
+      return { method: 'PUT', path: `${objectPath(object)}/finalize`, body };
+    }
+    case 'delete': {
+      // A policy sent with a second DELETE replaces the first one's, and would drop `orphan`.
+      const policy = object.deletedAt === undefined &&
+        !object.finalizers.includes('orphan') && { propagationPolicy: 'Background' };
+      const body = { preconditions: { uid: object.uid }, ...policy, ...(change.force && { gracePeriodSeconds: 0 }) };
+      return { method: 'DELETE', path: objectPath(object), body };
+    }
+    case 'touch':
+      return patchRequest(object, []);
+    case 'create':
+      return { method: 'POST', path: collectionPath(object), body: object.body };
+  }
+}
+
+function asDryRun(request: Request): Request {
+  // A DELETE that has a body takes its options from there alone, and ignores the query.
+  const body =
+    request.method === 'DELETE' && isObject(request.body) ? { ...request.body, dryRun: ['All'] } : request.body;
+  return { ...request, body, query: { dryRun: 'All' } };
+}
+
+function verdictFrom(reply: Reply, object: Ref): Verdict {
+  if (isSuccess(reply)) return { kind: 'accepted' };
+  return isNotFound(reply, object) ? { kind: 'gone' } : rejectionFrom(reply);
+}
+
+/** The only way in which an object is changed. Every request but a create is bound to the object's UID. */
+export async function perform(transport: Transport, change: Change, { dryRun }: { dryRun: boolean }): Promise<Verdict> {
+  const { object } = change;
+  for (let attempt = 1; ; attempt++) {
+    let current: unknown;
+    if (attempt > 1 || change.op === 'finalize') {
+      const read = await transport.send({ path: objectPath(object) });
+      if (!isSuccess(read)) return verdictFrom(read, object);
+      if (text(read.body, 'metadata.uid') !== object.uid) return { kind: 'gone' };
+      current = read.body;
+    }
+    const request = requestFor(change, current);
+    if (!request) return { kind: 'accepted' };
+    const verdict = verdictFrom(await transport.send(dryRun ? asDryRun(request) : request), object);
+    if (verdict.kind !== 'conflict' || change.op === 'create' || attempt === MAX_ATTEMPTS) return verdict;
+  }
+}

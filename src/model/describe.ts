@@ -1,0 +1,49 @@
+import type { Change } from './change.ts';
+import type { Bypass } from './opening.ts';
+import { label, placedLabel, type Ref } from './ref.ts';
+import type { Action } from './step.ts';
+
+export interface Phrase {
+  verb: string;
+  subject: string;
+}
+
+/** `subject` stands for the object, so that like changes can be told as one. */
+export function describeChange(change: Change, subject = placedLabel(change.object)): Phrase {
+  switch (change.op) {
+    case 'release':
+      return { verb: 'release', subject: `${change.finalizer} from ${subject}` };
+    case 'finalize':
+      return { verb: 'release', subject: `${change.finalizer} from the spec of ${subject}` };
+    case 'delete':
+      return { verb: change.force ? 'force-delete' : 'delete', subject };
+    case 'disown':
+      return { verb: 'detach', subject: `${subject} from its owner` };
+    case 'touch':
+      return { verb: 'update', subject };
+    case 'create':
+      return { verb: 'create', subject };
+  }
+}
+
+/** An action in words, for the plan, the progress and the journal alike. */
+export function describeAction(action: Action): Phrase {
+  switch (action.do) {
+    case 'change':
+      return describeChange(action.change);
+    case 'open':
+      return { verb: 'open', subject: `${describeGuard(action.guard, action.bypass)} for ${action.reach}` };
+    case 'close':
+      return { verb: 'close', subject: describeGuard(action.opening.guard, action.opening.bypass) };
+    case 'clean':
+      return { verb: action.resource.verb, subject: `${action.resource.type} ${action.resource.name}` };
+  }
+}
+
+export function describeGuard(guard: Ref, bypass: Bypass): string {
+  return 'webhook' in bypass ? `webhook ${bypass.webhook}` : `the schema of ${label(guard)}`;
+}
+
+export function sentence({ verb, subject }: Phrase): string {
+  return `${verb} ${subject}`;
+}

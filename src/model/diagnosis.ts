@@ -1,0 +1,72 @@
+import type { Cause } from './cause.ts';
+import type { Change, Rejection } from './change.ts';
+import { reachable, sortBy } from './collections.ts';
+import type { Inventory, Owner } from './external.ts';
+import type { Fact, Unseen } from './fact.ts';
+import type { KubeObject } from './object.ts';
+import type { Opening } from './opening.ts';
+import { type Target, targetKey } from './ref.ts';
+import type { LabelSelector } from './selector.ts';
+
+/** What a command wants to be true. */
+export type Goal =
+  /** This object is gone. `uid` keeps a successor of the same name out of it. */
+  | { kind: 'gone'; target: Target; uid?: string | undefined }
+  /** Nothing here is stuck. Without `olderThan`, the cause decides how long is too long. */
+  | {
+      kind: 'unstuck';
+      namespace?: string | undefined;
+      olderThan?: number | undefined;
+      selector?: LabelSelector | undefined;
+    }
+  /** This owner's outside resources are gone. */
+  | { kind: 'swept'; owner: Owner }
+  /** This object, as the journal has it, exists again. */
+  | { kind: 'restored'; object: KubeObject }
+  /** No guard that this run opened is still open. */
+  | { kind: 'closed'; run: string };
+
+export interface Wait {
+  finalizer?: string | undefined;
+  /** The UID of a finding. */
+  on: string;
+}
+
+/** Why one object is still there. It may not be deleting yet, if its turn is still to come. */
+export interface Finding {
+  object: KubeObject;
+  waits: Wait[];
+  causes: Cause[];
+  /** Dry runs that failed for a reason that is not the object's, such as the user's rights. */
+  rejections: { change: Change; rejection: Rejection }[];
+}
+
+export interface Diagnosis {
+  now: number;
+  minorVersion: number | undefined;
+  /** What the goals point at. */
+  roots: Finding[];
+  /** The roots and all that they wait for, by UID. */
+  findings: ReadonlyMap<string, Finding>;
+  /** Targets that exist and are not being deleted, and restored objects. */
+  live: KubeObject[];
+  absent: Target[];
+  /** Targets that could not be read. */
+  unread: { target: Target; gap: Unseen }[];
+  sweeps: { owner: Owner; inventory: Fact<Inventory> }[];
+  /** Objects to restore that do not exist yet, with what blocks their creation. */
+  restorations: Finding[];
+  /** `spent` once it has expired or its objects are gone. */
+  openings: (Opening & { spent: boolean })[];
+  unseen: Unseen[];
+}
+
+export function awaited(findings: Diagnosis['findings'], finding: Finding): Finding[] {
+  return finding.waits.flatMap(({ on }) => findings.get(on) ?? []);
+}
+
+/** All of an object's root causes, reached through whatever it waits for. */
+export function rootCauses(findings: Diagnosis['findings'], finding: Finding): Cause[] {
+  const reached = reachable([finding], (next) => awaited(findings, next));
+  return sortBy(reached, ({ object }) => targetKey(object)).flatMap(({ causes }) => causes);
+}

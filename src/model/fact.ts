@@ -1,0 +1,51 @@
+import type { KubeObject } from './object.ts';
+
+export const UNSEEN_REASONS = [
+  'forbidden',
+  'unavailable',
+  'conversion-failed',
+  'unreadable',
+  'failed',
+  'excluded',
+  'not-in-file',
+  /** Asked for and not fetched yet. Never left when observing ends. */
+  'pending',
+] as const;
+
+/** Something that could not be looked at. */
+export interface Unseen {
+  /** A type name, an API group and version, a provider, or the dry run of a type. */
+  resource: string;
+  namespace?: string | undefined;
+  reason: (typeof UNSEEN_REASONS)[number];
+  detail?: string | undefined;
+}
+
+/** "Could not look" is a state of its own, so that it cannot pass for "not there". */
+export type Fact<T> = { state: 'present'; value: T } | { state: 'absent' } | { state: 'unknown'; gap: Unseen };
+
+/** Proves an absence only when `gaps` is empty. */
+export interface Listing {
+  items: readonly KubeObject[];
+  gaps: readonly Unseen[];
+}
+
+export function present<T>(value: T): Fact<T> {
+  return { state: 'present', value };
+}
+
+export function known<T>(fact: Fact<T>): T | undefined {
+  return fact.state === 'present' ? fact.value : undefined;
+}
+
+export function gapsOf(fact: Fact<unknown>): Unseen[] {
+  return fact.state === 'unknown' ? [fact.gap] : [];
+}
+
+export function joinListings(listings: readonly Listing[]): Listing {
+  return { items: listings.flatMap(({ items }) => items), gaps: listings.flatMap(({ gaps }) => gaps) };
+}
+
+export function describeGap({ resource, namespace, reason }: Unseen): string {
+  return `${resource}${namespace ? ` in ${namespace}` : ''} (${reason.replaceAll('-', ' ')})`;
+}

@@ -1,0 +1,61 @@
+import type { ProviderName } from './external.ts';
+import type { TypeName } from './ref.ts';
+
+/** How to recognise a controller. */
+export interface Controller {
+  name: string;
+  /**
+   * Only one that is known to run `in-cluster` can be proved gone. `anywhere` may have no pod,
+   * as on a managed control plane. `built-in` is part of Kubernetes.
+   */
+  runs: 'in-cluster' | 'anywhere' | 'built-in';
+  /** Globs, held against a workload's name, its app labels and its images' names. */
+  workloads: string[];
+  /** Globs, held against Lease names. */
+  leases: string[];
+  /** For an inferred controller: the service accounts that it runs as. */
+  accounts?: { namespace: string; name: string }[] | undefined;
+}
+
+export type FinalizerClass = 'guard' | 'external' | 'in-cluster' | 'bookkeeping';
+
+/** Objects that a guard waits for: those of `type` whose `field` names the guarded object. */
+export interface HolderRule {
+  type: TypeName;
+  /** Leave it out if any object of that type counts. */
+  field?: string;
+  /** The guarded object's field that holds the same value. Its name, by default. */
+  equals?: string;
+  /** Fields that a holder must have: a value, `*` for any, or `!value` for anything else. */
+  where?: Record<string, string>;
+  /** Holders may be in any namespace, though the guarded object is in one. */
+  anyNamespace?: boolean;
+}
+
+/** An object that the cleanup reads, named by a field of the finalized object. */
+export interface DependencyRule {
+  type: TypeName;
+  field: string;
+  /** The field that names its namespace, if that is not the object's own. */
+  namespaceField?: string;
+}
+
+/** One row of the catalog. */
+export interface FinalizerEntry {
+  /** Globs. */
+  finalizers: string[];
+  /** Globs over type names. Leave it out if the finalizer means the same on every type. */
+  types?: string[];
+  /** Left out where the string does not tell, and the owner is inferred. */
+  controller?: Controller;
+  class: FinalizerClass;
+  /** What is lost if it is stripped. */
+  loses: string;
+  remedy: string;
+  /** Who can do the owed cleanup and prove it done. */
+  provider?: ProviderName;
+  heldBy?: HolderRule[];
+  needs?: DependencyRule[];
+  /** What the controller deletes elsewhere as soon as it is back. */
+  revivalDeletes?: string;
+}

@@ -1,0 +1,31 @@
+import type { JsonObject } from './json.ts';
+
+/** The stored form of a run. It is kept apart from Step, so that steps can change and old journals still open. */
+export interface RunHeader {
+  run: string;
+  startedAt: string;
+  command: string[];
+  context?: string | undefined;
+  server?: string | undefined;
+}
+
+export interface StepRecord {
+  id: string;
+  at: string;
+  description: string;
+  /** A change's `op`, or `open`, `close` or `clean`. */
+  action: string;
+  /** The object as it was before the step. It is not whole if only its metadata was read, or it is a Secret. */
+  object?: { type: string; namespaced: boolean; manifest: JsonObject; isWhole: boolean } | undefined;
+  finalizer?: string | undefined;
+  mayLeak?: string[] | undefined;
+  provider?: string | undefined;
+  resource?: { type: string; id: string; name: string } | undefined;
+}
+
+export interface RunRecord extends RunHeader {
+  /** `status` is missing if the run ended between the intent and the outcome. */
+  steps: (StepRecord & { status?: string | undefined; reason?: string | undefined })[];
+  /** Missing if it was killed, or is still going. */
+  ending?: string | undefined;
+}

@@ -1,0 +1,83 @@
+/**
+ * Total readers for outside data. A path is dotted, and `[]` fans out over a list:
+ * `spec.volumes[].name`. A value of the wrong type reads as missing.
+ */
+export type JsonObject = { [key: string]: unknown };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function child(parent: unknown, key: string): unknown {
+  return isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+}
+
+export function at(root: unknown, path: string): unknown {
+  return path.includes('.') ? path.split('.').reduce(child, root) : child(root, path);
+}
+
+export function text(root: unknown, path: string): string | undefined {
+  const value = at(root, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+export function count(root: unknown, path: string): number | undefined {
+  const value = at(root, path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+export function time(root: unknown, path: string): number | undefined {
+  const parsed = Date.parse(text(root, path) ?? '');
+  return Number.isNaN(parsed) ? undefined : parsed;
+}
+
+export function values(root: unknown, path: string): unknown[] {
+  let found: unknown[] = [root];
+  for (const segment of path.split('.')) {
+    const fansOut = segment.endsWith('[]');
+    const key = fansOut ? segment.slice(0, -2) : segment;
+    found = found.flatMap((parent) => {
+      const value = child(parent, key);
+      if (fansOut) return Array.isArray(value) ? value : [];
+      return value === undefined || value === null ? [] : [value];
+    });
+  }
+  return found;
+}
+
+export function texts(root: unknown, path: string): string[] {
+  return values(root, path).filter((value) => typeof value === 'string');
+}
+
+export function objects(root: unknown, path: string): JsonObject[] {
+  return values(root, path).filter(isObject);
+}
+
+export type TextMap = Readonly<Record<string, string>>;
+const EMPTY: TextMap = Object.freeze({});
+
+export function textMap(root: unknown, path: string): TextMap {
+  const value = at(root, path);
+  if (!isObject(value)) return EMPTY;
+  return Object.fromEntries(
+    Object.entries(value).filter((pair): pair is [string, string] => typeof pair[1] === 'string'),
+  );
+}
+
+export function parseJson(source: string): unknown {
+  try {
+    return JSON.parse(source);
+  } catch {
+    return undefined;
+  }
+}
+
+export interface PatchOperation {
+  op: 'test' | 'add' | 'remove' | 'replace';
+  path: string;
+  value?: unknown;
+}
+
+export function pointer(...segments: (string | number)[]): string {
+  return segments.map((segment) => `/${String(segment).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}

@@ -1,0 +1,63 @@
+import { type Change, probeKey, type Verdict } from './change.ts';
+import { type Inventory, type Owner, ownerKey } from './external.ts';
+import type { Fact, Listing } from './fact.ts';
+import type { KubeObject } from './object.ts';
+import { type Target, type TypeName, targetKey } from './ref.ts';
+
+export interface ListQuery {
+  type: TypeName;
+  namespace?: string | undefined;
+  /** Another version than the preferred one. */
+  apiVersion?: string | undefined;
+  metadataOnly?: boolean | undefined;
+  labelSelector?: string | undefined;
+  /** A hint to spare the server. A file ignores it, so callers filter again. */
+  fieldSelector?: string | undefined;
+}
+
+/** The metadata of every type, in one namespace or the whole cluster. */
+export interface SurveyQuery {
+  namespace?: string | undefined;
+  /** `relevant` drops live objects that have no owner and lie outside `whole`. */
+  keep: 'all' | 'relevant';
+  /** Namespaces of which every object is kept. */
+  whole?: string[] | undefined;
+}
+
+export type ObjectQuery = Target & { apiVersion?: string | undefined };
+
+interface Queries {
+  list: ListQuery;
+  survey: SurveyQuery;
+  object: ObjectQuery;
+  probe: Change;
+  inventory: Owner;
+}
+
+export interface Answers {
+  list: Listing;
+  survey: Listing;
+  object: Fact<KubeObject>;
+  probe: Fact<Verdict>;
+  inventory: Fact<Inventory>;
+}
+
+export type NeedKind = keyof Queries;
+
+/** Something that a diagnosis wants to know. */
+export type Need<K extends NeedKind = NeedKind> = { [P in K]: { kind: P; query: Queries[P] } }[K];
+
+const KEYS: { [K in NeedKind]: (query: Queries[K]) => string } = {
+  list: (query) =>
+    [query.type, query.namespace, query.apiVersion, query.metadataOnly, query.labelSelector, query.fieldSelector].join(
+      '|',
+    ),
+  survey: (query) => [query.namespace, query.keep, query.whole].join('|'),
+  object: (query) => `${targetKey(query)}|${query.apiVersion ?? ''}`,
+  probe: probeKey,
+  inventory: ownerKey,
+};
+
+export function needKey<K extends NeedKind>(need: Need<K>): string {
+  return `${need.kind}|${KEYS[need.kind](need.query)}`;
+}

@@ -1,0 +1,72 @@
+import { isObject, type JsonObject, objects, parseJson, text, texts, time } from './json.ts';
+import type { KubeObject } from './object.ts';
+import type { Ref } from './ref.ts';
+
+const ANNOTATION_PREFIX = 'closeout.dev/opening-';
+
+/** How a guard lets something past. The narrowest comes first; the others are for older servers. */
+export type Bypass =
+  | { via: 'match-condition'; webhook: string; expressions: string[] }
+  | { via: 'selector'; webhook: string; field: 'namespaceSelector' | 'objectSelector'; key: string; values: string[] }
+  | { via: 'failure-policy'; webhook: string };
+
+/** A guard that a run has opened. It is recorded on the guard, so any later run can close it. */
+export interface Opening {
+  guard: Ref;
+  /** The run's id, a dash and a number. */
+  id: string;
+  run: string;
+  expires: number;
+  bypass: Bypass;
+  /** What it is for. Empty if there were too many to record, and then only the expiry ends it. */
+  objects: Ref[];
+  /** The field managers to whom an edited field goes back. */
+  formerManagers: JsonObject[];
+}
+
+export function openingAnnotation(id: string): string {
+  return ANNOTATION_PREFIX + id;
+}
+
+export function encodeOpening({ run, expires, bypass, objects, formerManagers }: Opening): string {
+  // The expressions stand on the webhook already, and may be larger than an annotation can be.
+  const recorded = bypass.via === 'match-condition' ? { ...bypass, expressions: [] } : bypass;
+  const expiry = new Date(expires).toISOString();
+  return JSON.stringify({ formatVersion: 1, run, expires: expiry, bypass: recorded, objects, formerManagers });
+}
+
+function decodeBypass(raw: unknown): Bypass | undefined {
+  const via = text(raw, 'via');
+  const webhook = text(raw, 'webhook');
+  const [field, key] = [text(raw, 'field'), text(raw, 'key')];
+  if (!webhook) return undefined;
+  if (via === 'match-condition') return { via, webhook, expressions: [] };
+  if (via === 'failure-policy') return { via, webhook };
+  if (via !== 'selector' || !key || (field !== 'namespaceSelector' && field !== 'objectSelector')) return undefined;
+  return { via, webhook, field, key, values: texts(raw, 'values[]') };
+}
+
+function decodeRef(raw: JsonObject): Ref {
+  const field = (key: string): string => text(raw, key) ?? '';
+  return {
+    type: field('type'),
+    apiVersion: field('apiVersion'),
+    kind: field('kind'),
+    namespace: text(raw, 'namespace'),
+    name: field('name'),
+    uid: field('uid'),
+  };
+}
+
+/** The openings on a guard. One in a format that this release does not know is left to its writer. */
+export function openingsOn(guard: KubeObject): Opening[] {
+  return Object.entries(guard.annotations).flatMap(([key, value]): Opening[] => {
+    const raw = key.startsWith(ANNOTATION_PREFIX) ? parseJson(value) : undefined;
+    if (!isObject(raw) || raw.formatVersion !== 1) return [];
+    const [bypass, run, expires] = [decodeBypass(raw.bypass), text(raw, 'run'), time(raw, 'expires')];
+    if (!bypass || !run || expires === undefined) return [];
+    const id = key.slice(ANNOTATION_PREFIX.length);
+    const formerManagers = objects(raw, 'formerManagers[]');
+    return [{ guard, id, run, expires, bypass, objects: objects(raw, 'objects[]').map(decodeRef), formerManagers }];
+  });
+}

@@ -1,0 +1,74 @@
+/** A type as kubectl qualifies it: `pods`, `ingresses.networking.k8s.io`. */
+export type TypeName = string;
+
+export interface ResourceType {
+  name: TypeName;
+  /** The group and preferred version. */
+  apiVersion: string;
+  kind: string;
+  singular: string;
+  shortNames: string[];
+  namespaced: boolean;
+  verbs: string[];
+}
+
+export interface Ref {
+  type: TypeName;
+  apiVersion: string;
+  kind: string;
+  namespace?: string | undefined;
+  name: string;
+  uid: string;
+}
+
+/** An object that is asked for by name, and may not exist. */
+export type Target = Pick<Ref, 'type' | 'namespace' | 'name'>;
+
+export const TYPES = {
+  apiServices: 'apiservices.apiregistration.k8s.io',
+  crds: 'customresourcedefinitions.apiextensions.k8s.io',
+  ingresses: 'ingresses.networking.k8s.io',
+  leases: 'leases.coordination.k8s.io',
+  mutatingWebhooks: 'mutatingwebhookconfigurations.admissionregistration.k8s.io',
+  validatingWebhooks: 'validatingwebhookconfigurations.admissionregistration.k8s.io',
+} as const;
+
+export const WEBHOOK_TYPES: readonly TypeName[] = [TYPES.mutatingWebhooks, TYPES.validatingWebhooks];
+
+export function typeName(resource: string, group: string): TypeName {
+  return group ? `${resource}.${group}` : resource;
+}
+
+export function splitTypeName(type: TypeName): { resource: string; group: string } {
+  const [resource = '', ...group] = type.split('.');
+  return { resource, group: group.join('.') };
+}
+
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.lastIndexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+export function refOf({ type, apiVersion, kind, namespace, name, uid }: Ref): Ref {
+  return { type, apiVersion, kind, namespace, name, uid };
+}
+
+export function targetKey({ type, namespace, name }: Target): string {
+  return `${type}/${namespace ?? ''}/${name}`;
+}
+
+/** For reading: `ingress/web`. */
+export function label(ref: Pick<Ref, 'kind' | 'name'>): string {
+  return `${ref.kind.toLowerCase()}/${ref.name}`;
+}
+
+/** For reading, where the namespace is not evident: `ingress/web in shop`. */
+export function placedLabel(ref: Pick<Ref, 'kind' | 'name' | 'namespace'>): string {
+  return ref.namespace ? `${label(ref)} in ${ref.namespace}` : label(ref);
+}
+
+/** For a suggested command, where the type must be unambiguous. */
+export function argumentsFor(ref: Ref): string[] {
+  const type = typeName(ref.kind.toLowerCase(), splitTypeName(ref.type).group);
+  return [`${type}/${ref.name}`, ...(ref.namespace ? ['-n', ref.namespace] : [])];
+}

@@ -1,0 +1,17 @@
+import type { Diagnosis } from './diagnosis.ts';
+import type { Outcome, Plan, Step } from './step.ts';
+
+/** How a run that changes things came out. */
+export interface Result {
+  /** `settled`: nothing is left but refusals, if any. */
+  ending: 'settled' | 'not-approved' | 'timed-out' | 'interrupted';
+  /** The last look showed every goal reached, and every guard is closed again. */
+  isComplete: boolean;
+  /** Its id in the journal, if it wrote anything. */
+  run: string | undefined;
+  before: Diagnosis;
+  after: Diagnosis;
+  /** What is still to do. Its refusals include the steps that failed. */
+  plan: Plan;
+  outcomes: { step: Step; outcome: Outcome }[];
+}

@@ -1,0 +1,71 @@
+import type { Advice } from './cause.ts';
+import type { Change } from './change.ts';
+import type { ExternalResource, Inventory, Owner } from './external.ts';
+import type { Controller } from './finalizer.ts';
+import type { KubeObject } from './object.ts';
+import type { Bypass, Opening } from './opening.ts';
+import type { Ref } from './ref.ts';
+
+export type Action =
+  /** `mayLeak` is set when a finalizer goes unpaid. */
+  | { do: 'change'; change: Change; because: string; mayLeak?: string[] | undefined }
+  | { do: 'open'; guard: KubeObject; bypass: Bypass; objects: Ref[]; reach: string }
+  | { do: 'close'; opening: Opening }
+  | { do: 'clean'; owner: Owner; resource: ExternalResource };
+
+export interface Step {
+  /** The same for the same work on every look. */
+  id: string;
+  action: Action;
+  /** The UIDs of the objects that it is done for. */
+  serves: string[];
+  /** Steps of the same plan that come first. A step runs only once a look no longer plans them. */
+  after: string[];
+  /** Its object is not being deleted yet, so it is shown and agreed to now, and run when it is. */
+  later?: boolean | undefined;
+  /** It takes this controller's place, which must still be gone at the last moment. */
+  insteadOf?: Controller | undefined;
+}
+
+export type Outcome =
+  | { status: 'done'; note?: string | undefined }
+  /** Under way, or held by something that should pass. */
+  | { status: 'wait'; reason: string; delay?: number | undefined }
+  /** It failed, and may work on another look. */
+  | { status: 'retry'; reason: string }
+  | { status: 'refused'; reason: string; advice?: Advice[] | undefined };
+
+/** What the user has allowed beyond the safe default. */
+export interface Consent {
+  abandon: readonly string[];
+  takeOver: readonly string[];
+}
+
+export interface ConsentRequest {
+  flag: keyof Consent;
+  name: string;
+  /** What is put at risk. */
+  risk: string;
+}
+
+export interface Refusal {
+  object?: Ref | undefined;
+  reason: string;
+  /** What would make closeout go ahead. */
+  consent?: ConsentRequest | undefined;
+  advice?: Advice[] | undefined;
+  /** A controller may yet end it. This is when the deletion reached that controller. */
+  mayEndSince?: number | undefined;
+}
+
+export interface Plan {
+  steps: Step[];
+  refusals: Refusal[];
+  /** What will end by itself. */
+  waits: { object: Ref; reason: string }[];
+  /** Where the providers looked, and why there. */
+  places: Pick<Inventory, 'place' | 'evidence'>[];
+  warnings: string[];
+  /** What is left for the user once the deletion has ended. */
+  followUps: Advice[];
+}

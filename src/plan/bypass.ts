@@ -1,0 +1,149 @@
+import type { WebhookCause } from '../model/cause.ts';
+import { chunks, groupBy, unique, uniqueBy } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import type { Bypass } from '../model/opening.ts';
+import { placedLabel, type Ref, refOf } from '../model/ref.ts';
+import { counted, some } from '../model/words.ts';
+
+const FIRST_VERSION_WITH_MATCH_CONDITIONS = 28;
+/** A condition takes 100,000 characters. */
+const UIDS_PER_CONDITION = 2000;
+const MOST_RECORDED = 20;
+
+/** One edit of a webhook, and the blocked requests that it lets past. */
+export interface Passage {
+  bypass: Bypass;
+  causes: WebhookCause[];
+  objects: Ref[];
+  reach: string;
+  warning?: string;
+}
+
+/** A JSON string is a CEL string too. */
+const cel = JSON.stringify;
+
+function objectsOf(causes: WebhookCause[]): KubeObject[] {
+  return uniqueBy(
+    causes.map(({ object }) => object),
+    ({ uid }) => uid,
+  );
+}
+
+function recorded(objects: KubeObject[]): Ref[] {
+  return objects.length <= MOST_RECORDED ? objects.map(refOf) : [];
+}
+
+function reachOf(objects: KubeObject[]): string {
+  return objects.length === 1 && objects[0]
+    ? `${placedLabel(objects[0])} alone`
+    : `these ${counted(objects.length, 'object')} alone`;
+}
+
+// A CEL error would refuse unrelated requests, so every optional field is tested before it is read.
+function byUid(webhook: string, causes: WebhookCause[]): Passage {
+  const objects = objectsOf(causes);
+  const expressions = chunks(objects, UIDS_PER_CONDITION).map(
+    (part) => `oldObject == null || !(oldObject.metadata.uid in ${cel(part.map(({ uid }) => uid))})`,
+  );
+  return {
+    bypass: { via: 'match-condition', webhook, expressions },
+    causes,
+    objects: recorded(objects),
+    reach: reachOf(objects),
+  };
+}
+
+/** Objects made after the deletion began, in a namespace of the same name, stay guarded. */
+function byNamespace(webhook: string, causes: WebhookCause[], namespace: KubeObject): Passage {
+  const began = cel(new Date(namespace.deletedAt ?? 0).toISOString());
+  const expression =
+    `!(request.operation in ["UPDATE", "DELETE"] && has(request.namespace) && request.namespace == ${cel(namespace.name)}` +
+    ` && oldObject != null && timestamp(oldObject.metadata.creationTimestamp) <= timestamp(${began}))`;
+  const reach = `what is left in ${placedLabel(namespace)}`;
+  return {
+    bypass: { via: 'match-condition', webhook, expressions: [expression] },
+    causes,
+    objects: [refOf(namespace)],
+    reach,
+  };
+}
+
+function byName(webhook: string, causes: WebhookCause[]): Passage {
+  const objects = objectsOf(causes);
+  const keys = objects.map(({ kind, namespace, name }) => `${kind}/${namespace ?? ''}/${name}`);
+  const key =
+    'request.kind.kind + "/" + (has(request.namespace) && request.kind.kind != "Namespace" ? request.namespace : "") + "/" + request.name';
+  const expressions = chunks(keys, 200).map(
+    (part) => `!(request.operation == "CREATE" && has(request.name) && (${key}) in ${cel(part)})`,
+  );
+  return {
+    bypass: { via: 'match-condition', webhook, expressions },
+    causes,
+    objects: [],
+    reach: `the creation of ${reachOf(objects)}`,
+  };
+}
+
+function withMatchConditions(webhook: string, causes: WebhookCause[], findings: Diagnosis['findings']): Passage[] {
+  const terminating = new Map(
+    [...findings.values()].flatMap(({ object }) =>
+      object.type === 'namespaces' && isDeleting(object) ? [[object.name, object] as const] : [],
+    ),
+  );
+  const creates = causes.filter(({ blocks }) => blocks === 'create');
+  const passages = creates.length > 0 ? [byName(webhook, creates)] : [];
+  const singles: WebhookCause[][] = [];
+  for (const [name, group] of groupBy(
+    causes.filter(({ blocks }) => blocks !== 'create'),
+    ({ object }) => object.namespace ?? '',
+  )) {
+    const namespace = terminating.get(name);
+    const isWhole = group.length > MOST_RECORDED || group.some(({ blocks }) => blocks === 'delete');
+    if (namespace && isWhole) passages.push(byNamespace(webhook, group, namespace));
+    else singles.push(group);
+  }
+  return singles.length > 0 ? [...passages, byUid(webhook, singles.flat())] : passages;
+}
+
+/** A label cannot be added for the purpose, since that update is blocked too. */
+function withSelectors(webhook: string, causes: WebhookCause[]): Passage[] {
+  const namespaceOf = ({ type, name, namespace }: KubeObject): string | undefined =>
+    type === 'namespaces' ? name : namespace;
+  const labelOf = ({ labels }: KubeObject): [string, string] | undefined => Object.entries(labels).sort()[0];
+  const groups = groupBy(causes, ({ object }) =>
+    namespaceOf(object) ? 'namespaces' : `label ${labelOf(object) ?? ''}`,
+  );
+  return [...groups.values()].map((group) => {
+    const objects = objectsOf(group);
+    const namespaces = unique(objects.flatMap((object) => namespaceOf(object) ?? []));
+    const [key, value] = labelOf(group[0].object) ?? [];
+    let passage: Pick<Passage, 'bypass' | 'reach'> = {
+      bypass: { via: 'failure-policy', webhook },
+      reach: 'every request that it covers',
+    };
+    if (namespaces.length > 0) {
+      const bypass: Bypass = {
+        via: 'selector',
+        webhook,
+        field: 'namespaceSelector',
+        key: 'kubernetes.io/metadata.name',
+        values: namespaces,
+      };
+      passage = { bypass, reach: `all of namespace ${some(namespaces)}` };
+    } else if (key !== undefined) {
+      passage = {
+        bypass: { via: 'selector', webhook, field: 'objectSelector', key, values: [value ?? ''] },
+        reach: `all objects labelled ${key}=${value}`,
+      };
+    }
+    const warning = `This server has no matchConditions, so webhook ${webhook} cannot be opened for less than ${passage.reach}.`;
+    return { ...passage, causes: group, objects: group[0].blocks === 'create' ? [] : recorded(objects), warning };
+  });
+}
+
+/** The narrowest edits of one webhook that this server has, for these blocked requests. */
+export function passagesFor(webhook: string, causes: WebhookCause[], { minorVersion, findings }: Diagnosis): Passage[] {
+  const hasMatchConditions = (minorVersion ?? Infinity) >= FIRST_VERSION_WITH_MATCH_CONDITIONS;
+  return hasMatchConditions ? withMatchConditions(webhook, causes, findings) : withSelectors(webhook, causes);
+}

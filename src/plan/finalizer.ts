@@ -1,0 +1,79 @@
+import type { ControllerCause } from '../model/cause.ts';
+import type { Change } from '../model/change.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Consent, ConsentRequest, Refusal } from '../model/step.ts';
+import { type Cleanup, cleanupOf } from './external.ts';
+import { changeStep, type Remedy } from './remedy.ts';
+
+export function releaseOf(object: KubeObject, finalizer: string): Change {
+  return { op: object.finalizers.includes(finalizer) ? 'release' : 'finalize', object, finalizer };
+}
+
+function mayLeak({ debt, entry }: ControllerCause, cleanup: Cleanup | undefined): string[] {
+  if (debt.kind !== 'external') return debt.kind === 'unpayable' ? [debt.loses] : [];
+  const inventory = cleanup?.inventory;
+  if (!inventory || inventory.doubt) return [entry?.loses ?? 'whatever it stands for'];
+  return inventory.resources.map(({ type, name }) => `${type} ${name} in ${inventory.place}`);
+}
+
+const NOT_GONE = {
+  running: 'is running, so the finalizer is left to it',
+  failing: 'is installed, though failing, so the finalizer is left to it',
+  'scaled-to-zero': 'is only scaled to zero, and may come back',
+  elsewhere: 'may be running where it cannot be seen',
+  unseen: 'cannot be proved gone, as some lists were incomplete',
+  gone: 'is gone',
+};
+
+/** A live controller keeps its finalizer. Only what stands in its way is cleared. */
+function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined, abandon: ConsentRequest): Remedy {
+  const { object, finalizer, status, debt } = cause;
+  const isAlive = status !== undefined && ['running', 'failing', 'elsewhere'].includes(status.state);
+  const name = status?.controller.name ?? 'its controller';
+  const takeOver: ConsentRequest = {
+    flag: 'takeOver',
+    name: finalizer,
+    risk: `closeout does the cleanup in place of ${name}`,
+  };
+  const refusal: Refusal = {
+    object,
+    reason: status ? `${name} ${NOT_GONE[status.state]}` : `nothing shows who owns ${finalizer}, or what it stands for`,
+    consent: debt.kind === 'unpayable' || cleanup?.obstacles.length ? abandon : takeOver,
+    advice: cause.advice,
+    mayEndSince: isAlive ? object.deletedAt : undefined,
+  };
+  const steps = cleanup?.steps.filter(
+    ({ action, after }) => isAlive && action.do === 'clean' && action.resource.obstacle && after.length === 0,
+  );
+  const alsoBlocked = (cleanup?.obstacles ?? []).map((reason): Refusal => ({ object, reason, consent: abandon }));
+  const places = steps?.length && cleanup?.inventory ? [cleanup.inventory] : [];
+  return { steps, places, refusals: [refusal, ...alsoBlocked], expectsWrite: isAlive };
+}
+
+/** Pay, verify, release. */
+export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remedy {
+  const { object, finalizer, status, debt } = cause;
+  const release = releaseOf(object, finalizer);
+  const cleanup = debt.kind === 'external' ? cleanupOf(debt.owner, debt.inventory) : undefined;
+  const leaks = mayLeak(cause, cleanup);
+  if (consent.abandon.includes(finalizer)) return { steps: [changeStep(release, 'abandoned', { mayLeak: leaks })] };
+
+  const loses = debt.kind === 'unpayable' ? debt.loses : (cause.entry?.loses ?? 'whatever it stands for');
+  const abandon: ConsentRequest = { flag: 'abandon', name: finalizer, risk: `this gives up ${loses}` };
+  const isTakenOver = consent.takeOver.includes(finalizer);
+  if (status?.state !== 'gone' && !isTakenOver) return leaveToController(cause, cleanup, abandon);
+
+  const insteadOf = isTakenOver ? undefined : status?.controller;
+  if (debt.kind === 'nothing') return { steps: [changeStep(release, debt.because, { insteadOf })] };
+  if (!cleanup) {
+    const reason = `closeout cannot do or verify the cleanup behind ${finalizer}`;
+    return { refusals: [{ object, reason, consent: abandon, advice: cause.advice }] };
+  }
+  const steps = cleanup.steps.map((step) => ({ ...step, insteadOf }));
+  const places = cleanup.inventory ? [cleanup.inventory] : [];
+  if (cleanup.obstacles.length > 0)
+    return { steps, places, refusals: cleanup.obstacles.map((reason) => ({ object, reason, consent: abandon })) };
+  const because =
+    steps.length > 0 ? 'once a fresh listing shows them gone' : `nothing of it is left in ${cleanup.inventory?.place}`;
+  return { places, steps: [...steps, changeStep(release, because, { insteadOf, after: steps.map(({ id }) => id) })] };
+}

@@ -1,0 +1,30 @@
+import { type Change, changeKey } from '../model/change.ts';
+import type { Plan, Step } from '../model/step.ts';
+
+/** One cause's share of a plan. */
+export type Remedy = Partial<Plan> & {
+  /** Something other than closeout is about to write to the object, so dead guards are opened for it. */
+  expectsWrite?: boolean;
+};
+
+export function changeStep(change: Change, because: string, rest: Partial<Step> & { mayLeak?: string[] } = {}): Step {
+  const { mayLeak, ...fields } = rest;
+  return {
+    id: changeKey(change),
+    action: { do: 'change', change, because, mayLeak },
+    serves: [change.object.uid],
+    after: [],
+    ...fields,
+  };
+}
+
+export function merged(remedies: readonly Remedy[]): Plan {
+  return {
+    steps: remedies.flatMap(({ steps }) => steps ?? []),
+    refusals: remedies.flatMap(({ refusals }) => refusals ?? []),
+    waits: remedies.flatMap(({ waits }) => waits ?? []),
+    places: remedies.flatMap(({ places }) => places ?? []),
+    warnings: remedies.flatMap(({ warnings }) => warnings ?? []),
+    followUps: remedies.flatMap(({ followUps }) => followUps ?? []),
+  };
+}

@@ -1,0 +1,60 @@
+import { unique } from '../../model/collections.ts';
+import { known } from '../../model/fact.ts';
+import { text, texts } from '../../model/json.ts';
+import type { ProviderContext } from '../../model/provider.ts';
+
+const REGION = '[a-z]{2,4}(?:-[a-z]+)+-\\d+';
+
+export interface Clue {
+  value: string;
+  source: string;
+}
+
+/** What the cluster says about its place in AWS. Nothing here can be written by a tenant. */
+export interface Clues {
+  names: Clue[];
+  regions: Clue[];
+  account: Clue | undefined;
+  instanceIds: string[];
+  nodeAddresses: string[];
+}
+
+function clue(value: string | undefined, source: string): Clue[] {
+  return value ? [{ value, source }] : [];
+}
+
+export async function readClues(cluster: ProviderContext['cluster']): Promise<Clues> {
+  if (!cluster) return { names: [], regions: [], account: undefined, instanceIds: [], nodeAddresses: [] };
+  const [nodes, infrastructure] = await Promise.all([
+    cluster.list({ type: 'nodes' }),
+    cluster.object({ type: 'infrastructures.config.openshift.io', name: 'cluster' }),
+  ]);
+  const openShift = known(infrastructure)?.body;
+  const providerIds = nodes.items
+    .map(({ body }) => text(body, 'spec.providerID') ?? '')
+    .filter((id) => id.startsWith('aws://'));
+  const nodeRegions = unique(providerIds.flatMap((id) => new RegExp(`^aws:///?(${REGION})`).exec(id)?.[1] ?? []));
+
+  const { cluster: name, server } = cluster.identity;
+  const eks = new RegExp(`^arn:aws[a-z-]*:eks:(?<region>${REGION}):(?<account>\\d{12}):cluster/(?<name>.+)$`).exec(
+    name,
+  )?.groups;
+  const eksctl = new RegExp(`^(?<name>.+)\\.(?<region>${REGION})\\.eksctl\\.io$`).exec(name)?.groups;
+  const endpointRegion = new RegExp(`\\.(${REGION})\\.eks\\.amazonaws\\.com(\\.cn)?$`).exec(
+    new URL(server).hostname,
+  )?.[1];
+  return {
+    names: [
+      ...clue(text(openShift, 'status.infrastructureName'), "OpenShift's infrastructure"),
+      ...clue((eks ?? eksctl)?.name, 'the kubeconfig'),
+    ],
+    regions: [
+      ...nodeRegions.flatMap((region) => clue(region, 'the Nodes')),
+      ...clue(text(openShift, 'status.platformStatus.aws.region'), "OpenShift's infrastructure"),
+      ...clue((eks ?? eksctl)?.region ?? endpointRegion, 'the kubeconfig'),
+    ],
+    account: clue(eks?.account, 'the kubeconfig')[0],
+    instanceIds: providerIds.flatMap((id) => /\/(i-[0-9a-f]+)$/.exec(id)?.[1] ?? []),
+    nodeAddresses: nodes.items.flatMap(({ body }) => texts(body, 'status.addresses[].address')),
+  };
+}

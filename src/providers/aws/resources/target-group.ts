@@ -1,0 +1,54 @@
+import {
+  DeleteTargetGroupCommand,
+  DescribeTargetHealthCommand,
+  paginateDescribeTargetGroups,
+  type TargetGroup,
+} from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { Account } from '../account.ts';
+import type { Clients } from '../clients.ts';
+import { unlessMissing } from '../errors.ts';
+import { allPages, type ResourceType } from '../resource.ts';
+import { elbTags } from './elb-tags.ts';
+
+const NOT_FOUND = ['TargetGroupNotFound'];
+
+export function describeTargetGroups(account: Account): Promise<TargetGroup[]> {
+  return account.once('DescribeTargetGroups', () =>
+    allPages(
+      paginateDescribeTargetGroups({ client: account.clients.elb, pageSize: 400 }, {}),
+      (page) => page.TargetGroups,
+    ),
+  );
+}
+
+/** Instance ids or IP addresses. */
+export async function healthyTargets(clients: Clients, arn: string): Promise<string[]> {
+  const reply = await unlessMissing(
+    clients.elb.send(new DescribeTargetHealthCommand({ TargetGroupArn: arn })),
+    NOT_FOUND,
+  );
+  return (reply?.TargetHealthDescriptions ?? []).flatMap(({ Target, TargetHealth }) =>
+    TargetHealth?.State === 'healthy' ? (Target?.Id ?? []) : [],
+  );
+}
+
+export const targetGroup: ResourceType = {
+  name: 'target group',
+  async list(account) {
+    const here = (await describeTargetGroups(account)).filter(({ VpcId }) => account.includes(VpcId));
+    const tags = await elbTags(
+      account.clients,
+      here.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []),
+    );
+    return here.flatMap(({ TargetGroupArn: id = '', TargetGroupName, VpcId }) => {
+      const own = tags.get(id);
+      return own ? { type: targetGroup, id, name: TargetGroupName ?? id, vpc: VpcId, tags: own, uses: [] } : [];
+    });
+  },
+  removal: {
+    verb: 'delete',
+    notFound: NOT_FOUND,
+    readTags: async (clients, id) => (await elbTags(clients, [id])).get(id),
+    remove: (clients, id) => clients.elb.send(new DeleteTargetGroupCommand({ TargetGroupArn: id })),
+  },
+};

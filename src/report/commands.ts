@@ -1,0 +1,55 @@
+import type { Advice } from '../model/cause.ts';
+import { unique } from '../model/collections.ts';
+import type { ConsentRequest } from '../model/step.ts';
+import { escapeUnsafe, type Line, toned } from './lines.ts';
+
+/** What it takes to suggest a command that reaches the same cluster as this one did. */
+export interface Invocation {
+  /** `kubectl closeout`, or `closeout`. */
+  program: string[];
+  /** The flags that kubectl takes too. */
+  connection: string[];
+  /** The flags that only closeout takes, and that a follow-up needs as well. */
+  carried: string[];
+}
+
+/** One shell word, whatever it holds. */
+export function quote(word: string): string {
+  if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
+  if (escapeUnsafe(word) === word) return `'${word.replaceAll("'", `'\\''`)}'`;
+  return `$'${escapeUnsafe(word.replace(/['\\]/g, '\\$&'))}'`;
+}
+
+export function shell(words: readonly string[]): string {
+  return words.map(quote).join(' ');
+}
+
+export function closeout({ program, connection, carried }: Invocation, ...words: string[]): string[] {
+  return [...program, ...words, ...connection, ...carried];
+}
+
+export function consentFlags(requests: readonly ConsentRequest[]): string[] {
+  const abandoned = requests.filter(({ flag }) => flag === 'abandon').map(({ name }) => name);
+  const takenOver = requests.map(({ name }) => name).filter((name) => !abandoned.includes(name));
+  const flag = (name: string, value: string): string[] =>
+    value.startsWith('-') ? [`${name}=${value}`] : [name, value];
+  return [
+    ...unique(takenOver).flatMap((name) => flag('--take-over', name)),
+    ...unique(abandoned).flatMap((name) => flag('--abandon', name)),
+  ];
+}
+
+export function commandOf({ command }: Advice, invocation: Invocation): string | undefined {
+  if (!command) return undefined;
+  const [first, ...rest] = command;
+  if (first === 'closeout') return shell(closeout(invocation, ...rest));
+  return shell(first === 'kubectl' ? [...command, ...invocation.connection] : command);
+}
+
+export function commandLine(purpose: string, command: string | undefined): Line {
+  return command ? [`${purpose}:  `, toned('cyan', command)] : [`${purpose}.`];
+}
+
+export function adviceLine(advice: Advice, invocation: Invocation): Line {
+  return commandLine(advice.purpose, commandOf(advice, invocation));
+}

@@ -1,0 +1,47 @@
+import { groupBy, unique } from '../model/collections.ts';
+import { describeGuard } from '../model/describe.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import type { Unseen } from '../model/fact.ts';
+import { label } from '../model/ref.ts';
+import { age, some } from '../model/words.ts';
+import { closeout, commandLine, type Invocation, shell } from './commands.ts';
+import { indented, type Line, toned } from './lines.ts';
+
+/** Gaps that the user has not accepted with `--exclude`. */
+export function isPartial(unseen: readonly Unseen[]): boolean {
+  return unseen.some(({ reason }) => reason !== 'excluded');
+}
+
+export function unseenLines(unseen: readonly Unseen[]): Line[] {
+  if (unseen.length === 0) return [];
+  const explained = (gap: Unseen): string =>
+    ['forbidden', 'not-in-file', 'excluded'].includes(gap.reason) ? '' : (gap.detail ?? '');
+  const groups = groupBy(unseen, (gap) => `${gap.reason}|${explained(gap)}`);
+  const lines = [...groups.values()].map((gaps): Line => {
+    const names = unique(
+      gaps.map(({ resource, namespace, reason }) =>
+        namespace && reason === 'unreadable' ? `${resource} in ${namespace}` : resource,
+      ),
+    );
+    const detail = explained(gaps[0]);
+    return [`${gaps[0].reason.replaceAll('-', ' ')}: ${some(names, 8)}`, toned('dim', detail && ` (${detail})`)];
+  });
+  return [[toned('yellow', 'Not seen:')], ...indented(lines)];
+}
+
+export function openingLines({ openings, now }: Diagnosis, invocation: Invocation): Line[] {
+  return openings.flatMap(({ guard, bypass, run, expires, spent }) => [
+    [
+      toned('yellow', `Run ${run} has ${describeGuard(guard, bypass)} open`),
+      ` (${label(guard)}); ${spent ? 'it is due to be closed' : `it expires in ${age(expires - now)}`}.`,
+    ],
+    ...(spent
+      ? indented([
+          commandLine(
+            'Any finish closes it, as does this',
+            shell(closeout(invocation, 'finish', '--all', '-A', '--older-than', '87600h')),
+          ),
+        ])
+      : []),
+  ]);
+}

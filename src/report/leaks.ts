@@ -1,0 +1,38 @@
+import { isControllerCause } from '../model/cause.ts';
+import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import type { ExternalResource } from '../model/external.ts';
+import { known } from '../model/fact.ts';
+import { findingsOf } from './groups.ts';
+import { columns, indented, type Line, paragraphs } from './lines.ts';
+
+/** What stripping the finalizers by hand would leave behind. */
+export interface Leaks {
+  found: { place: string; resource: ExternalResource }[];
+  /** In words, where nobody could look. */
+  expected: string[];
+}
+
+export function leaksOf(diagnosis: Diagnosis): Leaks {
+  const leaks: Leaks = { found: [], expected: [] };
+  for (const cause of findingsOf(diagnosis).flatMap(({ causes }) => causes.filter(isControllerCause))) {
+    const { debt, entry, finalizer } = cause;
+    const inventory = debt.kind === 'external' && debt.inventory ? known(debt.inventory) : undefined;
+    if (inventory && !inventory.doubt)
+      leaks.found.push(...inventory.resources.map((resource) => ({ place: inventory.place, resource })));
+    else if (entry && debt.kind !== 'nothing')
+      leaks.expected.push(`Removing ${finalizer} by hand gives up ${entry.loses}.`);
+  }
+  return { found: uniqueBy(leaks.found, ({ resource }) => resource.id), expected: unique(leaks.expected) };
+}
+
+export function leakLines({ found, expected }: Leaks): Line[] {
+  const byPlace = [...groupBy(found, ({ place }) => place)].map(([place, group]): Line[] => [
+    [`Removing the finalizer by hand would leave these in ${place}:`],
+    ...indented(columns(group.map(({ resource }) => [resource.type, resource.name]))),
+  ]);
+  return paragraphs(
+    ...byPlace,
+    expected.map((text) => [text]),
+  );
+}

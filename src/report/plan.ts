@@ -1,0 +1,62 @@
+import { groupBy, unique } from '../model/collections.ts';
+import { describeAction, describeChange, describeGuard, type Phrase } from '../model/describe.ts';
+import type { Plan, Step } from '../model/step.ts';
+import { counted, some } from '../model/words.ts';
+import { columns, indented, type Line, paragraphs, toned } from './lines.ts';
+
+const COLLAPSE_FROM = 6;
+
+/** Like changes inside the cluster share a key. What is deleted outside it is always shown singly. */
+export function likenessOf({ id, action }: Step): string {
+  if (action.do !== 'change') return id;
+  const { change, because } = action;
+  return [
+    describeChange(change, '').verb,
+    describeChange(change, '').subject,
+    change.object.type,
+    change.object.namespace,
+    because,
+  ].join('|');
+}
+
+function phraseFor(steps: [Step, ...Step[]]): Phrase {
+  const [{ action, later }] = steps;
+  if (action.do !== 'change') return describeAction(action);
+  const { kind, namespace } = action.change.object;
+  const names = steps.flatMap((step) => (step.action.do === 'change' ? step.action.change.object.name : []));
+  const many = `${counted(steps.length, `${kind} object`)}${namespace ? ` in ${namespace}` : ''}: ${some(names)}`;
+  const { verb, subject } = describeChange(action.change, steps.length > 1 ? many : undefined);
+  return { verb, subject: `${subject} (${later ? 'when its turn comes; ' : ''}${action.because})` };
+}
+
+export function stepPhrases(steps: readonly Step[]): Phrase[] {
+  const groups = [...groupBy(steps, likenessOf).values()];
+  const shown = groups.flatMap((group): [Step, ...Step[]][] =>
+    group.length >= COLLAPSE_FROM ? [group] : group.map((step) => [step]),
+  );
+  const opened = unique(
+    steps.flatMap(({ action }) => (action.do === 'open' ? describeGuard(action.guard, action.bypass) : [])),
+  );
+  return [...shown.map(phraseFor), ...opened.map((guard) => ({ verb: 'close', subject: `${guard} again` }))];
+}
+
+export function mayLeakOf(steps: readonly Step[]): string[] {
+  return unique(steps.flatMap(({ action }) => (action.do === 'change' ? (action.mayLeak ?? []) : [])));
+}
+
+export function planLines({ steps, places, warnings }: Plan, isFirst: boolean): Line[] {
+  if (steps.length === 0) return [];
+  const mayLeak = mayLeakOf(steps);
+  return paragraphs(
+    ...places.map(({ place, evidence }): Line[] => [
+      [`Looked in ${place}:`],
+      ...indented(evidence.map((text) => [toned('dim', text)])),
+    ]),
+    [
+      [toned('bold', isFirst ? 'Plan:' : 'A new look adds:')],
+      ...indented(columns(stepPhrases(steps).map(({ verb, subject }) => [verb, subject]))),
+    ],
+    mayLeak.length > 0 ? [[toned('yellow', 'This gives up:')], ...indented(mayLeak.map((text) => [text]))] : [],
+    warnings.map((warning) => [toned('yellow', warning)]),
+  );
+}

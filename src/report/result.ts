@@ -1,0 +1,65 @@
+import { unique } from '../model/collections.ts';
+import { placedLabel } from '../model/ref.ts';
+import type { Result } from '../model/result.ts';
+import { counted, some } from '../model/words.ts';
+import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
+import { unseenLines } from './gaps.ts';
+import { indented, type Line, paragraphs, toned } from './lines.ts';
+import { mayLeakOf } from './plan.ts';
+import { refusalGroups, refusalLines } from './refusals.ts';
+
+export interface ResultContext {
+  invocation: Invocation;
+  /** This command, as it would go ahead. */
+  again: string[];
+}
+
+function listed(names: string[], state: string): string {
+  return names.length > 3
+    ? `${counted(names.length, 'object')} are ${state}: ${some(names)}.`
+    : `${some(names)} ${names.length > 1 ? 'are' : 'is'} ${state}.`;
+}
+
+/** What has become of the objects that were stuck. */
+export function stuckVerdict({ before, after, ending }: Result): Line[] {
+  const left = new Set([...after.findings.keys(), ...after.unread.map(({ target }) => target.name)]);
+  const gone = before.roots
+    .filter(({ object }) => !left.has(object.uid) && !left.has(object.name))
+    .map(({ object }) => placedLabel(object));
+  const remaining = ending === 'not-approved' ? [] : after.roots.map(({ object }) => placedLabel(object));
+  return [
+    ...(gone.length > 0 ? [[toned('green', listed(gone, 'gone'))]] : []),
+    ...(remaining.length > 0 ? [[toned('red', listed(remaining, 'still there'))]] : []),
+  ];
+}
+
+function endingLines({ ending, plan, run }: Result, { again }: ResultContext): Line[] {
+  if (ending === 'settled') return [];
+  if (ending === 'interrupted') return [commandLine('Interrupted. Take it up again', shell(again))];
+  if (ending === 'timed-out') {
+    const waits = unique(plan.waits.map(({ object, reason }) => `${placedLabel(object)}: ${reason}`));
+    return [...waits.slice(0, 5).map((text) => [text]), commandLine('The time is up. Go on waiting', shell(again))];
+  }
+  const state = run ? 'Nothing more was changed' : 'Nothing was changed';
+  if (plan.steps.length > 0) return [commandLine(`${state}. Carry out the plan`, shell(again))];
+  return plan.waits.length > 0
+    ? [commandLine(`${state}. It should end by itself; to wait for it`, shell(again))]
+    : [[`${state}.`]];
+}
+
+/** The end of any command that changes things. `verdict` says what became of its goals. */
+export function resultLines(result: Result, verdict: Line[], context: ResultContext): Line[] {
+  const { plan, outcomes, after, run, isComplete } = result;
+  const done = outcomes.filter(({ outcome }) => outcome.status === 'done').map(({ step }) => step);
+  const mayLeak = mayLeakOf(done);
+  return paragraphs(
+    [...verdict, ...(run ? [[toned('dim', `The journal has this as run ${run}.`)]] : [])],
+    mayLeak.length > 0
+      ? [[toned('yellow', 'Given up, and not cleaned up:')], ...indented(mayLeak.map((text) => [text]))]
+      : [],
+    isComplete ? [] : unseenLines(after.unseen),
+    refusalLines(refusalGroups(plan.refusals, context.again, context.invocation)),
+    endingLines(result, context),
+    run ? plan.followUps.map((advice) => adviceLine(advice, context.invocation)) : [],
+  );
+}

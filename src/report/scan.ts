@@ -1,0 +1,73 @@
+import { type Cause, isControllerCause } from '../model/cause.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import type { KubeObject } from '../model/object.ts';
+import { argumentsFor, placedLabel } from '../model/ref.ts';
+import { age, counted, some } from '../model/words.ts';
+import { adviceLine, closeout, commandLine, type Invocation, shell } from './commands.ts';
+import { isPartial, openingLines, unseenLines } from './gaps.ts';
+import { type CauseGroup, causeGroups, nextArguments } from './groups.ts';
+import { indented, type Line, paragraphs, toned } from './lines.ts';
+
+export interface ScanContext {
+  invocation: Invocation;
+  /** `--from FILE`, if the cluster was read from one. */
+  from: string[];
+  /** The `--older-than` flag, as given. */
+  olderThan: string[];
+  namespace: string | undefined;
+}
+
+export function withAge(object: KubeObject, now: number): string {
+  return `${placedLabel(object)} (${object.deletedAt === undefined ? 'not deleted yet' : age(now - object.deletedAt)})`;
+}
+
+function needsNoConsent(cause: Cause): boolean {
+  if (isControllerCause(cause)) return cause.status?.state === 'gone' && cause.debt.kind !== 'unpayable';
+  return cause.code === 'webhook-unreachable' && cause.dead;
+}
+
+/** `finish` where it can be expected to work. Otherwise `why`, which gives the way out. */
+export function nextCommand(group: CauseGroup, { invocation, from, olderThan }: ScanContext): string {
+  const { cause, objects, above } = group;
+  if (needsNoConsent(cause)) {
+    const targets = nextArguments(group);
+    return shell(closeout(invocation, 'finish', ...targets, ...(targets[0] === '--all' ? olderThan : [])));
+  }
+  const first = [...objects, ...above].find(({ deletedAt }) => deletedAt !== undefined) ?? cause.object;
+  return shell(closeout(invocation, 'why', ...argumentsFor(first), ...from));
+}
+
+function groupLines(group: CauseGroup, now: number, context: ScanContext): Line[] {
+  const { cause, summary, objects, above } = group;
+  const isOneFinalizer =
+    isControllerCause(cause) && objects.every(({ finalizers }) => finalizers.includes(cause.finalizer));
+  const listed = (held: KubeObject[]): string => some(held.map((object) => withAge(object, now)));
+  return [
+    [toned('bold', summary), toned('dim', `  [${cause.code}]`)],
+    ...indented([
+      ...cause.evidence.map((text): Line => [toned('dim', text)]),
+      [
+        `Holds ${objects.length > 3 ? `${counted(objects.length, 'object')}: ` : ''}${listed(objects)}${isOneFinalizer ? ` by ${cause.finalizer}` : ''}`,
+      ],
+      ...(above.length > 0 ? [[`and so ${listed(above)}`]] : []),
+      ...(cause.unconfirmed ? [adviceLine(cause.unconfirmed, context.invocation)] : []),
+      commandLine('Next', nextCommand(group, context)),
+    ]),
+  ];
+}
+
+export function scanLines(diagnosis: Diagnosis, context: ScanContext): Line[] {
+  const { roots, unseen, now } = diagnosis;
+  const groups = causeGroups(diagnosis);
+  const where = context.namespace ? ` in ${context.namespace}` : '';
+  const verdict =
+    roots.length > 0
+      ? `${counted(roots.length, 'object is', 'objects are')} stuck${where}, from ${counted(groups.length, 'root cause')}`
+      : `Nothing is stuck${where}${isPartial(unseen) ? ', as far as could be seen' : ''}.`;
+  return paragraphs(
+    [[toned(roots.length > 0 ? 'red' : 'green', verdict)]],
+    ...groups.map((group) => groupLines(group, now, context)),
+    openingLines(diagnosis, context.invocation),
+    unseenLines(unseen),
+  );
+}

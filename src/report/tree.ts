@@ -1,0 +1,88 @@
+import type { Cause } from '../model/cause.ts';
+import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import { awaited, type Diagnosis, type Finding, rootCauses } from '../model/diagnosis.ts';
+import { isDeleting } from '../model/object.ts';
+import { label, placedLabel } from '../model/ref.ts';
+import { age, counted, some } from '../model/words.ts';
+import { indented, type Line, toned } from './lines.ts';
+import { summaryOf } from './wording.ts';
+
+const MAX_DEPTH = 20;
+/** From this many, like siblings are shown as one. */
+const COLLAPSE_FROM = 3;
+
+/** What waits for what, down to the causes. */
+export interface TreeNode {
+  kind: 'object' | 'cause';
+  title: string;
+  evidence: string[];
+  children: TreeNode[];
+}
+
+function causeNode(cause: Cause): TreeNode {
+  return { kind: 'cause', title: summaryOf(cause), evidence: cause.evidence, children: [] };
+}
+
+function likeness(findings: Diagnosis['findings'], finding: Finding): string {
+  const { object } = finding;
+  return [
+    object.type,
+    isDeleting(object),
+    object.finalizers,
+    unique(rootCauses(findings, finding).map(summaryOf)),
+  ].join('|');
+}
+
+export function treeOf({ findings, now }: Diagnosis, root: Finding): TreeNode {
+  const shown = new Set<Finding>([root]);
+
+  const nodeFor = (siblings: [Finding, ...Finding[]], parent: Finding, depth: number): TreeNode => {
+    const [finding] = siblings;
+    const { object } = finding;
+    const isMany = siblings.length > 1;
+    const isNearby =
+      object.namespace === (parent.object.type === 'namespaces' ? parent.object.name : parent.object.namespace);
+    const name = isMany
+      ? `${counted(siblings.length, `${object.kind} object`)} (${some(siblings.map((sibling) => sibling.object.name))})`
+      : (isNearby ? label : placedLabel)(object);
+    if (shown.has(finding)) return { kind: 'object', title: `${name} (see above)`, evidence: [], children: [] };
+    shown.add(finding);
+    const holds = object.finalizers.join(', ');
+    const [is, waits] = isMany ? ['are', 'wait'] : ['is', 'waits'];
+    const state = isDeleting(object)
+      ? holds
+        ? `${waits} for ${holds}`
+        : `${is} deleting`
+      : `${is} not deleted yet${holds ? `, and will wait for ${holds}` : ''}`;
+    return { kind: 'object', title: `${name} ${state}`, evidence: [], children: childrenOf(finding, depth + 1) };
+  };
+
+  const childrenOf = (finding: Finding, depth: number): TreeNode[] => {
+    if (depth >= MAX_DEPTH) return uniqueBy(rootCauses(findings, finding), summaryOf).map(causeNode);
+    const groups = [...groupBy(unique(awaited(findings, finding)), (next) => likeness(findings, next)).values()];
+    const branches = groups.flatMap((group): [Finding, ...Finding[]][] =>
+      group.length >= COLLAPSE_FROM ? [group] : group.map((one) => [one]),
+    );
+    return [...branches.map((siblings) => nodeFor(siblings, finding, depth)), ...finding.causes.map(causeNode)];
+  };
+
+  const { object } = root;
+  const since = now - (object.deletedAt ?? now);
+  const state =
+    since < 0 ? `is deleting, with ${age(-since)} of its grace period left` : `has been deleting for ${age(since)}`;
+  const title = `${placedLabel(object)} ${state}${object.finalizers.length > 0 ? `, and waits for ${object.finalizers.join(', ')}` : ''}`;
+  return { kind: 'object', title, evidence: [], children: childrenOf(root, 0) };
+}
+
+export function treeLines({ kind, title, evidence, children }: TreeNode): Line[] {
+  const branches = children.flatMap((child, index) => {
+    const isLast = index === children.length - 1;
+    const [first = [], ...rest] = treeLines(child);
+    return [[isLast ? '└─ ' : '├─ ', ...first], ...indented(rest, isLast ? '   ' : '│  ')];
+  });
+  return [
+    [kind === 'cause' ? toned('bold', title) : title],
+    ...evidence.map((text): Line => ['  ', toned('dim', text)]),
+    ...branches,
+  ];
+}

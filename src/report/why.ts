@@ -1,0 +1,46 @@
+import { uniqueBy } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { placedLabel, type Target } from '../model/ref.ts';
+import type { Plan } from '../model/step.ts';
+import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
+import { unseenLines } from './gaps.ts';
+import { findingsOf } from './groups.ts';
+import { leakLines, leaksOf } from './leaks.ts';
+import { type Line, paragraphs, toned } from './lines.ts';
+import { refusalGroups, refusalLines } from './refusals.ts';
+import { treeLines, treeOf } from './tree.ts';
+
+export function targetLabel({ type, name, namespace }: Target): string {
+  return `${type}/${name}${namespace ? ` in ${namespace}` : ''}`;
+}
+
+function wayOut({ steps, refusals, waits, warnings }: Plan, finish: string[], invocation: Invocation): Line[] {
+  const cleans = steps.some(({ action }) => action.do === 'clean');
+  const purpose = refusals.length > 0 ? 'Do what can be done' : cleans ? 'Clean them up and finish' : 'Finish it';
+  return paragraphs(
+    warnings.map((warning) => [toned('yellow', warning)]),
+    refusalLines(refusalGroups(refusals, finish, invocation)),
+    steps.some(({ action }) => action.do !== 'close') ? [commandLine(purpose, shell(finish))] : [],
+    steps.length + refusals.length === 0 && waits.length > 0
+      ? [commandLine('It should end by itself. Wait for it', shell(finish))]
+      : [],
+  );
+}
+
+/** The verdict first, the evidence under it, the next command last. */
+export function whyLines(diagnosis: Diagnosis, plan: Plan, finish: string[], invocation: Invocation): Line[] {
+  const { roots, live, absent, unseen } = diagnosis;
+  const toConfirm = uniqueBy(
+    findingsOf(diagnosis).flatMap(({ causes }) => causes.flatMap(({ unconfirmed }) => unconfirmed ?? [])),
+    ({ purpose }) => purpose,
+  );
+  return paragraphs(
+    ...roots.map((root) => treeLines(treeOf(diagnosis, root))),
+    live.map((object) => [`${placedLabel(object)} is not being deleted.`]),
+    absent.map((target) => [`${targetLabel(target)} was not found, so it is not stuck. The cloud was not checked.`]),
+    leakLines(leaksOf(diagnosis)),
+    roots.length > 0 ? unseenLines(unseen) : [],
+    toConfirm.map((advice) => adviceLine(advice, invocation)),
+    wayOut(plan, finish, invocation),
+  );
+}
