@@ -30,7 +30,9 @@ function startsAnother({ lines, keys }: Piece, line: string, key: string | undef
   const first = lines.find((earlier) => earlier.trim() !== '' && earlier[0] !== '#');
   if (first === undefined) return false;
   if (line[0] === '{') return true;
-  return key !== undefined && (keys.has(key) || (first[0] === '{' && lines.findLast(Boolean)?.trim().endsWith('}') === true));
+  return (
+    key !== undefined && (keys.has(key) || (first[0] === '{' && lines.findLast(Boolean)?.trim().endsWith('}') === true))
+  );
 }
 
 /** Cuts text into documents where one command's output ends and the next begins, with or without `---`. */

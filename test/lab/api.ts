@@ -1,0 +1,115 @@
+import https from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
+
+// biome-ignore lint/suspicious/noExplicitAny: tests read whatever the server sent
+export type Manifest = any;
+
+/** The tests' own client, so that the product is never the judge of what it left behind. */
+export class Api {
+  readonly #server: string;
+  readonly #token: string;
+  readonly #agent: https.Agent;
+  readonly #resources = new Map<string, { name: string; namespaced: boolean }>();
+
+  constructor(server: string, token: string, ca: Buffer) {
+    this.#server = server;
+    this.#token = token;
+    this.#agent = new https.Agent({ keepAlive: true, maxSockets: 32, ca });
+  }
+
+  request(
+    method: string,
+    path: string,
+    body?: unknown,
+    contentType = 'application/json',
+  ): Promise<{ status: number; body: Manifest }> {
+    const payload = body === undefined ? '' : JSON.stringify(body);
+    const headers = {
+      authorization: `Bearer ${this.#token}`,
+      'content-type': contentType,
+      'content-length': Buffer.byteLength(payload),
+      'user-agent': 'lab',
+    };
+    return new Promise((done, fail) => {
+      https
+        .request(this.#server + path, { method, headers, agent: this.#agent }, async (response) => {
+          const text = Buffer.concat(await response.toArray().catch(() => [])).toString();
+          done({ status: response.statusCode ?? 0, body: text.startsWith('{') ? JSON.parse(text) : text });
+        })
+        .on('error', fail)
+        .end(payload);
+    });
+  }
+
+  async must(method: string, path: string, body?: unknown, contentType?: string): Promise<Manifest> {
+    const reply = await this.request(method, path, body, contentType);
+    if (reply.status >= 300) throw new Error(`${method} ${path}: ${reply.status} ${reply.body.message ?? reply.body}`);
+    return reply.body;
+  }
+
+  async collection({ apiVersion, kind, metadata }: Manifest): Promise<string> {
+    const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+    if (!this.#resources.has(`${apiVersion}/${kind}`)) {
+      for (const resource of (await this.must('GET', root)).resources) {
+        if (!resource.name.includes('/')) this.#resources.set(`${apiVersion}/${resource.kind}`, resource);
+      }
+    }
+    const resource = this.#resources.get(`${apiVersion}/${kind}`);
+    if (!resource) throw new Error(`${apiVersion} does not serve ${kind}.`);
+    return `${root}${resource.namespaced && metadata?.namespace ? `/namespaces/${metadata.namespace}` : ''}/${resource.name}`;
+  }
+
+  async path(object: Manifest): Promise<string> {
+    return `${await this.collection(object)}/${encodeURIComponent(object.metadata.name)}`;
+  }
+
+  /** Also sets the status, if the manifest has one and the type keeps it apart. */
+  async create(manifest: Manifest, fieldManager?: string): Promise<Manifest> {
+    const query = fieldManager ? `?fieldManager=${fieldManager}` : '';
+    const created = await this.must('POST', (await this.collection(manifest)) + query, manifest);
+    const isSet = !manifest.status || isDeepStrictEqual(created.status, manifest.status);
+    return isSet ? created : this.patch(created, { status: manifest.status }, '/status');
+  }
+
+  /** A server-side apply, as Helm 4 and GitOps tools make it. */
+  async apply(manifest: Manifest, fieldManager: string): Promise<Manifest> {
+    return this.must(
+      'PATCH',
+      `${await this.path(manifest)}?fieldManager=${fieldManager}`,
+      manifest,
+      'application/apply-patch+yaml',
+    );
+  }
+
+  async patch(object: Manifest, patch: unknown, subresource = ''): Promise<Manifest> {
+    const type = Array.isArray(patch) ? 'application/json-patch+json' : 'application/merge-patch+json';
+    return this.must('PATCH', (await this.path(object)) + subresource, patch, type);
+  }
+
+  /** Undefined only for a 404. */
+  async get(object: Manifest): Promise<Manifest | undefined> {
+    const path = await this.path(object);
+    const reply = await this.request('GET', path);
+    if (reply.status !== 200 && reply.status !== 404)
+      throw new Error(`GET ${path}: ${reply.status} ${reply.body.message}`);
+    return reply.status === 200 ? reply.body : undefined;
+  }
+
+  async list(sample: Manifest): Promise<Manifest[]> {
+    const { items } = await this.must('GET', await this.collection(sample));
+    return items.map((item: Manifest) => ({ apiVersion: sample.apiVersion, kind: sample.kind, ...item }));
+  }
+
+  async delete(object: Manifest, options: object = {}): Promise<void> {
+    await this.must('DELETE', await this.path(object), options);
+  }
+
+  async finalizersOf(object: Manifest): Promise<string[] | undefined> {
+    const current = await this.get(object);
+    return current && (current.metadata.finalizers ?? []);
+  }
+
+  close() {
+    this.#agent.destroy();
+  }
+}

@@ -1,0 +1,41 @@
+import { type Call, editXml } from './call.ts';
+import type { AwsClients } from './clients.ts';
+
+const descriptionFor = (arn: string) => `ELB ${arn.split(':loadbalancer/')[1]}`;
+
+/** moto gives a load balancer no network interface. In AWS it has some, and they outlive it. */
+export class LoadBalancerInterfaces {
+  /** How many listings an interface survives its load balancer by. */
+  lingerPolls = 1;
+  readonly #lingering = new Map<string, number>();
+
+  async before({ action }: Call, { ec2 }: AwsClients) {
+    if (action !== 'DescribeNetworkInterfaces') return;
+    for (const [NetworkInterfaceId, polls] of [...this.#lingering]) {
+      if (polls < this.lingerPolls) this.#lingering.set(NetworkInterfaceId, polls + 1);
+      else if (this.#lingering.delete(NetworkInterfaceId)) await ec2.deleteNetworkInterface({ NetworkInterfaceId });
+    }
+  }
+
+  async after(call: Call, xml: string, { ec2 }: AwsClients): Promise<string> {
+    const { action, params } = call;
+    if (action === 'CreateLoadBalancer') {
+      const Groups = Object.entries(params).flatMap(([key, value]) => (key.startsWith('SecurityGroups.') ? value : []));
+      const Description = descriptionFor(/<LoadBalancerArn>(.*?)</.exec(xml)?.[1] ?? '');
+      await ec2.createNetworkInterface({ SubnetId: params['Subnets.member.1'], Groups, Description });
+    }
+    if (action === 'DeleteLoadBalancer' && params.LoadBalancerArn) {
+      const Filters = [{ Name: 'description', Values: [descriptionFor(params.LoadBalancerArn)] }];
+      for (const { NetworkInterfaceId = '' } of (await ec2.describeNetworkInterfaces({ Filters })).NetworkInterfaces ??
+        []) {
+        if (!this.#lingering.has(NetworkInterfaceId)) this.#lingering.set(NetworkInterfaceId, 0);
+      }
+    }
+    if (action !== 'DescribeNetworkInterfaces') return xml;
+    return editXml(xml, call, (result) => {
+      for (const item of result.networkInterfaceSet?.item ?? []) {
+        if (item.description?.startsWith('ELB ')) Object.assign(item, { requesterManaged: 'true', status: 'in-use' });
+      }
+    });
+  }
+}

@@ -1,0 +1,82 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { listen } from '../processes.ts';
+import { type AwsError, type Call, errorXml, parseCall } from './call.ts';
+import { ACCOUNT, type AwsClients, clientsAt, REGION } from './clients.ts';
+import { LoadBalancerInterfaces } from './interfaces.ts';
+import type { Moto } from './moto.ts';
+import { Pager } from './paging.ts';
+import { REFUSALS } from './refusals.ts';
+
+/** May fail a call, or do something else at that instant. `lose` drops the connection. */
+type Hook = (call: Call) => Promise<AwsError | 'lose' | undefined> | AwsError | 'lose' | undefined;
+
+/** Stands in front of moto, and is as strict as AWS where moto is lax. */
+export class AwsProxy {
+  url = '';
+  readonly calls: Call[] = [];
+  readonly interfaces = new LoadBalancerInterfaces();
+  /** Cuts every listing into pages of this size. */
+  pageSize: number | undefined;
+  /** Runs before a call reaches moto. */
+  before: Hook | undefined;
+  /** Runs once a call has taken effect, before its reply is sent. */
+  after: Hook | undefined;
+  readonly #moto: Moto;
+  readonly #direct = new Map<string, AwsClients>();
+  readonly #pager = new Pager();
+
+  private constructor(moto: Moto) {
+    this.#moto = moto;
+  }
+
+  static async start(moto: Moto): Promise<AwsProxy> {
+    const proxy = new AwsProxy(moto);
+    const server = createServer((request, response) =>
+      proxy.#serve(request, response).catch((error) => response.writeHead(500).end(String(error))),
+    );
+    proxy.url = `http://127.0.0.1:${await listen(server.unref())}`;
+    return proxy;
+  }
+
+  /** What makes the command talk to this proxy, with an account's credentials. */
+  env(account = ACCOUNT) {
+    return {
+      AWS_ENDPOINT_URL: this.url,
+      AWS_ACCESS_KEY_ID: account,
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+      AWS_REGION: REGION,
+    };
+  }
+
+  writes(): Call[] {
+    return this.calls.filter(({ isWrite }) => isWrite);
+  }
+
+  async #serve(request: IncomingMessage, response: ServerResponse) {
+    const body = Buffer.concat(await request.toArray()).toString();
+    const call = parseCall(request.headers.authorization ?? '', body);
+    this.calls.push(call);
+    const send = (status: number, xml: string) => response.writeHead(status, { 'content-type': 'text/xml' }).end(xml);
+    const fail = (fault: AwsError | 'lose') =>
+      fault === 'lose' ? response.destroy() : send(fault.status ?? 400, errorXml(call, fault));
+
+    const direct = this.#direct.get(call.region) ?? clientsAt(this.#moto.url, call.region);
+    this.#direct.set(call.region, direct);
+    const refusal = (await this.before?.(call)) ?? (await REFUSALS[call.action]?.(call.params, direct));
+    if (refusal) return fail(refusal);
+    const page = this.#pager.resume(call);
+    if (page) return send(200, page);
+    await this.interfaces.before(call, direct);
+
+    const headers = {
+      authorization: request.headers.authorization ?? '',
+      'content-type': request.headers['content-type'] ?? '',
+      'x-moto-account-id': call.account,
+    };
+    const reply = await fetch(this.#moto.url + request.url, { method: 'POST', headers, body });
+    if (!reply.ok) return send(reply.status, await reply.text());
+    const xml = await this.interfaces.after(call, await reply.text(), direct);
+    const late = await this.after?.(call);
+    return late ? fail(late) : send(200, this.pageSize ? this.#pager.split(call, xml, this.pageSize) : xml);
+  }
+}

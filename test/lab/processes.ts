@@ -1,0 +1,90 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SEALED_ENV } from './loopback-only.ts';
+
+const running = new Set<ChildProcess>();
+const folders: string[] = [];
+
+export function cleanUp() {
+  for (const child of running) child.kill('SIGKILL');
+  for (const folder of folders.splice(0)) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+}
+process.on('exit', cleanUp);
+
+export function scratchFolder(): string {
+  folders.push(mkdtempSync(join(tmpdir(), 'closeout-')));
+  return folders.at(-1) as string;
+}
+
+export function tracked<T extends ChildProcess>(child: T): T {
+  running.add(child);
+  child.on('exit', () => running.delete(child));
+  return child;
+}
+
+export async function listen(server: Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+/** Below the range from which the system picks for outgoing connections, so that none takes it meanwhile. */
+export async function freePort(): Promise<number> {
+  for (;;) {
+    const port = 10_000 + Math.floor(Math.random() * 22_000);
+    const server = createServer().listen(port, '127.0.0.1');
+    const isFree = await once(server, 'listening').then(
+      () => true,
+      () => false,
+    );
+    await new Promise((done) => server.close(done));
+    if (isFree) return port;
+  }
+}
+
+export async function until<T>(what: string, check: () => Promise<T> | T, timeout = 90_000): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + timeout; Date.now() < deadline; await sleep(100)) {
+    const result = await check();
+    if (result) return result;
+  }
+  throw new Error(`Timed out waiting for ${what}.`);
+}
+
+export interface Daemon {
+  pid: number;
+  stop(): Promise<void>;
+}
+
+export async function startDaemon(
+  program: string,
+  args: string[],
+  folder: string,
+  isReady: () => Promise<unknown>,
+  env = {},
+): Promise<Daemon> {
+  const log = join(folder, `${basename(program)}.log`);
+  const output = openSync(log, 'a');
+  const child = tracked(
+    spawn(program, args, {
+      stdio: ['ignore', output, output],
+      env: { PATH: process.env.PATH, HOME: folder, ...SEALED_ENV, ...env },
+    }),
+  );
+  closeSync(output);
+  const exited = once(child, 'exit');
+  await until(basename(program), async () => {
+    if (child.exitCode !== null) throw new Error(`${program} ended:\n${readFileSync(log, 'utf8').slice(-2000)}`);
+    return isReady().catch(() => false);
+  });
+  return {
+    pid: child.pid as number,
+    async stop() {
+      child.kill('SIGKILL');
+      await exited;
+    },
+  };
+}
