@@ -1,27 +1,7 @@
 import { Option } from 'commander';
-import {
-  changeFlags,
-  consentFlags,
-  excludeFlag,
-  fromFlag,
-  outputFlag,
-  providerFlags,
-  repeatable,
-  scopeFlags,
-} from './flags.ts';
-import type { Request } from './request.ts';
-
-export interface Definition {
-  name: string;
-  /** In commander's notation. */
-  arguments: string;
-  summary: string;
-  flags(): Option[];
-  /** Each is a purpose and the words that follow the program's name. */
-  examples: [string, string][];
-  /** The command's code is loaded only when it runs. */
-  load(): Promise<{ run(request: Request): Promise<number> }>;
-}
+import { changeFlags, consentFlags, excludeFlag, fromFlag, outputFlag, repeatable, scopeFlags } from './flags.ts';
+import { PROVIDER_COMMANDS, providerFlags } from './providers/index.ts';
+import type { Definition } from './request.ts';
 
 export const COMMANDS: Definition[] = [
   {
@@ -65,6 +45,7 @@ export const COMMANDS: Definition[] = [
     ],
     load: () => import('./commands/finish.ts'),
   },
+  ...PROVIDER_COMMANDS,
   {
     name: 'snapshot',
     arguments: '',

@@ -40,7 +40,7 @@ export function parsePositive(source: string): number {
   return Number(source);
 }
 
-function matching(pattern: RegExp, example: string): (source: string) => string {
+export function matching(pattern: RegExp, example: string): (source: string) => string {
   return (source) => {
     if (!pattern.test(source)) throw new InvalidArgumentError(`It should look like ${example}.`);
     return source;
@@ -87,21 +87,6 @@ export const globalFlags = (): Option[] => [
   ...connectionFlags(),
   new Option('--qps <number>', 'the most requests in a second to the API server').argParser(parsePositive),
 ];
-
-export const awsFlags = (): Option[] =>
-  [
-    new Option('--cluster-name <name>', "the cluster's name in its cloud tags"),
-    new Option('--region <region>', "the cluster's AWS region").argParser(
-      matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'eu-west-1'),
-    ),
-    new Option('--vpc <id>', "the cluster's VPC").argParser(matching(/^vpc-[0-9a-f]+$/, 'vpc-0a1b2c3d')),
-    new Option('--aws-account <id>', 'the account that the credentials must be for').argParser(
-      matching(/^\d{12}$/, '123456789012'),
-    ),
-  ].map((option) => option.helpGroup('AWS (worked out where possible):'));
-
-/** What the providers take. They are passed on to the closeout commands that it suggests. */
-export const providerFlags = (): Option[] => [...awsFlags()];
 
 export const outputFlag = (): Option =>
   new Option('-o, --output <format>', 'print for a program').choices(['json', 'yaml']);

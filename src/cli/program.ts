@@ -1,16 +1,21 @@
 import { Command, type Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { normalise } from './argv.ts';
-import { COMMANDS, type Definition } from './definitions.ts';
-import { connectionFlags, type Flags, globalFlags, providerFlags } from './flags.ts';
+import { COMMANDS } from './definitions.ts';
+import { connectionFlags, type Flags, globalFlags } from './flags.ts';
 import type { Io } from './io.ts';
-import type { Request } from './request.ts';
+import { providerFlags } from './providers/index.ts';
+import type { Definition, Request } from './request.ts';
 
 const SECRET_FLAGS = ['--token'];
 const FOOTER = `
 kubectl's other connection flags work too, such as --server, --user and --as-group.
 Exit status: 0 nothing is stuck or left, 1 something is or the view was partial, 2 it could not run.`;
 
+const GROUPS: Record<string, string> = { sweep: 'Remove what a cluster left in its cloud' };
+
+const subcommand = (parent: Command, name: string | undefined): Command | undefined =>
+  parent.commands.find((command) => command.name() === name);
 const longNames = (options: Option[]): string[] => options.flatMap(({ long }) => long ?? []);
 
 function examplesOf({ examples }: Definition, io: Io): string {
@@ -38,19 +43,22 @@ export function parseCommandLine(argv: string[], io: Io): Request {
 
   let chosen: Pick<Request, 'command' | 'arguments' | 'flags'> | undefined;
   for (const definition of COMMANDS) {
-    const command = program
-      .command(`${definition.name} ${definition.arguments}`.trim())
-      .description(definition.summary);
+    const [first = '', second] = definition.name.split(' ');
+    const parent = second
+      ? (subcommand(program, first) ?? program.command(first).description(GROUPS[first] ?? ''))
+      : program;
+    const command = parent.command(`${second ?? first} ${definition.arguments}`.trim()).description(definition.summary);
     for (const option of definition.flags()) command.addOption(option);
     command.addHelpText('after', examplesOf(definition, io)).action(() => {
       chosen = { command: definition, arguments: command.args, flags: command.optsWithGlobals<Flags>() };
     });
   }
 
-  const name = normalise(argv, program.options).find(({ option }) => !option)?.words[0];
+  const [first, second] = normalise(argv, program.options).flatMap((word) => (word.option ? [] : word.words));
+  const named = subcommand(program, first);
   const words = normalise(argv, [
     ...program.options,
-    ...(program.commands.find((command) => command.name() === name)?.options ?? []),
+    ...(((named && subcommand(named, second)) ?? named)?.options ?? []),
   ]);
   program.parse(
     words.flatMap((word) => word.words),

@@ -1,7 +1,27 @@
+import type { Option } from 'commander';
 import type { Invocation } from '../report/commands.ts';
-import type { Definition } from './definitions.ts';
 import type { Flags } from './flags.ts';
 import type { Io } from './io.ts';
+
+export interface Definition {
+  /** One word, or a group and a word: `sweep aws`. */
+  name: string;
+  /** In commander's notation. */
+  arguments: string;
+  summary: string;
+  flags(): Option[];
+  /** Each is a purpose and the words that follow the program's name. */
+  examples: [string, string][];
+  /** The command's code is loaded only when it runs. */
+  load(): Promise<{ run(request: Request): Promise<number> }>;
+}
+
+/** What a provider adds to the command line. */
+export interface ProviderCli {
+  /** Taken by every command that asks providers, and passed on to the commands that closeout suggests. */
+  flags(): Option[];
+  commands: Definition[];
+}
 
 /** One parsed command line. */
 export interface Request {

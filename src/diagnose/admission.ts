@@ -1,4 +1,5 @@
-import type { Advice, Cause, DeniedCause, WebhookCause } from '../model/cause.ts';
+import type { Advice } from '../model/advice.ts';
+import type { Cause, DeniedCause, WebhookCause } from '../model/cause.ts';
 import type { Change, Rejection } from '../model/change.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { at, objects } from '../model/json.ts';

@@ -1,4 +1,5 @@
-import type { Advice, ControllerStatus } from '../model/cause.ts';
+import type { Advice } from '../model/advice.ts';
+import type { ControllerStatus } from '../model/cause.ts';
 import { matchesGlob, unique } from '../model/collections.ts';
 import { describeGap, gapsOf, known, type Listing, type Unseen } from '../model/fact.ts';
 import type { Controller } from '../model/finalizer.ts';

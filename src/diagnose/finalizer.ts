@@ -1,9 +1,10 @@
-import type { Advice, Cause, ControllerCause, ControllerStatus, Debt } from '../model/cause.ts';
+import type { Advice } from '../model/advice.ts';
+import type { Cause, ControllerCause, ControllerStatus, Debt } from '../model/cause.ts';
 import { unique } from '../model/collections.ts';
 import { known } from '../model/fact.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { KubeObject } from '../model/object.ts';
-import { entryFor } from './catalog/index.ts';
+import { appliesTo, rowsFor } from './catalog/index.ts';
 import { statusOf } from './controller-status.ts';
 import { because, type Explanation } from './explanation.ts';
 import type { View } from './view.ts';
@@ -45,9 +46,10 @@ function externalBlocks(object: KubeObject, finalizer: string, debt: Debt): Caus
 
 /** Why a controller has not removed its finalizer, and what that finalizer still stands for. */
 export function explainFinalizer(view: View, object: KubeObject, finalizer: string): Explanation {
-  const entry = view.once(`entry|${finalizer}|${object.type}`, () =>
-    entryFor(finalizer, object.type, view.options.catalog),
+  const rows = view.once(`rows|${finalizer}|${object.type}`, () =>
+    rowsFor(finalizer, object.type, view.options.catalog),
   );
+  const entry = rows.find((row) => appliesTo(row, object));
   const status = entry?.controller && statusOf(view, entry.controller);
   const debt = debtOf(view, object, finalizer, entry);
   const cause: ControllerCause = {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DiagnoseOptions } from '../diagnose/view.ts';
-import type { Advice } from '../model/cause.ts';
+import type { Advice } from '../model/advice.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { targetKey } from '../model/ref.ts';

@@ -39,3 +39,8 @@ export function liveWorld(
 ): World {
   return { cluster, transport, provider: providersFor({ ...settings, cluster }) };
 }
+
+/** For a sweep, which needs no cluster. */
+export function cloudWorld(settings: Omit<ProviderContext, 'cluster'>): World {
+  return { provider: providersFor(settings) };
+}

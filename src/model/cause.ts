@@ -1,15 +1,10 @@
+import type { Advice } from './advice.ts';
 import type { Change } from './change.ts';
 import type { Inventory, Owner } from './external.ts';
 import type { Fact } from './fact.ts';
 import type { Controller, FinalizerEntry } from './finalizer.ts';
 import type { KubeObject } from './object.ts';
 import type { Ref } from './ref.ts';
-
-/** A way out that the user takes, not closeout. The command is an argument list, quoted when printed. */
-export interface Advice {
-  purpose: string;
-  command?: string[] | undefined;
-}
 
 export interface ControllerStatus {
   controller: Controller;

@@ -1,7 +1,12 @@
+import type { Advice } from './advice.ts';
 import type { JsonObject, TextMap } from './json.ts';
 import type { KubeObject } from './object.ts';
+import type { AwsOptions } from './options/aws.ts';
+import type { BrokerOptions } from './options/broker.ts';
+import type { GcpOptions } from './options/gcp.ts';
+import type { Ref } from './ref.ts';
 
-const PROVIDER_NAMES = ['aws'] as const;
+const PROVIDER_NAMES = ['aws', 'gcp', 'broker'] as const;
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
 
 export function isProviderName(name: unknown): name is ProviderName {
@@ -9,12 +14,19 @@ export function isProviderName(name: unknown): name is ProviderName {
 }
 
 /** What the user said about the outside systems, by flag name in camel case. */
-export interface ProviderOptions {
-  clusterName?: string | undefined;
-  region?: string | undefined;
-  vpc?: string | undefined;
-  awsAccount?: string | undefined;
-}
+export type ProviderOptions = AwsOptions & GcpOptions & BrokerOptions;
+
+/** Asked about a Node under this name, a provider lists its machine, unless that is proved to have ended. */
+export const MACHINE = 'machine';
+
+/** The sweep that lists this cluster's resources whose object no longer exists. */
+export type OrphanSweep = {
+  orphans: true;
+  /** In milliseconds. What is younger may still be in creation, and is spared. */
+  olderThan: number;
+  /** Ids or names. Only these are meant, and among them data too. Empty means all but data. */
+  only: string[];
+};
 
 /** Whose outside resources are meant: those behind one finalizer, or all that a sweep covers. */
 export type Owner =
@@ -42,6 +54,9 @@ export interface ExternalResource {
   obstacle?: boolean | undefined;
   /** What the provider needs to find it again. It is journaled, so never a secret. */
   locator: TextMap;
+  createdAt?: number | undefined;
+  /** The object that it was made for, as its marks say: `Ingress shop/web`. */
+  madeFor?: string | undefined;
 }
 
 /** What is left for one owner. No resources means that nothing is owed, unless there is a doubt. */
@@ -53,4 +68,18 @@ export interface Inventory {
   resources: ExternalResource[];
   /** Why this may be the wrong place or name. Nothing is deleted or released on a doubtful inventory. */
   doubt?: string | undefined;
+  /** What the cleanup needs and cannot find, by name: `Secret brokers/auth`. It comes with a doubt. */
+  missing?: string[] | undefined;
+  /** Ways out of the doubt, or of what is kept. */
+  advice?: Advice[] | undefined;
+  /** What stays on purpose, such as data. It is listed, and holds nothing up. */
+  spared?:
+    | (Pick<ExternalResource, 'type' | 'id' | 'name' | 'createdAt' | 'madeFor'> & { reason: string })[]
+    | undefined;
+  /** Shown with the plan. */
+  warnings?: string[] | undefined;
+  /** Objects in the cluster that the controller would have deleted too. They go after the resources, and before the release. */
+  dependents?: Ref[] | undefined;
+  /** The controller has failed for good and will not try again, so closeout may act even while it runs. */
+  isControllerDone?: boolean | undefined;
 }

@@ -46,6 +46,8 @@ export interface FinalizerEntry {
   finalizers: string[];
   /** Globs over type names. Leave it out if the finalizer means the same on every type. */
   types?: string[];
+  /** Globs that fields of the object must match, such as a volume's driver. */
+  when?: Record<string, string>;
   /** Left out where the string does not tell, and the owner is inferred. */
   controller?: Controller;
   class: FinalizerClass;

@@ -1,4 +1,4 @@
-import type { Advice } from './cause.ts';
+import type { Advice } from './advice.ts';
 import type { Change } from './change.ts';
 import type { ExternalResource, Inventory, Owner } from './external.ts';
 import type { Controller } from './finalizer.ts';

@@ -42,8 +42,17 @@ function planObject(finding: Finding, consent: Consent): ObjectPlan {
 
 function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
   const cleanup = cleanupOf(owner, inventory);
-  const refusals = cleanup.obstacles.map((reason) => ({ object: owner.object, reason }));
-  return { steps: cleanup.steps, refusals, places: cleanup.inventory ? [cleanup.inventory] : [] };
+  const refusals = cleanup.obstacles.map((reason) => ({
+    object: owner.object,
+    reason,
+    advice: cleanup.inventory?.advice,
+  }));
+  return {
+    steps: cleanup.steps,
+    refusals,
+    warnings: cleanup.inventory?.warnings,
+    places: cleanup.inventory ? [cleanup.inventory] : [],
+  };
 }
 
 /** Each step after those that it waits for. A step in a cycle comes last, and never becomes ready. */

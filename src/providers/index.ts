@@ -4,7 +4,9 @@ import type { Provider, ProviderContext } from '../model/provider.ts';
 
 /** Dynamic imports, so that an SDK is loaded only when it is needed. */
 const LOADERS: Record<ProviderName, (context: ProviderContext) => Promise<Provider>> = {
-  aws: async (context) => new (await import('./aws/provider.ts')).AwsProvider(context),
+  aws: async (context) => (await import('./aws/provider.ts')).createProvider(context),
+  gcp: async (context) => (await import('./gcp/provider.ts')).createProvider(context),
+  broker: async (context) => (await import('./broker/provider.ts')).createProvider(context),
 };
 
 /** The providers of one run, each made on first use. */

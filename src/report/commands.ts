@@ -1,4 +1,4 @@
-import type { Advice } from '../model/cause.ts';
+import type { Advice } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import type { ConsentRequest } from '../model/step.ts';
 import { escapeUnsafe, type Line, toned } from './lines.ts';

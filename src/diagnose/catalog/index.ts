@@ -1,19 +1,26 @@
 import { matchesGlob } from '../../model/collections.ts';
 import type { FinalizerEntry } from '../../model/finalizer.ts';
+import { texts } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
 import type { TypeName } from '../../model/ref.ts';
 import { AWS } from './aws.ts';
+import { BROKER } from './broker.ts';
+import { GCP } from './gcp.ts';
 
 /** The first row that matches wins. */
-export const CATALOG: readonly FinalizerEntry[] = [...AWS];
+export const CATALOG: readonly FinalizerEntry[] = [...AWS, ...GCP, ...BROKER];
 
-export function entryFor(
-  finalizer: string,
-  type: TypeName,
-  extra: readonly FinalizerEntry[] = [],
-): FinalizerEntry | undefined {
-  return [...extra, ...CATALOG].find(
+/** The rows that may apply to a finalizer on a type. */
+export function rowsFor(finalizer: string, type: TypeName, extra: readonly FinalizerEntry[] = []): FinalizerEntry[] {
+  return [...extra, ...CATALOG].filter(
     (entry) =>
       entry.finalizers.some((pattern) => matchesGlob(pattern, finalizer)) &&
       (entry.types?.some((pattern) => matchesGlob(pattern, type)) ?? true),
+  );
+}
+
+export function appliesTo({ when = {} }: FinalizerEntry, object: KubeObject): boolean {
+  return Object.entries(when).every(([field, pattern]) =>
+    texts(object.body, field).some((value) => matchesGlob(pattern, value)),
   );
 }

@@ -15,7 +15,7 @@ import { RESOURCE_TYPES } from './resources/index.ts';
 /** AWS's rate limits are shared with every live controller in the account. */
 const CALLS_AT_ONCE = 8;
 
-export class AwsProvider implements Provider {
+class AwsProvider implements Provider {
   readonly #context: ProviderContext;
   readonly #limit = pLimit(CALLS_AT_ONCE);
   readonly #foundHere = new Set<string>();
@@ -76,4 +76,8 @@ export class AwsProvider implements Provider {
     if (found.resources.length > 0) this.#foundHere.add(ownerKey(owner));
     return { ...where, ...found };
   }
+}
+
+export function createProvider(context: ProviderContext): Provider {
+  return new AwsProvider(context);
 }

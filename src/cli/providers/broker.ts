@@ -1,0 +1,3 @@
+import type { ProviderCli } from '../request.ts';
+
+export const brokerCli: ProviderCli = { flags: () => [], commands: [] };

@@ -1,0 +1,3 @@
+import type { ProviderCli } from '../request.ts';
+
+export const gcpCli: ProviderCli = { flags: () => [], commands: [] };

@@ -1,0 +1,3 @@
+import type { FinalizerEntry } from '../../model/finalizer.ts';
+
+export const BROKER: FinalizerEntry[] = [];

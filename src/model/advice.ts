@@ -1,0 +1,5 @@
+/** A way out that the user takes, not closeout. The command is an argument list, quoted when printed, that starts with `kubectl`, `closeout` or another program. */
+export interface Advice {
+  purpose: string;
+  command?: string[] | undefined;
+}

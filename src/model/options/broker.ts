@@ -1,0 +1,3 @@
+export interface BrokerOptions {
+  brokerUrl?: string | undefined;
+}

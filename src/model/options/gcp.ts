@@ -1,0 +1,3 @@
+export interface GcpOptions {
+  project?: string | undefined;
+}

@@ -1,0 +1,44 @@
+import { uniqueBy } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import type { Inventory } from '../model/external.ts';
+import { known } from '../model/fact.ts';
+import type { Result } from '../model/result.ts';
+import { counted } from '../model/words.ts';
+import { columns, indented, type Line, toned } from './lines.ts';
+
+export function inventoriesOf({ sweeps }: Diagnosis): Inventory[] {
+  return sweeps.flatMap(({ inventory }) => known(inventory) ?? []);
+}
+
+export function sparedOf(diagnosis: Diagnosis): NonNullable<Inventory['spared']> {
+  return uniqueBy(
+    inventoriesOf(diagnosis).flatMap(({ spared }) => spared ?? []),
+    ({ id }) => id,
+  );
+}
+
+/** What became of a sweep's goals, by its last look. */
+export function sweepVerdict({ after, outcomes, ending, isComplete }: Result): Line[] {
+  const inventories = inventoriesOf(after);
+  const left = inventories.flatMap(({ resources }) => resources);
+  const leftIds = new Set(left.map(({ id }) => id));
+  const removed = outcomes.filter(
+    ({ step: { action }, outcome }) =>
+      action.do === 'clean' && outcome.status === 'done' && !leftIds.has(action.resource.id),
+  );
+  const place = inventories.map((inventory) => inventory.place).join('; ');
+  const spared = sparedOf(after);
+  const table = (heading: string, rows: string[][]): Line[] =>
+    rows.length > 0 ? [[toned('yellow', heading)], ...indented(columns(rows))] : [];
+  return [
+    ...(removed.length > 0 ? [[`Removed ${counted(removed.length, 'resource')}.`]] : []),
+    ...(isComplete
+      ? [[toned('green', `A fresh listing of ${place} shows nothing ${removed.length > 0 ? 'more ' : ''}to remove.`)]]
+      : []),
+    ...table('Still there:', ending === 'not-approved' ? [] : left.map(({ type, name }) => [type, name])),
+    ...table(
+      'Kept:',
+      spared.map(({ type, name, reason }) => [type, name, reason]),
+    ),
+  ];
+}
