@@ -8,7 +8,7 @@ import { expect, it } from 'vitest';
 import { type ConnectionOptions, resolveConnection } from '../../src/kube/connection.ts';
 import { Transport } from '../../src/kube/transport.ts';
 import { describeLive } from '../lab/live.ts';
-import { listen, scratchFolder } from '../lab/processes.ts';
+import { listen, scratchFolder, until } from '../lab/processes.ts';
 
 const REVIEW = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
 
@@ -261,7 +261,7 @@ describeLive('connecting as kubectl would', { version: '1.34' }, (lab) => {
 });
 
 const TIGHT = [
-  '--max-requests-inflight=2',
+  '--max-requests-inflight=1',
   '--max-mutating-requests-inflight=2',
   '--enable-priority-and-fairness=false',
 ];
@@ -269,8 +269,11 @@ const TIGHT = [
 describeLive('a server that throttles', { apiServerFlags: TIGHT }, (lab) => {
   it('is waited out', async () => {
     const reader = await lab.kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
-    const run = await lab.kit.user().run(`scan -o json --as ${reader}`);
-    expect([run.code, run.json().unseen]).toEqual([0, []]);
-    expect(await lab.api.must('GET', '/metrics')).toMatch(/apiserver_request_terminations_total\{code="429"/);
+    // Whether requests collide is up to the scheduler, so it is tried until some have.
+    await until('a request to be throttled', async () => {
+      const runs = await Promise.all([1, 2].map(() => lab.kit.user().run(`scan -o json --as ${reader}`)));
+      for (const run of runs) expect([run.code, run.json().unseen]).toEqual([0, []]);
+      return (await lab.api.must('GET', '/metrics')).includes('apiserver_request_terminations_total{code="429"');
+    });
   });
 });
