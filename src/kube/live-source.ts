@@ -1,7 +1,7 @@
 import type { Change } from '../model/change.ts';
 import { uniqueBy } from '../model/collections.ts';
-import { joinListings, type Listing, present, type Unseen } from '../model/fact.ts';
-import { at, text } from '../model/json.ts';
+import { type Fact, joinListings, type Listing, present, type Unseen } from '../model/fact.ts';
+import { at, type TextMap, text, textMap } from '../model/json.ts';
 import type { Answers, ListQuery, ObjectQuery, SurveyQuery } from '../model/need.ts';
 import { type ResourceType, splitApiVersion, splitTypeName, type TypeName } from '../model/ref.ts';
 import type { Discovery } from '../model/snapshot.ts';
@@ -71,18 +71,16 @@ export class LiveSource implements ClusterSource {
     return type ? listObjects(this.#transport, type, query) : { items: [], gaps };
   }
 
-  async object(query: ObjectQuery): Promise<Answers['object']> {
-    const { type, gaps } = await this.#lookUp(query.type);
-    if (!type) return gaps[0] ? { state: 'unknown', gap: gaps[0] } : { state: 'absent' };
-    const namespace = type.namespaced ? (query.namespace ?? '') : undefined;
-    if (!isPathSegment(query.name) || (namespace !== undefined && !isPathSegment(namespace)))
-      return { state: 'absent' };
-    const apiVersion = query.apiVersion ?? type.apiVersion;
-    const reply = await this.#transport.send({ path: objectPath({ ...query, namespace, apiVersion }) });
-    if (reply.status === 200) return present(parseObject(reply.body, { ...type, apiVersion }));
-    return isNotFound(reply, query)
-      ? { state: 'absent' }
-      : { state: 'unknown', gap: gapFrom(reply, type.name, namespace) };
+  object(query: ObjectQuery): Promise<Answers['object']> {
+    return this.#get(query, parseObject);
+  }
+
+  secretData(namespace: string, name: string): Promise<Fact<TextMap>> {
+    return this.#get({ type: 'secrets', namespace, name }, (raw) =>
+      Object.fromEntries(
+        Object.entries(textMap(raw, 'data')).map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]),
+      ),
+    );
   }
 
   async survey(query: SurveyQuery): Promise<Listing> {
@@ -104,6 +102,20 @@ export class LiveSource implements ClusterSource {
 
   async probe(change: Change): Promise<Answers['probe']> {
     return present(await perform(this.#transport, change, { dryRun: true }));
+  }
+
+  async #get<T>(query: ObjectQuery, parse: (raw: unknown, type: ResourceType) => T): Promise<Fact<T>> {
+    const { type, gaps } = await this.#lookUp(query.type);
+    if (!type) return gaps[0] ? { state: 'unknown', gap: gaps[0] } : { state: 'absent' };
+    const namespace = type.namespaced ? (query.namespace ?? '') : undefined;
+    if (!isPathSegment(query.name) || (namespace !== undefined && !isPathSegment(namespace)))
+      return { state: 'absent' };
+    const apiVersion = query.apiVersion ?? type.apiVersion;
+    const reply = await this.#transport.send({ path: objectPath({ ...query, namespace, apiVersion }) });
+    if (reply.status === 200) return present(parse(reply.body, { ...type, apiVersion }));
+    return isNotFound(reply, query)
+      ? { state: 'absent' }
+      : { state: 'unknown', gap: gapFrom(reply, type.name, namespace) };
   }
 
   async #surveyType(type: ResourceType, namespace: string | undefined, options: ListOptions): Promise<Listing> {

@@ -1,11 +1,18 @@
 import type { ExternalResource, Inventory, Owner, ProviderOptions } from './external.ts';
 import type { Fact } from './fact.ts';
+import type { TextMap } from './json.ts';
 import type { ClusterIdentity, ClusterReader } from './source.ts';
 import type { Outcome } from './step.ts';
 
+export interface ProviderCluster extends ClusterReader {
+  identity: ClusterIdentity;
+  /** A Secret's decoded values. They must go nowhere but to the system that they are for. */
+  secretData(namespace: string, name: string): Promise<Fact<TextMap>>;
+}
+
 export interface ProviderContext {
   /** Consistent reads. A provider reads for itself, so that nothing secret enters a snapshot. */
-  cluster?: (ClusterReader & { identity: ClusterIdentity }) | undefined;
+  cluster?: ProviderCluster | undefined;
   options: ProviderOptions;
   env: Readonly<Record<string, string | undefined>>;
 }
