@@ -1,3 +1,4 @@
+import { controllerCommand } from '../controller-definition.ts';
 import type { ProviderCli } from '../request.ts';
 
-export const gcpCli: ProviderCli = { flags: () => [], commands: [] };
+export const gcpCli: ProviderCli = { flags: () => [], commands: [controllerCommand] };

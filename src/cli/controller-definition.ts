@@ -1,0 +1,123 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { LOOPS } from '../controller/loops/index.ts';
+import type { Address } from '../controller/options.ts';
+import { matching, parseDuration, parsePositive } from './flags.ts';
+import type { Definition } from './request.ts';
+
+const parseName = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'shop');
+export const parseProject = matching(/^([a-z0-9][-a-z0-9.]*:)?[a-z][-a-z0-9]*$/, 'my-project');
+
+function parseNames(source: string): string[] {
+  return source === '' ? [] : source.split(',').map((name) => parseName(name.trim()));
+}
+
+function parseLoops(source: string): string[] {
+  const names = source.split(',').map((name) => name.trim());
+  if (names.every((name) => Object.hasOwn(LOOPS, name))) return names;
+  throw new InvalidArgumentError(`Give some of: ${Object.keys(LOOPS).join(', ')}.`);
+}
+
+function parseAddress(source: string): Address | false {
+  if (source === '0') return false;
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(source) ?? [];
+  if (!(Number(port) < 65_536)) throw new InvalidArgumentError('Give an address such as :8080, or 0 for none.');
+  return { host: host || undefined, port: Number(port) };
+}
+
+function parseAmount(source: string): number {
+  if (!/^\d+(\.\d+)?$/.test(source)) throw new InvalidArgumentError('Give a number, zero or above.');
+  return Number(source);
+}
+
+function period(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((source) => {
+    if (parseDuration(source) === 0) throw new InvalidArgumentError('Give a duration above zero.');
+    return parseDuration(source);
+  });
+}
+
+/** Turned off as in Go, with `--name=false`. */
+function onByDefault(name: string, description: string): Option[] {
+  return [new Option(`--${name}`, `${description} (default: true)`), new Option(`--no-${name}`).hideHelp()];
+}
+
+const runtimeFlags = (): Option[] => [
+  new Option('--loops <names>', `the loops to run, with commas: ${Object.keys(LOOPS).join(', ')}`)
+    .argParser(parseLoops)
+    .makeOptionMandatory(),
+  new Option('--namespaces <names>', 'only these namespaces, with commas (default: all)').argParser(parseNames),
+  period('--reconcile-period <duration>', 'look at everything again this often (default: 5m)'),
+  new Option('--dry-run', 'take no Lease, write nothing, and log what would be done'),
+  ...onByDefault('leader-elect', 'act only while holding a Lease'),
+  period('--leader-elect-lease-duration <duration>', 'how long a standby waits for a silent leader (default: 30s)'),
+  period('--leader-elect-renew-deadline <duration>', 'how long a leader acts without a renewal (default: 20s)'),
+  new Option('--health-probe-bind-address <address>', 'for /healthz and /readyz; 0 is none (default: :8081)').argParser(
+    parseAddress,
+  ),
+  new Option('--metrics-bind-address <address>', 'for /metrics; 0 is none (default: :8080)').argParser(parseAddress),
+  new Option('--metrics-cert-dir <folder>', 'serve /metrics over HTTPS, with tls.crt and tls.key from here'),
+  new Option('--metrics-authorization', 'serve /metrics only to tokens that RBAC allows to get it'),
+  new Option('--log-level <level>', 'the least that is logged (default: info)').choices([
+    'debug',
+    'info',
+    'warn',
+    'error',
+  ]),
+  // autoneg's logging flags, so that its arguments can be kept. Logs are always JSON.
+  ...[
+    '--debug',
+    '--zap-devel',
+    '--zap-encoder <name>',
+    '--zap-log-level <level>',
+    '--zap-stacktrace-level <level>',
+    '--zap-time-encoding <name>',
+  ].map((flags) => new Option(flags).hideHelp()),
+];
+
+const negFlags = (): Option[] =>
+  [
+    new Option(
+      '--project-id <id>',
+      "the Google Cloud project (default: the metadata server's, then $PROJECT_ID)",
+    ).argParser(parseProject),
+    new Option(
+      '--default-backendservice-name <template>',
+      'for an entry with no name (default: {name}-{port})',
+    ).argParser(
+      matching(
+        /^\{(namespace|name|port|hash)\}(-\{(namespace|name|port|hash)\})*$/,
+        '{namespace}-{name}-{port}-{hash}',
+      ),
+    ),
+    ...onByDefault('enable-custom-service-names', 'let a Service name its backend service'),
+    new Option('--max-rate-per-endpoint <number>', 'for an entry with no limit').argParser(parseAmount),
+    new Option('--max-connections-per-endpoint <number>', 'for an entry with no limit, if no rate is given').argParser(
+      parseAmount,
+    ),
+    ...onByDefault('always-reconcile', 'compare with the cloud in every period'),
+    ...onByDefault('deregister-negs-on-annotation-removal', 'detach when the annotation is removed'),
+    ...onByDefault('use-svcneg', 'take zones from ServiceNetworkEndpointGroups'),
+    new Option('--maximum-errors <number>', 'after this many failures, retry once a period; 0 is no limit').argParser(
+      parseAmount,
+    ),
+    new Option(
+      '--autoneg-namespace <name>',
+      "where autoneg's Lease is (default: the controller's namespace)",
+    ).argParser(parseName),
+    new Option('--compute-qps <number>', 'the most requests in a second to Compute (default: 10)').argParser(
+      parsePositive,
+    ),
+    new Option('--delete-negs', 'delete the NEGs that GKE leaves after their Service has gone'),
+  ].map((option) => option.helpGroup('The neg loop:'));
+
+export const controllerCommand: Definition = {
+  name: 'controller',
+  arguments: '',
+  summary: 'Run unattended, in the cluster',
+  flags: () => [...runtimeFlags(), ...negFlags()],
+  examples: [
+    ["In autoneg's place", 'controller --loops neg'],
+    ['A trial beside autoneg', 'controller --loops neg --project-id my-project --dry-run'],
+  ],
+  load: () => import('./commands/controller.ts'),
+};

@@ -1,0 +1,41 @@
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import type { Mirror, MirrorOptions } from '../kube/mirror.ts';
+import type { Transport } from '../kube/transport.ts';
+import type { Events } from './events.ts';
+import type { LeaseName, Term } from './lease.ts';
+import type { ControllerOptions } from './options.ts';
+import type { QueueOptions, WorkQueue } from './queue.ts';
+
+/** What a loop is given once, in every replica. */
+export interface LoopContext {
+  options: ControllerOptions;
+  env: Readonly<Record<string, string | undefined>>;
+  /** The namespace that the controller runs in. */
+  namespace: string;
+  transport: Transport;
+  log: Logger;
+  metrics: Registry;
+  events: Events;
+}
+
+/** One spell as the leader. What is made through it ends with it. */
+export interface Shift extends Term {
+  /** The replica is not ready until the mirror has been started and has listed everything. */
+  mirror<T>(options: MirrorOptions<T>): Mirror<T>;
+  queue(options: QueueOptions): WorkQueue;
+}
+
+export interface Loop {
+  /** closeout's own, unless another is named. */
+  lease?: LeaseName;
+  /** Sets the work going, each time that this replica becomes the leader. */
+  start(shift: Shift): Promise<void>;
+  /** Forgets the shift, such as gauges that only a leader may export. */
+  stop?(): void;
+}
+
+export interface LoopModule {
+  /** Checks the options, throwing a Failure, and registers metrics. */
+  createLoop(context: LoopContext): Loop | Promise<Loop>;
+}
