@@ -25,6 +25,9 @@ export function normalise(argv: readonly string[], options: readonly Option[]): 
   let result: Word[] = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === '--') return [...result, ...[word, ...rest].map((other) => ({ option: undefined, words: [other] }))];
+    // Go's flag package, which controllers use, takes long names after one dash too.
+    if (/^-[a-z][a-z-]+(=|$)/.test(word) && options.some(({ long }) => long === `-${word?.split('=')[0]}`))
+      word = `-${word}`;
     const [, name, attached] = /^(--[^=]+|-[^-])(.*)$/s.exec(word) ?? [];
     const option = name === undefined ? undefined : options.find(({ long, short }) => long === name || short === name);
     if (!option || name === undefined) result.push({ option: undefined, words: [word] });
@@ -38,7 +41,9 @@ export function normalise(argv: readonly string[], options: readonly Option[]): 
       });
     } else if (attached?.startsWith('=')) {
       result = result.filter((earlier) => earlier.option !== option);
+      const negation = `--no-${name.slice(2)}`;
       if (switchFrom(option, attached.slice(1))) result.push({ option, words: [name] });
+      else if (options.some(({ long }) => long === negation)) result.push({ option, words: [negation] });
     } else {
       result.push({ option, words: [name] });
       if (attached) rest.unshift(`-${attached}`);

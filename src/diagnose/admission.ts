@@ -6,6 +6,8 @@ import { at, objects } from '../model/json.ts';
 import { argumentsFor, label } from '../model/ref.ts';
 import { backendOf } from './backend.ts';
 import { dryRun } from './dry-runs.ts';
+import { invalidCause } from './invalid.ts';
+import { missingNamespaceCause } from './missing-namespace.ts';
 import type { View } from './view.ts';
 import { failsClosed, isConditional, type Webhook, webhooksFor, webhooksOf } from './webhooks.ts';
 
@@ -114,10 +116,15 @@ export function obstaclesTo(view: View, change: Change, alwaysProbe = false): Ob
   if (verdict?.kind === 'accepted' || verdict?.kind === 'gone') return { causes: [], rejections: [] };
 
   const causes = unreachableWebhooks(view, change, verdict?.kind === 'webhook-failed' ? verdict : undefined);
+  if (verdict?.kind === 'namespace-missing' && change.op !== 'create') {
+    return { causes: [missingNamespaceCause(view, change.object, finalizerOf(change)), ...causes], rejections: [] };
+  }
   if (!verdict || !isOwn) return { causes, rejections: [] };
   if (verdict.kind === 'denied') return { causes: [...causes, denied(view, change, verdict)], rejections: [] };
+  if (verdict.kind === 'invalid' && change.op !== 'create')
+    return { causes: [...causes, invalidCause(view, change, verdict)], rejections: [] };
   if (verdict.kind === 'webhook-failed') {
-    if (causes.some((cause) => cause.code === 'webhook-unreachable' && cause.webhook === verdict.webhook))
+    if (causes.some((cause) => 'webhook' in cause && cause.webhook === verdict.webhook))
       return { causes, rejections: [] };
     const unlisted: Cause = {
       code: 'webhook-unreachable',
@@ -134,4 +141,14 @@ export function obstaclesTo(view: View, change: Change, alwaysProbe = false): Ob
   const reason = verdict.kind === 'forbidden' ? 'forbidden' : 'failed';
   view.gaps.add({ resource: `dry run of ${change.object.type}`, reason, detail: verdict.message });
   return { causes, rejections: [{ change, rejection: verdict }] };
+}
+
+/** False if no webhook or policy could refuse the change, which spares a dry run. */
+export function mayBeGuarded(view: View, change: Change): boolean {
+  const policies = view.list({
+    type: 'validatingadmissionpolicybindings.admissionregistration.k8s.io',
+    metadataOnly: true,
+  });
+  const isUnseen = [...policies.gaps, ...webhooksOf(view).gaps].some(({ reason }) => reason !== 'pending');
+  return isUnseen || policies.items.length > 0 || webhooksFor(view, change).length > 0;
 }

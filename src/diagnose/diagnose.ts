@@ -1,14 +1,17 @@
 import { sortBy, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Finding, Goal } from '../model/diagnosis.ts';
-import { describeGap } from '../model/fact.ts';
+import { describeGap, type Unseen } from '../model/fact.ts';
 import type { Need } from '../model/need.ts';
-import { isDeleting, type KubeObject } from '../model/object.ts';
-import { targetKey } from '../model/ref.ts';
+import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
+import { type Target, targetKey } from '../model/ref.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+import { readAroundConverter } from './conversion.ts';
+import { markCycles } from './cycles.ts';
 import { examine } from './examine.ts';
 import { openingsIn } from './openings.ts';
 import { restorationOf } from './restoration.ts';
 import { isStuck, overdue } from './stuck.ts';
+import { causeOfGap } from './unreadable.ts';
 import { type DiagnoseOptions, View } from './view.ts';
 
 /** Examines the objects and all that they wait for, each once. */
@@ -22,7 +25,16 @@ function follow(view: View, starts: readonly KubeObject[]): Map<string, Finding>
     for (const next of examination.next) if (!queue.has(next.uid)) queue.set(next.uid, next);
   }
   for (const finding of findings.values()) finding.waits = finding.waits.filter(({ on }) => findings.has(on));
+  markCycles(view, findings);
   return findings;
+}
+
+/** A target that cannot be read, for a reason that keeps it from being deleted too. */
+function unreadableTarget(view: View, target: Target, gap: Unseen): Finding | undefined {
+  const { apiVersion = '', kind = target.type } = view.type(target.type) ?? {};
+  const object = standIn({ ...target, apiVersion, kind });
+  const cause = causeOfGap(view, object, gap);
+  return cause && { object, waits: [], causes: [cause], rejections: [], entries: new Map() };
 }
 
 /** Pure. The diagnosis is final once it comes with no needs. */
@@ -40,14 +52,18 @@ export function diagnose(
     restorations: [],
   };
   const starts: { object: KubeObject; goal: Goal }[] = [];
+  const unreadable: Finding[] = [];
   for (const goal of goals) {
     if (goal.kind === 'unstuck') for (const object of overdue(view, goal)) starts.push({ object, goal });
     if (goal.kind === 'swept') found.sweeps.push({ owner: goal.owner, inventory: view.inventory(goal.owner) });
     if (goal.kind !== 'gone' && goal.kind !== 'restored') continue;
 
     const target = goal.kind === 'gone' ? goal.target : goal.object;
-    const fact = view.object(target);
-    if (fact.state === 'unknown') found.unread.push({ target, gap: fact.gap });
+    const fact = readAroundConverter(view, target);
+    const explained =
+      fact.state === 'unknown' && goal.kind === 'gone' ? unreadableTarget(view, target, fact.gap) : undefined;
+    if (explained) unreadable.push(explained);
+    else if (fact.state === 'unknown') found.unread.push({ target, gap: fact.gap });
     else if (goal.kind === 'restored') {
       if (fact.state === 'present') found.live.push(fact.value);
       else found.restorations.push(restorationOf(view, goal.object));
@@ -60,6 +76,7 @@ export function diagnose(
     view,
     starts.map(({ object }) => object),
   );
+  for (const finding of unreadable) findings.set(finding.object.uid, finding);
   const roots = starts.flatMap(({ object, goal }) => {
     const finding = findings.get(object.uid);
     return finding && (goal.kind !== 'unstuck' || isStuck(view, findings, finding, goal)) ? [finding] : [];
@@ -71,7 +88,7 @@ export function diagnose(
       ...found,
       now: snapshot.now,
       minorVersion: snapshot.discovery.minorVersion,
-      roots: sortBy(new Set(roots), ({ object }) => targetKey(object)),
+      roots: sortBy(new Set([...roots, ...unreadable]), ({ object }) => targetKey(object)),
       findings,
       openings,
       unseen: sortBy(uniqueBy(view.gaps, describeGap), describeGap),

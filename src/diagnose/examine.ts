@@ -1,12 +1,17 @@
-import { isControllerCause } from '../model/cause.ts';
+import { type Cause, isControllerCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { obstaclesTo } from './admission.ts';
-import { combined } from './explanation.ts';
-import { explainFinalizer } from './finalizer.ts';
-import { explainNamespace } from './namespace.ts';
+import { explainForeground, explainOrphan, FOREGROUND } from './collector.ts';
+import { conversionCause } from './conversion.ts';
+import { CRD_CLEANUP, explainCrd } from './crd.ts';
+import { byRule, missingAmong } from './dependencies.ts';
+import { because, combined, type Explanation } from './explanation.ts';
+import { entryFor, explainFinalizer } from './finalizer.ts';
+import { explainNamespace, remainderOf, specFinalizers } from './namespace.ts';
+import { explainNode, waitsForKubelet } from './node.ts';
 import type { View } from './view.ts';
 
 export interface Examination {
@@ -15,36 +20,101 @@ export interface Examination {
   next: KubeObject[];
 }
 
+/** Kubernetes' own finalizers, whose waits no catalog row could state. */
+const OWN_RULES = new Map<string, (view: View, object: KubeObject) => Explanation>([
+  [FOREGROUND, explainForeground],
+  ['orphan', explainOrphan],
+  [CRD_CLEANUP, explainCrd],
+]);
+
+const INGRESS_CLASS = { type: 'ingressclasses.networking.k8s.io', field: 'spec.ingressClassName' };
+
 /** The whole object, where a survey gave only its metadata. Undefined if it has gone since, or is not read yet. */
-function inFull(view: View, seen: KubeObject): KubeObject | undefined {
+export function inFull(view: View, seen: KubeObject): KubeObject | undefined {
   if (seen.body) return seen;
   const fact = view.object(seen);
   if (fact.state === 'unknown') return fact.gap.reason === 'pending' ? undefined : seen;
   return fact.state === 'present' && fact.value.uid === seen.uid ? fact.value : undefined;
 }
 
+/** An object that nothing holds lacks only its last DELETE. */
+function explainLeftover(object: KubeObject): Explanation {
+  const isHeld = object.finalizers.length + specFinalizers(object).length > 0 || waitsForKubelet(object);
+  if (isHeld || !object.body || !isDeleting(object)) return {};
+  const changes: Change[] = [{ op: 'delete', object }];
+  return {
+    changes,
+    causes: [
+      {
+        code: 'collector-idle',
+        object,
+        first: changes,
+        mayRelease: false,
+        gaps: [],
+        evidence: ['no finalizer is left'],
+      },
+    ],
+  };
+}
+
+function explain(view: View, object: KubeObject): Required<Explanation> {
+  const conversion = conversionCause(view, object, object.type);
+  return combined([
+    ...object.finalizers.map(
+      (finalizer) => OWN_RULES.get(finalizer)?.(view, object) ?? explainFinalizer(view, object, finalizer),
+    ),
+    { changes: object.finalizers.map((finalizer) => ({ op: 'release', object, finalizer })) },
+    object.type === 'namespaces' && isDeleting(object) ? explainNamespace(view, object) : {},
+    explainNode(view, object),
+    explainLeftover(object),
+    conversion ? because(conversion) : {},
+  ]);
+}
+
+function guardKey(cause: Cause): string {
+  return [
+    cause.code,
+    cause.object.uid,
+    'webhook' in cause ? `${cause.guard?.uid}|${cause.webhook}` : 'name' in cause ? cause.name : '',
+  ].join('|');
+}
+
+/** Where a guard is seen to stop Kubernetes, that is the cause, and not Kubernetes' idleness or its own report. */
+function withoutEchoes(causes: Cause[], guards: Cause[]): Cause[] {
+  if (!guards.some((guard) => 'blocks' in guard && ['delete', 'disown'].includes(guard.blocks))) return causes;
+  return causes.filter(
+    (cause) =>
+      !(
+        'progress' in cause ||
+        ('first' in cause && cause.first.length > 0) ||
+        (cause.code === 'admission-denied' && 'problem' in cause)
+      ),
+  );
+}
+
 /** Why one object is still there. Undefined if nothing holds it. */
 export function examine(view: View, seen: KubeObject): Examination | undefined {
   const object = isDeleting(seen) || seen.finalizers.length > 0 ? inFull(view, seen) : undefined;
   if (!object) return undefined;
-  const { causes, waits } = combined([
-    ...object.finalizers.map((finalizer) => explainFinalizer(view, object, finalizer)),
-    ...(object.type === 'namespaces' ? [explainNamespace(view, object)] : []),
-  ]);
-  const changes = object.finalizers.map((finalizer): Change => ({ op: 'release', object, finalizer }));
+  const { causes, waits, changes } = explain(view, object);
   const owesCleanup =
     view.options.providers && causes.some((cause) => isControllerCause(cause) && cause.debt.kind === 'external');
   const obstacles = changes.map((change) => obstaclesTo(view, change, owesCleanup));
   const guards = uniqueBy(
-    obstacles.flatMap(({ causes }) => causes),
-    (cause) => ('webhook' in cause ? `${cause.guard?.uid}|${cause.webhook}` : `${cause.code}|${cause.finalizer}`),
+    obstacles.flatMap((found) => found.causes),
+    guardKey,
   );
+  // Ingress webhooks refuse any update once the class is gone.
+  const isDenied = guards.some(({ code }) => code === 'admission-denied');
+  const lostClass = isDenied ? missingAmong(view, object, undefined, byRule(view, object, INGRESS_CLASS)) : [];
   return {
     finding: {
       object,
       waits: waits.map(({ finalizer, on }) => ({ finalizer, on: on.uid })),
-      causes: [...causes, ...guards],
+      causes: [...withoutEchoes(causes, guards), ...guards, ...lostClass],
       rejections: obstacles.flatMap(({ rejections }) => rejections),
+      entries: new Map(object.finalizers.map((finalizer) => [finalizer, entryFor(view, object, finalizer)])),
+      contents: object.type === 'namespaces' && isDeleting(object) ? remainderOf(view, object) : undefined,
     },
     next: waits.map(({ on }) => on),
   };

@@ -1,24 +1,29 @@
 import type { Cause } from '../model/cause.ts';
+import type { Change } from '../model/change.ts';
 import type { KubeObject } from '../model/object.ts';
 
 /** What one rule found about one object. */
 export interface Explanation {
-  causes: Cause[];
-  waits: { finalizer?: string | undefined; on: KubeObject }[];
+  causes?: Cause[];
+  waits?: { finalizer?: string | undefined; on: KubeObject }[];
+  /** Writes that have to go through, whoever makes them. Each is checked against admission. */
+  changes?: Change[];
 }
 
-export const NOTHING: Explanation = { causes: [], waits: [] };
-
 export function because(...causes: Cause[]): Explanation {
-  return { causes, waits: [] };
+  return { causes };
 }
 
 export function waitingFor(objects: readonly KubeObject[], finalizer?: string): Explanation {
-  return { causes: [], waits: objects.map((on) => ({ finalizer, on })) };
+  return { waits: objects.map((on) => ({ finalizer, on })) };
 }
 
-export function combined(explanations: readonly Explanation[]): Explanation {
-  return { causes: explanations.flatMap(({ causes }) => causes), waits: explanations.flatMap(({ waits }) => waits) };
+export function combined(explanations: readonly Explanation[]): Required<Explanation> {
+  return {
+    causes: explanations.flatMap(({ causes }) => causes ?? []),
+    waits: explanations.flatMap(({ waits }) => waits ?? []),
+    changes: explanations.flatMap(({ changes }) => changes ?? []),
+  };
 }
 
 /** Kubernetes is at work on it. */

@@ -1,12 +1,20 @@
 import type { Advice } from '../model/advice.ts';
 import type { Cause, ControllerCause, ControllerStatus, Debt } from '../model/cause.ts';
+import type { Change } from '../model/change.ts';
 import { unique } from '../model/collections.ts';
-import { known } from '../model/fact.ts';
-import type { FinalizerEntry } from '../model/finalizer.ts';
-import type { KubeObject } from '../model/object.ts';
+import type { Inventory } from '../model/external.ts';
+import { describeGap, gapsOf, known, type Listing } from '../model/fact.ts';
+import type { Controller, FinalizerEntry } from '../model/finalizer.ts';
+import { text } from '../model/json.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
 import { appliesTo, rowsFor } from './catalog/index.ts';
+import { complaintsAbout } from './complaints.ts';
 import { statusOf } from './controller-status.ts';
-import { because, type Explanation } from './explanation.ts';
+import { dependenciesOf, missing, missingAmong } from './dependencies.ts';
+import { explainDrain } from './drain.ts';
+import { combined, type Explanation, waitingFor } from './explanation.ts';
+import { holdersOf, inUse } from './holders.ts';
+import { type Inference, inferController } from './inferred-controller.ts';
 import type { View } from './view.ts';
 
 const CODES: Record<ControllerStatus['state'], ControllerCause['code']> = {
@@ -23,45 +31,136 @@ const LOOK_FOR_THE_CONTROLLER: Advice = {
   command: ['kubectl', 'get', 'deployments,statefulsets,daemonsets,pods,leases', '-A'],
 };
 
-function debtOf(view: View, object: KubeObject, finalizer: string, entry: FinalizerEntry | undefined): Debt {
-  if (entry?.class === 'bookkeeping') return { kind: 'nothing', because: 'it is only bookkeeping' };
-  if (!entry?.provider)
-    return { kind: 'unpayable', loses: entry?.loses ?? 'whatever its controller would have cleaned up' };
-  const owner = { provider: entry.provider, object, finalizer };
-  return { kind: 'external', owner, inventory: view.options.providers ? view.inventory(owner) : undefined };
+export function entryFor(view: View, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
+  const rows = view.once(`rows|${finalizer}|${object.type}`, () =>
+    rowsFor(finalizer, object.type, view.options.catalog),
+  );
+  return rows.find((row) => appliesTo(row, object));
 }
 
-function externalBlocks(object: KubeObject, finalizer: string, debt: Debt): Cause[] {
-  const inventory = debt.kind === 'external' && debt.inventory ? known(debt.inventory) : undefined;
-  if (!inventory || inventory.doubt) return [];
-  const reasons = unique(inventory.resources.flatMap(({ kept }) => kept ?? []));
-  return reasons.map((reason) => ({
-    code: 'external-blocked',
-    object,
-    finalizer,
-    reason,
-    evidence: [`in ${inventory.place}`],
-  }));
+/** Puts the object's fields in place of `{field}`. In a Lease's name, all but letters, digits and dashes become dashes. */
+function filledIn(controller: Controller, object: KubeObject): Controller {
+  if (!controller.name.includes('{')) return controller;
+  const fill = (template: string, form: (value: string) => string): string =>
+    template.replace(/\{(.+?)\}/g, (_, field) => form(text(object.body, field) ?? 'its driver'));
+  const leases = controller.leases.map((lease) => fill(lease, (value) => value.replace(/[^a-zA-Z0-9-]/g, '-')));
+  return { ...controller, name: fill(controller.name, String), leases };
+}
+
+export function controllerFor(view: View, object: KubeObject, finalizer: string): Inference {
+  const controller = entryFor(view, object, finalizer)?.controller;
+  return controller
+    ? { controller: filledIn(controller, object), evidence: [] }
+    : inferController(view, object, finalizer);
+}
+
+function debtOf(
+  view: View,
+  object: KubeObject,
+  finalizer: string,
+  entry: FinalizerEntry | undefined,
+  holders: Listing,
+): Debt {
+  const loses = entry?.loses ?? 'whatever its controller would have cleaned up';
+  const [gap] = holders.gaps;
+  if (gap) return { kind: 'unpayable', loses, because: `what holds it could not be seen: ${describeGap(gap)}` };
+  if (entry?.provider) {
+    const owner = { provider: entry.provider, object, finalizer };
+    return {
+      kind: 'external',
+      owner,
+      inventory: view.options.providers ? view.inventory(owner) : undefined,
+      dependents: [],
+    };
+  }
+  // Nothing goes unasked on the strength of an inferred controller, or of metadata alone.
+  if (!entry?.controller || !object.body) return { kind: 'unpayable', loses };
+  if (entry.class === 'bookkeeping') return { kind: 'nothing', because: 'it is only bookkeeping' };
+  return entry.class === 'guard' && entry.heldBy
+    ? { kind: 'nothing', because: 'nothing holds it' }
+    : { kind: 'unpayable', loses };
+}
+
+/** What the provider found in the way. */
+function fromInventory(object: KubeObject, finalizer: string, inventory: Inventory | undefined): Cause[] {
+  if (!inventory) return [];
+  const { place, resources, doubt, advice } = inventory;
+  const reasons = doubt ? [] : unique(resources.flatMap(({ kept }) => kept ?? []));
+  return [
+    ...reasons.map(
+      (reason): Cause => ({ code: 'external-blocked', object, finalizer, reason, evidence: [`in ${place}`], advice }),
+    ),
+    ...(inventory.missing ?? []).map((what) => ({ ...missing(object, finalizer, what, doubt ? [doubt] : []), advice })),
+  ];
+}
+
+/** The objects in the cluster that the cleanup takes too, as they are now. */
+function dependentsIn(view: View, inventory: Inventory | undefined): Listing {
+  const facts = (inventory?.dependents ?? []).map((ref) => ({ ref, fact: view.object(ref) }));
+  return {
+    items: facts.flatMap(({ ref, fact }) => (fact.state === 'present' && fact.value.uid === ref.uid ? fact.value : [])),
+    gaps: facts.flatMap(({ fact }) => gapsOf(fact)),
+  };
+}
+
+function waysOut(status: ControllerStatus | undefined, entry: FinalizerEntry | undefined, debt: Debt): Advice[] {
+  const isAway = status?.state === 'scaled-to-zero' || (status?.state === 'gone' && debt.kind === 'unpayable');
+  const warning =
+    isAway && entry?.revivalDeletes
+      ? [{ purpose: `Mind that once it is back, it deletes ${entry.revivalDeletes}` }]
+      : [];
+  const remedy = entry && debt.kind === 'unpayable' ? [{ purpose: entry.remedy.replace(/\.$/, '') }] : [];
+  return [...remedy, ...(status?.advice ?? []), ...warning];
 }
 
 /** Why a controller has not removed its finalizer, and what that finalizer still stands for. */
 export function explainFinalizer(view: View, object: KubeObject, finalizer: string): Explanation {
-  const rows = view.once(`rows|${finalizer}|${object.type}`, () =>
-    rowsFor(finalizer, object.type, view.options.catalog),
-  );
-  const entry = rows.find((row) => appliesTo(row, object));
-  const status = entry?.controller && statusOf(view, entry.controller);
-  const debt = debtOf(view, object, finalizer, entry);
+  const entry = entryFor(view, object, finalizer);
+  const { controller, evidence } = controllerFor(view, object, finalizer);
+  const status = controller && statusOf(view, controller);
+  const holders = holdersOf(view, object, entry);
+  const held = combined([
+    waitingFor(holders.items, finalizer),
+    { causes: inUse(view, object, finalizer, holders.items) },
+    explainDrain(view, object, finalizer),
+  ]);
+  const isHeld = held.waits.length + held.causes.length > 0;
+  // A healthy controller that waits for something else is not itself a cause.
+  if (isHeld && (status?.state === 'running' || (!status && entry?.class === 'guard'))) return held;
+
+  let debt = debtOf(view, object, finalizer, entry, holders);
+  const inventory = debt.kind === 'external' && debt.inventory ? known(debt.inventory) : undefined;
+  const dependents = dependentsIn(view, inventory);
+  if (debt.kind === 'external') {
+    const [gap] = dependents.gaps;
+    debt = gap ? { ...debt, inventory: { state: 'unknown', gap } } : { ...debt, dependents: dependents.items };
+  }
+  const isGone = status?.state === 'gone';
+  const complaints = isGone ? [] : complaintsAbout(view, object);
+  const code = status ? CODES[status.state] : 'finalizer-unknown';
   const cause: ControllerCause = {
-    code: status ? CODES[status.state] : 'finalizer-unknown',
+    code: code === 'controller-running' && complaints.length > 0 ? 'controller-failing' : code,
     object,
     finalizer,
     entry,
     status,
     debt,
-    evidence: status?.evidence ?? ['it is not in the catalog'],
-    advice: status?.advice,
-    unconfirmed: status?.state === 'unseen' ? LOOK_FOR_THE_CONTROLLER : undefined,
+    isHeld,
+    evidence: [...evidence, ...(status?.evidence ?? []), ...complaints],
+    advice: waysOut(status, entry, debt),
+    unconfirmed:
+      status?.state === 'unseen' || (!status && view.snapshot.freshness === 'saved')
+        ? LOOK_FOR_THE_CONTROLLER
+        : undefined,
   };
-  return because(cause, ...externalBlocks(object, finalizer, debt));
+  const needs =
+    debt.kind === 'unpayable' ? missingAmong(view, object, finalizer, dependenciesOf(view, object, entry)) : [];
+  const deletions = dependents.items
+    .filter((dependent) => !isDeleting(dependent))
+    .map((dependent): Change => ({ op: 'delete', object: dependent }));
+  return combined([
+    held,
+    { causes: [cause, ...fromInventory(object, finalizer, inventory), ...needs], changes: isGone ? deletions : [] },
+    waitingFor(dependents.items.filter(isDeleting), finalizer),
+  ]);
 }

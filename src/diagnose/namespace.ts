@@ -1,19 +1,71 @@
+import type { Change } from '../model/change.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import type { Finding } from '../model/diagnosis.ts';
+import { texts } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { counted } from '../model/words.ts';
-import { combined, type Explanation, inProgress, NOTHING, waitingFor } from './explanation.ts';
+import { mayBeGuarded } from './admission.ts';
+import { conversionCause } from './conversion.ts';
+import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
+import { explainFinalizer } from './finalizer.ts';
+import { deletionFailures, hintsFrom } from './namespace-conditions.ts';
 import { contentsOf } from './surveys.ts';
-import type { View } from './view.ts';
+import { causeOfGap } from './unreadable.ts';
+import { isPending, type View } from './view.ts';
+
+export function specFinalizers(object: KubeObject): string[] {
+  return object.type === 'namespaces' ? texts(object.body, 'spec.finalizers[]') : [];
+}
+
+/** What stands between a namespace and being known as empty, but for silent APIs, which are causes of their own. */
+export function remainderOf(view: View, namespace: KubeObject): Finding['contents'] {
+  const { items, gaps } = contentsOf(view, namespace.name);
+  return {
+    left: items.length,
+    gaps: gaps.filter((gap) => causeOfGap(view, namespace, gap)?.code !== 'apiservice-unavailable'),
+  };
+}
 
 /** A namespace waits for its contents. Its conditions can be false, so the objects are read instead. */
 export function explainNamespace(view: View, namespace: KubeObject): Explanation {
   const { items, gaps } = contentsOf(view, namespace.name);
-  const untouched = items.filter((object) => !isDeleting(object));
+  if (isPending(gaps)) return {};
   // Pods go first, and nothing else is touched while one remains.
   const isHeldByPods = items.some((object) => object.type === 'pods' && isDeleting(object));
-  const isAtWork = (untouched.length > 0 && !isHeldByPods) || items.length + gaps.length === 0;
-  const left = untouched.length > 0 ? `${counted(untouched.length, 'object')} still to be deleted` : 'it is empty';
+  const untouched = items.filter((object) => !isDeleting(object));
+  const conversions = [...groupBy(items, ({ type }) => type)].flatMap(
+    ([type, group]) =>
+      conversionCause(view, namespace, type, isHeldByPods ? [] : group.filter((object) => !isDeleting(object))) ?? [],
+  );
+  const fromGaps = gaps.map((gap) => causeOfGap(view, namespace, gap));
+  const unreadable = uniqueBy(
+    fromGaps.filter((cause) => cause !== undefined),
+    (cause) => JSON.stringify([cause.code, cause.evidence, cause.advice]),
+  );
+  const isPartial = fromGaps.includes(undefined);
+  const hints = isPartial ? hintsFrom(view, namespace, new Set(items.flatMap(({ finalizers }) => finalizers))) : [];
+  const failures = untouched.length > 0 || isPartial ? deletionFailures(namespace) : [];
+
+  const finalizers = specFinalizers(namespace);
+  const isAtWork = untouched.length > 0 ? !isHeldByPods : items.length + unreadable.length + hints.length === 0;
+  const left =
+    untouched.length > 0
+      ? `${counted(untouched.length, 'object')} still to be deleted`
+      : `it is empty${isPartial ? ', as far as could be seen' : ''}`;
   return combined([
     waitingFor(items),
-    isAtWork ? inProgress(namespace, 'kubernetes', 'the namespace controller is at work', [left]) : NOTHING,
+    { causes: [...conversions, ...unreadable, ...hints, ...failures] },
+    {
+      changes: untouched
+        .map((object): Change => ({ op: 'delete', object }))
+        .filter((change) => mayBeGuarded(view, change)),
+    },
+    { changes: finalizers.map((finalizer): Change => ({ op: 'finalize', object: namespace, finalizer })) },
+    isAtWork && failures.length === 0 && finalizers.includes('kubernetes')
+      ? inProgress(namespace, 'kubernetes', 'the namespace controller is at work', [left])
+      : {},
+    ...finalizers
+      .filter((finalizer) => finalizer !== 'kubernetes')
+      .map((finalizer) => explainFinalizer(view, namespace, finalizer)),
   ]);
 }

@@ -3,17 +3,14 @@ import { known } from '../model/fact.ts';
 import { objects } from '../model/json.ts';
 import type { KubeObject, OwnerReference } from '../model/object.ts';
 import { isDeleting } from '../model/object.ts';
-import { splitApiVersion, splitTypeName } from '../model/ref.ts';
+import { splitApiVersion } from '../model/ref.ts';
 import { obstaclesTo } from './admission.ts';
 import type { View } from './view.ts';
 
 const COLLECTORS_FINALIZERS = ['foregroundDeletion', 'orphan'];
 
 export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference): KubeObject | undefined {
-  const { group } = splitApiVersion(owner.apiVersion);
-  const type = [...view.snapshot.discovery.types.values()].find(
-    ({ kind, name }) => kind === owner.kind && splitTypeName(name).group === group,
-  );
+  const type = view.typeOfKind(splitApiVersion(owner.apiVersion).group, owner.kind);
   const found =
     type &&
     known(
@@ -37,5 +34,5 @@ export function restorationOf(view: View, saved: KubeObject): Finding {
   const { status: _status, ...fields } = saved.body ?? {};
   const body = { ...fields, metadata: { name, namespace, labels, annotations, finalizers, ownerReferences } };
   const object = { ...saved, deletedAt: undefined, finalizers, owners, body };
-  return { object, waits: [], ...obstaclesTo(view, { op: 'create', object }) };
+  return { object, waits: [], entries: new Map(), ...obstaclesTo(view, { op: 'create', object }) };
 }

@@ -1,12 +1,14 @@
 import { groupBy } from '../model/collections.ts';
 import type { Listing } from '../model/fact.ts';
 import type { SurveyQuery } from '../model/need.ts';
-import { isDeleting } from '../model/object.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { aroundConverters } from './conversion.ts';
+import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
 
 function surveyed(view: View, query: SurveyQuery): Listing {
   return view.once(`survey|${query.namespace}|${query.keep}`, () => {
-    const listing = view.survey(query);
+    const listing = aroundConverters(view, view.survey(query));
     for (const gap of listing.gaps) view.gaps.add(gap);
     return listing;
   });
@@ -43,4 +45,19 @@ function fromClusterSurvey(view: View, namespace: string): Listing | undefined {
 export function contentsOf(view: View, namespace: string): Listing {
   const shared = fromClusterSurvey(view, namespace);
   return shared && clusterQuery(view)?.whole?.includes(namespace) ? shared : surveyed(view, { namespace, keep: 'all' });
+}
+
+/** The objects that name this one as an owner. The gaps are those that could hide one. */
+export function dependentsOf(view: View, { namespace, uid }: KubeObject): Listing {
+  const { byOwner, gaps } = view.once(`dependents|${namespace}`, () => {
+    const listing = namespace
+      ? (fromClusterSurvey(view, namespace) ?? contentsOf(view, namespace))
+      : surveyOfCluster(view);
+    const edges = listing.items.flatMap((dependent) => dependent.owners.map((owner) => ({ owner, dependent })));
+    return {
+      byOwner: groupBy(edges, ({ owner }) => owner.uid),
+      gaps: listing.gaps.filter((gap) => couldHideObjects(view, gap)),
+    };
+  });
+  return { items: byOwner.get(uid)?.map(({ dependent }) => dependent) ?? [], gaps };
 }

@@ -12,7 +12,7 @@ import {
   type ObjectQuery,
   type SurveyQuery,
 } from '../model/need.ts';
-import type { ResourceType, TypeName } from '../model/ref.ts';
+import { type ResourceType, splitTypeName, type TypeName } from '../model/ref.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 
 export interface DiagnoseOptions {
@@ -57,6 +57,20 @@ export class View {
 
   type(name: TypeName): ResourceType | undefined {
     return this.snapshot.discovery.types.get(name);
+  }
+
+  typeOfKind(group: string, kind: string): ResourceType | undefined {
+    const byKind = this.once(
+      'kinds',
+      () =>
+        new Map(
+          [...this.snapshot.discovery.types.values()].map((type) => [
+            `${splitTypeName(type.name).group}/${type.kind}`,
+            type,
+          ]),
+        ),
+    );
+    return byKind.get(`${group}/${kind}`);
   }
 
   list(query: ListQuery): Listing {

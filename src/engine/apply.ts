@@ -1,17 +1,15 @@
 import pLimit from 'p-limit';
 import { statusOf } from '../diagnose/controller-status.ts';
-import { closeGuard } from '../kube/guards.ts';
-import type { Transport } from '../kube/transport.ts';
 import { perform } from '../kube/write.ts';
 import type { Controller } from '../model/finalizer.ts';
 import { Snapshot } from '../model/snapshot.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { messageOf } from '../model/words.ts';
-import { closeStep } from '../plan/guards.ts';
+import { closeStep } from '../plan/openings.ts';
 import type { Journal } from './journal.ts';
 import { ask } from './observe.ts';
 import { Openings, outcomeOf } from './openings.ts';
-import type { World } from './world.ts';
+import { transportOf, type World } from './world.ts';
 
 const STEPS_AT_ONCE = 32;
 /** Steps that start within this time of each other share one check of their controller. */
@@ -38,7 +36,7 @@ export class Applier {
   constructor(world: World, journal: Journal, onOutcome: (step: Step, outcome: Outcome) => void) {
     this.#world = world;
     this.#journal = journal;
-    this.#openings = new Openings(journal.run);
+    this.#openings = new Openings(world, journal.run);
     this.#onOutcome = onOutcome;
   }
 
@@ -70,18 +68,12 @@ export class Applier {
         () => true,
         () => false,
       );
-      const outcome = await closeGuard(this.#transport(), opening).then(
-        outcomeOf,
-        (error): Outcome => ({ status: 'refused', reason: messageOf(error) }),
-      );
+      const outcome = await this.#openings
+        .close(opening)
+        .catch((error): Outcome => ({ status: 'refused', reason: messageOf(error) }));
       this.#onOutcome(step, outcome);
       if (isJournaled) this.#journal.conclude(step, outcome);
     }
-  }
-
-  #transport(): Transport {
-    if (!this.#world.transport) throw new Error('There is no cluster to write to.');
-    return this.#world.transport;
   }
 
   async #execute({ id, action, insteadOf }: Step, round: Round): Promise<Outcome> {
@@ -90,11 +82,11 @@ export class Applier {
     }
     switch (action.do) {
       case 'change':
-        return outcomeOf(await perform(this.#transport(), action.change, { dryRun: false }));
+        return outcomeOf(await perform(transportOf(this.#world), action.change, { dryRun: false }));
       case 'open':
-        return this.#openings.open(this.#transport(), id, action, round.expires);
+        return this.#openings.open(id, action, round.expires);
       case 'close':
-        return outcomeOf(await closeGuard(this.#transport(), action.opening));
+        return this.#openings.close(action.opening);
       case 'clean':
         return (await this.#world.provider(action.owner.provider)).remove(action.resource, action.owner);
     }
@@ -104,7 +96,7 @@ export class Applier {
     const key = JSON.stringify(controller);
     const earlier = this.#checks.get(key);
     if (earlier && Date.now() < earlier.validUntil) return earlier.isGone;
-    const fresh = new Snapshot(discovery, this.#transport().now(), 'consistent');
+    const fresh = new Snapshot(discovery, transportOf(this.#world).now(), 'consistent');
     const isGone = ask(this.#world, fresh, (view) => statusOf(view, controller).state === 'gone').finally(() => {
       check.validUntil = Date.now() + CHECK_LIFETIME;
     });

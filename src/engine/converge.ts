@@ -3,6 +3,7 @@ import type { DiagnoseOptions } from '../diagnose/view.ts';
 import type { Advice } from '../model/advice.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
+import { hasRealUid } from '../model/object.ts';
 import { targetKey } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -55,10 +56,13 @@ interface Look {
 }
 
 /** Binds each named goal to the object first seen, so that a successor of the same name is left alone. */
-function pinned(goals: readonly Goal[], { roots }: Diagnosis): Goal[] {
-  const uids = new Map(roots.map(({ object }) => [targetKey(object), object.uid]));
+function pinned(goals: readonly Goal[], { roots, absent }: Diagnosis): Goal[] {
+  const uids = new Map([
+    ...absent.map((target) => [targetKey(target), 'absent'] as const),
+    ...roots.filter(({ object }) => hasRealUid(object)).map(({ object }) => [targetKey(object), object.uid] as const),
+  ]);
   return goals.map((goal) =>
-    goal.kind === 'gone' ? { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) ?? 'absent' } : goal,
+    goal.kind === 'gone' ? { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) } : goal,
   );
 }
 
@@ -74,6 +78,8 @@ class Convergence {
   #first: Look | undefined;
   #last: Look | undefined;
   #deadline = Infinity;
+  /** When something last went, which may set a controller going. */
+  #lastProgress = -Infinity;
 
   constructor(world: World, run: Run) {
     this.#world = world;
@@ -138,15 +144,14 @@ class Convergence {
     const staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);
     operator.inspect?.(diagnosis, !this.#first);
     this.#goals = pinned(this.#goals, diagnosis);
-    // This run's own openings are closed when it ends.
-    const others = { ...diagnosis, openings: diagnosis.openings.filter(({ run }) => run !== this.#run.journal.run) };
-    let planned = plan(others, this.#consent);
+    if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size) this.#lastProgress = Date.now();
+    let planned = plan(diagnosis, this.#consent);
     for (
       let granted = await operator.grant?.(planned.refusals, this.#consent);
       granted && granted !== this.#consent;
     ) {
       this.#consent = granted;
-      planned = plan(others, granted);
+      planned = plan(diagnosis, granted);
       granted = await operator.grant?.(planned.refusals, granted);
     }
     this.#last = { diagnosis, snapshot, plan: planned, took, staleAt };
@@ -169,13 +174,12 @@ class Convergence {
   /** What is worth waiting for. A running controller is, if the deletion is new or its way was just cleared. */
   #waits({ plan, diagnosis }: Look): Plan['waits'] {
     const patience = this.#run.patience ?? USUAL_PATIENCE;
-    const controllers = plan.refusals.flatMap(({ object, mayEndSince }) =>
-      object &&
-      mayEndSince !== undefined &&
-      (this.#ledger.helped.has(object.uid) || diagnosis.now - mayEndSince < patience)
-        ? [{ object, reason: 'its controller has yet to finish' }]
-        : [],
-    );
+    const isMoving = Date.now() - this.#lastProgress < patience;
+    const controllers = plan.refusals.flatMap(({ object, mayEndSince }) => {
+      if (!object || mayEndSince === undefined) return [];
+      const isWorthIt = isMoving || this.#ledger.helped.has(object.uid) || diagnosis.now - mayEndSince < patience;
+      return isWorthIt ? [{ object, reason: 'its controller has yet to finish' }] : [];
+    });
     // While a guard stays shut, Kubernetes cannot get on either.
     const isGuardShut = plan.steps.some((step) => step.action.do === 'open' && this.#ledger.isGivenUp(step));
     return isGuardShut ? [] : [...plan.waits, ...controllers];
@@ -185,7 +189,9 @@ class Convergence {
     const [first, last] = [this.#first, this.#last];
     if (!first || !last) throw new Error('A run cannot end before its first look.');
     const outcomes = this.#ledger.outcomes();
-    const unclosed = outcomes.filter(({ step, outcome }) => step.action.do === 'close' && outcome.status !== 'done');
+    const unclosed = outcomes.filter(
+      ({ step, outcome }) => step.action.do === 'close' && outcome.status !== 'done' && outcome.status !== 'wait',
+    );
     const tried = ending === 'interrupted' ? [] : last.plan.steps;
     const failed = uniqueBy([...tried, ...unclosed.map(({ step }) => step)], ({ id }) => id);
     const refusals = [...last.plan.refusals, ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? [])];

@@ -68,7 +68,7 @@ async function fetchAll(world: World, snapshot: Snapshot, needs: Need[]): Promis
   ]);
 }
 
-async function emptySnapshot({ cluster }: World): Promise<Snapshot> {
+export async function emptySnapshot({ cluster }: World): Promise<Snapshot> {
   if (!cluster) return new Snapshot({ types: new Map(), gaps: [] }, Date.now(), 'consistent');
   const discovery = await cluster.discover();
   return new Snapshot(discovery, cluster.now(), cluster.freshness);

@@ -44,3 +44,8 @@ export function liveWorld(
 export function cloudWorld(settings: Omit<ProviderContext, 'cluster'>): World {
   return { provider: providersFor(settings) };
 }
+
+export function transportOf({ transport }: World): Transport {
+  if (!transport) throw new Error('There is no cluster to write to.');
+  return transport;
+}

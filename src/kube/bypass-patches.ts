@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, type JsonObject, objects, type PatchOperation, pointer, text } from '../model/json.ts';
 import type { Bypass, Opening } from '../model/opening.ts';
 import type { FieldPath } from './managed-fields.ts';
+import { schemaPatches } from './schema-patches.ts';
 
 /** How one opening is put on a guard and taken off, given the guard as it is now. */
 export interface BypassPatches {
@@ -13,7 +14,8 @@ export interface BypassPatches {
 
 /** The field whose ownership the edit takes from its manager. A named condition takes none. */
 export function editedField(bypass: Bypass): FieldPath | undefined {
-  if (bypass.via === 'match-condition') return undefined;
+  if (bypass.via === 'match-condition' || bypass.via === 'namespace') return undefined;
+  if (bypass.via === 'schema') return ['f:spec', 'f:versions'];
   const field = bypass.via === 'selector' ? bypass.field : 'failurePolicy';
   return ['f:webhooks', `k:${JSON.stringify({ name: bypass.webhook })}`, `f:${field}`];
 }
@@ -37,6 +39,8 @@ function listPatches(
 }
 
 export function bypassPatches(guard: unknown, { id, bypass }: Pick<Opening, 'id' | 'bypass'>): BypassPatches {
+  if (bypass.via === 'namespace') return { open: undefined, close: [] };
+  if (bypass.via === 'schema') return schemaPatches(guard, bypass);
   const webhooks = objects(guard, 'webhooks[]');
   const index = webhooks.findIndex(({ name }) => name === bypass.webhook);
   const webhook = webhooks[index];

@@ -1,10 +1,12 @@
 import type { Advice } from './advice.ts';
 import type { Change } from './change.ts';
 import type { Inventory, Owner } from './external.ts';
-import type { Fact } from './fact.ts';
+import type { Fact, Listing, Unseen } from './fact.ts';
 import type { Controller, FinalizerEntry } from './finalizer.ts';
+import type { PatchOperation } from './json.ts';
 import type { KubeObject } from './object.ts';
-import type { Ref } from './ref.ts';
+import type { Bypass } from './opening.ts';
+import type { Ref, TypeName } from './ref.ts';
 
 export interface ControllerStatus {
   controller: Controller;
@@ -17,9 +19,9 @@ export interface ControllerStatus {
 /** What a finalizer still stands for. */
 export type Debt =
   | { kind: 'nothing'; because: string }
-  | { kind: 'external'; owner: Owner; inventory: Fact<Inventory> | undefined }
+  | { kind: 'external'; owner: Owner; inventory: Fact<Inventory> | undefined; dependents: readonly KubeObject[] }
   /** Work that closeout can neither do nor verify. */
-  | { kind: 'unpayable'; loses: string };
+  | { kind: 'unpayable'; loses: string; because?: string };
 
 interface Common {
   object: KubeObject;
@@ -37,6 +39,8 @@ export interface ControllerCause extends Common {
   entry?: FinalizerEntry | undefined;
   status?: ControllerStatus | undefined;
   debt: Debt;
+  /** Other objects have to go first. */
+  isHeld: boolean;
 }
 
 /** Kubernetes itself is at work, and needs only time. */
@@ -68,7 +72,75 @@ export interface ExternalCause extends Common {
   reason: string;
 }
 
-export type Cause = ControllerCause | ProgressCause | WebhookCause | DeniedCause | ExternalCause;
+/** The garbage collector has left something undone, or cannot do it. */
+export interface CollectorCause extends Common {
+  code: 'collector-idle' | 'owner-cycle' | 'dependents-recreated';
+  /** What the collector would do before it released. */
+  first: Change[];
+  mayRelease: boolean;
+  /** Where a dependent could be hiding. */
+  gaps: readonly Unseen[];
+}
+
+export interface InvalidCause extends Common {
+  code: 'object-invalid';
+  /** Mutating webhooks that may be what makes it invalid. */
+  mutators: string[];
+  /** A patch that a dry run has shown to make it valid. */
+  mend: PatchOperation[] | undefined;
+  relax: { crd: KubeObject; bypass: Extract<Bypass, { via: 'schema' }> } | undefined;
+}
+
+export interface MissingNamespaceCause extends Common {
+  code: 'namespace-missing';
+  namespace: string;
+  stranded: Listing;
+}
+
+export interface ApiServiceCause extends Common {
+  code: 'apiservice-unavailable';
+  apiService: string;
+  storesNothing: boolean;
+}
+
+export interface ConversionCause extends Common {
+  code: 'conversion-unavailable';
+  type: TypeName;
+  /** Why the storage version is no way around it. */
+  obstacle: string | undefined;
+  toDelete: KubeObject[];
+}
+
+export interface NodeCause extends Common {
+  code: 'node-unreachable';
+  node: string;
+  /** Its cloud has shown that the machine is no more. */
+  hasEnded: boolean;
+}
+
+/** A cause that closeout only names, with the way out. Any code can be one, where a partial view gives only a hint of it. */
+export interface PlainCause extends Common {
+  code: ActionableCause['code'] | 'in-use' | 'eviction-blocked' | 'dependency-missing' | 'storage-unreadable';
+  problem: string;
+  /** It may end without anyone's doing. */
+  mayPass?: boolean | undefined;
+}
+
+/** What an opening can get past. */
+export type GuardCause = WebhookCause | InvalidCause | MissingNamespaceCause;
+
+type ActionableCause =
+  | ControllerCause
+  | ProgressCause
+  | GuardCause
+  | DeniedCause
+  | ExternalCause
+  | CollectorCause
+  | ApiServiceCause
+  | ConversionCause
+  | NodeCause;
+
+export type Cause = ActionableCause | PlainCause;
 
 export function isControllerCause(cause: Cause): cause is ControllerCause {
   return 'debt' in cause;

@@ -8,7 +8,7 @@ export type Change =
   /** Removes one entry of a namespace's `spec.finalizers`. */
   | { op: 'finalize'; object: KubeObject; finalizer: string }
   /** `force` does not wait for the kubelet. */
-  | { op: 'delete'; object: KubeObject; force?: boolean | undefined }
+  | { op: 'delete'; object: KubeObject; force?: boolean | undefined; inForeground?: boolean | undefined }
   /** Removes the reference to one owner. */
   | { op: 'disown'; object: KubeObject; ownerUid: string }
   /** Changes nothing, yet passes through admission as an update. */

@@ -32,16 +32,27 @@ export function describeAction(action: Action): Phrase {
     case 'change':
       return describeChange(action.change);
     case 'open':
-      return { verb: 'open', subject: `${describeGuard(action.guard, action.bypass)} for ${action.reach}` };
+      if (action.bypass.via === 'namespace')
+        return { verb: 'create', subject: `${label(action.guard)} for ${action.reach}` };
+      return {
+        verb: action.bypass.via === 'schema' ? 'relax' : 'open',
+        subject: `${describeGuard(action.guard, action.bypass)} for ${action.reach}`,
+      };
     case 'close':
-      return { verb: 'close', subject: describeGuard(action.opening.guard, action.opening.bypass) };
+      return describeClosing(action.opening.guard, action.opening.bypass);
     case 'clean':
       return { verb: action.resource.verb, subject: `${action.resource.type} ${action.resource.name}` };
   }
 }
 
 export function describeGuard(guard: Ref, bypass: Bypass): string {
-  return 'webhook' in bypass ? `webhook ${bypass.webhook}` : `the schema of ${label(guard)}`;
+  if ('webhook' in bypass) return `webhook ${bypass.webhook}`;
+  return bypass.via === 'schema' ? `the schema of ${guard.name}` : label(guard);
+}
+
+export function describeClosing(guard: Ref, bypass: Bypass): Phrase {
+  const verb = bypass.via === 'schema' ? 'restore' : bypass.via === 'namespace' ? 'delete' : 'close';
+  return { verb, subject: describeGuard(guard, bypass) };
 }
 
 export function sentence({ verb, subject }: Phrase): string {

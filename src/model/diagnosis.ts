@@ -3,6 +3,7 @@ import type { Change, Rejection } from './change.ts';
 import { reachable, sortBy } from './collections.ts';
 import type { Inventory, Owner } from './external.ts';
 import type { Fact, Unseen } from './fact.ts';
+import type { FinalizerEntry } from './finalizer.ts';
 import type { KubeObject } from './object.ts';
 import type { Opening } from './opening.ts';
 import { type Target, targetKey } from './ref.ts';
@@ -39,6 +40,10 @@ export interface Finding {
   causes: Cause[];
   /** Dry runs that failed for a reason that is not the object's, such as the user's rights. */
   rejections: { change: Change; rejection: Rejection }[];
+  /** The catalog's row for each of its finalizers. */
+  entries: ReadonlyMap<string, FinalizerEntry | undefined>;
+  /** For a namespace: how much is left in it, and where more could be. */
+  contents?: { left: number; gaps: readonly Unseen[] } | undefined;
 }
 
 export interface Diagnosis {

@@ -13,6 +13,8 @@ export interface Controller {
   workloads: string[];
   /** Globs, held against Lease names. */
   leases: string[];
+  /** Its workloads look the same for every driver, so its own Lease decides where there is one. `{field}` in the name and the Leases stands for the object's field. */
+  isOneOfMany?: boolean;
   /** For an inferred controller: the service accounts that it runs as. */
   accounts?: { namespace: string; name: string }[] | undefined;
 }
@@ -38,6 +40,8 @@ export interface DependencyRule {
   field: string;
   /** The field that names its namespace, if that is not the object's own. */
   namespaceField?: string;
+  /** One of that name in any namespace will do. */
+  anyNamespace?: boolean;
 }
 
 /** One row of the catalog. */
@@ -57,7 +61,11 @@ export interface FinalizerEntry {
   /** Who can do the owed cleanup and prove it done. */
   provider?: ProviderName;
   heldBy?: HolderRule[];
+  /** Fields that refer, by kind and name, to objects whose deletion it waits for. */
+  waitsFor?: string[];
   needs?: DependencyRule[];
+  /** What its controller deletes as soon as the other finalizers have gone. */
+  deletesOnceAlone?: string;
   /** What the controller deletes elsewhere as soon as it is back. */
   revivalDeletes?: string;
 }

@@ -41,3 +41,8 @@ export function condition(object: KubeObject, type: string): JsonObject | undefi
 export function isConditionTrue(object: KubeObject, type: string): boolean {
   return text(condition(object, type), 'status') === 'True';
 }
+
+/** An object of which only the name is known. */
+export function standIn(ref: Omit<Ref, 'uid'>): KubeObject {
+  return { ...ref, uid: standInUid(ref), labels: {}, annotations: {}, finalizers: [], owners: [] };
+}

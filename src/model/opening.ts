@@ -1,14 +1,31 @@
-import { isObject, type JsonObject, objects, parseJson, text, texts, time } from './json.ts';
+import { count, isObject, type JsonObject, objects, parseJson, text, texts, time } from './json.ts';
 import type { KubeObject } from './object.ts';
 import type { Ref } from './ref.ts';
 
 const ANNOTATION_PREFIX = 'closeout.dev/opening-';
 
-/** How a guard lets something past. The narrowest comes first; the others are for older servers. */
+/** One constraint of a CRD's schema, lifted. */
+export interface Relaxation {
+  /** From `openAPIV3Schema` to the node that has it. */
+  path: string[];
+  /** `rule`, `required`, or a keyword that is taken out whole. */
+  keyword: string;
+  /** The rule, the required name, or the keyword's value. */
+  original: unknown;
+  /** For a rule: the CEL condition under which it no longer applies. */
+  exemption?: string | undefined;
+  /** For a required name: its place in the list. */
+  index?: number | undefined;
+}
+
+/** How a guard lets something past. For a webhook the narrowest comes first, and the next two are for older servers. */
 export type Bypass =
   | { via: 'match-condition'; webhook: string; expressions: string[] }
   | { via: 'selector'; webhook: string; field: 'namespaceSelector' | 'objectSelector'; key: string; values: string[] }
-  | { via: 'failure-policy'; webhook: string };
+  | { via: 'failure-policy'; webhook: string }
+  | { via: 'schema'; version: string; edits: Relaxation[] }
+  /** The guard is the lack of a namespace. Opening makes it, and closing deletes it. */
+  | { via: 'namespace' };
 
 /** A guard that a run has opened. It is recorded on the guard, so any later run can close it. */
 export interface Opening {
@@ -35,10 +52,24 @@ export function encodeOpening({ run, expires, bypass, objects, formerManagers }:
   return JSON.stringify({ formatVersion: 1, run, expires: expiry, bypass: recorded, objects, formerManagers });
 }
 
+function decodeRelaxation(raw: JsonObject): Relaxation {
+  const keyword = text(raw, 'keyword') ?? '';
+  return {
+    path: texts(raw, 'path[]'),
+    keyword,
+    original: raw.original,
+    exemption: text(raw, 'exemption'),
+    index: count(raw, 'index'),
+  };
+}
+
 function decodeBypass(raw: unknown): Bypass | undefined {
   const via = text(raw, 'via');
   const webhook = text(raw, 'webhook');
   const [field, key] = [text(raw, 'field'), text(raw, 'key')];
+  if (via === 'namespace') return { via };
+  if (via === 'schema')
+    return { via, version: text(raw, 'version') ?? '', edits: objects(raw, 'edits[]').map(decodeRelaxation) };
   if (!webhook) return undefined;
   if (via === 'match-condition') return { via, webhook, expressions: [] };
   if (via === 'failure-policy') return { via, webhook };

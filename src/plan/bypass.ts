@@ -1,4 +1,4 @@
-import type { WebhookCause } from '../model/cause.ts';
+import type { GuardCause, WebhookCause } from '../model/cause.ts';
 import { chunks, groupBy, unique, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
@@ -11,13 +11,13 @@ const FIRST_VERSION_WITH_MATCH_CONDITIONS = 28;
 const UIDS_PER_CONDITION = 2000;
 const MOST_RECORDED = 20;
 
-/** One edit of a webhook, and the blocked requests that it lets past. */
+/** One edit of a guard, and the blocked requests that it lets past. */
 export interface Passage {
   bypass: Bypass;
-  causes: WebhookCause[];
+  causes: GuardCause[];
   objects: Ref[];
   reach: string;
-  warning?: string;
+  warning?: string | undefined;
 }
 
 /** A JSON string is a CEL string too. */
@@ -30,11 +30,11 @@ function objectsOf(causes: WebhookCause[]): KubeObject[] {
   );
 }
 
-function recorded(objects: KubeObject[]): Ref[] {
+export function recorded(objects: KubeObject[]): Ref[] {
   return objects.length <= MOST_RECORDED ? objects.map(refOf) : [];
 }
 
-function reachOf(objects: KubeObject[]): string {
+export function reachOf(objects: KubeObject[]): string {
   return objects.length === 1 && objects[0]
     ? `${placedLabel(objects[0])} alone`
     : `these ${counted(objects.length, 'object')} alone`;

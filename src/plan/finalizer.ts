@@ -1,11 +1,12 @@
 import type { ControllerCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
-import type { KubeObject } from '../model/object.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { label } from '../model/ref.ts';
 import type { Consent, ConsentRequest, Refusal } from '../model/step.ts';
 import { type Cleanup, cleanupOf } from './external.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
-export function releaseOf(object: KubeObject, finalizer: string): Change {
+function releaseOf(object: KubeObject, finalizer: string): Change {
   return { op: object.finalizers.includes(finalizer) ? 'release' : 'finalize', object, finalizer };
 }
 
@@ -45,7 +46,9 @@ function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined,
   const steps = cleanup?.steps.filter(
     ({ action, after }) => isAlive && action.do === 'clean' && action.resource.obstacle && after.length === 0,
   );
-  const alsoBlocked = (cleanup?.obstacles ?? []).map((reason): Refusal => ({ object, reason, consent: abandon }));
+  const alsoBlocked = (cleanup?.obstacles ?? []).map(
+    (reason): Refusal => ({ object, reason, consent: abandon, advice: cleanup?.inventory?.advice }),
+  );
   const places = steps?.length && cleanup?.inventory ? [cleanup.inventory] : [];
   return { steps, places, refusals: [refusal, ...alsoBlocked], expectsWrite: isAlive };
 }
@@ -60,20 +63,40 @@ export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remed
 
   const loses = debt.kind === 'unpayable' ? debt.loses : (cause.entry?.loses ?? 'whatever it stands for');
   const abandon: ConsentRequest = { flag: 'abandon', name: finalizer, risk: `this gives up ${loses}` };
-  const isTakenOver = consent.takeOver.includes(finalizer);
-  if (status?.state !== 'gone' && !isTakenOver) return leaveToController(cause, cleanup, abandon);
+  const isTakenOver = consent.takeOver.includes(finalizer) || cleanup?.inventory?.isControllerDone === true;
+  if (status?.state !== 'gone' && !isTakenOver)
+    return leaveToController(cause, cause.isHeld ? undefined : cleanup, abandon);
 
-  const insteadOf = isTakenOver ? undefined : status?.controller;
-  if (debt.kind === 'nothing') return { steps: [changeStep(release, debt.because, { insteadOf })] };
-  if (!cleanup) {
-    const reason = `closeout cannot do or verify the cleanup behind ${finalizer}`;
+  const stepFields = { insteadOf: isTakenOver ? undefined : status?.controller, later: cause.isHeld };
+  if (debt.kind === 'nothing') return { steps: [changeStep(release, debt.because, stepFields)] };
+  if (debt.kind === 'unpayable' || !cleanup) {
+    const reason =
+      (debt.kind === 'unpayable' && debt.because) || `closeout cannot do or verify the cleanup behind ${finalizer}`;
     return { refusals: [{ object, reason, consent: abandon, advice: cause.advice }] };
   }
-  const steps = cleanup.steps.map((step) => ({ ...step, insteadOf }));
-  const places = cleanup.inventory ? [cleanup.inventory] : [];
-  if (cleanup.obstacles.length > 0)
-    return { steps, places, refusals: cleanup.obstacles.map((reason) => ({ object, reason, consent: abandon })) };
-  const because =
-    steps.length > 0 ? 'once a fresh listing shows them gone' : `nothing of it is left in ${cleanup.inventory?.place}`;
-  return { places, steps: [...steps, changeStep(release, because, { insteadOf, after: steps.map(({ id }) => id) })] };
+  const { inventory, obstacles } = cleanup;
+  const steps = cleanup.steps.map((step) => ({ ...step, ...stepFields }));
+  const shown = { places: inventory ? [inventory] : [], warnings: inventory?.warnings };
+  if (obstacles.length > 0) {
+    return {
+      ...shown,
+      steps,
+      refusals: obstacles.map((reason) => ({ object, reason, consent: abandon, advice: inventory?.advice })),
+    };
+  }
+  const deletions = debt.dependents
+    .filter((dependent) => !isDeleting(dependent))
+    .map((dependent) =>
+      changeStep({ op: 'delete', object: dependent }, `it goes with ${label(object)}`, {
+        ...stepFields,
+        after: steps.map(({ id }) => id),
+      }),
+    );
+  const first = [...steps, ...deletions];
+  const because = first.length > 0 ? 'once they are confirmed gone' : `nothing of it is left in ${inventory?.place}`;
+  const later = cause.isHeld || debt.dependents.some(isDeleting);
+  return {
+    ...shown,
+    steps: [...first, changeStep(release, because, { ...stepFields, later, after: first.map(({ id }) => id) })],
+  };
 }

@@ -1,113 +1,168 @@
-import type { Cause, WebhookCause } from '../model/cause.ts';
-import { groupBy } from '../model/collections.ts';
+import type { Cause, GuardCause, InvalidCause, WebhookCause } from '../model/cause.ts';
 import { describeChange, sentence } from '../model/describe.ts';
-import type { Diagnosis, Finding } from '../model/diagnosis.ts';
-import { isDeleting } from '../model/object.ts';
-import type { Opening } from '../model/opening.ts';
-import { label, type Ref } from '../model/ref.ts';
+import type { Finding } from '../model/diagnosis.ts';
+import { describeGap } from '../model/fact.ts';
+import { label } from '../model/ref.ts';
 import type { Consent, Refusal, Step } from '../model/step.ts';
-import { passagesFor } from './bypass.ts';
-import { merged, type Remedy } from './remedy.ts';
+import { some } from '../model/words.ts';
+import { isAbandoned } from './consent.ts';
+import type { Remedy } from './remedy.ts';
 
-/** Whether `--abandon TYPE/NAME` names this object, by its kind, its resource or its short name. */
-export function isAbandoned(consent: Consent, ref: Pick<Ref, 'type' | 'kind' | 'name'>, shortName = ''): boolean {
-  const spellings = [ref.kind.toLowerCase(), ref.type.split('.')[0], shortName];
-  return consent.abandon.some((entry) => {
-    const [type = '', ...name] = entry.split('/');
-    return name.join('/') === ref.name && type !== '' && spellings.includes(type.toLowerCase().split('.')[0]);
-  });
+/** An object's share of a plan, with the guards to open first. */
+export interface Guarded {
+  remedy: Remedy;
+  toOpen: GuardCause[];
 }
 
-function refusalFor(cause: Cause, consent: Consent): Refusal[] {
-  const { object } = cause;
-  if (cause.code === 'admission-denied') {
-    return [
-      { object, reason: `${cause.by} ${cause.name} says no, and a live guard is never bypassed`, advice: cause.advice },
-    ];
-  }
-  if (cause.code !== 'webhook-unreachable') return [];
+/** What to do about one cause that stands in the way of all of an object's writes. */
+type Passing = { open: GuardCause } | { refusal: Omit<Refusal, 'object'> } | undefined;
+
+function pastWebhook(cause: WebhookCause, consent: Consent): Passing {
   const { guard, webhook, dead } = cause;
   if (!guard) {
-    const command = ['kubectl', 'auth', 'can-i', 'patch', 'validatingwebhookconfigurations'];
-    return [
-      {
-        object,
-        reason: `webhook ${webhook} fails, and its configuration was not found`,
+    const command = ['kubectl', 'auth', 'can-i', 'list', 'validatingwebhookconfigurations'];
+    return {
+      refusal: {
+        reason: `webhook ${webhook} fails, and its configuration was not seen`,
         advice: [{ purpose: 'Check your rights', command }],
       },
-    ];
+    };
   }
-  if (dead || isAbandoned(consent, guard)) return [];
-  const risk = `webhook ${webhook} will not check this request`;
-  return [
-    {
-      object,
-      reason: `webhook ${webhook} is down but not uninstalled, and may come back`,
-      consent: { flag: 'abandon', name: label(guard), risk },
+  if (dead || isAbandoned(consent, guard)) return { open: cause };
+  const reason = cause.unconfirmed
+    ? `webhook ${webhook} may block it`
+    : `webhook ${webhook} is down but not uninstalled, and may come back`;
+  return {
+    refusal: {
+      reason,
+      consent: { flag: 'abandon', name: label(guard), risk: `webhook ${webhook} will not check this request` },
     },
-  ];
+  };
 }
 
-/** Why nothing may be done for an object: its release would not go through, so its cleanup must not begin. */
-export function blockedBy({ object, causes, rejections }: Finding, consent: Consent): Refusal[] {
-  return [
-    ...causes.flatMap((cause) => refusalFor(cause, consent)),
-    ...rejections.map(({ change, rejection }): Refusal => {
-      const verb = change.op === 'delete' || change.op === 'create' ? change.op : 'patch';
-      const command = [
-        'kubectl',
-        'auth',
-        'can-i',
-        verb,
-        object.type,
-        ...(object.namespace ? ['-n', object.namespace] : []),
-      ];
-      const advice =
-        rejection.kind === 'namespace-missing' && object.namespace
-          ? [{ purpose: 'Create the namespace first', command: ['kubectl', 'create', 'namespace', object.namespace] }]
-          : [{ purpose: 'Check your rights', command }];
+function pastValidation(cause: InvalidCause, consent: Consent): Passing {
+  const { relax, advice } = cause;
+  if (relax && isAbandoned(consent, relax.crd)) return { open: cause };
+  const risk = 'the failing constraint is relaxed for a moment, and may let other invalid objects in';
+  const request = relax && ({ flag: 'abandon', name: `crd/${relax.crd.name}`, risk } as const);
+  return { refusal: { reason: 'validation refuses any update of it', advice, consent: request } };
+}
+
+function past(cause: Cause, consent: Consent): Passing {
+  if ('problem' in cause || 'debt' in cause) return undefined;
+  switch (cause.code) {
+    case 'webhook-unreachable':
+      return pastWebhook(cause, consent);
+    case 'object-invalid':
+      return pastValidation(cause, consent);
+    case 'admission-denied':
       return {
-        object,
-        reason: `a dry run to ${sentence(describeChange(change, 'it'))} failed: ${rejection.message}`,
-        advice,
+        refusal: {
+          reason: `${cause.by} ${cause.name} says no, and a live guard is never bypassed`,
+          advice: cause.advice,
+        },
+      };
+    case 'conversion-unavailable':
+      return cause.obstacle
+        ? {
+            refusal: {
+              reason: `the converter of ${cause.type} does not answer, and ${cause.obstacle}`,
+              advice: cause.advice,
+            },
+          }
+        : undefined;
+    case 'namespace-missing': {
+      const { gaps } = cause.stranded;
+      const reason = `its namespace would have to be made and deleted again, and what else that takes was not seen: ${some(gaps.map(describeGap))}`;
+      return gaps.length > 0 ? { refusal: { reason } } : { open: cause };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function failedDryRuns({ object, rejections }: Finding, steps: readonly Step[]): Refusal[] {
+  // The user's own rights matter only to the user's own writes.
+  const planned = new Set(
+    steps.flatMap(({ action }) =>
+      action.do === 'change'
+        ? `${action.change.op}|${action.change.object.uid}`
+        : action.do === 'clean' && !action.resource.obstacle
+          ? `release|${object.uid}`
+          : [],
+    ),
+  );
+  return rejections
+    .filter(({ change }) => planned.has(`${change.op}|${change.object.uid}`))
+    .map(({ change, rejection }) => {
+      const { type, namespace = '' } = change.object;
+      const verb = change.op === 'delete' || change.op === 'create' ? change.op : 'patch';
+      const advice =
+        rejection.kind === 'namespace-missing'
+          ? { purpose: 'Create the namespace first', command: ['kubectl', 'create', 'namespace', namespace] }
+          : {
+              purpose: 'Check your rights',
+              command: ['kubectl', 'auth', 'can-i', verb, type, ...(namespace ? ['-n', namespace] : [])],
+            };
+      const what = sentence(describeChange(change, change.object.uid === object.uid ? 'it' : undefined));
+      return { object, reason: `a dry run to ${what} failed: ${rejection.message}`, advice: [advice] };
+    });
+}
+
+/** Mending changes the spec, so it is only for an object that this plan frees of every finalizer: no controller will act on it. */
+function mended(finding: Finding, steps: Step[]): { steps: Step[]; cause: Cause } | undefined {
+  const { object, causes } = finding;
+  const cause = causes.find((found): found is InvalidCause => 'mend' in found && found.object.uid === object.uid);
+  const released = steps.flatMap(({ action }) =>
+    action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : [],
+  );
+  if (!cause?.mend || !object.finalizers.every((finalizer) => released.includes(finalizer))) return undefined;
+  const note = `it mends ${cause.mend.map(({ path }) => path).join(', ')} in the same patch`;
+  return {
+    cause,
+    steps: steps.map((step): Step => {
+      const { action } = step;
+      if (action.do !== 'change' || action.change.op !== 'release') return step;
+      return {
+        ...step,
+        action: { ...action, change: { ...action.change, mend: cause.mend }, because: `${action.because}; ${note}` },
       };
     }),
+  };
+}
+
+/** If a write would not go through, nothing is done for the object, so that no cleanup begins that cannot end. */
+export function guarded(finding: Finding, remedy: Remedy, consent: Consent): Guarded {
+  const mend = mended(finding, remedy.steps ?? []);
+  const steps = mend?.steps ?? remedy.steps ?? [];
+  const passings = finding.causes
+    .filter((cause) => cause !== mend?.cause)
+    .map((cause) => ({ object: cause.object, passing: past(cause, consent) }));
+  // Until it is known that closeout may release, it is too early to ask how.
+  const isMendable = (object: Cause['object']): boolean =>
+    steps.length === 0 &&
+    !remedy.expectsWrite &&
+    finding.causes.some((cause) => 'mend' in cause && cause.mend && cause.object === object);
+  const blocks = [
+    ...passings.flatMap(({ object, passing }) =>
+      passing && 'refusal' in passing && !(passing.refusal.consent?.name.startsWith('crd/') && isMendable(object))
+        ? { object, ...passing.refusal }
+        : [],
+    ),
+    ...failedDryRuns(finding, steps),
   ];
-}
-
-/** A cheap, stable name for a long text. */
-function fingerprint(text: string): string {
-  let hash = 5381;
-  for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 33) ^ text.charCodeAt(index)) >>> 0;
-  return hash.toString(36);
-}
-
-/** Opens each webhook once for all that it blocks. */
-export function openWebhooks(causes: WebhookCause[], diagnosis: Diagnosis): Remedy {
-  const byWebhook = groupBy(causes, ({ guard, webhook }) => `${guard?.uid}|${webhook}`);
-  return merged(
-    [...byWebhook.values()].flatMap((group): Remedy[] => {
-      const { guard, webhook, advice } = group[0];
-      if (!guard) return [];
-      return passagesFor(webhook, group, diagnosis).map(({ bypass, causes, objects, reach, warning }) => ({
-        steps: [
-          {
-            id: `open:${label(guard)}:${webhook}:${fingerprint(JSON.stringify(bypass))}`,
-            action: { do: 'open', guard, bypass, objects, reach },
-            serves: causes.map(({ object }) => object.uid),
-            after: [],
-            later: causes.every(
-              ({ object, blocks }) => !isDeleting(object) && (blocks === 'release' || blocks === 'finalize'),
-            ),
-          },
-        ],
-        warnings: warning ? [warning] : [],
-        followUps: advice,
-      }));
-    }),
-  );
-}
-
-export function closeStep(opening: Opening): Step {
-  return { id: `close:${opening.guard.uid}:${opening.id}`, action: { do: 'close', opening }, serves: [], after: [] };
+  if (blocks.length > 0) {
+    const others = (remedy.refusals ?? []).map((refusal) => ({ ...refusal, mayEndSince: undefined }));
+    return { remedy: { refusals: [...others, ...blocks] }, toOpen: [] };
+  }
+  const willBeWritten = remedy.expectsWrite || steps.some(({ action }) => action.do === 'change');
+  const isNeeded = (cause: GuardCause): boolean =>
+    willBeWritten ||
+    ('blocks' in cause &&
+      ['delete', 'disown'].includes(cause.blocks) &&
+      (cause.object.uid !== finding.object.uid || !remedy.refusals?.length));
+  return {
+    remedy: { ...remedy, steps },
+    toOpen: passings.flatMap(({ passing }) => (passing && 'open' in passing ? passing.open : [])).filter(isNeeded),
+  };
 }

@@ -1,44 +1,13 @@
-import type { WebhookCause } from '../model/cause.ts';
 import { groupBy, reachable, sortBy, unique, uniqueBy } from '../model/collections.ts';
-import { awaited, type Diagnosis, type Finding } from '../model/diagnosis.ts';
+import { awaited, type Diagnosis } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
-import { isDeleting } from '../model/object.ts';
 import { targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Step } from '../model/step.ts';
 import { cleanupOf } from './external.ts';
-import { blockedBy, closeStep, openWebhooks } from './guards.ts';
-import { remedyFor } from './remedies.ts';
+import { guarded } from './guards.ts';
+import { planObject } from './object.ts';
+import { closeStep, openGuards } from './openings.ts';
 import { changeStep, merged, type Remedy } from './remedy.ts';
-
-interface ObjectPlan {
-  remedy: Remedy;
-  /** The webhooks to open first. */
-  toOpen: WebhookCause[];
-}
-
-function guarded(finding: Finding, remedies: Remedy[], consent: Consent): ObjectPlan {
-  const remedy = merged(remedies);
-  const blocks = blockedBy(finding, consent);
-  if (blocks.length > 0) {
-    const refusals = [...remedy.refusals.map((refusal) => ({ ...refusal, mayEndSince: undefined })), ...blocks];
-    return { remedy: { refusals }, toOpen: [] };
-  }
-  const willBeWritten =
-    remedy.steps.some(({ action }) => action.do === 'change') || remedies.some(({ expectsWrite }) => expectsWrite);
-  const webhooks = finding.causes.filter((cause) => cause.code === 'webhook-unreachable');
-  return { remedy, toOpen: webhooks.filter(({ blocks }) => willBeWritten || blocks === 'delete') };
-}
-
-function planObject(finding: Finding, consent: Consent): ObjectPlan {
-  const { remedy, toOpen } = guarded(
-    finding,
-    finding.causes.map((cause) => remedyFor(cause, consent)),
-    consent,
-  );
-  if (isDeleting(finding.object)) return { remedy, toOpen };
-  // Its turn has not come. Nothing is cleaned up for a live object.
-  return { remedy: { ...remedy, waits: [], steps: remedy.steps?.map((step) => ({ ...step, later: true })) }, toOpen };
-}
 
 function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
   const cleanup = cleanupOf(owner, inventory);
@@ -74,12 +43,12 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     ...diagnosis.restorations.map((finding) =>
       guarded(
         finding,
-        [{ steps: [changeStep({ op: 'create', object: finding.object }, 'as the journal has it')] }],
+        { steps: [changeStep({ op: 'create', object: finding.object }, 'as the journal has it')] },
         consent,
       ),
     ),
   ];
-  const openings = openWebhooks(
+  const openings = openGuards(
     objectPlans.flatMap(({ toOpen }) => toOpen),
     diagnosis,
   );

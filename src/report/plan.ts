@@ -1,5 +1,5 @@
-import { groupBy, unique } from '../model/collections.ts';
-import { describeAction, describeChange, describeGuard, type Phrase } from '../model/describe.ts';
+import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import { describeAction, describeChange, describeClosing, type Phrase, sentence } from '../model/describe.ts';
 import type { Plan, Step } from '../model/step.ts';
 import { counted, some } from '../model/words.ts';
 import { columns, indented, type Line, paragraphs, toned } from './lines.ts';
@@ -34,10 +34,13 @@ export function stepPhrases(steps: readonly Step[]): Phrase[] {
   const shown = groups.flatMap((group): [Step, ...Step[]][] =>
     group.length >= COLLAPSE_FROM ? [group] : group.map((step) => [step]),
   );
-  const opened = unique(
-    steps.flatMap(({ action }) => (action.do === 'open' ? describeGuard(action.guard, action.bypass) : [])),
+  const closings = steps.flatMap(({ action }) =>
+    action.do === 'open' ? describeClosing(action.guard, action.bypass) : [],
   );
-  return [...shown.map(phraseFor), ...opened.map((guard) => ({ verb: 'close', subject: `${guard} again` }))];
+  return [
+    ...shown.map(phraseFor),
+    ...uniqueBy(closings, sentence).map(({ verb, subject }) => ({ verb, subject: `${subject} again` })),
+  ];
 }
 
 export function mayLeakOf(steps: readonly Step[]): string[] {

@@ -23,7 +23,10 @@ export function withAge(object: KubeObject, now: number): string {
 
 function needsNoConsent(cause: Cause): boolean {
   if (isControllerCause(cause)) return cause.status?.state === 'gone' && cause.debt.kind !== 'unpayable';
-  return cause.code === 'webhook-unreachable' && cause.dead;
+  if ('dead' in cause) return cause.dead;
+  if ('storesNothing' in cause) return cause.storesNothing;
+  if ('toDelete' in cause) return !cause.obstacle;
+  return 'first' in cause || 'stranded' in cause;
 }
 
 /** `finish` where it can be expected to work. Otherwise `why`, which gives the way out. */

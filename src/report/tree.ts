@@ -1,7 +1,7 @@
 import type { Cause } from '../model/cause.ts';
-import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import { groupBy, unique } from '../model/collections.ts';
 import { awaited, type Diagnosis, type Finding, rootCauses } from '../model/diagnosis.ts';
-import { isDeleting } from '../model/object.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { indented, type Line, toned } from './lines.ts';
@@ -19,8 +19,17 @@ export interface TreeNode {
   children: TreeNode[];
 }
 
-function causeNode(cause: Cause): TreeNode {
-  return { kind: 'cause', title: summaryOf(cause), evidence: cause.evidence, children: [] };
+/** Like causes are one node. It names the objects that they concern, where those are not `subject` itself. */
+function causeNodes(causes: readonly Cause[], subject: KubeObject): TreeNode[] {
+  return [...groupBy(causes, summaryOf)].map(([title, group]) => {
+    const others = unique(group.flatMap(({ object }) => (object.uid === subject.uid ? [] : label(object))));
+    return {
+      kind: 'cause',
+      title,
+      evidence: [...group[0].evidence, ...(others.length > 0 ? [`it holds ${some(others)}`] : [])],
+      children: [],
+    };
+  });
 }
 
 function likeness(findings: Diagnosis['findings'], finding: Finding): string {
@@ -58,19 +67,22 @@ export function treeOf({ findings, now }: Diagnosis, root: Finding): TreeNode {
   };
 
   const childrenOf = (finding: Finding, depth: number): TreeNode[] => {
-    if (depth >= MAX_DEPTH) return uniqueBy(rootCauses(findings, finding), summaryOf).map(causeNode);
+    if (depth >= MAX_DEPTH) return causeNodes(rootCauses(findings, finding), finding.object);
     const groups = [...groupBy(unique(awaited(findings, finding)), (next) => likeness(findings, next)).values()];
     const branches = groups.flatMap((group): [Finding, ...Finding[]][] =>
       group.length >= COLLAPSE_FROM ? [group] : group.map((one) => [one]),
     );
-    return [...branches.map((siblings) => nodeFor(siblings, finding, depth)), ...finding.causes.map(causeNode)];
+    return [
+      ...branches.map((siblings) => nodeFor(siblings, finding, depth)),
+      ...causeNodes(finding.causes, finding.object),
+    ];
   };
 
   const { object } = root;
   const since = now - (object.deletedAt ?? now);
   const state =
     since < 0 ? `is deleting, with ${age(-since)} of its grace period left` : `has been deleting for ${age(since)}`;
-  const title = `${placedLabel(object)} ${state}${object.finalizers.length > 0 ? `, and waits for ${object.finalizers.join(', ')}` : ''}`;
+  const title = `${placedLabel(object)} ${isDeleting(object) ? state : 'cannot be read'}${object.finalizers.length > 0 ? `, and waits for ${object.finalizers.join(', ')}` : ''}`;
   return { kind: 'object', title, evidence: [], children: childrenOf(root, 0) };
 }
 

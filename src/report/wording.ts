@@ -21,13 +21,35 @@ const STATES = {
 
 function controllerSummary({ code, status, finalizer }: ControllerCause): string {
   if (!status) return `nothing shows who owns ${finalizer}`;
-  return `${status.controller.name} ${STATES[code === 'controller-failing' ? 'failing' : status.state]}`;
+  if (code === 'controller-failing' && status.state !== 'failing') return `${status.controller.name} reports errors`;
+  return `${status.controller.name} ${STATES[status.state]}`;
 }
 
 /** A cause in one line. Causes with the same line are reported as one. */
 export function summaryOf(cause: Cause): string {
   if (isControllerCause(cause)) return controllerSummary(cause);
+  if ('problem' in cause) return cause.problem;
   switch (cause.code) {
+    case 'collector-idle':
+      return cause.finalizer
+        ? `the garbage collector has not dealt with ${cause.finalizer}`
+        : 'nothing has made the last DELETE';
+    case 'owner-cycle':
+      return 'objects in foreground deletion wait for each other';
+    case 'dependents-recreated':
+      return 'something keeps making its dependents again';
+    case 'object-invalid':
+      return cause.mutators.length > 0
+        ? `mutating webhook ${cause.mutators.join(' or ')} makes every update invalid`
+        : `validation refuses any update of the ${cause.object.kind}`;
+    case 'namespace-missing':
+      return `namespace ${cause.namespace} is gone, so every update answers 404`;
+    case 'apiservice-unavailable':
+      return `apiservice/${cause.apiService} does not answer`;
+    case 'conversion-unavailable':
+      return `the conversion webhook of ${cause.type} does not answer`;
+    case 'node-unreachable':
+      return `node ${cause.node} does not answer`;
     case 'controller-running':
       return cause.progress;
     case 'webhook-unreachable':

@@ -7,6 +7,8 @@ export const SEALED_ENV = {
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   // Nothing listens here, so a call that was given no endpoint fails on loopback.
   AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+  CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE: 'http://127.0.0.1:9/compute/v1/',
+  CLOUDSDK_AUTH_ACCESS_TOKEN: 'none',
   KUBECONFIG: '/dev/null',
 };
 

@@ -1,14 +1,28 @@
 import { matchesGlob } from '../../model/collections.ts';
 import type { FinalizerEntry } from '../../model/finalizer.ts';
-import { texts } from '../../model/json.ts';
+import { values } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { TypeName } from '../../model/ref.ts';
 import { AWS } from './aws.ts';
 import { BROKER } from './broker.ts';
+import { DELIVERY } from './delivery.ts';
 import { GCP } from './gcp.ts';
+import { INFRASTRUCTURE } from './infrastructure.ts';
+import { KUBERNETES } from './kubernetes.ts';
+import { OPERATORS } from './operators.ts';
+import { STORAGE } from './storage.ts';
 
 /** The first row that matches wins. */
-export const CATALOG: readonly FinalizerEntry[] = [...AWS, ...GCP, ...BROKER];
+export const CATALOG: readonly FinalizerEntry[] = [
+  ...KUBERNETES,
+  ...AWS,
+  ...GCP,
+  ...BROKER,
+  ...STORAGE,
+  ...INFRASTRUCTURE,
+  ...DELIVERY,
+  ...OPERATORS,
+];
 
 /** The rows that may apply to a finalizer on a type. */
 export function rowsFor(finalizer: string, type: TypeName, extra: readonly FinalizerEntry[] = []): FinalizerEntry[] {
@@ -21,6 +35,6 @@ export function rowsFor(finalizer: string, type: TypeName, extra: readonly Final
 
 export function appliesTo({ when = {} }: FinalizerEntry, object: KubeObject): boolean {
   return Object.entries(when).every(([field, pattern]) =>
-    texts(object.body, field).some((value) => matchesGlob(pattern, value)),
+    values(object.body, field).some((value) => matchesGlob(pattern, String(value))),
   );
 }

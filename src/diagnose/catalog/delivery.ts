@@ -1,0 +1,92 @@
+import type { FinalizerEntry } from '../../model/finalizer.ts';
+import { inCluster } from './controller.ts';
+
+const argo = inCluster('Argo CD', 'argocd-application-controller');
+const flux = (component: string): ReturnType<typeof inCluster> =>
+  inCluster(`Flux's ${component}`, component, `${component}-leader-election`);
+const RESOURCES = ['resources-finalizer.argocd.argoproj.io', 'resources-finalizer.argocd.argoproj.io/*'];
+const needsProject = [{ type: 'appprojects.argoproj.io', field: 'spec.project', anyNamespace: true }];
+
+export const DELIVERY: FinalizerEntry[] = [
+  {
+    finalizers: RESOURCES,
+    types: ['appprojects.argoproj.io'],
+    controller: argo,
+    class: 'in-cluster',
+    heldBy: [{ type: 'applications.argoproj.io', field: 'spec.project', anyNamespace: true }],
+    loses: 'the project that its applications need in order to be deleted',
+    remedy: 'Delete its applications first.',
+  },
+  {
+    finalizers: RESOURCES,
+    controller: argo,
+    class: 'in-cluster',
+    needs: needsProject,
+    loses: 'the deletion of its workloads, which run on unmanaged',
+    remedy: 'Bring back Argo CD and the AppProject.',
+    revivalDeletes: "all of the application's resources, maybe in another cluster",
+  },
+  {
+    finalizers: ['pre-delete-finalizer.argocd.argoproj.io*', 'post-delete-finalizer.argocd.argoproj.io*'],
+    controller: argo,
+    class: 'in-cluster',
+    needs: needsProject,
+    loses: 'its delete hooks',
+    remedy: 'Mend the hook.',
+  },
+  {
+    finalizers: ['argocd.argoproj.io/hook-finalizer'],
+    // It may sync this cluster from another one.
+    controller: { ...argo, runs: 'anywhere' },
+    class: 'bookkeeping',
+    loses: "the hook's result",
+    remedy: 'Take it over if no sync is running.',
+  },
+  {
+    finalizers: ['finalizers.fluxcd.io'],
+    types: ['kustomizations.*'],
+    controller: flux('kustomize-controller'),
+    class: 'in-cluster',
+    loses: 'the pruning of the objects in status.inventory',
+    remedy: 'Bring the controller back. It prunes nothing if it is suspended, or its ServiceAccount is gone.',
+    revivalDeletes: 'all that it applied',
+  },
+  {
+    finalizers: ['finalizers.fluxcd.io'],
+    types: ['helmreleases.*'],
+    controller: flux('helm-controller'),
+    class: 'in-cluster',
+    loses: 'the uninstall of the Helm release',
+    remedy: 'Bring the controller back, or run helm uninstall.',
+    revivalDeletes: 'the Helm release',
+  },
+  {
+    finalizers: ['finalizers.fluxcd.io'],
+    types: ['*.source.toolkit.fluxcd.io'],
+    controller: flux('source-controller'),
+    class: 'bookkeeping',
+    loses: "the removal of an artifact from the controller's own storage",
+    remedy: 'closeout releases it once the controller is gone.',
+  },
+  {
+    finalizers: ['operators.coreos.com/csv-cleanup'],
+    controller: { ...inCluster('Operator Lifecycle Manager', 'olm-operator'), runs: 'anywhere' },
+    class: 'in-cluster',
+    loses: "the deletion of the operator's cluster RBAC and webhooks",
+    remedy: 'Bring OLM back, or delete by the olm.owner label.',
+  },
+  {
+    finalizers: ['chains.tekton.dev', 'chains.tekton.dev/*'],
+    controller: inCluster('Tekton Chains', 'tekton-chains-controller'),
+    class: 'bookkeeping',
+    loses: "the run's signed provenance",
+    remedy: 'closeout releases it once the controller is gone.',
+  },
+  {
+    finalizers: ['results.tekton.dev/taskrun', 'results.tekton.dev/pipelinerun'],
+    controller: inCluster('Tekton Results', 'tekton-results-watcher'),
+    class: 'bookkeeping',
+    loses: "the run's archived history",
+    remedy: 'closeout releases it once the watcher is gone.',
+  },
+];

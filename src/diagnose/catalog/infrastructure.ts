@@ -1,0 +1,148 @@
+import type { FinalizerEntry, HolderRule } from '../../model/finalizer.ts';
+import { inCluster } from './controller.ts';
+
+const clusterApi = inCluster('Cluster API', 'capi-controller-manager', 'controller-leader-election-capi');
+const crossplane = inCluster('Crossplane', 'crossplane', 'crossplane-leader-election-core');
+const machineApi = inCluster('OpenShift Machine API', 'machine-api-controllers', 'cluster-api-provider-*-leader');
+
+const MACHINES = 'machines.cluster.x-k8s.io';
+const owned = (type: string): HolderRule => ({ type, field: 'metadata.ownerReferences[].uid', equals: 'metadata.uid' });
+
+export const INFRASTRUCTURE: FinalizerEntry[] = [
+  {
+    finalizers: ['cnrm.cloud.google.com/finalizer'],
+    controller: inCluster('Config Connector', 'cnrm-controller-manager*'),
+    class: 'external',
+    loses: 'the deletion of the Google Cloud resource, unless its deletion policy is abandon',
+    remedy: 'Bring Config Connector back.',
+    deletesOnceAlone: 'the Google Cloud resource',
+    revivalDeletes: 'the Google Cloud resource',
+  },
+  {
+    finalizers: ['cnrm.cloud.google.com/deletion-defender'],
+    controller: inCluster("Config Connector's deletion defender", 'cnrm-deletiondefender'),
+    class: 'guard',
+    loses: 'the guard that keeps an uninstall from destroying the Google Cloud resource',
+    remedy: 'Bring the deletion defender back.',
+  },
+  {
+    finalizers: ['serviceoperator.azure.com/finalizer'],
+    controller: inCluster('Azure Service Operator', 'azureserviceoperator-controller-manager'),
+    class: 'external',
+    loses: 'the deletion of the Azure resource in status.id, unless its reconcile policy keeps it',
+    remedy: 'Bring back the operator and its credential.',
+    revivalDeletes: 'the Azure resource',
+  },
+  {
+    finalizers: ['cluster.cluster.x-k8s.io'],
+    controller: clusterApi,
+    class: 'in-cluster',
+    waitsFor: ['spec.controlPlaneRef', 'spec.infrastructureRef'],
+    heldBy: [{ type: MACHINES, field: 'spec.clusterName' }],
+    loses: 'the ordered teardown of the whole cluster',
+    remedy: 'Finish its machines, control plane and infrastructure, and check spec.paused.',
+    revivalDeletes: 'the whole workload cluster',
+  },
+  {
+    finalizers: ['machine.cluster.x-k8s.io', 'machinepool.cluster.x-k8s.io'],
+    controller: clusterApi,
+    class: 'in-cluster',
+    waitsFor: ['spec.infrastructureRef', 'spec.template.spec.infrastructureRef'],
+    loses: 'the drain, and the deletion of the machine and its Node',
+    remedy: 'Clear the drain or the lifecycle hook.',
+    revivalDeletes: 'the machine',
+  },
+  {
+    finalizers: ['cluster.x-k8s.io/machinedeployment', 'cluster.x-k8s.io/machineset'],
+    controller: clusterApi,
+    class: 'in-cluster',
+    heldBy: [owned(MACHINES), owned('machinesets.cluster.x-k8s.io')],
+    loses: 'the order in which its machines go',
+    remedy: 'Finish its machines.',
+  },
+  {
+    finalizers: ['kubeadm.controlplane.cluster.x-k8s.io'],
+    controller: inCluster(
+      'the kubeadm control plane controller',
+      'capi-kubeadm-control-plane-controller-manager',
+      'kubeadm-control-plane-manager-leader-election-capi',
+    ),
+    class: 'in-cluster',
+    heldBy: [owned(MACHINES)],
+    loses: 'the deletion of the control plane machines',
+    remedy: 'Bring the controller back.',
+    revivalDeletes: 'the control plane machines',
+  },
+  {
+    finalizers: ['machine.machine.openshift.io'],
+    controller: machineApi,
+    class: 'external',
+    loses: 'the drain, and the deletion of the instance and its Node',
+    remedy: "Clear the drain or the lifecycle hook, and check the controller's cloud credentials.",
+    revivalDeletes: 'the instance',
+  },
+  {
+    finalizers: ['controlplanemachineset.machine.openshift.io'],
+    controller: inCluster('the control plane machine set operator', 'control-plane-machine-set-operator'),
+    class: 'in-cluster',
+    loses: 'the detaching of the control plane machines, which are then deleted',
+    remedy: 'Bring the operator back.',
+  },
+  {
+    // Each API group has a provider of its own, so the controller is inferred.
+    finalizers: ['finalizer.managedresource.crossplane.io'],
+    class: 'external',
+    loses: 'the deletion of the resource in its crossplane.io/external-name annotation, unless it is orphaned',
+    remedy: 'Bring back the provider, its config and its Secret.',
+    deletesOnceAlone: 'the external resource',
+    revivalDeletes: 'the external resource',
+  },
+  {
+    finalizers: ['in-use.crossplane.io'],
+    class: 'guard',
+    loses: 'the config without which its managed resources cannot be deleted',
+    remedy: 'Finish the managed resources that use it.',
+  },
+  {
+    finalizers: ['composite.apiextensions.crossplane.io', 'finalizer.apiextensions.crossplane.io'],
+    controller: crossplane,
+    class: 'in-cluster',
+    waitsFor: ['spec.resourceRef'],
+    loses: 'the deletion of the composite and its cloud resources',
+    remedy: 'Bring Crossplane back, and check the crossplane.io/paused annotation.',
+    revivalDeletes: 'the composed resources',
+  },
+  {
+    finalizers: ['defined.apiextensions.crossplane.io', 'offered.apiextensions.crossplane.io'],
+    controller: crossplane,
+    class: 'in-cluster',
+    loses: 'the deletion of its instances and their CRD',
+    remedy: 'Finish the instances.',
+    revivalDeletes: 'every instance',
+  },
+  {
+    finalizers: ['usage.apiextensions.crossplane.io', 'revision.pkg.crossplane.io'],
+    controller: crossplane,
+    class: 'in-cluster',
+    loses: 'the removal of an in-use label, or of an entry in the package lock',
+    remedy: 'Delete the user of the resource, or bring Crossplane back.',
+  },
+  {
+    finalizers: ['controller.cattle.io/*', 'clusterscoped.controller.cattle.io/*'],
+    controller: {
+      name: 'Rancher',
+      runs: 'anywhere',
+      workloads: ['rancher', 'cattle-cluster-agent'],
+      leases: ['cattle-controllers'],
+    },
+    class: 'in-cluster',
+    loses: "Rancher's cleanup: RBAC entries, and for a cluster or node its machines",
+    remedy: 'If the cluster has left Rancher for good, abandon it.',
+  },
+  {
+    finalizers: ['wrangler.cattle.io/*'],
+    class: 'in-cluster',
+    loses: 'the cleanup of the Rancher, Fleet, k3s or RKE2 handler that it names',
+    remedy: 'Decide for each handler.',
+  },
+];

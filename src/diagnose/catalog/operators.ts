@@ -1,0 +1,135 @@
+import type { FinalizerEntry } from '../../model/finalizer.ts';
+import { inCluster } from './controller.ts';
+
+const keda = inCluster('KEDA', 'keda-operator', 'operator.keda.sh');
+const externalSecrets = inCluster('External Secrets', 'external-secrets', 'external-secrets-controller');
+
+export const OPERATORS: FinalizerEntry[] = [
+  {
+    finalizers: ['acme.cert-manager.io/finalizer', 'finalizer.acme.cert-manager.io'],
+    controller: inCluster('cert-manager', 'cert-manager', 'cert-manager-controller'),
+    class: 'external',
+    loses: "the removal of the challenge's DNS record or solver",
+    remedy: 'Bring back cert-manager, the Issuer and its Secret.',
+  },
+  {
+    finalizers: ['istio-finalizer.install.istio.io'],
+    controller: inCluster('the Istio operator', 'istio-operator'),
+    class: 'in-cluster',
+    loses: 'the uninstall of the mesh',
+    remedy: 'If the mesh has moved to Helm or istioctl, abandon it.',
+    revivalDeletes: 'the whole mesh',
+  },
+  {
+    // The controllers go by names as general as `controller`, so they are inferred.
+    finalizers: ['*.knative.dev'],
+    class: 'in-cluster',
+    loses: 'the removal of its routing',
+    remedy: 'Bring the Knative controller back.',
+  },
+  {
+    finalizers: ['finalizer.keda.sh'],
+    when: { 'spec.advanced.restoreToOriginalReplicaCount': 'true' },
+    controller: keda,
+    class: 'in-cluster',
+    loses: 'the return of its target to the original number of replicas',
+    remedy: 'Scale the target to status.originalReplicaCount, then abandon it.',
+  },
+  {
+    finalizers: ['finalizer.keda.sh'],
+    controller: keda,
+    class: 'bookkeeping',
+    loses: 'nothing, but the target stays at its present size, which may be zero',
+    remedy: "closeout releases it once the operator is gone. KEDA's APIService may be left too.",
+  },
+  {
+    finalizers: ['strimzi.io/topic-operator'],
+    controller: inCluster("Strimzi's topic operator", '*-entity-operator'),
+    class: 'external',
+    loses: 'the deletion of the Kafka topic and its data',
+    remedy: 'Bring the operator back, or abandon it if that Kafka is gone too.',
+    revivalDeletes: 'the topic and its data',
+  },
+  {
+    finalizers: ['strimzi.io/auto-rebalancing'],
+    controller: inCluster("Strimzi's cluster operator", 'strimzi-cluster-operator', 'strimzi-cluster-operator'),
+    class: 'bookkeeping',
+    loses: 'the state of a rebalance',
+    remedy: 'closeout releases it once the operator is gone.',
+  },
+  {
+    finalizers: [
+      'kubevirt.io/foregroundDeleteVirtualMachine',
+      'foregroundDeleteVirtualMachine',
+      'kubevirt.io/virtualMachineControllerFinalize',
+      'kubevirt.io/migrationJobFinalize',
+    ],
+    controller: inCluster('KubeVirt', 'virt-controller', 'virt-controller'),
+    class: 'in-cluster',
+    heldBy: ['pods', 'virtualmachineinstances.kubevirt.io'].map((type) => ({
+      type,
+      field: 'metadata.ownerReferences[].uid',
+      equals: 'metadata.uid',
+    })),
+    loses: 'the certainty that the guest has stopped writing to its disk',
+    remedy: 'Clear the launcher pod, or its node.',
+  },
+  {
+    finalizers: ['foregroundDeleteKubeVirt', 'kubevirt.io/virtOperatorFinalizer'],
+    controller: inCluster("KubeVirt's operator", 'virt-operator', 'virt-operator'),
+    class: 'in-cluster',
+    loses: "the removal of KubeVirt's APIServices and webhooks, which then jam the cluster",
+    remedy: 'Bring the operator back, and delete the KubeVirt object before it.',
+    revivalDeletes: 'KubeVirt',
+  },
+  {
+    finalizers: ['restores.velero.io/external-resources-finalizer'],
+    controller: inCluster('Velero', 'velero'),
+    class: 'external',
+    loses: "the deletion of the restore's logs from the bucket",
+    remedy: 'Bring Velero back, or abandon a few files.',
+  },
+  {
+    finalizers: ['velero.io/data-upload-download-finalizer', 'velero.io/pod-volume-finalizer'],
+    controller: inCluster("Velero's node agent", 'node-agent'),
+    class: 'in-cluster',
+    loses: "the removal of the transfer's temporary pods, claims and snapshots",
+    remedy: 'Bring the node agent back.',
+  },
+  {
+    finalizers: ['externalsecrets.external-secrets.io/*'],
+    controller: externalSecrets,
+    class: 'in-cluster',
+    loses: 'the deletion of the Secrets that it generated',
+    remedy: 'Bring the operator back.',
+  },
+  {
+    finalizers: ['pushsecret.externalsecrets.io/finalizer', 'generatorstate.externalsecrets.io/finalizer'],
+    controller: externalSecrets,
+    class: 'external',
+    loses: 'the deletion of live credentials at the provider',
+    remedy: 'Bring back the operator and the store.',
+    revivalDeletes: 'those credentials',
+  },
+  {
+    finalizers: ['secretstore.externalsecrets.io/finalizer'],
+    controller: externalSecrets,
+    class: 'guard',
+    loses: 'the store that PushSecrets need in order to be deleted',
+    remedy: 'Finish the PushSecrets that use it.',
+  },
+  {
+    finalizers: ['gateway-exists-finalizer.gateway.networking.k8s.io'],
+    class: 'guard',
+    heldBy: [{ type: 'gateways.gateway.networking.k8s.io', field: 'spec.gatewayClassName' }],
+    loses: 'the class without which its Gateways have no controller',
+    remedy: 'Delete the Gateways first.',
+  },
+  {
+    // Every operator that is built with Kopf uses this one.
+    finalizers: ['kopf.zalando.org/KopfFinalizerMarker'],
+    class: 'external',
+    loses: 'whatever its Kopf operator would have cleaned up',
+    remedy: 'Bring that operator back.',
+  },
+];

@@ -1,0 +1,187 @@
+import type { Controller, FinalizerEntry } from '../../model/finalizer.ts';
+
+const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
+const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
+const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
+const PENDING = { 'status.phase': 'Pending' };
+
+/** Managed services run their drivers' sidecars in the control plane. */
+const MANAGED_DRIVERS = ['*.gke.io', '*.azure.com', '*.eks.amazonaws.com', '*.digitalocean.com'];
+
+/** Rows for one driver's sidecar, with the driver named by `field`. */
+function bySidecar(
+  sidecar: string,
+  leasePrefix: string,
+  field: string,
+  row: Omit<FinalizerEntry, 'controller'>,
+): FinalizerEntry[] {
+  const controller: Controller = {
+    name: `${sidecar} of {${field}}`,
+    runs: 'in-cluster',
+    workloads: [sidecar],
+    leases: [`${leasePrefix}{${field}}`],
+    isOneOfMany: true,
+  };
+  return [
+    ...MANAGED_DRIVERS.map(
+      (driver): FinalizerEntry => ({
+        ...row,
+        when: { ...row.when, [field]: driver },
+        controller: { ...controller, runs: 'anywhere' },
+      }),
+    ),
+    { ...row, controller },
+  ];
+}
+
+const provisioner: Controller = {
+  name: 'csi-provisioner',
+  runs: 'anywhere',
+  workloads: ['csi-provisioner'],
+  leases: [],
+};
+const snapshotController: Controller = {
+  name: 'snapshot-controller',
+  runs: 'anywhere',
+  workloads: ['snapshot-controller'],
+  leases: ['snapshot-controller-leader'],
+};
+
+export const STORAGE: FinalizerEntry[] = [
+  ...bySidecar('csi-provisioner', '', 'spec.csi.driver', {
+    finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'],
+    class: 'external',
+    heldBy: [
+      { type: 'persistentvolumeclaims', field: 'spec.volumeName' },
+      { type: ATTACHMENTS, field: 'spec.source.persistentVolumeName' },
+    ],
+    loses: 'the deletion of the disk in spec.csi.volumeHandle',
+    remedy: 'Install the driver again.',
+    revivalDeletes: 'the disk',
+  }),
+  ...bySidecar('csi-attacher', 'external-attacher-leader-', 'spec.csi.driver', {
+    finalizers: ['external-attacher/*'],
+    types: ['persistentvolumes'],
+    class: 'guard',
+    heldBy: [{ type: ATTACHMENTS, field: 'spec.source.persistentVolumeName' }],
+    loses: 'the volume that an attachment needs in order to detach',
+    remedy: 'Finish its VolumeAttachments.',
+  }),
+  ...bySidecar('csi-attacher', 'external-attacher-leader-', 'spec.attacher', {
+    finalizers: ['external-attacher/*'],
+    types: [ATTACHMENTS],
+    class: 'external',
+    loses: 'the detaching of the disk from its node',
+    remedy: 'Install the driver again, or confirm that the disk is detached.',
+  }),
+  {
+    finalizers: ['provisioner.storage.kubernetes.io/cloning-protection'],
+    controller: provisioner,
+    class: 'guard',
+    heldBy: [
+      {
+        type: 'persistentvolumeclaims',
+        field: 'spec.dataSource.name',
+        where: { ...PENDING, 'spec.dataSource.kind': 'PersistentVolumeClaim' },
+      },
+    ],
+    loses: 'a clone that is being made',
+    remedy: 'Let the pending claim bind, or delete it.',
+  },
+  {
+    finalizers: [
+      'provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection',
+      'snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection',
+    ],
+    controller: snapshotController,
+    class: 'guard',
+    heldBy: [
+      {
+        type: 'persistentvolumeclaims',
+        field: 'spec.dataSource.name',
+        where: { ...PENDING, 'spec.dataSource.kind': 'VolumeSnapshot' },
+      },
+    ],
+    loses: 'a restore that is under way',
+    remedy: 'Let the pending claim bind, or delete it.',
+  },
+  {
+    finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'],
+    controller: snapshotController,
+    class: 'guard',
+    heldBy: [
+      { type: SNAPSHOTS, field: 'spec.source.persistentVolumeClaimName', where: { 'status.readyToUse': '!true' } },
+    ],
+    loses: 'a snapshot that is being taken',
+    remedy: 'Let the snapshot finish, or delete it.',
+  },
+  {
+    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-bound-protection'],
+    controller: snapshotController,
+    class: 'guard',
+    heldBy: [
+      {
+        type: CONTENTS,
+        field: 'metadata.name',
+        equals: 'status.boundVolumeSnapshotContentName',
+        where: { 'spec.deletionPolicy': 'Delete' },
+      },
+    ],
+    loses: 'the deletion of its content, and of the snapshot behind that',
+    remedy: 'Finish its VolumeSnapshotContent.',
+  },
+  {
+    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-in-group-protection'],
+    controller: snapshotController,
+    class: 'guard',
+    heldBy: [
+      {
+        type: 'volumegroupsnapshots.groupsnapshot.storage.k8s.io',
+        field: 'metadata.name',
+        equals: 'status.volumeGroupSnapshotName',
+      },
+    ],
+    loses: 'a member of a group snapshot',
+    remedy: 'Delete the group snapshot.',
+  },
+  ...bySidecar('csi-snapshotter', 'external-snapshotter-leader-', 'spec.driver', {
+    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection'],
+    class: 'external',
+    loses: 'the deletion of the snapshot in status.snapshotHandle, unless it is retained',
+    remedy: 'Bring back the driver and its deletion Secret.',
+    revivalDeletes: 'the snapshot',
+  }),
+  {
+    finalizers: ['groupsnapshot.storage.kubernetes.io/volumegroupsnapshot*-bound-protection'],
+    controller: snapshotController,
+    class: 'external',
+    loses: 'the deletion of the group snapshot',
+    remedy: 'Bring back the snapshot controller and the driver.',
+    revivalDeletes: 'the group snapshot',
+  },
+  {
+    finalizers: ['*.ceph.rook.io'],
+    controller: { name: 'Rook', runs: 'in-cluster', workloads: ['rook-ceph-operator'], leases: [] },
+    class: 'external',
+    loses: 'the cleanup of pools, and of data on the hosts',
+    remedy: 'With the operator running, delete consumers, then pools, then the cluster.',
+    revivalDeletes: 'the pools and their data',
+  },
+  {
+    finalizers: ['ceph.rook.io/disaster-protection'],
+    controller: { name: 'Rook', runs: 'in-cluster', workloads: ['rook-ceph-operator'], leases: [] },
+    // Not a guard that closeout may lift: the disks can outlive the CephCluster.
+    class: 'external',
+    heldBy: [{ type: 'cephclusters.ceph.rook.io' }],
+    loses: 'the keys without which the data cannot be recovered',
+    remedy: 'Copy it somewhere safe, and release it only after the CephCluster is gone.',
+  },
+  {
+    finalizers: ['longhorn.io'],
+    controller: { name: 'Longhorn', runs: 'in-cluster', workloads: ['longhorn-manager'], leases: [] },
+    class: 'external',
+    loses: 'the cleanup of replicas on the nodes, and of backups',
+    remedy: "Run Longhorn's own uninstaller, with deleting-confirmation-flag set.",
+    revivalDeletes: 'volume data',
+  },
+];

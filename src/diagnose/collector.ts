@@ -1,0 +1,76 @@
+import type { CollectorCause } from '../model/cause.ts';
+import type { Change } from '../model/change.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { label } from '../model/ref.ts';
+import { counted, some } from '../model/words.ts';
+import { because, combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
+import { dependentsOf } from './surveys.ts';
+import type { View } from './view.ts';
+
+export const FOREGROUND = 'foregroundDeletion';
+/** The garbage collector gets this long to act on dependents before it counts as idle. */
+const HEAD_START = 5000;
+
+/** What the collector does with a dependent: one that has another owner only loses the reference. */
+function collection(dependent: KubeObject, owner: KubeObject): Change {
+  const hasOtherOwner = dependent.owners.some(({ uid }) => uid !== owner.uid);
+  return hasOtherOwner
+    ? { op: 'disown', object: dependent, ownerUid: owner.uid }
+    : { op: 'delete', object: dependent, inForeground: true };
+}
+
+export function explainForeground(view: View, object: KubeObject): Explanation {
+  if (object.deletedAt === undefined) return {};
+  const { deletedAt } = object;
+  const { items, gaps } = dependentsOf(view, object);
+  const blockers = items.filter(({ owners }) =>
+    owners.some(({ uid, blocksDeletion }) => uid === object.uid && blocksDeletion),
+  );
+  const cause: CollectorCause = {
+    code: 'collector-idle',
+    object,
+    finalizer: FOREGROUND,
+    first: [],
+    mayRelease: true,
+    gaps,
+    evidence: [],
+  };
+  if (blockers.length === 0)
+    return because({
+      ...cause,
+      evidence: [`no dependent blocks it${gaps.length > 0 ? ', as far as could be seen' : ''}`],
+    });
+
+  const older = blockers.filter(({ createdAt = 0 }) => createdAt <= deletedAt);
+  if (older.length === 0) {
+    return because({
+      ...cause,
+      code: 'dependents-recreated',
+      evidence: [`made after the deletion began: ${some(blockers.map(label))}`],
+    });
+  }
+  const untouched = older.filter((dependent) => !isDeleting(dependent));
+  const changes = untouched.map((dependent) => collection(dependent, object));
+  const evidence = [
+    `${counted(untouched.length, 'dependent is', 'dependents are')} not deleted yet: ${some(untouched.map(label))}`,
+  ];
+  const idle =
+    view.now - deletedAt < HEAD_START
+      ? inProgress(object, FOREGROUND, 'the garbage collector is at work', evidence)
+      : because({ ...cause, first: changes, mayRelease: false, evidence });
+  const doomed = older.filter((dependent) => isDeleting(dependent) || dependent.owners.length === 1);
+  return combined([waitingFor(doomed, FOREGROUND), untouched.length > 0 ? idle : {}, { changes }]);
+}
+
+export function explainOrphan(view: View, object: KubeObject): Explanation {
+  if (!isDeleting(object)) return {};
+  const { items, gaps } = dependentsOf(view, object);
+  const changes = items.map((dependent): Change => ({ op: 'disown', object: dependent, ownerUid: object.uid }));
+  const evidence = [
+    items.length > 0 ? `still to be detached, and kept: ${some(items.map(label))}` : 'no dependent is left to detach',
+  ];
+  return {
+    causes: [{ code: 'collector-idle', object, finalizer: 'orphan', first: changes, mayRelease: true, gaps, evidence }],
+    changes,
+  };
+}

@@ -1,0 +1,19 @@
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { aroundConverters } from './conversion.ts';
+import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
+import { causeOfGap } from './unreadable.ts';
+import type { View } from './view.ts';
+
+export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
+
+/** A CRD waits for its instances, which the API server deletes itself, past admission. */
+export function explainCrd(view: View, crd: KubeObject): Explanation {
+  const { items, gaps } = aroundConverters(view, view.list({ type: crd.name, metadataOnly: true }));
+  const causes = gaps.flatMap((gap) => causeOfGap(view, crd, gap) ?? []);
+  const isAtWork = causes.length === 0 && (items.length === 0 || !items.every(isDeleting));
+  return combined([
+    waitingFor(items, CRD_CLEANUP),
+    { causes },
+    isAtWork ? inProgress(crd, CRD_CLEANUP, 'the API server is deleting its instances') : {},
+  ]);
+}

@@ -1,0 +1,62 @@
+import { groupBy, reachable, sortBy } from '../model/collections.ts';
+import type { Finding } from '../model/diagnosis.ts';
+import { isDeleting } from '../model/object.ts';
+import { label } from '../model/ref.ts';
+import { some } from '../model/words.ts';
+import { FOREGROUND } from './collector.ts';
+import { dependentsOf } from './surveys.ts';
+import type { View } from './view.ts';
+
+/** Adds a cause to objects in foreground deletion that wait for each other. */
+export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): void {
+  const blockersOf = ({ waits }: Finding): string[] =>
+    waits.flatMap(({ finalizer, on }) => (finalizer === FOREGROUND ? on : []));
+  const waiting = sortBy(
+    [...findings.values()].filter((finding) => isDeleting(finding.object) && blockersOf(finding).length > 0),
+    ({ object }) => object.uid,
+  );
+  const waiters = groupBy(
+    waiting.flatMap((finding) => blockersOf(finding).map((on) => ({ on, finding }))),
+    ({ on }) => on,
+  );
+  const unplaced = new Set(waiting);
+  const forward = (finding: Finding): Finding[] =>
+    blockersOf(finding)
+      .flatMap((uid) => findings.get(uid) ?? [])
+      .filter((next) => unplaced.has(next));
+
+  for (const start of waiting) {
+    if (!unplaced.has(start)) continue;
+    const ahead = reachable(forward(start), forward);
+    const backward = ({ object }: Finding): Finding[] =>
+      (waiters.get(object.uid) ?? []).map(({ finding }) => finding).filter((previous) => ahead.has(previous));
+    const members = ahead.has(start) ? [...reachable([start], backward)] : [];
+    for (const member of [start, ...members]) unplaced.delete(member);
+
+    const uids = new Set(members.map(({ object }) => object.uid));
+    // One release opens the cycle. It must be of a member that waits for nothing outside it.
+    const opener = members.find(
+      (member) =>
+        member.causes.every(({ finalizer }) => finalizer !== FOREGROUND) &&
+        blockersOf(member).every((uid) => uids.has(uid)),
+    );
+    const evidence = [
+      `the cycle: ${some(
+        members.map(({ object }) => label(object)),
+        6,
+      )}`,
+    ];
+    for (const member of members) {
+      const { object } = member;
+      member.causes.push({
+        code: 'owner-cycle',
+        object,
+        finalizer: FOREGROUND,
+        first: [],
+        mayRelease: member === opener,
+        gaps: dependentsOf(view, object).gaps,
+        evidence,
+      });
+    }
+  }
+}

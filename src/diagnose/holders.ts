@@ -1,0 +1,93 @@
+import type { Cause } from '../model/cause.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import { gapsOf, joinListings, known, type Listing } from '../model/fact.ts';
+import type { FinalizerEntry, HolderRule } from '../model/finalizer.ts';
+import { at, text, values } from '../model/json.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
+import { some } from '../model/words.ts';
+import type { View } from './view.ts';
+import { hasEnded } from './workloads.ts';
+
+function valuesAt(object: KubeObject, field: string): string[] {
+  return values(object.body, field).map(String);
+}
+
+function meets(object: KubeObject, where: HolderRule['where'] = {}): boolean {
+  return Object.entries(where).every(([field, wanted]) => {
+    const found = valuesAt(object, field);
+    if (wanted === '*') return found.some(Boolean);
+    return wanted.startsWith('!') ? !found.includes(wanted.slice(1)) : found.includes(wanted);
+  });
+}
+
+function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
+  const { type, field, equals = 'metadata.name', where, anyNamespace } = rule;
+  const wanted = valuesAt(object, equals);
+  if (field && wanted.length === 0) return { items: [], gaps: [] };
+  const namespace = anyNamespace || view.type(type)?.namespaced === false ? undefined : object.namespace;
+  const { items, gaps } = view.list({ type, namespace });
+  if (!field) return { items: items.filter((holder) => meets(holder, where)), gaps };
+  const index = view.once(`holders|${type}|${namespace}|${field}`, () =>
+    groupBy(
+      items.flatMap((holder) => valuesAt(holder, field).map((value) => ({ value, holder }))),
+      ({ value }) => value,
+    ),
+  );
+  return {
+    items: wanted
+      .flatMap((value) => index.get(value) ?? [])
+      .map(({ holder }) => holder)
+      .filter((holder) => meets(holder, where)),
+    gaps,
+  };
+}
+
+/** The object that a reference with a kind and a name points to, if that is being deleted too. */
+function awaitedAt(view: View, object: KubeObject, field: string): Listing {
+  const reference = at(object.body, field);
+  const group = text(reference, 'apiGroup') ?? splitApiVersion(text(reference, 'apiVersion') ?? '').group;
+  const [type, name] = [view.typeOfKind(group, text(reference, 'kind') ?? ''), text(reference, 'name')];
+  if (!type || !name) return { items: [], gaps: [] };
+  const fact = view.object({ type: type.name, namespace: type.namespaced ? object.namespace : undefined, name });
+  return { items: [known(fact) ?? []].flat().filter(isDeleting), gaps: gapsOf(fact) };
+}
+
+/** The objects that must go before a finalizer can. */
+export function holdersOf(view: View, object: KubeObject, entry: FinalizerEntry | undefined): Listing {
+  const { items, gaps } = joinListings([
+    ...(entry?.heldBy ?? []).map((rule) => holdersBy(view, object, rule)),
+    ...(entry?.waitsFor ?? []).map((field) => awaitedAt(view, object, field)),
+  ]);
+  return { items: uniqueBy(items, ({ uid }) => uid), gaps };
+}
+
+export function isInTerminatingNamespace(view: View, { namespace }: KubeObject): boolean {
+  const itself = namespace ? known(view.object({ type: 'namespaces', name: namespace })) : undefined;
+  return itself !== undefined && isDeleting(itself);
+}
+
+/** Holders that nobody has deleted. */
+export function inUse(view: View, object: KubeObject, finalizer: string, holders: readonly KubeObject[]): Cause[] {
+  // In the second wave, a holder goes with the namespace just as the object does.
+  const live = holders.filter(
+    (holder) => !isDeleting(holder) && (isDeleting(object) || !isInTerminatingNamespace(view, holder)),
+  );
+  if (live.length === 0) return [];
+  const state = (holder: KubeObject): string =>
+    hasEnded(holder) ? 'has ended, but counts until it is deleted' : 'is not being deleted';
+  return [
+    {
+      code: 'in-use',
+      object,
+      finalizer,
+      problem: `it is in use by ${some(live.map(placedLabel))}`,
+      evidence: live.slice(0, 3).map((holder) => `${placedLabel(holder)} ${state(holder)}`),
+      advice: live.slice(0, 3).map((holder) => ({
+        purpose: 'Delete the holder, if that is meant',
+        command: ['kubectl', 'delete', ...argumentsFor(holder)],
+      })),
+      mayPass: true,
+    },
+  ];
+}

@@ -1,0 +1,40 @@
+import type { MissingNamespaceCause } from '../model/cause.ts';
+import type { Listing } from '../model/fact.ts';
+import type { KubeObject } from '../model/object.ts';
+import { contentsOf } from './surveys.ts';
+import { couldHideObjects } from './unreadable.ts';
+import type { View } from './view.ts';
+
+/** What Kubernetes and its usual add-ons put in every new namespace. */
+const FURNITURE =
+  /^(default|builder|deployer|(kube-root|openshift-service)-ca\.crt|istio-ca-root-cert|system:.*|(default|builder|deployer)-(dockercfg|token)-\w+)$/;
+const FURNITURE_TYPES = ['serviceaccounts', 'configmaps', 'secrets', 'rolebindings.rbac.authorization.k8s.io'];
+
+/** The object outlived its namespace, and the API server lets nobody update it. */
+export function missingNamespaceCause(
+  view: View,
+  object: KubeObject,
+  finalizer: string | undefined,
+): MissingNamespaceCause {
+  const namespace = object.namespace ?? '';
+  const { items, gaps } = contentsOf(view, namespace);
+  return {
+    code: 'namespace-missing',
+    object,
+    finalizer,
+    namespace,
+    stranded: { items, gaps: gaps.filter((gap) => couldHideObjects(view, gap)) },
+    evidence: ['it was forced away with objects still in it'],
+  };
+}
+
+/** What someone has put in a namespace since a time. A namespace that closeout made is not deleted over these. */
+export function newcomersIn(view: View, namespace: string, since: number): Listing {
+  const { items, gaps } = contentsOf(view, namespace);
+  const isNew = ({ type, name, owners, createdAt = Infinity }: KubeObject): boolean =>
+    createdAt >= since &&
+    owners.length === 0 &&
+    !['events', 'endpoints'].includes(type) &&
+    !(FURNITURE_TYPES.includes(type) && FURNITURE.test(name));
+  return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
+}

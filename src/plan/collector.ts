@@ -1,0 +1,39 @@
+import type { CollectorCause } from '../model/cause.ts';
+import { describeGap } from '../model/fact.ts';
+import { some } from '../model/words.ts';
+import { changeStep, type Remedy } from './remedy.ts';
+
+const REASONS = {
+  'collector-idle': 'nothing is left to wait for',
+  'owner-cycle': 'this opens the cycle',
+  'dependents-recreated': 'its dependents are collected once it is gone',
+};
+
+/** Does what the garbage collector would have done. A second DELETE is never used for it: that would drop `orphan`. */
+export function remedyCollector({ code, object, finalizer, first, mayRelease, gaps }: CollectorCause): Remedy {
+  const steps = first.map((change) =>
+    changeStep(
+      change,
+      change.op === 'disown' ? 'it is to be kept' : finalizer ? 'its owner is being deleted' : 'nothing holds it',
+    ),
+  );
+  if (!mayRelease || !finalizer) return { steps };
+  if (gaps.length > 0) {
+    const risk =
+      finalizer === 'orphan'
+        ? 'unseen dependents that were to be kept are deleted'
+        : 'it may go before an unseen dependent';
+    const reason = `a dependent may be among what was not seen: ${some(gaps.map(describeGap))}`;
+    return {
+      refusals: [
+        { object, reason, consent: { flag: 'abandon', name: finalizer, risk }, mayEndSince: object.deletedAt },
+      ],
+    };
+  }
+  return {
+    steps: [
+      ...steps,
+      changeStep({ op: 'release', object, finalizer }, REASONS[code], { after: steps.map(({ id }) => id) }),
+    ],
+  };
+}

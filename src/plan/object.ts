@@ -1,0 +1,80 @@
+import { type Cause, isControllerCause } from '../model/cause.ts';
+import type { Finding } from '../model/diagnosis.ts';
+import { isDeleting } from '../model/object.ts';
+import { placedLabel } from '../model/ref.ts';
+import type { Consent, Step } from '../model/step.ts';
+import { type Guarded, guarded } from './guards.ts';
+import { onceEmpty } from './namespace.ts';
+import { remedyFor } from './remedies.ts';
+import { changeStep, merged, type Remedy } from './remedy.ts';
+
+function releasedBy({ action }: Step): string | undefined {
+  return action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : undefined;
+}
+
+/** The user's word covers any finalizer, also one whose controller is not the cause. */
+function abandonments({ object, entries, causes }: Finding, consent: Consent): Step[] {
+  const planned = causes.filter(isControllerCause).map(({ finalizer }) => finalizer);
+  return object.finalizers
+    .filter((finalizer) => consent.abandon.includes(finalizer) && !planned.includes(finalizer))
+    .map((finalizer) =>
+      changeStep({ op: 'release', object, finalizer }, 'abandoned', {
+        mayLeak: [entries.get(finalizer)?.loses ?? finalizer],
+      }),
+    );
+}
+
+function remediesOf(finding: Finding, consent: Consent): Remedy[] {
+  const abandoned = abandonments(finding, consent);
+  const isAbandoned = ({ finalizer }: Cause): boolean => abandoned.some((step) => releasedBy(step) === finalizer);
+  const isInUse = ({ finalizer }: Cause): boolean =>
+    !consent.abandon.includes(finalizer ?? '') &&
+    finding.causes.some(
+      (other) => other.finalizer === finalizer && ['in-use', 'eviction-blocked'].includes(other.code),
+    );
+  const each = finding.causes
+    .filter((cause) => !isAbandoned(cause) && !(isControllerCause(cause) && isInUse(cause)))
+    .map((cause) => ({ cause, remedy: remedyFor(cause, consent) }));
+  // Where one cause has a way to release a finalizer, another's refusal of the same one is moot.
+  const released = new Set(each.flatMap(({ remedy }) => remedy.steps?.map(releasedBy) ?? []));
+  const isMoot = ({ cause, remedy }: (typeof each)[number]): boolean =>
+    cause.finalizer !== undefined && released.has(cause.finalizer) && !remedy.steps?.some(releasedBy);
+  return [{ steps: abandoned }, ...each.filter((one) => !isMoot(one)).map(({ remedy }) => remedy)];
+}
+
+/** One release at a time, with a look between: the loss of one finalizer can set another's controller going. */
+function inTurn(steps: Step[]): Step[] {
+  const isFree = (step: Step): number => Number(step.after.length > 0 || step.later === true);
+  const releases = steps.filter(releasedBy).sort((a, b) => isFree(a) - isFree(b));
+  return steps.map((step) => {
+    const earlier = releases[releases.indexOf(step) - 1];
+    return earlier && earlier.id !== step.id && !isFree(earlier)
+      ? { ...step, after: [...step.after, earlier.id] }
+      : step;
+  });
+}
+
+function knockOnEffects({ object, entries }: Finding, steps: Step[]): string[] {
+  const released = steps.flatMap((step) => releasedBy(step) ?? []);
+  return [...entries].flatMap(([finalizer, entry]) =>
+    entry?.deletesOnceAlone && released.length > 0 && !released.includes(finalizer)
+      ? `Releasing ${released.join(', ')} from ${placedLabel(object)} lets the controller of ${finalizer} delete ${entry.deletesOnceAlone}.`
+      : [],
+  );
+}
+
+export function planObject(finding: Finding, consent: Consent): Guarded {
+  const remedies = remediesOf(finding, consent);
+  const all = merged(remedies);
+  const remedy: Remedy = {
+    ...all,
+    steps: inTurn(all.steps),
+    warnings: [...all.warnings, ...knockOnEffects(finding, all.steps)],
+    expectsWrite: remedies.some(({ expectsWrite }) => expectsWrite),
+  };
+  const planned = guarded(finding, onceEmpty(remedy, finding, consent), consent);
+  if (isDeleting(finding.object)) return planned;
+  // Its turn has not come. Nothing is cleaned up for a live object.
+  const steps = planned.remedy.steps?.map((step) => ({ ...step, later: true }));
+  return { ...planned, remedy: { ...planned.remedy, waits: [], steps } };
+}
