@@ -3,6 +3,7 @@ import { isObject, type JsonObject, type PatchOperation, text, texts } from '../
 import type { Ref } from '../model/ref.ts';
 import { collectionPath, objectPath } from './paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from './replies.ts';
+import { needsStatusRoute } from './status-route.ts';
 import type { Reply, Request, Transport } from './transport.ts';
 
 const MAX_ATTEMPTS = 4;
@@ -87,7 +88,11 @@ export async function perform(transport: Transport, change: Change, { dryRun }: 
     }
     const request = requestFor(change, current);
     if (!request) return { kind: 'accepted' };
-    const verdict = verdictFrom(await transport.send(dryRun ? asDryRun(request) : request), object);
+    const sent = dryRun ? asDryRun(request) : request;
+    let reply = await transport.send(sent);
+    if (await needsStatusRoute(transport, change, reply))
+      reply = await transport.send({ ...sent, path: `${sent.path}/status` });
+    const verdict = verdictFrom(reply, object);
     if (verdict.kind !== 'conflict' || change.op === 'create' || attempt === MAX_ATTEMPTS) return verdict;
   }
 }

@@ -1,0 +1,66 @@
+import { cached } from '../../model/collections.ts';
+import { type Fact, known, type Listing, type Unseen } from '../../model/fact.ts';
+import type { TextMap } from '../../model/json.ts';
+import type { Answers, ListQuery } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { ProviderCluster } from '../../model/provider.ts';
+import { type Target, targetKey } from '../../model/ref.ts';
+
+/** A read failed, so the look that needed it is unknown. */
+export class Unread extends Error {
+  readonly gap: Unseen;
+
+  constructor(gap: Unseen) {
+    super(gap.detail ?? `${gap.resource} could not be read`);
+    this.gap = gap;
+  }
+}
+
+function certain<T>(fact: Fact<T>): T | undefined {
+  if (fact.state === 'unknown') throw new Unread(fact.gap);
+  return known(fact);
+}
+
+/** The reads of one look, each made once. Undefined means absent: a failed read throws. */
+export class Reads {
+  readonly #cluster: ProviderCluster;
+  readonly #objects = new Map<string, Promise<Answers['object']>>();
+  readonly #listings = new Map<string, Promise<Listing>>();
+  readonly #secrets = new Map<string, Promise<Fact<TextMap>>>();
+
+  constructor(cluster: ProviderCluster) {
+    this.#cluster = cluster;
+  }
+
+  async object(target: Target): Promise<KubeObject | undefined> {
+    return certain(await cached(this.#objects, targetKey(target), () => this.#cluster.object(target)));
+  }
+
+  /** For a type of which a look needs many: one list serves them all, where the user may list. */
+  async oneOfMany(target: Target, metadataOnly = false): Promise<KubeObject | undefined> {
+    const { items, gaps } = await this.listing({ type: target.type, namespace: target.namespace, metadataOnly });
+    return gaps.length > 0 ? this.object(target) : items.find(({ name }) => name === target.name);
+  }
+
+  listing(query: ListQuery): Promise<Listing> {
+    const key = [query.type, query.namespace, Boolean(query.metadataOnly)].join();
+    return cached(this.#listings, key, () => this.#cluster.list(query));
+  }
+
+  async all(query: ListQuery): Promise<readonly KubeObject[]> {
+    const { items, gaps } = await this.listing(query);
+    if (gaps[0]) throw new Unread(gaps[0]);
+    return items;
+  }
+
+  async secretData(namespace: string, name: string): Promise<TextMap | undefined> {
+    return certain(
+      await cached(this.#secrets, `${namespace}/${name}`, () => this.#cluster.secretData(namespace, name)),
+    );
+  }
+}
+
+/** As `missing` names things: `Secret brokers/auth`. */
+export function titleOf({ kind, namespace, name }: Pick<KubeObject, 'kind' | 'namespace' | 'name'>): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}

@@ -1,0 +1,99 @@
+import { at, text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { classOf, externalIdOf, INSTANCES, instanceNameOf, isInstance, SCOPES, type Scope } from './objects.ts';
+import { type Reads, titleOf } from './reads.ts';
+
+/** What the cluster still records of the way from an object to its broker. */
+export interface Trail {
+  object: KubeObject;
+  /** These two stand for the instance and the class even where they are gone. */
+  instanceTitle: string;
+  classTitle: string;
+  className?: string | undefined;
+  instanceId?: string | undefined;
+  serviceId?: string | undefined;
+  planId?: string | undefined;
+  /** The broker that the class names, whether or not it exists. */
+  named?: { name: string; title: string } | undefined;
+  broker?: KubeObject | undefined;
+  /** The objects on the way that are gone. */
+  missing: string[];
+}
+
+async function instanceOf(reads: Reads, binding: KubeObject): Promise<KubeObject | undefined> {
+  const name = instanceNameOf(binding);
+  const instance = name ? await reads.oneOfMany({ type: INSTANCES, namespace: binding.namespace, name }) : undefined;
+  // A successor of the same name has another id, to which the broker would answer 410.
+  return (instance?.createdAt ?? 0) > (binding.deletedAt ?? Infinity) ? undefined : instance;
+}
+
+/** The plan that the broker knows the instance by, which need not be the one in its spec. */
+async function planIdOf(
+  reads: Reads,
+  object: KubeObject,
+  instance: KubeObject,
+  scope: Scope,
+): Promise<Pick<Trail, 'planId' | 'missing'>> {
+  const status = at(instance.body, 'status');
+  const settled = text(status, `externalProperties.${scope.planId}`);
+  if (!isInstance(object)) return { planId: settled, missing: [] };
+  const isBusy = Boolean(text(status, 'currentOperation') ?? at(status, 'orphanMitigationInProgress'));
+  const recorded = (isBusy ? text(status, `inProgressProperties.${scope.planId}`) : undefined) ?? settled;
+  const name = text(instance.body, scope.plan.field);
+  if (recorded || !name || text(status, 'provisionStatus') === 'Provisioned') return { planId: recorded, missing: [] };
+  const target = { ...scope.plan, namespace: scope.isNamespaced ? instance.namespace : undefined, name };
+  const plan = await reads.object(target);
+  return { planId: plan && externalIdOf(plan), missing: plan ? [] : [titleOf(target)] };
+}
+
+/** Where nothing names the broker any more, the user's name for it is looked up. */
+async function brokerCalled(
+  reads: Reads,
+  name: string | undefined,
+  scopes: readonly Scope[],
+  namespace: string | undefined,
+): Promise<KubeObject | undefined> {
+  if (!name) return undefined;
+  const found = await Promise.all(
+    scopes.map(({ broker, isNamespaced }) =>
+      reads.object({ type: broker.type, namespace: isNamespaced ? namespace : undefined, name }),
+    ),
+  );
+  return found.find(Boolean);
+}
+
+export async function followTrail(reads: Reads, object: KubeObject, brokerName: string | undefined): Promise<Trail> {
+  const instance = isInstance(object) ? object : await instanceOf(reads, object);
+  const instanceTitle = titleOf(
+    instance ?? { kind: 'ServiceInstance', namespace: object.namespace, name: instanceNameOf(object) ?? '' },
+  );
+  const known = { object, instanceTitle, instanceId: instance && externalIdOf(instance) };
+  const reference = instance && classOf(instance);
+  if (!instance || !reference) {
+    const classTitle = `the class of ${instanceTitle}`;
+    const broker = await brokerCalled(reads, brokerName, SCOPES, object.namespace);
+    return { ...known, classTitle, broker, missing: [instance ? classTitle : instanceTitle] };
+  }
+
+  const { scope, name: className } = reference;
+  const namespace = scope.isNamespaced ? object.namespace : undefined;
+  const classTarget = { ...scope.class, namespace, name: className };
+  const [serviceClass, { planId, missing }] = await Promise.all([
+    reads.object(classTarget),
+    planIdOf(reads, object, instance, scope),
+  ]);
+  const classTitle = titleOf(classTarget);
+  const name = text(serviceClass?.body, scope.broker.field);
+  const broker = await brokerCalled(reads, name ?? brokerName, [scope], namespace);
+  const named = name ? { name, title: titleOf({ ...scope.broker, namespace, name }) } : undefined;
+  return {
+    ...known,
+    classTitle,
+    className,
+    serviceId: serviceClass && externalIdOf(serviceClass),
+    planId,
+    named,
+    broker,
+    missing: [...(serviceClass ? [] : [classTitle]), ...(named && !broker ? [named.title] : []), ...missing],
+  };
+}

@@ -1,0 +1,344 @@
+import { beforeAll, it } from 'vitest';
+import { startAggregatedCatalog } from '../lab/broker/aggregated.ts';
+import { FINALIZER, fileWith, GROUP, installCatalog, stageSite } from '../lab/broker/catalog.ts';
+import { LOGIN, PLAN, SERVICE } from '../lab/broker/server.ts';
+import { describeLive } from '../lab/live.ts';
+import { until } from '../lab/processes.ts';
+
+const [DB, APP] = ['serviceinstance/db', 'servicebinding/app'];
+const notReady = (reason: string) => ({ checksum: 'abc', conditions: [{ type: 'Ready', status: 'False', reason }] });
+
+// With no garbage collector, as in the story. Whatever goes here, closeout removed.
+describeLive('Service Catalog objects whose controller is gone', { controllers: '*,-garbagecollector' }, (lab) => {
+  let aggregated: Awaited<ReturnType<typeof startAggregatedCatalog>>;
+  beforeAll(async () => {
+    await installCatalog(lab.kit);
+    aggregated = await startAggregatedCatalog(lab.kit);
+  });
+
+  it.concurrent('G18: unbinds, deprovisions and releases, and leaves the look-alikes', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const [db, other] = [await site.deleted('db'), await site.instance('db-2')];
+    const [app, otherApp] = [await site.binding(db, 'app'), await site.binding(other, 'app-2')];
+    const thief = await site.binding(db, 'thief', {}, { secretName: 'app-2' });
+    await Promise.all([app, thief].map(({ binding }) => lab.api.delete(binding)));
+    expect((await site.finish(DB, '--dry-run')).stdout).toContain(`unbind`);
+    expect(site.broker.deletes()).toEqual([]);
+
+    const run = await site.finish(DB);
+
+    expect(run.code, run.output).toBe(0);
+    for (const gone of [db, app.binding, app.secret, thief.binding]) expect(await lab.api.get(gone)).toBeUndefined();
+    for (const kept of [other, otherApp.binding, otherApp.secret, site.secret])
+      expect((await lab.api.get(kept)).metadata).toEqual(kept.metadata);
+    expect([...site.broker.holds]).toEqual([other.spec.externalID, otherApp.id]);
+    expect(site.broker.outOfOrder).toEqual([]);
+    expect(run.output + site.journal()).not.toContain(LOGIN.password);
+  });
+
+  it.concurrent('G12, K28: releases what owes nothing, with no call to the broker', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const blank = { provisionStatus: undefined, deprovisionStatus: undefined, externalProperties: undefined };
+    const foreground = await site.instance('a', { deprovisionStatus: 'Succeeded' }, {}, []);
+    await lab.api.delete(foreground, { propagationPolicy: 'Foreground' });
+    const done = await site.deleted('b', { deprovisionStatus: 'Succeeded' });
+    const { binding, secret } = await site.binding(done, 'app', { unbindStatus: 'Succeeded' });
+    await lab.api.delete(binding);
+    const others = [await site.deleted('c', { deprovisionStatus: 'NotRequired' }), await site.deleted('d', blank)];
+    expect(await lab.api.finalizersOf(foreground)).toEqual(['foregroundDeletion']);
+
+    const run = await site.finish('serviceinstance a b c d');
+
+    expect(run.code, run.output).toBe(0);
+    for (const gone of [foreground, done, binding, secret, ...others]) expect(await lab.api.get(gone)).toBeUndefined();
+    expect(site.broker.calls).toEqual([]);
+  });
+
+  it.concurrent('deprovisions an instance from before deprovisionStatus existed', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    await site.deleted('db', { deprovisionStatus: undefined, provisionStatus: undefined });
+    expect((await site.finish(DB)).code).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+  });
+
+  it.concurrent('releases v1alpha1 objects through an aggregated API, by /status if need be', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const held = (name: string, finalizer = FINALIZER) => ({ name, namespace, finalizers: [finalizer] });
+    const deprovisioned = notReady('DeprovisionedSuccessfully');
+    const free = [
+      aggregated.deleted('instances', held('a', 'foregroundDeletion'), deprovisioned, 'invalid'),
+      aggregated.deleted('instances', held('b'), deprovisioned, 'ignores'),
+      aggregated.deleted('instances', held('c'), {}),
+      aggregated.deleted('bindings', held('d'), notReady('UnboundSuccessfully'), 'invalid'),
+    ];
+    const stuck = [
+      aggregated.deleted('instances', held('e'), notReady('DeprovisionCallFailed')),
+      aggregated.deleted('instances', held('f'), deprovisioned, 'forbids'),
+    ];
+    const targets = [...free, ...stuck].map(({ kind, metadata }) => `${kind}.${GROUP}/${metadata.name}`).join(' ');
+
+    await user.run(`finish ${targets} -n ${namespace} --dry-run`);
+    for (const object of free) expect(await lab.api.finalizersOf(object)).toHaveLength(1);
+    const run = await user.run(`finish ${targets} -n ${namespace} --yes`);
+
+    expect(run.stdout).toContain('calls no broker for v1alpha1');
+    for (const object of free) expect(await lab.api.get(object), run.output).toBeUndefined();
+    for (const object of stuck) expect(await lab.api.finalizersOf(object)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent('reports a binding that nobody deleted, and leaves its instance', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.deleted('db');
+    const { binding } = await site.binding(db, 'app');
+    expect(await site.user.causes(`${DB} -n ${site.namespace}`)).toContain('in-use');
+    expect((await site.finish(DB)).code).toBe(1);
+    expect(site.broker.deletes()).toEqual([]);
+    expect(await lab.api.get(binding)).toEqual(binding);
+    expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent('spares an instance that a restored copy also claims', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.deleted('db');
+    await lab.api.create({ ...db, metadata: { name: 'restored', namespace: await lab.kit.namespace() } });
+    expect((await site.finish(DB)).stdout).toMatch(/serviceinstance\/restored in \S+ is live and has the same id/);
+    expect(site.broker.deletes()).toEqual([]);
+    expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent('never lets a binding with an odd id address its instance', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const { binding } = await site.binding(await site.instance('db'), 'app', {}, { externalID: '..' });
+    await lab.api.delete(binding);
+    expect((await site.finish(APP)).stdout).toContain('cannot be the id of anything');
+    expect(site.broker.deletes()).toEqual([]);
+  });
+
+  it.concurrent.for(['servicebindings', 'clusterserviceclasses', 'secrets'])(
+    'does not take unreadable %s for absent ones',
+    async (hidden, { expect }) => {
+      const site = await stageSite(lab.kit);
+      const db = await site.deleted('db');
+      const resources = [
+        'servicebindings',
+        'clusterserviceclasses',
+        'secrets',
+        'serviceinstances',
+        'clusterservicebrokers',
+      ];
+      const rule = { apiGroups: ['*'], verbs: ['*'], resources: resources.filter((name) => name !== hidden) };
+      const run = await site.finish(DB, '--take-over', FINALIZER, '--as', await lab.kit.userWith([rule]));
+      expect(run.stdout).toMatch(new RegExp(`${hidden}.*forbidden`));
+      expect(site.broker.deletes()).toEqual([]);
+      expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
+    },
+  );
+
+  it.concurrent("G12: names the Secret that went with the namespace, and takes the user's", async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const { binding } = await site.binding(await site.instance('db'), 'app');
+    await lab.kit.deleteNamespace(site.namespace, binding);
+    await until('the Secret to go', async () => !(await lab.api.get(site.secret)));
+    const target = `ns/${site.namespace}`;
+    expect(await site.user.causes(target)).toContain('dependency-missing');
+
+    const refused = await site.finish(target);
+    expect(refused.stdout).toContain(`Secret ${site.namespace}/${site.name}`);
+    expect(refused.stdout).toContain(
+      `finish namespace/${site.namespace} --broker-name ${site.name} --broker-credentials`,
+    );
+    expect(site.broker.calls).toEqual([]);
+
+    const run = await site.finish(target, '--broker-credentials', fileWith(site.secret));
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    expect(await lab.api.get(lab.kit.namespaceRef(site.namespace))).toBeUndefined();
+  });
+
+  it.concurrent('ends a namespace that holds its own broker', async ({ expect }) => {
+    const site = await stageSite(lab.kit, { namespaced: true, className: 'z4czaz7azyz5fzz44zz42z.v2' });
+    await lab.api.patch(site.brokerObject, { metadata: { finalizers: [FINALIZER] } });
+    await lab.kit.deleteNamespace(site.namespace, await site.instance('db'));
+    await until('the class to go', async () => !(await lab.api.get(site.serviceClass)));
+
+    const flags = ['--broker-name', site.name, '--broker-credentials', fileWith(LOGIN)];
+    const run = await site.finish(`ns/${site.namespace}`, ...flags);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+  });
+
+  it.concurrent('releases a broker object with its classes and plans, once no instance needs it', async ({
+    expect,
+  }) => {
+    const [site, other] = [await stageSite(lab.kit), await stageSite(lab.kit)];
+    await lab.api.patch(site.brokerObject, { metadata: { finalizers: [FINALIZER] } });
+    await lab.api.delete(site.brokerObject);
+    await site.deleted('db');
+    const target = `clusterservicebroker/${site.name}`;
+    expect((await site.finish(target)).stdout).toContain('could never be deprovisioned');
+
+    const run = await site.finish(`${target} ${DB}`);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    for (const gone of [site.brokerObject, site.serviceClass, site.plan])
+      expect(await lab.api.get(gone)).toBeUndefined();
+    for (const kept of [other.serviceClass, other.plan]) expect(await lab.api.get(kept)).toEqual(kept);
+  });
+
+  it.concurrent('takes what was lost with a broker from the user, and checks it', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.instance('db');
+    const { binding, id } = await site.binding(db, 'app');
+    await Promise.all([binding, site.brokerObject].map((object) => lab.api.delete(object)));
+    expect((await site.finish(APP)).stdout).toContain(`ClusterServiceBroker ${site.name}`);
+    await lab.api.delete(site.serviceClass);
+    expect((await site.finish(APP)).stdout).toContain(`ClusterServiceClass ${site.serviceClass.metadata.name}`);
+    await lab.api.patch(db, { metadata: { finalizers: null } });
+    await lab.api.delete(db);
+
+    const login = fileWith(`username: ${LOGIN.username}\npassword: ${LOGIN.password}\n`);
+    const access = ['--broker-url', site.broker.url, '--broker-credentials', login];
+    expect((await site.finish(APP, ...access)).stdout).toContain('--broker-instance-id ID --broker-service-id ID');
+    const ids = [...access, '--broker-instance-id', db.spec.externalID, '--broker-plan-id', PLAN];
+    expect((await site.finish(APP, ...ids, '--broker-service-id', 'another-service')).stdout).toContain(
+      'does not list',
+    );
+    expect(site.broker.deletes()).toEqual([]);
+
+    const run = await site.finish(APP, ...ids, '--broker-service-id', SERVICE);
+    expect(run.code, run.output).toBe(0);
+    expect(site.broker.deletes().map(({ subject }) => subject)).toEqual([id]);
+  });
+
+  it.concurrent('prints the port-forward for a cluster-internal broker', async ({ expect }) => {
+    const { tls } = lab.kit.cluster;
+    const spec = () => ({ url: 'https://asb.brokers.svc:1338/osb/', caBundle: tls.cert.toString('base64') });
+    const site = await stageSite(lab.kit, { tls, prefix: '/osb', spec });
+    await site.deleted('db');
+
+    const { stdout } = await site.finish(DB);
+    expect(stdout).toContain('kubectl port-forward service/asb 1338:1338 -n brokers');
+    expect(stdout).toContain('--broker-url https://127.0.0.1:1338/osb');
+
+    expect((await site.finish(DB, '--broker-url', site.broker.url)).code).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+  });
+
+  it.concurrent("gets past the catalog's dead webhooks, and closes them again", async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.deleted('db');
+    await lab.api.delete((await site.binding(db, 'app')).binding);
+    const resources = ['serviceinstances', 'servicebindings', 'servicebindings/status'];
+    const rule = { resources, operations: ['CREATE', 'UPDATE'], namespace: site.namespace, blocks: db };
+    const guards = [await lab.kit.webhook(rule), await lab.kit.webhook({ ...rule, mutating: true })];
+    const before = await Promise.all(guards.map((guard) => lab.kit.settled(guard)));
+
+    const run = await site.finish(DB);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    expect(await Promise.all(guards.map((guard) => lab.kit.settled(guard)))).toEqual(before);
+  });
+
+  it.concurrent('G17: learns of a live webhook that refuses before it deprovisions', async ({ expect }) => {
+    const site = await stageSite(lab.kit, { className: 'gone-class', serviceId: 'gone-class' });
+    const db = await site.deleted('db');
+    await lab.api.delete(site.serviceClass);
+    const { clientConfig } = await lab.kit.webhookServer(() => ({ allowed: false, status: { message: 'no class' } }));
+    const name = `validating.serviceinstances.${GROUP}`;
+    await lab.kit.webhook({
+      name,
+      clientConfig,
+      resources: ['serviceinstances'],
+      namespace: site.namespace,
+      blocks: db,
+    });
+
+    const why = await site.user.run(`why ${DB} -n ${site.namespace}`);
+    expect(why.stdout).toContain(name);
+    expect(why.stdout).toContain('ClusterServiceClass gone-class');
+    expect((await site.finish(DB, '--broker-name', site.name)).code).toBe(1);
+    expect(site.broker.deletes()).toEqual([]);
+  });
+
+  it.concurrent('finishes an instance that outlived its namespace', async ({ expect }) => {
+    const site = await stageSite(lab.kit, { secretNamespace: 'kube-system' });
+    const [db, namespace] = [await site.instance('db'), lab.kit.namespaceRef(site.namespace)];
+    await lab.kit.deleteNamespace(site.namespace, db);
+    await until('the namespace to be forced', async () => {
+      const current = await lab.api.get(namespace);
+      if (current) await lab.api.request('PUT', `${await lab.api.path(namespace)}/finalize`, { ...current, spec: {} });
+      return !current;
+    });
+
+    const run = await site.finish(DB);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    for (const gone of [db, namespace]) expect(await lab.api.get(gone)).toBeUndefined();
+  });
+
+  it('gets past a schema that rejects the update', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.deleted('db', {}, { isLegacy: true });
+    const crd = {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `serviceinstances.${GROUP}` },
+    };
+    const path = '/spec/versions/0/schema/openAPIV3Schema';
+    const spec = {
+      type: 'object',
+      'x-kubernetes-preserve-unknown-fields': true,
+      properties: { isLegacy: { type: 'boolean' } },
+    };
+    await lab.api.patch(crd, [
+      { op: 'add', path: `${path}/properties`, value: { spec } },
+      {
+        op: 'add',
+        path: `${path}/x-kubernetes-validations`,
+        value: [{ rule: '!has(self.spec.isLegacy) || !has(oldSelf.spec)' }],
+      },
+    ]);
+    await until('the rule to take effect', () => lab.kit.isBlocked(db));
+    const before = (await lab.api.get(crd)).spec;
+
+    const run = await site.finish(DB);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    expect((await lab.api.get(crd)).spec).toEqual(before);
+  });
+
+  it('ends a namespace with 100 bound instances in one run, 16 requests at a time', async ({ expect }) => {
+    const site = await stageSite(lab.kit, { secretNamespace: 'kube-system', takes: () => 2000, latency: 30 });
+    const staged = await Promise.all(
+      Array.from({ length: 100 }, async (_, n) => site.binding(await site.instance(`db-${n}`), `app-${n}`)),
+    );
+    await lab.kit.deleteNamespace(site.namespace, staged[0]?.binding);
+
+    const run = await site.finish(`ns/${site.namespace}`);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds, ...site.broker.outOfOrder]).toEqual([]);
+    expect(site.broker.deletes()).toHaveLength(200);
+    expect(site.broker.mostInFlight).toBeGreaterThan(1);
+    expect(site.broker.mostInFlight).toBeLessThanOrEqual(16);
+    expect(await lab.api.get(lab.kit.namespaceRef(site.namespace))).toBeUndefined();
+  });
+
+  it('leaves a live controller its work, but for what it has given up', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const [failed, pending] = [await site.deleted('a', { deprovisionStatus: 'Failed' }), await site.deleted('b')];
+    await lab.kit.alive('kube-system', 'catalog-catalog-controller-manager');
+
+    const run = await site.finish('serviceinstance a b');
+
+    expect(run.stdout).toContain(`--take-over ${FINALIZER}`);
+    expect(await lab.api.get(failed)).toBeUndefined();
+    expect([...site.broker.holds]).toEqual([pending.spec.externalID]);
+    expect(await lab.api.finalizersOf(pending)).toEqual([FINALIZER]);
+  });
+});
