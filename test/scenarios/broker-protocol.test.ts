@@ -37,7 +37,7 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
 
   it.concurrent('sends the plan that the broker knows, and the user who asked', async ({ expect }) => {
     const site = await stageSite(lab.kit);
-    const userInfo = { username: 'carol', groups: ['dev'] };
+    const userInfo = { groups: ['dev'], username: 'carol' };
     const unprovisioned = { provisionStatus: 'NotProvisioned', externalProperties: undefined };
     const instances = [
       await site.deleted('settled', {}, { userInfo }),

@@ -1,6 +1,6 @@
 import { beforeAll, it } from 'vitest';
 import { startAggregatedCatalog } from '../lab/broker/aggregated.ts';
-import { FINALIZER, fileWith, GROUP, installCatalog, stageSite } from '../lab/broker/catalog.ts';
+import { certificateFor, FINALIZER, fileWith, GROUP, installCatalog, stageSite } from '../lab/broker/catalog.ts';
 import { LOGIN, PLAN, SERVICE } from '../lab/broker/server.ts';
 import { describeLive } from '../lab/live.ts';
 import { until } from '../lab/processes.ts';
@@ -22,7 +22,7 @@ describeLive('Service Catalog objects whose controller is gone', { controllers: 
     const [app, otherApp] = [await site.binding(db, 'app'), await site.binding(other, 'app-2')];
     const thief = await site.binding(db, 'thief', {}, { secretName: 'app-2' });
     await Promise.all([app, thief].map(({ binding }) => lab.api.delete(binding)));
-    expect((await site.finish(DB, '--dry-run')).stdout).toContain(`unbind`);
+    expect((await site.finish(DB, '--dry-run')).stdout).toContain('unbind');
     expect(site.broker.deletes()).toEqual([]);
 
     const run = await site.finish(DB);
@@ -213,8 +213,8 @@ describeLive('Service Catalog objects whose controller is gone', { controllers: 
   });
 
   it.concurrent('prints the port-forward for a cluster-internal broker', async ({ expect }) => {
-    const { tls } = lab.kit.cluster;
-    const spec = () => ({ url: 'https://asb.brokers.svc:1338/osb/', caBundle: tls.cert.toString('base64') });
+    const tls = certificateFor(lab.kit, 'asb.brokers.svc');
+    const spec = { url: 'https://asb.brokers.svc:1338/osb/', caBundle: tls.cert.toString('base64') };
     const site = await stageSite(lab.kit, { tls, prefix: '/osb', spec });
     await site.deleted('db');
 
@@ -222,6 +222,9 @@ describeLive('Service Catalog objects whose controller is gone', { controllers: 
     expect(stdout).toContain('kubectl port-forward service/asb 1338:1338 -n brokers');
     expect(stdout).toContain('--broker-url https://127.0.0.1:1338/osb');
 
+    await lab.api.patch(site.brokerObject, { spec: { url: 'https://other.brokers.svc' } });
+    expect((await site.finish(DB, '--broker-url', site.broker.url)).stdout).toContain('does not match certificate');
+    await lab.api.patch(site.brokerObject, { spec });
     expect((await site.finish(DB, '--broker-url', site.broker.url)).code).toBe(0);
     expect([...site.broker.holds]).toEqual([]);
   });

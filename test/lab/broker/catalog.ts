@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -38,6 +39,14 @@ export function fileWith(content: string | Buffer | object): string {
   return path;
 }
 
+/** Valid for this name alone, so not for the loopback address at which it is served. */
+export function certificateFor(kit: Kit, host: string) {
+  const cwd = scratchFolder();
+  const line = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=broker -addext subjectAltName=DNS:${host}`;
+  execFileSync(kit.cluster.programs.openssl, line.split(' '), { cwd, stdio: 'ignore' });
+  return { cert: readFileSync(join(cwd, 'cert')), key: readFileSync(join(cwd, 'key')) };
+}
+
 export interface SiteOptions extends Quirks {
   namespaced?: boolean;
   namespace?: string;
@@ -45,7 +54,7 @@ export interface SiteOptions extends Quirks {
   secretNamespace?: string;
   secret?: Record<string, string>;
   /** Further fields of the broker object's spec. */
-  spec?: (broker: TestBroker) => object;
+  spec?: object;
   className?: string;
 }
 
@@ -68,7 +77,7 @@ export async function stageSite(kit: Kit, options: SiteOptions = {}) {
     apiVersion,
     kind: `${Kind}Broker`,
     metadata: { name, namespace: home },
-    spec: { url: `${broker.url}/`, authInfo, ...options.spec?.(broker) },
+    spec: { url: `${broker.url}/`, authInfo, ...options.spec },
   });
   const serviceClass = await api.create({
     apiVersion,
