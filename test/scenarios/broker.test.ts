@@ -1,5 +1,5 @@
 import { beforeAll, it } from 'vitest';
-import { startAggregatedCatalog } from '../lab/broker/aggregated.ts';
+import { AGGREGATOR_FLAGS, startAggregatedCatalog } from '../lab/broker/aggregated.ts';
 import { certificateFor, FINALIZER, fileWith, GROUP, installCatalog, stageSite } from '../lab/broker/catalog.ts';
 import { LOGIN, PLAN, SERVICE } from '../lab/broker/server.ts';
 import { describeLive } from '../lab/live.ts';
@@ -9,7 +9,9 @@ const [DB, APP] = ['serviceinstance/db', 'servicebinding/app'];
 const notReady = (reason: string) => ({ checksum: 'abc', conditions: [{ type: 'Ready', status: 'False', reason }] });
 
 // With no garbage collector, as in the story. Whatever goes here, closeout removed.
-describeLive('Service Catalog objects whose controller is gone', { controllers: '*,-garbagecollector' }, (lab) => {
+const options = { controllers: '*,-garbagecollector', apiServerFlags: AGGREGATOR_FLAGS };
+
+describeLive('Service Catalog objects whose controller is gone', options, (lab) => {
   let aggregated: Awaited<ReturnType<typeof startAggregatedCatalog>>;
   beforeAll(async () => {
     await installCatalog(lab.kit);

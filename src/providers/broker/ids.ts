@@ -24,7 +24,7 @@ function segment(id: string | undefined): string {
 }
 
 function lost(trail: Trail, names: IdName[]): Doubt {
-  const ids = `${names.join(' and ')} ${names.length > 1 ? 'ids' : 'id'}`;
+  const ids = `${new Intl.ListFormat('en-GB').format(names)} ${names.length > 1 ? 'ids' : 'id'}`;
   return new Doubt(`nothing shows its ${ids}, and a broker may answer 200 to a wrong one`, {
     missing: trail.missing,
     flags: names.flatMap((name) => [`--broker-${name}-id`, 'ID']),

@@ -22,6 +22,7 @@ import { followTrail, type Trail } from './trail.ts';
 
 /** Across all brokers of a run. */
 const REQUESTS_AT_ONCE = 16;
+const RECORDS = "Service Catalog's records";
 
 /** What one object owes its broker, and how far the payment has come. */
 interface Debt {
@@ -111,9 +112,13 @@ class BrokerProvider implements Provider {
     const common = { ...(await secretOf(reads, object)), isControllerDone: finalFailureOf(object) !== undefined };
     if (trail) return { ...common, ...(await this.#owed(reads, trail)) };
     const because = scope ? undefined : whyNothingIsOwed(object);
-    const where = { ...common, place: "the object's status", resources: [] };
+    const where = { ...common, place: RECORDS, resources: [] };
     if (because) return { ...where, evidence: [`${because}, so no broker is called`] };
-    return { ...where, evidence: [], doubt: 'its cleanup is still owed, and closeout calls no broker for v1alpha1' };
+    return {
+      ...where,
+      evidence: ['its status does not show the cleanup done'],
+      doubt: 'its cleanup is still owed, and closeout calls no broker for v1alpha1',
+    };
   }
 
   async #owed(reads: Reads, trail: Trail): Promise<Inventory> {
@@ -134,8 +139,8 @@ class BrokerProvider implements Provider {
       if (!(error instanceof Doubt)) throw error;
       const { missing } = error.wayOut;
       return {
-        place: trail.named?.title ?? 'its broker',
-        evidence: [],
+        place: RECORDS,
+        evidence: [trail.named ? `the broker is ${trail.named.title}` : 'they no longer name the broker'],
         resources: [],
         doubt: error.message,
         missing: missing?.length ? missing : undefined,

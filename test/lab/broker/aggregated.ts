@@ -8,6 +8,9 @@ import { GROUP } from './catalog.ts';
 const apiVersion = `${GROUP}/v1alpha1`;
 const KINDS = { instances: 'Instance', bindings: 'Binding' };
 
+/** Endpoints cannot be on loopback, and only without this routing may a Service name 127.0.0.1 instead. */
+export const AGGREGATOR_FLAGS = ['--enable-aggregator-routing=false'];
+
 /** How the main resource takes a patch. `/status` always takes one. */
 type Manner = 'accepts' | 'invalid' | 'ignores' | 'forbids';
 
