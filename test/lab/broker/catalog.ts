@@ -58,8 +58,6 @@ export interface SiteOptions extends Quirks {
   className?: string;
 }
 
-export type Site = Awaited<ReturnType<typeof stageSite>>;
-
 /** A broker with its Secret and class, and a namespace to use it from. */
 export async function stageSite(kit: Kit, options: SiteOptions = {}) {
   const { api } = kit;
