@@ -52,7 +52,9 @@ function requestFor(change: Change, current: unknown): Request | undefined {
     case 'delete': {
       // A policy sent with a second DELETE replaces the first one's, and would drop `orphan`.
       const policy = object.deletedAt === undefined &&
-        !object.finalizers.includes('orphan') && { propagationPolicy: 'Background' };
+        !object.finalizers.includes('orphan') && {
+          propagationPolicy: change.inForeground ? 'Foreground' : 'Background',
+        };
       const body = { preconditions: { uid: object.uid }, ...policy, ...(change.force && { gracePeriodSeconds: 0 }) };
       return { method: 'DELETE', path: objectPath(object), body };
     }
