@@ -225,26 +225,10 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     expect(stdout).toContain('--broker-url https://127.0.0.1:1338/osb');
 
     await lab.api.patch(site.brokerObject, { spec: { url: 'https://other.brokers.svc' } });
-    expect((await site.finish(DB, '--broker-url', site.broker.url)).stdout).toContain('does not match certificate');
+    expect((await site.finish(DB, '--broker-url', site.broker.url)).stdout).toContain('Host: other.brokers.svc.');
     await lab.api.patch(site.brokerObject, { spec });
     expect((await site.finish(DB, '--broker-url', site.broker.url)).code).toBe(0);
     expect([...site.broker.holds]).toEqual([]);
-  });
-
-  it.concurrent("gets past the catalog's dead webhooks, and closes them again", async ({ expect }) => {
-    const site = await stageSite(lab.kit);
-    const db = await site.deleted('db');
-    await lab.api.delete((await site.binding(db, 'app')).binding);
-    const resources = ['serviceinstances', 'servicebindings', 'servicebindings/status'];
-    const rule = { resources, operations: ['CREATE', 'UPDATE'], namespace: site.namespace, blocks: db };
-    const guards = [await lab.kit.webhook(rule), await lab.kit.webhook({ ...rule, mutating: true })];
-    const before = await Promise.all(guards.map((guard) => lab.kit.settled(guard)));
-
-    const run = await site.finish(DB);
-
-    expect(run.code, run.output).toBe(0);
-    expect([...site.broker.holds]).toEqual([]);
-    expect(await Promise.all(guards.map((guard) => lab.kit.settled(guard)))).toEqual(before);
   });
 
   it.concurrent('G17: learns of a live webhook that refuses before it deprovisions', async ({ expect }) => {
@@ -283,6 +267,22 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     expect(run.code, run.output).toBe(0);
     expect([...site.broker.holds]).toEqual([]);
     for (const gone of [db, namespace]) expect(await lab.api.get(gone)).toBeUndefined();
+  });
+
+  it("gets past the catalog's dead webhooks, and closes them again", async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.deleted('db');
+    await lab.api.delete((await site.binding(db, 'app')).binding);
+    const resources = ['serviceinstances', 'servicebindings', 'servicebindings/status'];
+    const rule = { resources, operations: ['CREATE', 'UPDATE'], namespace: site.namespace, blocks: db };
+    const guards = [await lab.kit.webhook(rule), await lab.kit.webhook({ ...rule, mutating: true })];
+    const before = await Promise.all(guards.map((guard) => lab.kit.settled(guard)));
+
+    const run = await site.finish(DB);
+
+    expect(run.code, run.output).toBe(0);
+    expect([...site.broker.holds]).toEqual([]);
+    expect(await Promise.all(guards.map((guard) => lab.kit.settled(guard)))).toEqual(before);
   });
 
   it('gets past a schema that rejects the update', async ({ expect }) => {

@@ -66,9 +66,10 @@ function tlsOptions({ url, recordedHost, ca, isInsecure }: Endpoint): https.Requ
     ca,
     rejectUnauthorized: !isInsecure,
     ...(isForwarded && !isIP(bare(recordedHost)) && { servername: recordedHost }),
+    // Either name will do. A mismatch is reported for the recorded one.
     checkServerIdentity: (_, certificate) =>
-      checkServerIdentity(bare(recordedHost ?? hostname), certificate) &&
-      checkServerIdentity(bare(hostname), certificate),
+      checkServerIdentity(bare(hostname), certificate) &&
+      checkServerIdentity(bare(recordedHost ?? hostname), certificate),
   };
 }
 
