@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { matching } from '../flags.ts';
-import type { ProviderCli } from '../request.ts';
+import { changeFlags, matching, repeatable } from '../flags.ts';
+import type { Definition, ProviderCli } from '../request.ts';
 
 const awsFlags = (): Option[] =>
   [
@@ -14,4 +14,23 @@ const awsFlags = (): Option[] =>
     ),
   ].map((option) => option.helpGroup('AWS (worked out where possible):'));
 
-export const awsCli: ProviderCli = { flags: awsFlags, commands: [] };
+const sweep: Definition = {
+  name: 'sweep aws',
+  arguments: '',
+  summary: 'Delete what a cluster left in AWS; it needs --cluster-name, and no cluster',
+  flags: () => [
+    new Option('--include-network', "the cluster's endpoints, gateways, addresses, route tables, subnets and VPC too"),
+    new Option('--include-data', "the cluster's volumes and snapshots too"),
+    repeatable('--also <id>', 'a blocker that the plan named'),
+    new Option('--even-if-running', 'sweep a cluster that EKS or the kubeconfig shows to be running'),
+    ...changeFlags(),
+    ...awsFlags().map((option) => option.helpGroup('AWS:')),
+  ],
+  examples: [
+    ['See the plan', 'sweep aws --cluster-name prod --region eu-west-1 --dry-run'],
+    ['All but its data', 'sweep aws --cluster-name prod --region eu-west-1 --include-network'],
+  ],
+  load: () => import('../commands/sweep-aws.ts'),
+};
+
+export const awsCli: ProviderCli = { flags: awsFlags, commands: [sweep] };

@@ -8,6 +8,7 @@ export class Account {
   /** Listings are limited to this VPC, if it is known. */
   readonly vpc: string | undefined;
   readonly #calls = new Map<string, Promise<unknown>>();
+  #wholeRegion: Account | undefined;
 
   constructor(clients: Clients, vpc: string | undefined) {
     this.clients = clients;
@@ -20,6 +21,11 @@ export class Account {
 
   async list(...types: ResourceType[]): Promise<AwsResource[]> {
     return (await Promise.all(types.map((type) => this.once(`list ${type.name}`, () => type.list(this))))).flat();
+  }
+
+  wholeRegion(): Account {
+    this.#wholeRegion ??= this.vpc === undefined ? this : new Account(this.clients, undefined);
+    return this.#wholeRegion;
   }
 
   includes(vpc: string | undefined): boolean {

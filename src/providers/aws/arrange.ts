@@ -1,53 +1,67 @@
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, unique } from '../../model/collections.ts';
 import type { ExternalResource } from '../../model/external.ts';
-import type { TextMap } from '../../model/json.ts';
-import type { AwsResource } from './resource.ts';
+import { type AwsResource, title } from './resource.ts';
 import { securityGroupRule } from './resources/security-group-rule.ts';
+import { marksOf } from './tags.ts';
 
-/** A resource, with the tags that make it the owner's. They are read again before it is removed. */
 export interface Owned {
   resource: AwsResource;
-  marks: TextMap;
   kept?: string | undefined;
+  madeFor?: string | undefined;
+  /** It is not the owner's, and is listed only because it is in the way. */
+  isBlocker?: boolean | undefined;
 }
 
-export function title({ type, name }: AwsResource): string {
-  return `${type.name} ${name}`;
-}
-
-function external({ resource, marks, kept }: Owned, after: AwsResource[]): ExternalResource {
-  const { type, id, name, details } = resource;
-  const locator = { ...details, marks: JSON.stringify(marks) };
+export function external({ resource, kept, madeFor }: Owned, after: readonly AwsResource[] = []): ExternalResource {
+  const { type, id, name, details, tags, isGoing, createdAt } = resource;
   return {
     type: type.name,
     id,
     name,
     verb: type.removal?.verb ?? 'delete',
-    after: after.map((user) => user.id),
+    after: unique(after.map((user) => user.id)),
     kept,
-    locator,
+    locator: { ...details, marks: marksOf(tags), ...(isGoing && { going: 'true' }) },
+    createdAt,
+    madeFor,
   };
+}
+
+/** For an id, what cannot do without it. */
+export function usersIn(everything: readonly AwsResource[]): (id: string) => AwsResource[] {
+  const edges = everything.flatMap((user) =>
+    user.isPartOfAnother ? [] : unique(user.uses).map((id) => ({ id, user })),
+  );
+  const byId = groupBy(edges, ({ id }) => id);
+  return (id) => (byId.get(id) ?? []).map(({ user }) => user);
+}
+
+export function isRule({ type }: AwsResource): boolean {
+  return type === securityGroupRule;
 }
 
 /** Orders what is owned by who uses what, adds the rules that pin it, and keeps what a stranger uses. */
 export function arrange(owned: readonly Owned[], everything: readonly AwsResource[]): ExternalResource[] {
   const ownedIds = new Set(owned.map(({ resource }) => resource.id));
-  const usersOf = groupBy(
-    everything.flatMap((user) => user.uses.map((id) => ({ id, user }))),
-    ({ id }) => id,
-  );
-  return owned.flatMap(({ resource, marks, kept: keptAnyway }) => {
-    const users = (usersOf.get(resource.id) ?? []).map(({ user }) => user).filter((user) => !user.isPartOfAnother);
-    const rules = users.filter(({ type }) => type === securityGroupRule);
-    const ownUsers = users.filter(({ id }) => ownedIds.has(id));
-    const stranger = users.find((user) => !ownedIds.has(user.id) && !rules.includes(user));
+  const usersOf = usersIn(everything);
+  const ownUsersOf = (id: string): AwsResource[] => usersOf(id).filter((user) => ownedIds.has(user.id));
+  return owned.flatMap((entry) => {
+    const { resource, isBlocker, madeFor } = entry;
+    if (isBlocker) return external(entry);
+    const others = usersOf(resource.id).filter(({ id }) => !ownedIds.has(id));
+    const rules = others.filter(isRule);
+    const stranger = others.find((user) => !isRule(user));
     const kept =
-      keptAnyway ??
+      entry.kept ??
       (stranger && `${title(resource)} is used by ${title(stranger)}, which is not part of this deletion`);
+    const ownUsers = ownUsersOf(resource.id);
     return [
-      // A rule carries traffic for as long as its group is in use.
-      ...rules.map((rule) => ({ ...external({ resource: rule, marks, kept }, ownUsers), obstacle: true })),
-      external({ resource, marks, kept }, [...ownUsers, ...rules]),
+      ...rules.map((rule) => {
+        // A rule matters for as long as either of its two groups is in use.
+        const after = [...ownUsers, ...ownUsersOf(rule.details?.group ?? '').filter((user) => !isRule(user))];
+        return { ...external({ resource: { ...rule, tags: resource.tags }, kept, madeFor }, after), obstacle: true };
+      }),
+      external({ ...entry, kept }, [...ownUsers, ...rules]),
     ];
   });
 }

@@ -1,6 +1,7 @@
 import { unique } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import { text, texts } from '../../model/json.ts';
+import { isConditionTrue, type KubeObject } from '../../model/object.ts';
 import type { ProviderContext } from '../../model/provider.ts';
 
 const REGION = '[a-z]{2,4}(?:-[a-z]+)+-\\d+';
@@ -16,6 +17,8 @@ export interface Clues {
   regions: Clue[];
   account: Clue | undefined;
   instanceIds: string[];
+  /** Those of Nodes that are ready. */
+  readyInstanceIds: string[];
   nodeAddresses: string[];
 }
 
@@ -23,17 +26,31 @@ function clue(value: string | undefined, source: string): Clue[] {
   return value ? [{ value, source }] : [];
 }
 
+/** The region and instance in a provider ID such as `aws:///eu-west-1a/i-0123`. */
+export function parseProviderId(providerId = ''): { region: string | undefined; instanceId: string | undefined } {
+  return {
+    region: new RegExp(`^aws:///?(${REGION})`).exec(providerId)?.[1],
+    instanceId: /^aws:\/\/.*\/(i-[0-9a-f]+)$/.exec(providerId)?.[1],
+  };
+}
+
+export function machineOf(node: KubeObject): ReturnType<typeof parseProviderId> {
+  return parseProviderId(text(node.body, 'spec.providerID'));
+}
+
+function instanceIdsOf(nodes: readonly KubeObject[]): string[] {
+  return nodes.flatMap((node) => machineOf(node).instanceId ?? []);
+}
+
 export async function readClues(cluster: ProviderContext['cluster']): Promise<Clues> {
-  if (!cluster) return { names: [], regions: [], account: undefined, instanceIds: [], nodeAddresses: [] };
+  if (!cluster)
+    return { names: [], regions: [], account: undefined, instanceIds: [], readyInstanceIds: [], nodeAddresses: [] };
   const [nodes, infrastructure] = await Promise.all([
     cluster.list({ type: 'nodes' }),
     cluster.object({ type: 'infrastructures.config.openshift.io', name: 'cluster' }),
   ]);
   const openShift = known(infrastructure)?.body;
-  const providerIds = nodes.items
-    .map(({ body }) => text(body, 'spec.providerID') ?? '')
-    .filter((id) => id.startsWith('aws://'));
-  const nodeRegions = unique(providerIds.flatMap((id) => new RegExp(`^aws:///?(${REGION})`).exec(id)?.[1] ?? []));
+  const nodeRegions = unique(nodes.items.flatMap((node) => machineOf(node).region ?? []));
 
   const { cluster: name, server } = cluster.identity;
   const eks = new RegExp(`^arn:aws[a-z-]*:eks:(?<region>${REGION}):(?<account>\\d{12}):cluster/(?<name>.+)$`).exec(
@@ -54,7 +71,8 @@ export async function readClues(cluster: ProviderContext['cluster']): Promise<Cl
       ...clue((eks ?? eksctl)?.region ?? endpointRegion, 'the kubeconfig'),
     ],
     account: clue(eks?.account, 'the kubeconfig')[0],
-    instanceIds: providerIds.flatMap((id) => /\/(i-[0-9a-f]+)$/.exec(id)?.[1] ?? []),
+    instanceIds: instanceIdsOf(nodes.items),
+    readyInstanceIds: instanceIdsOf(nodes.items.filter((node) => isConditionTrue(node, 'Ready'))),
     nodeAddresses: nodes.items.flatMap(({ body }) => texts(body, 'status.addresses[].address')),
   };
 }

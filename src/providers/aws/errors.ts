@@ -1,11 +1,25 @@
+import type { UnsuccessfulItem } from '@aws-sdk/client-ec2';
 import type { Unseen } from '../../model/fact.ts';
 import { count, text } from '../../model/json.ts';
 import type { Outcome } from '../../model/step.ts';
 import { messageOf } from '../../model/words.ts';
 
 const DENIED = ['UnauthorizedOperation', 'AccessDenied', 'AccessDeniedException'];
-const IN_USE = ['DependencyViolation', 'ResourceInUse'];
-const THROTTLED = ['RequestLimitExceeded', 'Throttling', 'ThrottlingException'];
+const IN_USE = [
+  'DependencyViolation',
+  'ResourceInUse',
+  'InvalidNetworkInterface.InUse',
+  'InvalidIPAddress.InUse',
+  'VolumeInUse',
+  'ScalingActivityInProgress',
+];
+const THROTTLED = [
+  'RequestLimitExceeded',
+  'Throttling',
+  'ThrottlingException',
+  'DependencyThrottle',
+  'ResourceContention',
+];
 
 /** The code on the wire. The SDK's `name` is not always that. */
 export function codeOf(error: unknown): string {
@@ -45,4 +59,11 @@ export function outcomeFrom(error: unknown): Outcome {
   if (isInUse(error) || THROTTLED.includes(codeOf(error))) return { status: 'wait', reason };
   const status = count(error, '$metadata.httpStatusCode') ?? 500;
   return { status: status >= 500 || codeOf(error).includes('Expired') ? 'retry' : 'refused', reason };
+}
+
+/** Some batch calls report a failure inside a successful reply. */
+export function throwIfUnsuccessful({ Unsuccessful }: { Unsuccessful?: UnsuccessfulItem[] | undefined }): void {
+  const failure = Unsuccessful?.[0]?.Error;
+  if (failure)
+    throw Object.assign(new Error(failure.Message), { Code: failure.Code, $metadata: { httpStatusCode: 400 } });
 }

@@ -1,13 +1,13 @@
-import { DescribeVpcsCommand, type Filter, type Instance, paginateDescribeInstances } from '@aws-sdk/client-ec2';
+import { DescribeVpcsCommand, type Filter, type Instance } from '@aws-sdk/client-ec2';
 import { GetCallerIdentityCommand } from '@aws-sdk/client-sts';
 import { chunks, unique } from '../../model/collections.ts';
 import type { ProviderOptions } from '../../model/external.ts';
-import type { ProviderContext } from '../../model/provider.ts';
 import { counted } from '../../model/words.ts';
-import { type Clients, createClients } from './clients.ts';
-import { type Clue, type Clues, readClues } from './cluster-clues.ts';
-import { allPages, tagMap } from './resource.ts';
-import { clustersNamedBy } from './tags.ts';
+import { type Clients, type Credentials, createClients } from './clients.ts';
+import type { Clue, Clues } from './cluster-clues.ts';
+import { tagMap } from './resource.ts';
+import { describeInstances } from './resources/instance.ts';
+import { clustersOfMachine } from './tags.ts';
 
 export const ALL_FLAGS = '--cluster-name, --region, --vpc and --aws-account';
 
@@ -27,14 +27,12 @@ export interface Place {
   /** The Nodes' instances. */
   machines: Instance[];
   nodeAddresses: string[];
+  /** A Node that is ready has no instance here, so the cluster reaches beyond this account and region. */
+  hasNodesElsewhere: boolean;
 }
 
-async function describeInstances(clients: Clients, filter: Filter): Promise<Instance[]> {
-  const pages = paginateDescribeInstances(
-    { client: clients.ec2, pageSize: 1000 },
-    { Filters: [filter], IncludeManagedResources: true },
-  );
-  return allPages(pages, (page) => page.Reservations?.flatMap(({ Instances }) => Instances ?? []));
+export function instancesWith({ ec2 }: Clients, filter: Filter): Promise<Instance[]> {
+  return describeInstances({ client: ec2, pageSize: 1000 }, { Filters: [filter] });
 }
 
 /** Whether machines that are not this cluster's Nodes go by that name. */
@@ -43,21 +41,21 @@ export async function isAnotherCluster(
   name: string,
 ): Promise<boolean> {
   const key = `kubernetes.io/cluster/${name}`;
-  const tagged = await describeInstances(clients, { Name: 'tag-key', Values: [key] });
+  const tagged = await instancesWith(clients, { Name: 'tag-key', Values: [key] });
   const own = new Set(machines.map(({ InstanceId }) => InstanceId));
   return tagged.some(
     ({ InstanceId, Tags, State }) => !own.has(InstanceId) && key in tagMap(Tags) && State?.Name !== 'terminated',
   );
 }
 
-async function vpcExists(clients: Clients, vpc: string): Promise<boolean> {
+export async function vpcExists(clients: Clients, vpc: string): Promise<boolean> {
   const { Vpcs = [] } = await clients.ec2.send(
     new DescribeVpcsCommand({ Filters: [{ Name: 'vpc-id', Values: [vpc] }] }),
   );
   return Vpcs.some(({ VpcId }) => VpcId === vpc);
 }
 
-function givesAll({ clusterName, region, vpc, awsAccount }: ProviderOptions): boolean {
+export function givesAll({ clusterName, region, vpc, awsAccount }: ProviderOptions): boolean {
   return [clusterName, region, vpc, awsAccount].every(Boolean);
 }
 
@@ -98,23 +96,32 @@ function flag(value: string | undefined, source: string): Clue | undefined {
   return value ? { value, source } : undefined;
 }
 
-export async function findPlace({ cluster, options }: ProviderContext): Promise<Place> {
-  const clues = await readClues(cluster);
-  const regionClue = flag(options.region, '--region') ?? clues.regions[0];
-  const clients = createClients(regionClue?.value);
+/** Who the credentials are, and where. */
+export async function signIn(
+  wanted: string | undefined,
+  credentials?: Credentials,
+): Promise<Pick<Place, 'clients' | 'account' | 'region'>> {
+  const clients = createClients(wanted, credentials);
   const region = await clients.sts.config
     .region()
     .catch(() => Promise.reject(new Error('no region is known; give --region')));
   const { Account: account = '' } = await clients.sts.send(new GetCallerIdentityCommand({}));
+  return { clients, account, region };
+}
+
+/** `mayLackVpc` is for a sweep, which may have deleted it. */
+export async function findPlace(clues: Clues, options: ProviderOptions, { mayLackVpc = false } = {}): Promise<Place> {
+  const regionClue = flag(options.region, '--region') ?? clues.regions[0];
+  const { clients, account, region } = await signIn(regionClue?.value);
   const batches = chunks(clues.instanceIds, 200).map((ids) =>
-    describeInstances(clients, { Name: 'instance-id', Values: ids }),
+    instancesWith(clients, { Name: 'instance-id', Values: ids }),
   );
   const machines = (await Promise.all(batches))
     .flat()
     .filter(({ InstanceId }) => clues.instanceIds.includes(InstanceId ?? ''));
 
   const tagged = machines
-    .flatMap(({ Tags }) => clustersNamedBy(tagMap(Tags)))
+    .flatMap(({ Tags }) => clustersOfMachine(tagMap(Tags)))
     .map((value) => ({ value, source: "the Nodes' tags" }));
   const names = [...tagged, ...clues.names];
   const name = flag(options.clusterName, '--cluster-name') ?? only(tagged) ?? clues.names[0];
@@ -141,6 +148,10 @@ export async function findPlace({ cluster, options }: ProviderContext): Promise<
     isNameProven: names.some(({ value }) => value === name?.value) || givesAll(options),
     machines,
     nodeAddresses: clues.nodeAddresses,
+    hasNodesElsewhere: clues.readyInstanceIds.some((id) => !machines.some(({ InstanceId }) => InstanceId === id)),
   };
-  return { ...place, contradiction: await contradictionOf(place, options, clues, names) };
+  return {
+    ...place,
+    contradiction: await contradictionOf(place, mayLackVpc ? { ...options, vpc: undefined } : options, clues, names),
+  };
 }

@@ -10,37 +10,65 @@ export interface AwsResource {
   tags: TextMap;
   /** The ids of what cannot go while this exists. */
   uses: string[];
-  /** What `remove` needs beside the id. */
-  details?: TextMap;
-  /** It goes by itself some time after the resource that it serves, so it is waited for, and keeps nothing. */
-  isPartOfAnother?: boolean;
+  /** What `remove` needs beside the id, and what only its own type's readers know. */
+  details?: TextMap | undefined;
+  createdAt?: number | undefined;
+  /** It goes by itself with the resource that it serves, so it is waited for, and keeps nothing. */
+  isPartOfAnother?: boolean | undefined;
+  /** What it is attached to, and whether it stays when that goes. */
+  host?: { id: string; isOutlived: boolean } | undefined;
+  /** AWS is tearing it down. */
+  isGoing?: boolean | undefined;
+  /** Why it must not be removed, where its listing shows that. */
+  protection?: string | undefined;
+  /** It has a public address, and so holds its VPC's internet gateway. */
+  isPublic?: boolean | undefined;
+  /** A network interface's private addresses. */
+  addresses?: string[] | undefined;
+  /** The subnets that a route table or ACL serves, and the gateways that it sends their traffic to. */
+  routing?: { subnets: string[]; gateways: string[] } | undefined;
+}
+
+export interface Removal {
+  verb: string;
+  /** The error codes that mean that it is gone already. */
+  notFound: readonly string[];
+  /** Error codes that, for this type alone, mean that it is still in use. */
+  inUse?: readonly string[];
+  /** Its tags at this instant. Undefined if it is gone. */
+  readTags(clients: Clients, id: string, details: TextMap): Promise<TextMap | undefined>;
+  remove(clients: Clients, id: string, details: TextMap): Promise<unknown>;
+  /** Why it must not be removed, whoever owns it, where that takes a call of its own. */
+  protection?(clients: Clients, resource: AwsResource): Promise<string | undefined>;
+  /** What holds it, for when AWS says only that something does. */
+  holders?(clients: Clients, id: string): Promise<string[]>;
+  /** If AWS says that it is in use, waiting will not help. */
+  isUseLasting?: boolean;
 }
 
 /** All that closeout knows about one kind of AWS resource. */
 export interface ResourceType {
   name: string;
+  /** A sweep takes these only when asked to. */
+  tier?: 'network' | 'data' | undefined;
   list(account: Account): Promise<AwsResource[]>;
+  /** The instance ids and addresses that it sends traffic to. */
+  healthyTargets?(clients: Clients, resource: AwsResource): Promise<string[]>;
   /** Left out for a type that is only ever named as a blocker. */
-  removal?: {
-    verb: string;
-    /** The error codes that mean that it is gone already. */
-    notFound: readonly string[];
-    /** Its tags at this instant. Undefined if it is gone. */
-    readTags(clients: Clients, id: string, details: TextMap): Promise<TextMap | undefined>;
-    remove(clients: Clients, id: string, details: TextMap): Promise<unknown>;
-    /** Why it must not be removed, whoever owns it. */
-    protection?(clients: Clients, resource: AwsResource): Promise<string | undefined>;
-    /** What holds it, for when AWS says only that something does. */
-    holders?(clients: Clients, id: string): Promise<string[]>;
-  };
+  removal?: Removal;
+}
+
+export function title({ type, name }: AwsResource): string {
+  return `${type.name} ${name}`;
+}
+
+/** The values that are there. */
+export function defined(...values: (string | undefined)[]): string[] {
+  return values.flatMap((value) => value || []);
 }
 
 export function tagMap(tags: readonly { Key?: string | undefined; Value?: string | undefined }[] | undefined): TextMap {
   return Object.fromEntries((tags ?? []).map(({ Key, Value }) => [Key ?? '', Value ?? '']));
-}
-
-export function hasTags(tags: TextMap, marks: TextMap): boolean {
-  return Object.entries(marks).every(([key, value]) => tags[key] === value);
 }
 
 /** Every item of every page. An empty page does not end a listing; only a missing token does. */

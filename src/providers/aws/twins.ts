@@ -1,79 +1,102 @@
-import { BlockList, isIPv4 } from 'node:net';
+import { BlockList, isIP, isIPv6 } from 'node:net';
 import { describeGap } from '../../model/fact.ts';
 import { text, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel, TYPES } from '../../model/ref.ts';
-import type { ClusterReader } from '../../model/source.ts';
 import { some } from '../../model/words.ts';
-import type { Account } from './account.ts';
-import { title } from './arrange.ts';
+import type { ClusterLook } from './look.ts';
 import type { Place } from './place.ts';
-import type { AwsResource } from './resource.ts';
-import { healthyTargets, targetGroup } from './resources/target-group.ts';
+import { type AwsResource, defined, title } from './resource.ts';
+
+export const BINDINGS = 'targetgroupbindings.elbv2.k8s.aws';
+export const GATEWAYS = 'gateways.gateway.networking.k8s.io';
 
 /** Restores and blue/green twins carry the same tags, so tags alone do not show that a resource is unused. */
 export interface Suspicion {
-  account: Account;
-  place: Place;
-  cluster: ClusterReader;
-  owner: KubeObject;
   resources: AwsResource[];
+  /** Where the pods that it serves run. Undefined for any namespace. */
+  namespace: string | undefined;
+  /** Whether an object's claim is part of this deletion. */
+  isOwn(object: KubeObject): boolean;
+  /** Whether an object would be given these resources by their tags. */
+  isHeir(object: KubeObject): boolean;
 }
 
-export function hostnamesOf(object: KubeObject): string[] {
-  return texts(object.body, 'status.loadBalancer.ingress[].hostname').map((name) => name.toLowerCase());
+export function hostnamesOf({ body }: KubeObject): string[] {
+  return [...texts(body, 'status.loadBalancer.ingress[].hostname'), ...texts(body, 'status.addresses[].value')].map(
+    (name) => name.toLowerCase(),
+  );
 }
 
-function isOnOwnMachine({ machines, nodeAddresses }: Place, target: string): boolean {
-  if (nodeAddresses.includes(target) || machines.some(({ InstanceId }) => InstanceId === target)) return true;
-  const interfaces = machines.flatMap(({ NetworkInterfaces }) => NetworkInterfaces ?? []);
-  const addresses = interfaces.flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [] }) => [
-    ...PrivateIpAddresses.map(({ PrivateIpAddress }) => PrivateIpAddress),
-    ...Ipv6Addresses.map(({ Ipv6Address }) => Ipv6Address),
-  ]);
-  const prefixes = new BlockList();
-  for (const { Ipv4Prefix = '' } of interfaces.flatMap(({ Ipv4Prefixes }) => Ipv4Prefixes ?? [])) {
-    const [network = '', length] = Ipv4Prefix.split('/');
-    if (isIPv4(network)) prefixes.addSubnet(network, Number(length));
-  }
-  return addresses.includes(target) || (isIPv4(target) && prefixes.check(target));
+/** Tests against addresses and CIDR ranges. */
+export function addressSet(entries: readonly string[]): (address: string) => boolean {
+  const family = (address: string): 'ipv4' | 'ipv6' => (isIPv6(address) ? 'ipv6' : 'ipv4');
+  const [single, ranges] = [new Set(entries), new BlockList()];
+  for (const [network = '', length] of entries.map((entry) => entry.split('/')))
+    if (length && isIP(network)) ranges.addSubnet(network, Number(length), family(network));
+  return (address) => single.has(address) || (isIP(address) > 0 && ranges.check(address, family(address)));
 }
 
-async function foreignTargets({ account, place, cluster, owner, resources }: Suspicion): Promise<string | undefined> {
-  for (const group of resources.filter(({ type }) => type === targetGroup)) {
-    const unknown = (await healthyTargets(account.clients, group.id)).filter(
-      (target) => !isOnOwnMachine(place, target),
-    );
-    if (unknown.length === 0) continue;
-    // A pod on Fargate, or with its own security group, has an address that no instance lists.
-    const pods = await account.once(`pods in ${owner.namespace}`, () =>
-      cluster.list({ type: 'pods', namespace: owner.namespace }),
-    );
-    const podAddresses = pods.items.flatMap(({ body }) => texts(body, 'status.podIPs[].ip'));
-    const foreign = unknown.filter((target) => !podAddresses.includes(target));
-    if (foreign.length > 0) return `${title(group)} has healthy targets outside this cluster: ${some(foreign)}`;
+function onOwnMachines({ machines, nodeAddresses }: Place): (target: string) => boolean {
+  const addresses = machines
+    .flatMap(({ NetworkInterfaces }) => NetworkInterfaces ?? [])
+    .flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [], Ipv4Prefixes = [], Ipv6Prefixes = [] }) => [
+      ...PrivateIpAddresses.map(({ PrivateIpAddress }) => PrivateIpAddress),
+      ...Ipv6Addresses.map(({ Ipv6Address }) => Ipv6Address),
+      ...Ipv4Prefixes.map(({ Ipv4Prefix }) => Ipv4Prefix),
+      ...Ipv6Prefixes.map(({ Ipv6Prefix }) => Ipv6Prefix),
+    ]);
+  return addressSet(
+    [...nodeAddresses, ...machines.map(({ InstanceId }) => InstanceId), ...addresses].flatMap((entry) =>
+      defined(entry),
+    ),
+  );
+}
+
+/** The instance ids and addresses that are neither this cluster's machines nor its pods. */
+export async function foreignAmong(
+  { account, place, cluster }: ClusterLook,
+  targets: string[],
+  namespace: string | undefined,
+): Promise<string[]> {
+  if (targets.length === 0) return [];
+  const isOwn = await account.once('own machines', async () => onOwnMachines(place));
+  const unknown = targets.filter((target) => !isOwn(target));
+  if (unknown.length === 0) return [];
+  // A pod on Fargate, or with its own security group, has an address that no instance lists.
+  const pods = await account.once(`pods in ${namespace}`, () => cluster.list({ type: 'pods', namespace }));
+  const podAddresses = new Set(pods.items.flatMap(({ body }) => texts(body, 'status.podIPs[].ip')));
+  return unknown.filter((target) => !podAddresses.has(target));
+}
+
+async function foreignTargets(look: ClusterLook, { resources, namespace }: Suspicion): Promise<string | undefined> {
+  for (const resource of resources) {
+    const healthy = (await resource.type.healthyTargets?.(look.account.clients, resource)) ?? [];
+    // An Ingress may put a network load balancer in front of its own.
+    const outside = healthy.filter((target) => !resources.some(({ id }) => id === target));
+    const foreign = await foreignAmong(look, outside, namespace);
+    if (foreign.length > 0) return `${title(resource)} has healthy targets outside this cluster: ${some(foreign)}`;
   }
   return undefined;
 }
 
-async function liveClaim({ account, cluster, owner, resources }: Suspicion): Promise<string | undefined> {
-  const listings = await account.once('claimants', () =>
-    Promise.all([cluster.list({ type: TYPES.ingresses }), cluster.list({ type: 'targetgroupbindings.elbv2.k8s.aws' })]),
+async function liveClaim(
+  { account, cluster }: ClusterLook,
+  { resources, isOwn, isHeir }: Suspicion,
+): Promise<string | undefined> {
+  const listings = await Promise.all(
+    [TYPES.ingresses, 'services', GATEWAYS, BINDINGS].map((type) =>
+      account.once(JSON.stringify({ type }), () => cluster.list({ type })),
+    ),
   );
   const [gap] = listings.flatMap(({ gaps }) => gaps);
   if (gap) return `a live object may claim them, as ${describeGap(gap)} could not be listed`;
-  // The controller makes these for the Ingress itself.
-  const isOwnBinding = ({ labels, namespace }: KubeObject): boolean =>
-    namespace === owner.namespace &&
-    labels['ingress.k8s.aws/stack-namespace'] === owner.namespace &&
-    labels['ingress.k8s.aws/stack-name'] === owner.name;
   for (const other of listings.flatMap(({ items }) => items)) {
-    if (other.uid === owner.uid || isDeleting(other) || isOwnBinding(other)) continue;
-    const isSuccessor = other.type === owner.type && other.namespace === owner.namespace && other.name === owner.name;
+    if (isDeleting(other) || isOwn(other)) continue;
     const claimed = resources.find(
       ({ id, details }) =>
-        isSuccessor ||
-        hostnamesOf(other).includes(details?.hostname?.toLowerCase() ?? id) ||
+        isHeir(other) ||
+        hostnamesOf(other).includes(details?.hostname ?? id) ||
         text(other.body, 'spec.targetGroupARN') === id ||
         Object.values(other.annotations).some((value) => value.includes(id)),
     );
@@ -83,7 +106,7 @@ async function liveClaim({ account, cluster, owner, resources }: Suspicion): Pro
 }
 
 /** Why these resources may be serving someone else. */
-export async function signOfUse(suspicion: Suspicion): Promise<string | undefined> {
+export async function signOfUse(look: ClusterLook, suspicion: Suspicion): Promise<string | undefined> {
   if (suspicion.resources.length === 0) return undefined;
-  return (await liveClaim(suspicion)) ?? (await foreignTargets(suspicion));
+  return (await liveClaim(look, suspicion)) ?? (await foreignTargets(look, suspicion));
 }

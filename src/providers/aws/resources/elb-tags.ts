@@ -8,15 +8,25 @@ import { tagMap } from '../resource.ts';
 
 const MOST_IN_ONE_CALL = 20;
 
-async function describe(clients: Clients, arns: string[]): Promise<[string, TextMap][]> {
-  const call = clients.elb.send(new DescribeTagsCommand({ ResourceArns: arns }));
-  const reply = await unlessMissing(call, ['LoadBalancerNotFound', 'TargetGroupNotFound']);
-  if (reply) return (reply.TagDescriptions ?? []).map(({ ResourceArn, Tags }) => [ResourceArn ?? '', tagMap(Tags)]);
+type Describe = (names: string[]) => Promise<[string, TextMap][]>;
+
+async function describeBatch(describe: Describe, names: string[]): Promise<[string, TextMap][]> {
+  const reply = await unlessMissing(describe(names), ['LoadBalancerNotFound', 'TargetGroupNotFound']);
+  if (reply) return reply;
   // One member that has vanished fails the whole batch, and the answer does not say which.
-  return arns.length === 1 ? [] : (await Promise.all(arns.map((arn) => describe(clients, [arn])))).flat();
+  return names.length === 1 ? [] : (await Promise.all(names.map((name) => describeBatch(describe, [name])))).flat();
 }
 
-/** Tags by ARN. What has vanished is left out. */
-export async function elbTags(clients: Clients, arns: string[]): Promise<Map<string, TextMap>> {
-  return new Map((await pLimit(4).map(chunks(arns, MOST_IN_ONE_CALL), (batch) => describe(clients, batch))).flat());
+/** Tags by name, for either generation of the API. What has vanished is left out. */
+export async function tagsInBatches(names: string[], describe: Describe): Promise<Map<string, TextMap>> {
+  return new Map(
+    (await pLimit(4).map(chunks(names, MOST_IN_ONE_CALL), (batch) => describeBatch(describe, batch))).flat(),
+  );
+}
+
+export function elbTags(clients: Clients, arns: string[]): Promise<Map<string, TextMap>> {
+  return tagsInBatches(arns, async (ResourceArns) => {
+    const { TagDescriptions = [] } = await clients.elb.send(new DescribeTagsCommand({ ResourceArns }));
+    return TagDescriptions.map(({ ResourceArn, Tags }) => [ResourceArn ?? '', tagMap(Tags)]);
+  });
 }

@@ -4,16 +4,17 @@ import {
   type LoadBalancer,
   paginateDescribeLoadBalancers,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { groupBy } from '../../../model/collections.ts';
 import type { Account } from '../account.ts';
 import { unlessMissing } from '../errors.ts';
-import { allPages, type ResourceType } from '../resource.ts';
+import { allPages, defined, type ResourceType } from '../resource.ts';
 import { elbTags } from './elb-tags.ts';
 import { describeTargetGroups } from './target-group.ts';
 
 const NOT_FOUND = ['LoadBalancerNotFound'];
 
 /** Those of the whole region: the API has no filter. */
-export function describeLoadBalancers(account: Account): Promise<LoadBalancer[]> {
+function describeLoadBalancers(account: Account): Promise<LoadBalancer[]> {
   return account.once('DescribeLoadBalancers', () =>
     allPages(
       paginateDescribeLoadBalancers({ client: account.clients.elb, pageSize: 400 }, {}),
@@ -31,27 +32,40 @@ export const loadBalancer: ResourceType = {
       account.clients,
       here.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []),
     );
-    return here.flatMap(({ LoadBalancerArn: id = '', LoadBalancerName, VpcId, SecurityGroups = [], DNSName = '' }) => {
-      // Read from this side, a target group's stale reference to a deleted load balancer counts for nothing.
-      const attached = targetGroups.filter(({ LoadBalancerArns }) => LoadBalancerArns?.includes(id));
-      const uses = [...SecurityGroups, ...attached.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? [])];
+    // Read from this side, a target group's stale reference to a deleted load balancer counts for nothing.
+    const attached = groupBy(
+      targetGroups.flatMap(({ TargetGroupArn, LoadBalancerArns = [] }) =>
+        LoadBalancerArns.map((arn) => ({ arn, TargetGroupArn })),
+      ),
+      ({ arn }) => arn,
+    );
+    return here.flatMap(({ LoadBalancerArn: id = '', SecurityGroups = [], AvailabilityZones = [], ...balancer }) => {
       const own = tags.get(id);
-      return own
-        ? {
-            type: loadBalancer,
-            id,
-            name: LoadBalancerName ?? id,
-            vpc: VpcId,
-            tags: own,
-            uses,
-            details: { hostname: DNSName },
-          }
-        : [];
+      if (!own) return [];
+      return {
+        type: loadBalancer,
+        id,
+        name: balancer.LoadBalancerName ?? id,
+        vpc: balancer.VpcId,
+        tags: own,
+        uses: defined(
+          ...SecurityGroups,
+          ...(attached.get(id) ?? []).map(({ TargetGroupArn }) => TargetGroupArn),
+          ...AvailabilityZones.flatMap(({ SubnetId, LoadBalancerAddresses = [] }) => [
+            SubnetId,
+            ...LoadBalancerAddresses.map(({ AllocationId }) => AllocationId),
+          ]),
+        ),
+        createdAt: balancer.CreatedTime?.getTime(),
+        isPublic: balancer.Scheme === 'internet-facing',
+        details: { hostname: balancer.DNSName?.toLowerCase() ?? '', kind: balancer.Type ?? '' },
+      };
     });
   },
   removal: {
     verb: 'delete',
     notFound: NOT_FOUND,
+    isUseLasting: true,
     readTags: async (clients, id) => (await elbTags(clients, [id])).get(id),
     remove: (clients, id) => clients.elb.send(new DeleteLoadBalancerCommand({ LoadBalancerArn: id })),
     async protection(clients, { id }) {

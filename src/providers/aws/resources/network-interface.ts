@@ -1,38 +1,55 @@
-import { type Filter, type NetworkInterface, paginateDescribeNetworkInterfaces } from '@aws-sdk/client-ec2';
+import {
+  DeleteNetworkInterfaceCommand,
+  type NetworkInterface,
+  paginateDescribeNetworkInterfaces,
+} from '@aws-sdk/client-ec2';
 import type { Clients } from '../clients.ts';
-import { allPages, type ResourceType, tagMap } from '../resource.ts';
+import { type AwsResource, allPages, defined, title } from '../resource.ts';
+import { ec2Type, managedBy } from './ec2-type.ts';
 
-function describe(clients: Clients, Filters: Filter[] | undefined): Promise<NetworkInterface[]> {
-  const pages = paginateDescribeNetworkInterfaces(
-    { client: clients.ec2, pageSize: 1000 },
-    { Filters, IncludeManagedResources: true },
-  );
-  return allPages(pages, (page) => page.NetworkInterfaces);
+/** A description proves something only where AWS wrote it. */
+function hostOf({ Attachment, RequesterManaged, Description = '' }: NetworkInterface): AwsResource['host'] {
+  if (Attachment?.InstanceId)
+    return { id: Attachment.InstanceId, isOutlived: Attachment.DeviceIndex !== 0 && !Attachment.DeleteOnTermination };
+  const id = /^(?:Interface for NAT Gateway|VPC Endpoint Interface) ((?:nat|vpce)-\w+)$/.exec(Description)?.[1];
+  return RequesterManaged && id ? { id, isOutlived: false } : undefined;
 }
 
-function nameOf({ NetworkInterfaceId, Attachment, Description }: NetworkInterface): string {
-  const user = Attachment?.InstanceId ?? Description;
-  return user ? `${NetworkInterfaceId} (${user})` : (NetworkInterfaceId ?? '');
-}
-
-export async function interfacesUsing(clients: Clients, group: string): Promise<string[]> {
-  return (await describe(clients, [{ Name: 'group-id', Values: [group] }])).map(
-    (eni) => `network interface ${nameOf(eni)}`,
-  );
-}
-
-export const networkInterface: ResourceType = {
+export const networkInterface = ec2Type({
   name: 'network interface',
-  async list(account) {
-    return (await describe(account.clients, account.vpcFilter)).map((eni) => ({
-      type: networkInterface,
-      id: eni.NetworkInterfaceId ?? '',
-      name: nameOf(eni),
-      vpc: eni.VpcId,
-      tags: tagMap(eni.TagSet),
-      uses: (eni.Groups ?? []).flatMap(({ GroupId }) => GroupId ?? []),
-      // Its load balancer, if that still exists, is listed with the same groups.
-      isPartOfAnother: eni.RequesterManaged === true && /^ELB (app|net|gwy)\//.test(eni.Description ?? ''),
-    }));
-  },
-};
+  hasVpcFilter: true,
+  describe: (paging, { ids, Filters }) =>
+    allPages(
+      paginateDescribeNetworkInterfaces(paging, { NetworkInterfaceIds: ids, Filters, IncludeManagedResources: true }),
+      (page) => page.NetworkInterfaces,
+    ),
+  read: (item) => ({
+    id: item.NetworkInterfaceId,
+    label: item.Attachment?.InstanceId ?? item.Description,
+    vpc: item.VpcId,
+    tags: item.TagSet,
+    uses: defined(item.SubnetId, item.Association?.AllocationId, ...(item.Groups ?? []).map(({ GroupId }) => GroupId)),
+    host: hostOf(item),
+    // Its load balancer, if that still exists, is listed with the same groups and subnets.
+    isPartOfAnother: item.RequesterManaged === true && item.Description?.startsWith('ELB '),
+    isPublic: item.Association?.PublicIp !== undefined,
+    addresses: defined(
+      item.PrivateIpAddress,
+      ...(item.PrivateIpAddresses ?? []).map(({ PrivateIpAddress }) => PrivateIpAddress),
+      ...(item.Ipv6Addresses ?? []).map(({ Ipv6Address }) => Ipv6Address),
+      ...(item.Ipv4Prefixes ?? []).map(({ Ipv4Prefix }) => Ipv4Prefix),
+      ...(item.Ipv6Prefixes ?? []).map(({ Ipv6Prefix }) => Ipv6Prefix),
+    ),
+    protection: item.RequesterManaged
+      ? `is managed by ${item.RequesterId ?? 'an AWS service'}`
+      : managedBy(item.Operator),
+    details: { description: item.Description ?? '', status: item.Status ?? '' },
+  }),
+  notFound: ['InvalidNetworkInterfaceID.NotFound'],
+  remove: ({ ec2 }, NetworkInterfaceId) => ec2.send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId })),
+});
+
+/** Names the interfaces that hold a security group, a subnet or a VPC. */
+export function interfacesBy(filter: string): (clients: Clients, id: string) => Promise<string[]> {
+  return async (clients, id) => (await networkInterface.search(clients, [{ Name: filter, Values: [id] }])).map(title);
+}

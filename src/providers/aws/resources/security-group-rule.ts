@@ -4,24 +4,38 @@ import {
   RevokeSecurityGroupIngressCommand,
   type SecurityGroup,
 } from '@aws-sdk/client-ec2';
+import type { TextMap } from '../../../model/json.ts';
 import type { AwsResource, ResourceType } from '../resource.ts';
 import { describeSecurityGroups, securityGroupTags } from './security-group.ts';
+
+export function trafficOf({
+  IpProtocol: protocol = '-1',
+  FromPort,
+  ToPort,
+}: IpPermission): Record<'protocol' | 'from' | 'to' | 'words', string> {
+  const [from, to] = [String(FromPort ?? ''), String(ToPort ?? '')];
+  const words = protocol === '-1' ? 'all traffic' : `${protocol} ${from === to ? from : `${from}-${to}`}`.trim();
+  return { protocol, from, to, words };
+}
+
+export function portsOf({ protocol, from, to }: TextMap): IpPermission {
+  return { IpProtocol: protocol, ...(from && { FromPort: Number(from), ToPort: Number(to) }) };
+}
 
 function rulesOf(
   { GroupId: group = '', VpcId }: SecurityGroup,
   direction: 'ingress' | 'egress',
   permissions: IpPermission[] = [],
 ): AwsResource[] {
-  return permissions.flatMap(({ IpProtocol: protocol = '-1', FromPort, ToPort, UserIdGroupPairs = [] }) =>
+  return permissions.flatMap(({ UserIdGroupPairs = [], ...permission }) =>
     UserIdGroupPairs.flatMap(({ GroupId: peer }) => {
       // A rule that names its own group pins nothing.
       if (!peer || peer === group) return [];
-      const [from, to] = [String(FromPort ?? ''), String(ToPort ?? '')];
-      const traffic = protocol === '-1' ? 'all traffic' : `${protocol} ${from === to ? from : `${from}-${to}`}`.trim();
+      const { protocol, from, to, words } = trafficOf(permission);
       return {
         type: securityGroupRule,
         id: [group, direction, protocol, from, to, peer].join('/'),
-        name: `in ${group}: ${traffic} ${direction === 'ingress' ? 'from' : 'to'} ${peer}`,
+        name: `in ${group}: ${words} ${direction === 'ingress' ? 'from' : 'to'} ${peer}`,
         vpc: VpcId,
         tags: {},
         uses: [peer],
@@ -45,11 +59,11 @@ export const securityGroupRule: ResourceType = {
     verb: 'revoke',
     notFound: ['InvalidPermission.NotFound', 'InvalidGroup.NotFound'],
     readTags: (clients, _id, { peer = '' }) => securityGroupTags(clients, peer),
-    remove(clients, _id, { group, direction, protocol, from, to, peer }) {
-      const ports = from ? { FromPort: Number(from), ToPort: Number(to) } : {};
+    remove(clients, _id, details) {
+      const { group, direction, peer } = details;
       const input = {
         GroupId: group,
-        IpPermissions: [{ IpProtocol: protocol, ...ports, UserIdGroupPairs: [{ GroupId: peer }] }],
+        IpPermissions: [{ ...portsOf(details), UserIdGroupPairs: [{ GroupId: peer }] }],
       };
       return direction === 'ingress'
         ? clients.ec2.send(new RevokeSecurityGroupIngressCommand(input))

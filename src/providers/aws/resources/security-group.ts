@@ -9,7 +9,7 @@ import type { Account } from '../account.ts';
 import type { Clients } from '../clients.ts';
 import { unlessMissing } from '../errors.ts';
 import { allPages, type ResourceType, tagMap } from '../resource.ts';
-import { interfacesUsing } from './network-interface.ts';
+import { interfacesBy } from './network-interface.ts';
 
 const NOT_FOUND = ['InvalidGroup.NotFound'];
 
@@ -34,13 +34,15 @@ export const securityGroup: ResourceType = {
   async list(account) {
     return (await describeSecurityGroups(account))
       .filter(({ VpcId }) => account.includes(VpcId))
-      .map(({ GroupId: id = '', GroupName, VpcId, Tags }) => ({
+      .map(({ GroupId: id = '', GroupName = '', Description = '', VpcId, Tags }) => ({
         type: securityGroup,
         id,
         name: `${id} (${GroupName})`,
         vpc: VpcId,
         tags: tagMap(Tags),
         uses: [],
+        details: { name: GroupName, description: Description },
+        isPartOfAnother: GroupName === 'default',
       }));
   },
   removal: {
@@ -48,6 +50,6 @@ export const securityGroup: ResourceType = {
     notFound: NOT_FOUND,
     readTags: securityGroupTags,
     remove: (clients, id) => clients.ec2.send(new DeleteSecurityGroupCommand({ GroupId: id })),
-    holders: interfacesUsing,
+    holders: interfacesBy('group-id'),
   },
 };

@@ -3,6 +3,7 @@ import {
   DescribeTargetHealthCommand,
   paginateDescribeTargetGroups,
   type TargetGroup,
+  type TargetHealthDescription,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import type { Account } from '../account.ts';
 import type { Clients } from '../clients.ts';
@@ -21,15 +22,10 @@ export function describeTargetGroups(account: Account): Promise<TargetGroup[]> {
   );
 }
 
-/** Instance ids or IP addresses. */
-export async function healthyTargets(clients: Clients, arn: string): Promise<string[]> {
-  const reply = await unlessMissing(
-    clients.elb.send(new DescribeTargetHealthCommand({ TargetGroupArn: arn })),
-    NOT_FOUND,
-  );
-  return (reply?.TargetHealthDescriptions ?? []).flatMap(({ Target, TargetHealth }) =>
-    TargetHealth?.State === 'healthy' ? (Target?.Id ?? []) : [],
-  );
+/** None, if the group is gone. */
+export async function describeTargets(clients: Clients, arn: string): Promise<TargetHealthDescription[]> {
+  const call = clients.elb.send(new DescribeTargetHealthCommand({ TargetGroupArn: arn }));
+  return (await unlessMissing(call, NOT_FOUND))?.TargetHealthDescriptions ?? [];
 }
 
 export const targetGroup: ResourceType = {
@@ -45,6 +41,10 @@ export const targetGroup: ResourceType = {
       return own ? { type: targetGroup, id, name: TargetGroupName ?? id, vpc: VpcId, tags: own, uses: [] } : [];
     });
   },
+  healthyTargets: async (clients, { id }) =>
+    (await describeTargets(clients, id)).flatMap(({ Target, TargetHealth }) =>
+      TargetHealth?.State === 'healthy' ? (Target?.Id ?? []) : [],
+    ),
   removal: {
     verb: 'delete',
     notFound: NOT_FOUND,

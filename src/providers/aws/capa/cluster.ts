@@ -1,0 +1,114 @@
+import type { ExternalResource } from '../../../model/external.ts';
+import { text } from '../../../model/json.ts';
+import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import { external } from '../arrange.ts';
+import { machineOf } from '../cluster-clues.ts';
+import { Doubt, type Findings, listAll, type ObjectLook, requireProvenPlace } from '../look.ts';
+import { type AwsResource, type ResourceType, title } from '../resource.ts';
+import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
+import { instance } from '../resources/instance.ts';
+import { launchTemplate } from '../resources/launch-template.ts';
+import { loadBalancer } from '../resources/load-balancer.ts';
+import { networkInterface } from '../resources/network-interface.ts';
+import { scalingGroup } from '../resources/scaling-group.ts';
+import { securityGroup } from '../resources/security-group.ts';
+import { targetGroup } from '../resources/target-group.ts';
+import { isMadeByClusterApi } from '../sweep/ownership.ts';
+import { survey } from '../sweep/survey.ts';
+import { teardown } from '../sweep/teardown.ts';
+import { instanceIdOf } from './machine.ts';
+import { CAPA, cloudNameOf, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
+
+const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
+const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+const TASK_TYPES = new Map<string, ResourceType[]>([
+  ['load-balancer', [loadBalancer, classicLoadBalancer]],
+  ['target-group', [targetGroup]],
+  ['security-group', [securityGroup]],
+]);
+
+/** Tells which annotation forbids collecting a type. */
+function optOutsOf({ annotations }: KubeObject): (type: ResourceType) => string | undefined {
+  const { [COLLECT]: collect = 'true', [TASKS]: tasks } = annotations;
+  if (/^(0|f|F|false|FALSE|False)$/.test(collect)) return () => COLLECT;
+  if (!/^(1|t|T|true|TRUE|True)$/.test(collect)) throw new Doubt(`its annotation ${COLLECT} is neither true nor false`);
+  if (!tasks) return () => undefined;
+  const types = tasks.split(',').flatMap((task) => {
+    const named = TASK_TYPES.get(task.trim());
+    if (!named) throw new Doubt(`its annotation ${TASKS} names the unknown task "${task}"`);
+    return named;
+  });
+  return (type) => (types.includes(type) ? undefined : TASKS);
+}
+
+async function requireSoleClaim(look: ObjectLook, { name, parent }: WorkloadCluster): Promise<void> {
+  if (parent && !isDeleting(parent)) throw new Doubt(`its ${placedLabel(parent)} is not being deleted`);
+  const others = await Promise.all([CAPA.clusters, CAPA.controlPlanes].map((type) => listAll(look, { type })));
+  const rival = others
+    .flat()
+    .find(
+      (other) =>
+        other.uid !== look.object.uid &&
+        !isDeleting(other) &&
+        (cloudNameOf(other) ?? other.name) === name &&
+        vpcOf(other) === look.place.vpc,
+    );
+  if (rival) throw new Doubt(`the live ${placedLabel(rival)} also claims cluster ${name} in ${look.place.vpc}`);
+}
+
+/**
+ * All that an AWSCluster or AWSManagedControlPlane stands for. Obstacles are what Cluster API
+ * would not delete by itself, and would then be blocked by.
+ */
+export async function inventoryOfCapaCluster(look: ObjectLook, workload: WorkloadCluster): Promise<Findings> {
+  const { object } = look;
+  const optOut = optOutsOf(object);
+  await requireSoleClaim(look, workload);
+  const found = await survey(look, workload);
+  if (found.owned.length === 0 || !found.everything.some(({ id }) => id === found.vpc)) requireProvenPlace(look);
+  if (object.type === CAPA.controlPlanes && found.eksFailure)
+    throw new Doubt(`EKS could not be asked about the cluster: ${found.eksFailure}`);
+  if (object.type === CAPA.clusters && found.eks) throw new Doubt(`${title(found.eks)} has the same name and VPC`);
+  const nodes = new Set((await listAll(look, { type: 'nodes' })).map((node) => machineOf(node).instanceId));
+  const ownNode = found.owned.find(({ id }) => nodes.has(id));
+  if (ownNode) throw new Doubt(`${title(ownNode)} is a Node of the management cluster itself`);
+
+  const isCapas = (resource: AwsResource): boolean => isMadeByClusterApi(workload, resource);
+  const reasonToSpare = (resource: AwsResource): string | undefined => {
+    if (resource.type.tier === 'data') return 'it is data';
+    if (isCapas(resource)) return undefined;
+    if (resource.type.tier === 'network') return 'Cluster API did not make it';
+    const annotation = optOut(resource.type);
+    return annotation && `${annotation} says so`;
+  };
+  const { resources, spared } = await teardown(look, found, { reasonToSpare, also: [] });
+
+  const machines = new Set(
+    (await listAll(look, { type: CAPA.machines, namespace: object.namespace })).map(instanceIdOf),
+  );
+  const byId = new Map(found.owned.map((resource) => [resource.id, resource]));
+  const isStray = (resource: AwsResource | undefined): boolean => {
+    if (!resource || resource.type.tier || resource.type === launchTemplate || optOut(resource.type)) return false;
+    return [instance, scalingGroup, networkInterface].includes(resource.type)
+      ? !machines.has(resource.id)
+      : !isCapas(resource);
+  };
+  const isObstacle = ({ id, locator: { group, peer } }: ExternalResource): boolean => {
+    if (!group || !peer) return isStray(byId.get(id));
+    // Cluster API revokes the rules between its own groups.
+    const isAmongItsOwn = [group, peer].map((end) => byId.get(end)).every((end) => end && isCapas(end));
+    return !isAmongItsOwn && !optOut(securityGroup);
+  };
+  const { eks } = found;
+  const controlPlane =
+    eks && !resources.some(({ id }) => id === eks.id)
+      ? [external({ resource: eks, kept: `${title(eks)} ${eks.protection}` })]
+      : [];
+  const bucket = text(object.body, 'spec.s3Bucket.name');
+  return {
+    resources: [...resources.map((resource) => ({ ...resource, obstacle: isObstacle(resource) })), ...controlPlane],
+    spared,
+    warnings: bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : [],
+  };
+}

@@ -1,0 +1,77 @@
+import { describeGap } from '../../../model/fact.ts';
+import { at, text } from '../../../model/json.ts';
+import type { KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import type { ClusterReader } from '../../../model/source.ts';
+import { Doubt, readObject } from '../look.ts';
+import type { ClusterName } from '../sweep/ownership.ts';
+
+export const CAPA = {
+  clusters: 'awsclusters.infrastructure.cluster.x-k8s.io',
+  controlPlanes: 'awsmanagedcontrolplanes.controlplane.cluster.x-k8s.io',
+  machines: 'awsmachines.infrastructure.cluster.x-k8s.io',
+};
+
+const HANDS_OFF = {
+  'cluster.x-k8s.io/paused': 'is paused',
+  'cluster.x-k8s.io/managed-by': 'is managed from outside Cluster API',
+  'clusterctl.cluster.x-k8s.io/delete-for-move': 'is being moved by clusterctl, and lives on elsewhere',
+};
+
+/** A cluster that Cluster API runs in AWS. */
+export interface WorkloadCluster extends ClusterName {
+  /** Its AWSCluster or AWSManagedControlPlane. */
+  infrastructure: KubeObject;
+  /** Its Cluster, unless that is gone. */
+  parent: KubeObject | undefined;
+}
+
+function parentNameOf({ owners, labels }: KubeObject): string | undefined {
+  return owners.find(({ kind }) => kind === 'Cluster')?.name ?? labels['cluster.x-k8s.io/cluster-name'];
+}
+
+/** The name in its cloud tags. */
+export function cloudNameOf(infrastructure: KubeObject): string | undefined {
+  return infrastructure.type === CAPA.controlPlanes
+    ? text(infrastructure.body, 'spec.eksClusterName')
+    : parentNameOf(infrastructure);
+}
+
+export function vpcOf({ body }: KubeObject): string | undefined {
+  return text(body, 'spec.network.vpc.id');
+}
+
+function requireHandsOn(object: KubeObject): void {
+  const reason = Object.entries(HANDS_OFF).find(([key]) => key in object.annotations)?.[1];
+  if (reason || at(object.body, 'spec.paused') === true)
+    throw new Doubt(`${placedLabel(object)} ${reason ?? 'is paused'}`);
+}
+
+async function infrastructureOf(cluster: ClusterReader, machine: KubeObject, parentName: string): Promise<KubeObject> {
+  for (const type of [CAPA.clusters, CAPA.controlPlanes]) {
+    const { items, gaps } = await cluster.list({ type, namespace: machine.namespace });
+    if (gaps[0]) throw new Doubt(`${describeGap(gaps[0])} could not be listed`);
+    const found = items.find((candidate) => parentNameOf(candidate) === parentName);
+    if (found) return found;
+  }
+  throw new Doubt('nothing gives its region and identity', {
+    missing: [`the AWSCluster of Cluster ${machine.namespace}/${parentName}`],
+  });
+}
+
+/** Reads afresh, on every look, what an object's cluster is and whether it may be touched. */
+export async function readWorkloadCluster(cluster: ClusterReader, object: KubeObject): Promise<WorkloadCluster> {
+  requireHandsOn(object);
+  const parentName = parentNameOf(object);
+  if (!parentName) throw new Doubt('nothing shows which Cluster it belongs to');
+  const parent = await readObject(cluster, {
+    type: 'clusters.cluster.x-k8s.io',
+    namespace: object.namespace,
+    name: parentName,
+  });
+  if (parent) requireHandsOn(parent);
+  const infrastructure = object.type === CAPA.machines ? await infrastructureOf(cluster, object, parentName) : object;
+  const name = cloudNameOf(infrastructure);
+  if (!name) throw new Doubt(`${placedLabel(infrastructure)} names no EKS cluster`);
+  return { name, inClusterApi: name === parentName ? undefined : parentName, infrastructure, parent };
+}

@@ -1,0 +1,46 @@
+import { text } from '../../../model/json.ts';
+import { isDeleting } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import { external } from '../arrange.ts';
+import { Doubt, type Findings, listAll, type ObjectLook } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { elbTags } from '../resources/elb-tags.ts';
+import { targetsOf } from '../resources/target.ts';
+import { BINDINGS, foreignAmong } from '../twins.ts';
+
+/** This cluster's targets in a TargetGroupBinding's group. The group itself may be the user's, and always stays. */
+export async function inventoryOfBinding(look: ObjectLook): Promise<Findings> {
+  const { object, place, account } = look;
+  const arn = text(object.body, 'spec.targetGroupARN') ?? '';
+  const [, region, accountId] = /^arn:[a-z-]+:elasticloadbalancing:([a-z0-9-]+):(\d{12}):targetgroup\//.exec(arn) ?? [];
+  if (!region) throw new Doubt('it names no target group by ARN');
+  if (region !== place.region || accountId !== place.account)
+    throw new Doubt(
+      `its target group is in account ${accountId}, ${region}, but closeout looked in ${place.account}, ${place.region}`,
+    );
+  const tags = (await elbTags(account.clients, [arn])).get(arn);
+  const targets = tags ? await targetsOf(account.clients, { id: arn, tags }) : [];
+  if (targets.length === 0) return { resources: [] };
+  if (place.machines.length + place.nodeAddresses.length === 0)
+    throw new Doubt("no Node shows which of its target group's targets are this cluster's");
+
+  const addressOf = ({ details }: AwsResource): string => details?.address ?? '';
+  await listAll(look, { type: 'pods', namespace: object.namespace });
+  const foreign = await foreignAmong(look, targets.map(addressOf), object.namespace);
+  const rival = (await listAll(look, { type: BINDINGS })).find(
+    (other) => other.uid !== object.uid && !isDeleting(other) && text(other.body, 'spec.targetGroupARN') === arn,
+  );
+  const kept = rival && `its targets are also claimed by the live ${placedLabel(rival)}`;
+  const isForeign = (target: AwsResource): boolean => foreign.includes(addressOf(target));
+  return {
+    resources: targets.filter((target) => !isForeign(target)).map((resource) => external({ resource, kept })),
+    spared: targets
+      .filter(isForeign)
+      .map(({ type, id, name }) => ({
+        type: type.name,
+        id,
+        name,
+        reason: "it is none of this cluster's machines or pods",
+      })),
+  };
+}

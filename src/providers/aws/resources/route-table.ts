@@ -1,0 +1,40 @@
+import {
+  DeleteRouteTableCommand,
+  DisassociateRouteTableCommand,
+  paginateDescribeRouteTables,
+} from '@aws-sdk/client-ec2';
+import { unlessMissing } from '../errors.ts';
+import { allPages, defined } from '../resource.ts';
+import { ec2Type } from './ec2-type.ts';
+
+export const routeTable = ec2Type({
+  name: 'route table',
+  tier: 'network',
+  pageSize: 100,
+  describe: (paging, { ids }) =>
+    allPages(paginateDescribeRouteTables(paging, { RouteTableIds: ids }), (page) => page.RouteTables),
+  read: ({ RouteTableId, VpcId, Tags, Associations = [], Routes = [] }) => ({
+    id: RouteTableId,
+    vpc: VpcId,
+    tags: Tags,
+    isPartOfAnother: Associations.some(({ Main }) => Main),
+    routing: {
+      subnets: defined(...Associations.map(({ SubnetId }) => SubnetId)),
+      gateways: Routes.flatMap((route) =>
+        defined(route.GatewayId, route.NatGatewayId, route.EgressOnlyInternetGatewayId),
+      ),
+    },
+    details: {
+      associations: defined(...Associations.map(({ RouteTableAssociationId }) => RouteTableAssociationId)).join(),
+    },
+  }),
+  notFound: ['InvalidRouteTableID.NotFound'],
+  async remove({ ec2 }, RouteTableId, { associations = '' }) {
+    // Its subnets have gone by now, so what the look still showed serves nothing.
+    for (const AssociationId of defined(...associations.split(',')))
+      await unlessMissing(ec2.send(new DisassociateRouteTableCommand({ AssociationId })), [
+        'InvalidAssociationID.NotFound',
+      ]);
+    await ec2.send(new DeleteRouteTableCommand({ RouteTableId }));
+  },
+});

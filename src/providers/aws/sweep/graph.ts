@@ -1,0 +1,54 @@
+import { groupBy } from '../../../model/collections.ts';
+import { isRule } from '../arrange.ts';
+import { type AwsResource, defined } from '../resource.ts';
+import { internetGateway } from '../resources/internet-gateway.ts';
+import { routeTable } from '../resources/route-table.ts';
+import { subnet } from '../resources/subnet.ts';
+import { targetGroup } from '../resources/target-group.ts';
+
+function byVpc(resources: AwsResource[]): (vpc: string | undefined) => AwsResource[] {
+  const groups = groupBy(resources, ({ vpc }) => vpc ?? '');
+  return (vpc) => (vpc ? (groups.get(vpc) ?? []) : []);
+}
+
+/**
+ * Adds to each resource what it needs and its own listing does not show: its attachments, its
+ * subnet's routes and gateways, and its VPC. So whatever stays keeps working.
+ */
+export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
+  const all = listed.map((resource) => ({ ...resource, uses: [...resource.uses] }));
+  const byId = new Map(all.map((resource) => [resource.id, resource]));
+  for (const part of all) {
+    if (!part.host) continue;
+    const host = byId.get(part.host.id);
+    host?.uses.push(part.id, ...part.uses);
+    if (host && part.isPublic) host.isPublic = true;
+    if (!part.host.isOutlived) part.isPartOfAnother = true;
+  }
+
+  const gatewaysOf = new Map<string, string[]>();
+  const mainTables = byVpc(all.filter(({ type, isPartOfAnother }) => type === routeTable && isPartOfAnother));
+  for (const { id, vpc } of all.filter(({ type }) => type === subnet))
+    gatewaysOf.set(id, mainTables(vpc)[0]?.routing?.gateways ?? []);
+  for (const { id, type, routing } of all) {
+    for (const served of routing?.subnets ?? []) {
+      byId.get(served)?.uses.push(id);
+      if (type === routeTable) gatewaysOf.set(served, routing?.gateways ?? []);
+    }
+  }
+
+  const internetGateways = byVpc(all.filter(({ type }) => type === internetGateway));
+  for (const resource of all) {
+    const routed = resource.uses.flatMap((id) => gatewaysOf.get(id) ?? []);
+    // A gateway's own subnet may route back to it, or to its peer.
+    resource.uses.push(
+      ...routed.filter((id) => resource.type.tier !== 'network' || byId.get(id)?.type === internetGateway),
+    );
+    if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));
+    const holdsVpc = resource.type !== targetGroup && !isRule(resource) && resource.vpc !== resource.id;
+    if (holdsVpc) resource.uses.push(...defined(resource.vpc));
+    // A target group outlives its VPC, and then lies in none.
+    if (resource.type === targetGroup && !byId.has(resource.vpc ?? '')) resource.vpc = undefined;
+  }
+  return all;
+}

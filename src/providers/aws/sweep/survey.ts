@@ -1,0 +1,60 @@
+import { some } from '../../../model/words.ts';
+import { describeError } from '../errors.ts';
+import { Doubt, type Look } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { SWEPT_TYPES } from '../resources/index.ts';
+import { findEksCluster, isMadeByEks } from './eks.ts';
+import { withAllNeeds } from './graph.ts';
+import { type ClusterName, ownedBy, vpcsOf } from './ownership.ts';
+
+/** A region's resources, and which of them are one cluster's. */
+export interface Survey {
+  cluster: ClusterName;
+  everything: AwsResource[];
+  owned: AwsResource[];
+  /** They bear the name and lie in no VPC, while a namesake lives in another. */
+  ambiguous: AwsResource[];
+  vpc: string | undefined;
+  /** Where a cluster of the same name has resources. */
+  otherVpcs: string[];
+  eks: AwsResource | undefined;
+  /** Why EKS could not be asked, where nothing suggests that the cluster is one of its. */
+  eksFailure: string | undefined;
+}
+
+export async function survey({ account, place, memory }: Look, cluster: ClusterName): Promise<Survey> {
+  // The whole region, since a namesake in another VPC bears on what lies in none.
+  const listed = await account.wholeRegion().list(...SWEPT_TYPES);
+  let eksFailure: string | undefined;
+  const eks = await findEksCluster(account.clients, cluster.name, place.vpc).catch((error) => {
+    if (ownedBy(cluster, listed).some(isMadeByEks)) throw error;
+    eksFailure = describeError(error);
+    return undefined;
+  });
+  const everything = withAllNeeds(eks ? [...listed, eks] : listed);
+  const named = ownedBy(cluster, everything);
+  const vpcs = vpcsOf(named);
+  if (!place.vpc && vpcs.length > 1)
+    throw new Doubt(`resources of cluster ${cluster.name} lie in ${some(vpcs, 5)}; say which is meant with --vpc`);
+  const vpc = place.vpc ?? vpcs[0];
+  const otherVpcs = vpcs.filter((id) => id !== vpc);
+
+  const inside = named.filter((resource) => resource.vpc !== undefined && resource.vpc === vpc);
+  const usedInside = new Set(inside.flatMap(({ uses }) => uses));
+  const usedOutside = new Set(
+    named.flatMap((resource) => (otherVpcs.includes(resource.vpc ?? '') ? resource.uses : [])),
+  );
+  const isOurs = ({ id }: AwsResource): boolean =>
+    otherVpcs.length === 0 || (!usedOutside.has(id) && (usedInside.has(id) || memory.found.has(id)));
+  const loose = named.filter((resource) => resource.vpc === undefined);
+  return {
+    cluster,
+    everything,
+    owned: [...inside, ...loose.filter(isOurs)],
+    ambiguous: loose.filter((resource) => !isOurs(resource)),
+    vpc,
+    otherVpcs,
+    eks: everything.find(({ id }) => id === eks?.id),
+    eksFailure,
+  };
+}

@@ -1,0 +1,139 @@
+import pLimit from 'p-limit';
+import type { Inventory } from '../../../model/external.ts';
+import { some } from '../../../model/words.ts';
+import { arrange, isRule, type Owned } from '../arrange.ts';
+import { Doubt, type Look, protectionOf } from '../look.ts';
+import { type AwsResource, title } from '../resource.ts';
+import { instance } from '../resources/instance.ts';
+import { loadBalancer } from '../resources/load-balancer.ts';
+import { scalingGroup } from '../resources/scaling-group.ts';
+import { Holds, likelyOwner } from './blockers.ts';
+import { isMadeByEks } from './eks.ts';
+import { foreignTraffic } from './foreign-traffic.ts';
+import { otherClusters } from './ownership.ts';
+import type { Survey } from './survey.ts';
+
+export interface Scope {
+  /** Why one of the cluster's resources is not meant. */
+  reasonToSpare(resource: AwsResource): string | undefined;
+  /** The ids or names of blockers that the user wants deleted too. */
+  also: readonly string[];
+}
+
+export interface Teardown extends Required<Pick<Inventory, 'resources' | 'spared'>> {
+  /** The blockers that `--also` would take. */
+  nameable: string[];
+}
+
+type Doomed = Map<string, AwsResource>;
+
+function sparedBy({ owned, ambiguous, otherVpcs, eks }: Survey, scope: Scope): Map<AwsResource, string> {
+  const spared = new Map(
+    ambiguous.map((resource) => [resource, `it may belong to the namesake in ${some(otherVpcs)}`]),
+  );
+  for (const resource of owned) {
+    const reason = eks && isMadeByEks(resource) ? 'it goes with the EKS cluster' : scope.reasonToSpare(resource);
+    if (reason) spared.set(resource, reason);
+  }
+  return spared;
+}
+
+function isNameable({ cluster }: Survey, blocker: AwsResource): boolean {
+  return !blocker.protection && !isRule(blocker) && otherClusters(cluster, blocker).length === 0;
+}
+
+/** Adds the blockers that the user named. One may come to light only behind another. */
+function admit(look: Look, found: Survey, holds: Holds, doomed: Doomed, also: readonly string[]): void {
+  const named = found.everything.filter(
+    ({ id, name }) => !doomed.has(id) && (also.includes(id) || also.includes(name)),
+  );
+  for (let left = named; left.length > 0; ) {
+    const blocking = new Set(holds.blockersOf(doomed).map(({ id }) => id));
+    const next = left.filter(({ id }) => blocking.has(id) || look.memory.found.has(id));
+    if (next.length === 0)
+      throw new Doubt(`--also names ${some(left.map(title))}, which is not in the way of this sweep`);
+    for (const blocker of next) if (isNameable(found, blocker)) doomed.set(blocker.id, blocker);
+    left = left.filter((resource) => !next.includes(resource));
+  }
+}
+
+/** Why each of the doomed has to stay after all. */
+async function reasonsToKeep(look: Look, found: Survey, doomed: Doomed): Promise<Map<string, string>> {
+  const trafficOf = foreignTraffic(
+    look,
+    found.everything,
+    new Set([...found.owned.map(({ id }) => id), ...doomed.keys()]),
+  );
+  const reasons = new Map<string, string>();
+  await pLimit(8).map(doomed.values(), async (resource) => {
+    const others = otherClusters(found.cluster, resource);
+    const reason =
+      others.length > 0
+        ? `${title(resource)} is also tagged for cluster ${some(others)}`
+        : ((await protectionOf(look, resource)) ?? (await trafficOf(resource)));
+    if (reason) reasons.set(resource.id, reason);
+  });
+  const instances = new Map(
+    found.everything.flatMap((resource) => (resource.type === instance ? [[resource.id, resource]] : [])),
+  );
+  for (const resource of doomed.values()) {
+    if (reasons.has(resource.id)) continue;
+    // Deleting a group terminates its members, whatever protects them.
+    const members = resource.type === scalingGroup ? resource.uses.flatMap((id) => instances.get(id) ?? []) : [];
+    const member = members.find(({ id }) => reasons.has(id) || !doomed.has(id));
+    if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
+    const serving =
+      resource.type === loadBalancer
+        ? resource.uses.find((id) => id.includes(':targetgroup/') && reasons.has(id))
+        : undefined;
+    if (serving) reasons.set(resource.id, `${title(resource)} serves a target group that stays`);
+  }
+  return reasons;
+}
+
+/** What of a cluster goes, in which order, and what stands in the way. */
+export async function teardown(look: Look, found: Survey, scope: Scope): Promise<Teardown> {
+  const spared = sparedBy(found, scope);
+  const doomed: Doomed = new Map(
+    found.owned.flatMap((resource) => (spared.has(resource) ? [] : [[resource.id, resource]])),
+  );
+  const ownIds = new Set(found.owned.map(({ id }) => id));
+  // An attached interface stands behind its host, and only someone else's route table keeps its gateways.
+  const everything = found.everything.map((resource): AwsResource => {
+    if (doomed.has(resource.id)) return resource;
+    if (resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
+    const isForeignTable = resource.routing && !ownIds.has(resource.id) && !scope.also.includes(resource.id);
+    return isForeignTable ? { ...resource, uses: [...resource.uses, ...(resource.routing?.gateways ?? [])] } : resource;
+  });
+  const holds = new Holds(found.cluster, everything);
+  admit(look, found, holds, doomed, scope.also);
+
+  const reasons = await reasonsToKeep(look, found, doomed);
+  const blockers = holds.blockersOf(doomed);
+  const whose = (blocker: AwsResource): string => {
+    const reason = spared.get(blocker);
+    return reason ? `is kept (${reason})` : likelyOwner(found.cluster, blocker);
+  };
+  const entries: Owned[] = [
+    ...[...doomed.values()].map((resource) => {
+      const reason = reasons.get(resource.id);
+      return { resource, kept: reason && reason + holds.describe(resource, doomed) };
+    }),
+    ...blockers.map((resource) => ({
+      resource,
+      kept: `${title(resource)} ${whose(resource)}${holds.describe(resource, doomed)}`,
+      isBlocker: true,
+    })),
+  ];
+  for (const id of doomed.keys()) look.memory.found.add(id);
+  const nameable = await pLimit(8).map(blockers, async (blocker) =>
+    isNameable(found, blocker) && !spared.has(blocker) && !(await protectionOf(look, blocker)) ? blocker.id : [],
+  );
+  return {
+    resources: arrange(entries, everything),
+    spared: [...spared].flatMap(([{ type, id, name, createdAt }, reason]) =>
+      doomed.has(id) ? [] : { type: type.name, id, name, createdAt, reason },
+    ),
+    nameable: nameable.flat(),
+  };
+}
