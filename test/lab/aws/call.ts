@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { XMLBuilder, XMLParser } from 'fast-xml-parser';
 import type { Manifest } from '../api.ts';
 
@@ -17,15 +18,21 @@ export interface AwsError {
   status?: number;
 }
 
-export function parseCall(authorization: string, body: string): Call {
+export function isJson({ service }: Pick<Call, 'service'>): boolean {
+  return service === 'eks' || service === 'tagging';
+}
+
+export function parseCall({ headers, method, url = '' }: IncomingMessage, body: string): Call {
   const [, account = '', region = '', service = ''] =
-    /Credential=([^/]+)\/\d+\/([^/]+)\/([^/]+)/.exec(authorization) ?? [];
-  const params = Object.fromEntries(new URLSearchParams(body));
-  const action = params.Action ?? '';
+    /Credential=([^/]+)\/\d+\/([^/]+)\/([^/]+)/.exec(headers.authorization ?? '') ?? [];
+  const params = isJson({ service }) ? { url, body } : Object.fromEntries(new URLSearchParams(body));
+  const ofEks = method === 'GET' ? 'DescribeCluster' : `${method} ${url}`;
+  const action = service === 'eks' ? ofEks : (params.Action ?? String(headers['x-amz-target']).split('.').at(-1) ?? '');
   return { service, action, region, account, params, isWrite: !/^(Describe|Get|List)/.test(action) };
 }
 
-export function errorXml({ service }: Call, { code, message = code }: AwsError): string {
+export function errorBody({ service }: Call, { code, message = code }: AwsError): string {
+  if (isJson({ service })) return JSON.stringify({ __type: code, message });
   const error = `<Error><Code>${code}</Code><Message>${message}</Message></Error>`;
   return service === 'ec2'
     ? `<Response><Errors>${error}</Errors></Response>`
@@ -44,4 +51,9 @@ export function editXml(xml: string, { action }: Call, edit: (result: Manifest) 
   const response = document[`${action}Response`];
   edit(response[`${action}Result`] ?? response);
   return new XMLBuilder().build(document);
+}
+
+/** The values of a list parameter, such as `InstanceId.1`. */
+export function listed({ params }: Pick<Call, 'params'>, name: string): string[] {
+  return Object.entries(params).flatMap(([key, value]) => (key.startsWith(`${name}.`) ? value : []));
 }

@@ -1,7 +1,8 @@
-import { type Call, editXml } from './call.ts';
+import { type Call, editXml, listed } from './call.ts';
 import type { AwsClients } from './clients.ts';
 
-const descriptionFor = (arn: string) => `ELB ${arn.split(':loadbalancer/')[1]}`;
+/** From an ARN, or a classic load balancer's name. */
+const descriptionFor = (id: string) => `ELB ${id.split(':loadbalancer/').at(-1)}`;
 
 /** moto gives a load balancer no network interface. In AWS it has some, and they outlive it. */
 export class LoadBalancerInterfaces {
@@ -20,12 +21,14 @@ export class LoadBalancerInterfaces {
   async after(call: Call, xml: string, { ec2 }: AwsClients): Promise<string> {
     const { action, params } = call;
     if (action === 'CreateLoadBalancer') {
-      const Groups = Object.entries(params).flatMap(([key, value]) => (key.startsWith('SecurityGroups.') ? value : []));
-      const Description = descriptionFor(/<LoadBalancerArn>(.*?)</.exec(xml)?.[1] ?? '');
+      const Groups = listed(call, 'SecurityGroups');
+      const Description = descriptionFor(/<LoadBalancerArn>(.*?)</.exec(xml)?.[1] ?? params.LoadBalancerName ?? '');
       await ec2.createNetworkInterface({ SubnetId: params['Subnets.member.1'], Groups, Description });
     }
-    if (action === 'DeleteLoadBalancer' && params.LoadBalancerArn) {
-      const Filters = [{ Name: 'description', Values: [descriptionFor(params.LoadBalancerArn)] }];
+    if (action === 'DeleteLoadBalancer') {
+      const Filters = [
+        { Name: 'description', Values: [descriptionFor(params.LoadBalancerArn ?? params.LoadBalancerName ?? '')] },
+      ];
       for (const { NetworkInterfaceId = '' } of (await ec2.describeNetworkInterfaces({ Filters })).NetworkInterfaces ??
         []) {
         if (!this.#lingering.has(NetworkInterfaceId)) this.#lingering.set(NetworkInterfaceId, 0);

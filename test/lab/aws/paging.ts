@@ -1,14 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Call, editXml } from './call.ts';
 
-const LISTS: Record<string, string> = {
-  DescribeLoadBalancers: 'LoadBalancers',
-  DescribeTargetGroups: 'TargetGroups',
-  DescribeSecurityGroups: 'securityGroupInfo',
-  DescribeNetworkInterfaces: 'networkInterfaceSet',
-  DescribeInstances: 'reservationSet',
-};
-
 /** moto pages few listings. This pages them all, with an empty page first, as AWS may. */
 export class Pager {
   readonly #later = new Map<string, string>();
@@ -20,12 +12,14 @@ export class Pager {
 
   /** Returns the first page of a whole reply, and keeps the others. */
   split(call: Call, xml: string, size: number): string {
-    const list = LISTS[call.action];
-    if (!list || !(call.params.MaxResults ?? call.params.PageSize)) return xml;
-    const [member, tokenField] = call.service === 'ec2' ? ['item', 'nextToken'] : ['member', 'NextMarker'];
+    if (!(call.params.MaxResults ?? call.params.PageSize ?? call.params.MaxRecords)) return xml;
+    const member = call.service === 'ec2' ? 'item' : 'member';
+    const tokenField = { ec2: 'nextToken', autoscaling: 'NextToken' }[call.service] ?? 'NextMarker';
     const page = (start: number): string =>
       editXml(xml, call, (result) => {
-        const items = result[list]?.[member] ?? [];
+        const list = Object.keys(result).find((key) => result[key]?.[member]);
+        if (!list) return;
+        const items = result[list][member];
         result[list] = { [member]: start < 0 ? [] : items.slice(start, start + size) };
         if (start + size >= items.length) return;
         result[tokenField] = randomUUID();

@@ -1,11 +1,13 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { listen } from '../processes.ts';
-import { type AwsError, type Call, errorXml, parseCall } from './call.ts';
+import { type AwsError, type Call, errorBody, isJson, parseCall } from './call.ts';
 import { ACCOUNT, type AwsClients, clientsAt, REGION } from './clients.ts';
 import { LoadBalancerInterfaces } from './interfaces.ts';
 import type { Moto } from './moto.ts';
 import { Pager } from './paging.ts';
-import { REFUSALS } from './refusals.ts';
+import { refusalOf } from './refusals.ts';
+import { repaired } from './repairs.ts';
+import { SlowTeardown } from './teardown.ts';
 
 /** May fail a call, or do something else at that instant. `lose` drops the connection. */
 type Hook = (call: Call) => Promise<AwsError | 'lose' | undefined> | AwsError | 'lose' | undefined;
@@ -15,6 +17,9 @@ export class AwsProxy {
   url = '';
   readonly calls: Call[] = [];
   readonly interfaces = new LoadBalancerInterfaces();
+  readonly teardown = new SlowTeardown();
+  /** Working out refusals takes whole listings, which a benchmark would mostly measure. */
+  isStrict = true;
   /** Cuts every listing into pages of this size. */
   pageSize: number | undefined;
   /** Runs before a call reaches moto. */
@@ -39,12 +44,12 @@ export class AwsProxy {
   }
 
   /** What makes the command talk to this proxy, with an account's credentials. */
-  env(account = ACCOUNT) {
+  env(account = ACCOUNT, region = REGION) {
     return {
       AWS_ENDPOINT_URL: this.url,
       AWS_ACCESS_KEY_ID: account,
       AWS_SECRET_ACCESS_KEY: 'dummy',
-      AWS_REGION: REGION,
+      AWS_REGION: region,
     };
   }
 
@@ -54,28 +59,45 @@ export class AwsProxy {
 
   async #serve(request: IncomingMessage, response: ServerResponse) {
     const body = Buffer.concat(await request.toArray()).toString();
-    const call = parseCall(request.headers.authorization ?? '', body);
+    const call = parseCall(request, body);
     this.calls.push(call);
-    const send = (status: number, xml: string) => response.writeHead(status, { 'content-type': 'text/xml' }).end(xml);
+    const send = (status: number, xml: string, more = {}) =>
+      response.writeHead(status, { 'content-type': isJson(call) ? 'application/json' : 'text/xml', ...more }).end(xml);
     const fail = (fault: AwsError | 'lose') =>
-      fault === 'lose' ? response.destroy() : send(fault.status ?? 400, errorXml(call, fault));
+      fault === 'lose' ? response.destroy() : send(fault.status ?? 400, errorBody(call, fault));
 
     const direct = this.#direct.get(call.region) ?? clientsAt(this.#moto.url, call.region);
     this.#direct.set(call.region, direct);
-    const refusal = (await this.before?.(call)) ?? (await REFUSALS[call.action]?.(call.params, direct));
+    const refusal =
+      (await this.before?.(call)) ??
+      (this.isStrict ? await refusalOf(call, direct) : undefined) ??
+      this.teardown.refusal(call);
     if (refusal) return fail(refusal);
     const page = this.#pager.resume(call);
     if (page) return send(200, page);
     await this.interfaces.before(call, direct);
+    await this.teardown.before(call, direct);
 
     const headers = {
       authorization: request.headers.authorization ?? '',
       'content-type': request.headers['content-type'] ?? '',
+      'x-amz-target': String(request.headers['x-amz-target'] ?? ''),
       'x-moto-account-id': call.account,
     };
-    const reply = await fetch(this.#moto.url + request.url, { method: 'POST', headers, body });
-    if (!reply.ok) return send(reply.status, await reply.text());
-    const xml = await this.interfaces.after(call, await reply.text(), direct);
+    const reply = await fetch(this.#moto.url + request.url, {
+      method: request.method,
+      headers,
+      body: body || undefined,
+    });
+    if (!reply.ok)
+      return send(reply.status, await reply.text(), {
+        'x-amzn-errortype': reply.headers.get('x-amzn-errortype') ?? '',
+      });
+    if (isJson(call)) return send(200, await reply.text());
+    let xml = await reply.text();
+    xml = await this.interfaces.after(call, xml, direct);
+    xml = this.teardown.after(call, xml);
+    xml = await repaired(call, xml, direct);
     const late = await this.after?.(call);
     return late ? fail(late) : send(200, this.pageSize ? this.#pager.split(call, xml, this.pageSize) : xml);
   }

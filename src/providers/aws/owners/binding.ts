@@ -34,13 +34,11 @@ export async function inventoryOfBinding(look: ObjectLook): Promise<Findings> {
   const isForeign = (target: AwsResource): boolean => foreign.includes(addressOf(target));
   return {
     resources: targets.filter((target) => !isForeign(target)).map((resource) => external({ resource, kept })),
-    spared: targets
-      .filter(isForeign)
-      .map(({ type, id, name }) => ({
-        type: type.name,
-        id,
-        name,
-        reason: "it is none of this cluster's machines or pods",
-      })),
+    spared: targets.filter(isForeign).map(({ type, id, name }) => ({
+      type: type.name,
+      id,
+      name,
+      reason: "it is none of this cluster's machines or pods",
+    })),
   };
 }

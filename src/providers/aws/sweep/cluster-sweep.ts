@@ -56,7 +56,7 @@ export async function inventoryOfCluster(look: Look, sweep: ClusterSweep): Promi
     const advice: Advice[] = [{ purpose: 'Destroy it all the same', command: command(look, '--even-if-running') }];
     throw new Doubt(`cluster ${name} is running: ${life}`, { advice });
   }
-  const isEmpty = found.owned.length + found.ambiguous.length + memory.found.size === 0;
+  const isEmpty = found.owned.length + memory.found.size === 0;
   const note = isEmpty ? [aboutNothing(found)] : [];
 
   const reasonToSpare = ({ type }: AwsResource): string | undefined => {

@@ -1,0 +1,208 @@
+import { beforeAll, it } from 'vitest';
+import { CAPA_FINALIZER, installCapaTypes, ownerReference, stageCapaCluster } from '../lab/aws/capa-story.ts';
+import { capaOwned } from '../lab/aws/cluster-story.ts';
+import { inventoryOf } from '../lab/aws/in-process.ts';
+import { describeLive } from '../lab/live.ts';
+
+const API = 'infrastructure.cluster.x-k8s.io/v1';
+const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
+const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+
+describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
+  beforeAll(() => installCapaTypes(lab.kit));
+  const stage = (options = {}) => stageCapaCluster(lab.kit, lab.moto, options);
+  const look = (object) => inventoryOf(lab.kit, lab.moto, object, CAPA_FINALIZER);
+
+  it('K15: with the controller alive, finish clears what blocks it, and leaves it the rest', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { direct, user, target, strays, own, awsCluster } = await stage();
+    const lease = await lab.kit.lease('default', 'controller-leader-elect-capa');
+    onTestFinished(() => lab.api.delete(lease));
+    expect((await user.run(`why ${target}`)).stdout).toContain(strays.instance);
+
+    const running = user.start(`finish ${target} --yes`);
+    await expect.poll(() => direct.existing(Object.values(strays)), { interval: 1000 }).toEqual([]);
+    expect([await direct.existing(own), await lab.api.finalizersOf(awsCluster)]).toEqual([own, [CAPA_FINALIZER]]);
+    // This is the controller, which can now finish.
+    await lab.api.patch(awsCluster, { metadata: { finalizers: null } });
+    expect((await running.ended).code).toBe(0);
+  });
+
+  it.concurrent('A9: with the controller gone, why names a stranger, and finish then sweeps the network too', async ({
+    expect,
+  }) => {
+    const { aws, direct, user, target, strays, own, network, proxy } = await stage();
+    const stranger = await aws.instance(network, {});
+    expect((await user.run(`why ${target}`)).stdout).toContain(`${stranger} has no tag of any cluster; it holds`);
+    proxy.teardown.polls = 0;
+    await aws.ec2.terminateInstances({ InstanceIds: [stranger] });
+
+    const run = await user.run(`finish ${target} --yes`);
+
+    expect(run.code, run.output).toBe(0);
+    expect(await direct.existing([...own, ...Object.values(strays)])).toEqual([]);
+  });
+
+  it.concurrent('is left alone when it is paused, managed elsewhere, being moved, live or claimed twice', async ({
+    expect,
+  }) => {
+    const { awsCluster, cluster, user, target, proxy, name } = await stage({ deleted: false });
+    const doubt = async () => (await look(awsCluster)).doubt;
+    await lab.api.delete(awsCluster);
+    expect(await doubt()).toContain('is not being deleted');
+    await lab.api.delete(cluster);
+    expect(await doubt()).toBeUndefined();
+    for (const [key, reason] of [
+      ['cluster.x-k8s.io/paused', 'paused'],
+      ['cluster.x-k8s.io/managed-by', 'managed from outside'],
+      ['clusterctl.cluster.x-k8s.io/delete-for-move', 'being moved'],
+      [COLLECT, 'neither true nor false'],
+    ]) {
+      await lab.api.patch(awsCluster, { metadata: { annotations: { [key]: '' } } });
+      expect(await doubt()).toContain(reason);
+      await lab.api.patch(awsCluster, { metadata: { annotations: null } });
+    }
+    const metadata = { name: 'copy', namespace: 'default', labels: { 'cluster.x-k8s.io/cluster-name': name } };
+    await lab.api.create({ apiVersion: API, kind: 'AWSCluster', metadata, spec: awsCluster.spec });
+    expect(await doubt()).toContain('also claims');
+    await lab.api.patch(cluster, { spec: { paused: true } });
+
+    const run = await user.run(`finish ${target} --yes --take-over ${CAPA_FINALIZER}`);
+    expect([run.code, proxy.writes(), run.stdout]).toEqual([1, [], expect.stringContaining('is paused')]);
+  });
+
+  it.concurrent('marks as obstacles what the two annotations allow, and never the network', async ({ expect }) => {
+    const { awsCluster } = await stage();
+    const obstacles = async (annotations: object) => {
+      await lab.api.patch(awsCluster, { metadata: { annotations } });
+      return (await look(awsCluster)).resources
+        .flatMap(({ type, obstacle, kept }) => (obstacle && !kept ? type : []))
+        .sort();
+    };
+    expect(await obstacles({})).toEqual(['classic load balancer', 'instance', 'rule', 'security group']);
+    expect(await obstacles({ [TASKS]: 'load-balancer' })).toEqual(['classic load balancer']);
+    expect(await obstacles({ [COLLECT]: 'false' })).toEqual([]);
+  });
+
+  it.concurrent('looks under its identity, if that allows its namespace', async ({ expect }) => {
+    const { awsCluster, namespace, user, target, proxy } = await stage({
+      spec: { identityRef: { kind: 'AWSClusterRoleIdentity', name: 'role' } },
+    });
+    expect((await look(awsCluster)).missing).toEqual(['AWSClusterRoleIdentity role']);
+    const sourceIdentityRef = { kind: 'AWSClusterStaticIdentity', name: 'static' };
+    const spec = {
+      roleARN: 'arn:aws:iam::123456789012:role/capa',
+      externalID: 'tenant-1',
+      sourceIdentityRef,
+      allowedNamespaces: { list: ['another'] },
+    };
+    const role = await lab.api.create({
+      apiVersion: API,
+      kind: 'AWSClusterRoleIdentity',
+      metadata: { name: 'role' },
+      spec,
+    });
+    expect((await look(awsCluster)).doubt).toContain('does not allow namespace');
+    await lab.api.patch(role, { spec: { allowedNamespaces: { list: [namespace] } } });
+    await lab.api.create({
+      apiVersion: API,
+      kind: sourceIdentityRef.kind,
+      metadata: { name: 'static' },
+      spec: { secretRef: 'keys', allowedNamespaces: {} },
+    });
+    expect((await look(awsCluster)).missing).toEqual(['Secret capa-system/keys']);
+    const stringData = { AccessKeyID: '210987654321', SecretAccessKey: 'hunter2' };
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'keys', namespace: await lab.kit.namespace('capa-system') },
+      stringData,
+    });
+
+    const why = await user.run(`why ${target} -o json`);
+
+    expect(proxy.calls[0]).toMatchObject({
+      action: 'AssumeRole',
+      account: '210987654321',
+      params: { RoleArn: spec.roleARN, ExternalId: 'tenant-1' },
+    });
+    expect(proxy.calls.at(-1).account).toMatch(/^ASIA/);
+    expect(why.output).not.toContain('hunter2');
+  });
+
+  it.concurrent('an AWSManagedControlPlane is not released while its EKS cluster exists', async ({ expect }) => {
+    const { awsCluster, direct, name, network, strays } = await stage({ managed: true });
+    await direct.eks.createCluster({
+      name,
+      roleArn: 'arn:aws:iam::123456789012:role/eks',
+      resourcesVpcConfig: { subnetIds: network.subnets },
+    });
+    const { resources } = await look(awsCluster);
+    expect(resources).toContainEqual(
+      expect.objectContaining({ type: 'EKS cluster', kept: expect.stringContaining('still exists') }),
+    );
+    expect(resources).toContainEqual(expect.objectContaining({ id: strays.instance, obstacle: true }));
+  });
+
+  it.concurrent("an AWSMachine's instance is terminated once its Machine has drained, and never another's", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, namespace, network, user, strays } = await stage({ deleted: false });
+    const instance = await aws.instance(network, { ...capaOwned(name), MachineName: `${namespace}/m` });
+    const status = { conditions: [{ type: 'DrainingSucceeded', status: 'False' }] };
+    const machine = await lab.api.create({
+      apiVersion: 'cluster.x-k8s.io/v1',
+      kind: 'Machine',
+      metadata: { name: 'm', namespace, finalizers: ['example.com/hold'] },
+      status,
+    });
+    const metadata = {
+      name: 'm',
+      namespace,
+      labels: { 'cluster.x-k8s.io/cluster-name': name },
+      finalizers: ['awsmachine.infrastructure.cluster.x-k8s.io'],
+      ownerReferences: [ownerReference(machine)],
+    };
+    const object = await lab.api.create({
+      apiVersion: API,
+      kind: 'AWSMachine',
+      metadata,
+      spec: { instanceID: strays.instance },
+    });
+    const kept = async () => (await look(object)).resources[0].kept;
+    await lab.api.delete(object);
+    expect(await kept()).toContain('is not tagged for');
+    await lab.api.patch(object, { spec: { instanceID: instance } });
+    expect(await kept()).toContain('still serves the live');
+    await lab.api.delete(machine);
+    expect(await kept()).toContain('yet to be drained');
+    await lab.api.patch(machine, { status: null });
+
+    const run = await user.run(`finish awsmachine/m -n ${namespace} --yes`);
+
+    expect([run.code, await direct.existing([instance, strays.instance])], run.output).toEqual([0, [strays.instance]]);
+  });
+
+  it.concurrent("a Service's load balancer is not looked for in AWS when nothing shows that the cluster is there", async ({
+    expect,
+  }) => {
+    const { user, proxy, namespace } = await stage({ deleted: false });
+    const finalizer = 'service.kubernetes.io/load-balancer-cleanup';
+    await lab.api.delete(
+      await lab.api.create({
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata: { name: 'web', namespace, finalizers: [finalizer] },
+        spec: { ports: [{ port: 80 }] },
+      }),
+    );
+    const run = await user.run(`finish service/web -n ${namespace} --yes --take-over ${finalizer}`);
+    expect([run.code, proxy.calls, run.stdout]).toEqual([
+      1,
+      [],
+      expect.stringContaining('nothing shows that this cluster runs on AWS'),
+    ]);
+  });
+});

@@ -1,0 +1,400 @@
+import { beforeAll, it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { REGION } from '../lab/aws/clients.ts';
+import { stageRegion } from '../lab/aws/cluster-story.ts';
+import { inventoryOf, sweepInProcess } from '../lab/aws/in-process.ts';
+import { CLEANED_STACK, owned, tagList, WHOLE_STACK } from '../lab/aws/kit.ts';
+import { beyond } from '../lab/aws/policy.ts';
+import { CLUSTER, type Site, stageSite } from '../lab/ingress-story.ts';
+import { uniqueName } from '../lab/kit.ts';
+import { describeLive } from '../lab/live.ts';
+
+const CLEANUP = 'service.kubernetes.io/load-balancer-cleanup';
+const PROVISIONER = 'external-provisioner.volume.kubernetes.io/finalizer';
+
+describeLive('the other AWS finalizers', { moto: true }, (lab) => {
+  let site: Site;
+  beforeAll(async () => {
+    site = await stageSite(lab.kit, lab.moto);
+    await Promise.all([
+      lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding'),
+      lab.kit.crd('gateway.networking.k8s.io', 'Gateway'),
+      lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }),
+    ]);
+  });
+
+  async function stage() {
+    const story = await stageRegion(lab.moto, REGION);
+    const namespace = await lab.kit.namespace();
+    const user = lab.kit.user(story.env);
+    const finish = ({ kind, metadata }: Manifest, flags = '') => {
+      story.proxy.calls.length = 0;
+      return user.run(`finish ${kind}/${metadata.name} -n ${metadata.namespace ?? 'default'} --yes ${flags}`.trim());
+    };
+    return { ...story, namespace, user, finish };
+  }
+
+  async function deleting(manifest: Manifest, ...finalizers: string[]) {
+    const object = await lab.api.create({ ...manifest, metadata: { ...manifest.metadata, finalizers } });
+    await lab.api.delete(object);
+    return object;
+  }
+
+  const service = (namespace: string) => ({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: 'web', namespace },
+    spec: { ports: [{ port: 80 }] },
+  });
+  const binding = (namespace: string, name: string, targetGroupARN: string, labels = {}) => ({
+    apiVersion: 'elbv2.k8s.aws/v1',
+    kind: 'TargetGroupBinding',
+    metadata: { name, namespace, labels },
+    spec: { targetGroupARN },
+  });
+  const node = (instance: string, rest = {}) => ({
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name: uniqueName('ip') },
+    spec: { providerID: `aws:///${REGION}a/${instance}` },
+    ...rest,
+  });
+  const persistentVolume = (
+    name: string,
+    volumeHandle: string,
+    policy = 'Delete',
+    claimRef: object = { namespace: 'default', name: 'gone', uid: 'gone' },
+  ) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name },
+    spec: {
+      capacity: { storage: '1Gi' },
+      accessModes: ['ReadWriteOnce'],
+      persistentVolumeReclaimPolicy: policy,
+      claimRef,
+      csi: { driver: 'ebs.csi.aws.com', volumeHandle },
+    },
+  });
+
+  it('a Service and a Gateway: the backend group goes with its last user, and generated bindings go too', async ({
+    expect,
+  }) => {
+    const { aws, direct, namespace, finish, proxy } = await stage();
+    const backend = await aws.securityGroup(site.network, {
+      'elbv2.k8s.aws/cluster': CLUSTER,
+      'elbv2.k8s.aws/resource': 'backend-sg',
+    });
+    const stack = (tag: string) =>
+      aws.ingressStack(site.network, CLUSTER, `${namespace}/web`, { tag, groups: [backend] });
+    const [ofService, ofGateway] = [await stack('service.k8s.aws/stack'), await stack('gateway.k8s.aws.alb/stack')];
+    const generated = binding(namespace, 'generated', ofService.targetGroup, {
+      'service.k8s.aws/stack-namespace': namespace,
+      'service.k8s.aws/stack-name': 'web',
+    });
+    await lab.api.create({
+      ...generated,
+      metadata: { ...generated.metadata, finalizers: ['elbv2.k8s.aws/resources'] },
+    });
+    const gateway = {
+      apiVersion: 'gateway.networking.k8s.io/v1',
+      kind: 'Gateway',
+      metadata: { name: 'web', namespace },
+    };
+
+    const first = await finish(await deleting(service(namespace), 'service.k8s.aws/resources'));
+    expect(first.code, first.output).toBe(0);
+    expect([
+      await direct.partsOf(ofService),
+      await direct.partsOf(ofGateway),
+      await direct.existing([backend]),
+    ]).toEqual([CLEANED_STACK, WHOLE_STACK, [backend]]);
+    expect(await lab.api.get(generated)).toBeUndefined();
+
+    expect((await finish(await deleting(gateway, 'gateway.k8s.aws/alb'))).code).toBe(0);
+    expect([await direct.partsOf(ofGateway), await direct.existing([backend])]).toEqual([CLEANED_STACK, []]);
+    expect(beyond(proxy.calls, 'read', 'load-balancers')).toEqual([]);
+  });
+
+  it.concurrent("A17: a group's load balancer goes only with its last member, in any namespace", async ({ expect }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const [group, elsewhere] = [uniqueName('g'), await lab.kit.namespace()];
+    const finalizers = [`group.ingress.k8s.aws/${group}`];
+    const stack = await aws.ingressStack(site.network, CLUSTER, group);
+    const mark = (tag: string) => ({
+      'elbv2.k8s.aws/cluster': CLUSTER,
+      'ingress.k8s.aws/stack': group,
+      'ingress.k8s.aws/resource': tag,
+    });
+    await aws.elb.addTags({ ResourceArns: [stack.targetGroup], Tags: tagList(mark(`${elsewhere}/last-app:80`)) });
+    const own = await aws.targetGroup(site.network, mark(`${namespace}/web-app:80`));
+    const unclear = await aws.targetGroup(site.network, mark(`${namespace}/web-2-app:80`));
+    await aws.listenerRule(stack.loadBalancer, own, 1);
+    const theirRule = await aws.listenerRule(stack.loadBalancer, stack.targetGroup, 2);
+    const [leaving, last] = [
+      await lab.kit.ingress(namespace, 'web', { finalizers }),
+      await lab.kit.ingress(elsewhere, 'last', { finalizers }),
+    ];
+    await lab.api.delete(leaving);
+
+    expect((await finish(leaving)).stdout).toContain('nothing proves which member');
+    await aws.elb.deleteTargetGroup({ TargetGroupArn: unclear });
+    const run = await finish(leaving);
+    expect(run.code, run.output).toBe(0);
+    expect([await direct.existing([own]), await direct.partsOf(stack)]).toEqual([[], WHOLE_STACK]);
+    expect((await direct.elb.describeRules({ RuleArns: [theirRule] })).Rules).toHaveLength(1);
+
+    await lab.api.delete(last);
+    expect([(await finish(last)).code, await direct.partsOf(stack)]).toEqual([0, CLEANED_STACK]);
+  });
+
+  it.concurrent("A1, A3: the cloud provider's load balancers take --take-over, and a namesake's stay", async ({
+    expect,
+  }) => {
+    const { aws, direct, namespace, finish, user } = await stage();
+    const object = await deleting(service(namespace), CLEANUP);
+    const name = `a${object.metadata.uid.replaceAll('-', '')}`.slice(0, 32);
+    const tags = { ...owned(CLUSTER), 'kubernetes.io/service-name': `${namespace}/web` };
+    const [group, GroupId] = [
+      await aws.securityGroup(site.network, owned(CLUSTER), `k8s-elb-${name}`),
+      await aws.securityGroup(site.network),
+    ];
+    await aws.allow(GroupId, group);
+    const range = (port: number, balancer: string) => ({
+      IpProtocol: 'tcp',
+      FromPort: port,
+      ToPort: port,
+      IpRanges: [{ CidrIp: '0.0.0.0/0', Description: `kubernetes.io/rule/nlb/client=${balancer}` }],
+    });
+    await aws.ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions: [range(1, name), range(2, 'another')] });
+    const own = [
+      group,
+      await aws.classicLoadBalancer(site.network, tags, [group], name),
+      await aws.networkLoadBalancer(site.network, tags, [], name),
+      await aws.targetGroup(site.network, tags),
+    ];
+    const namesake = await aws.classicLoadBalancer(site.network, tags, []);
+
+    const refusal = await finish(object, '--timeout 1s');
+    expect(refusal.stdout).toContain(`--take-over ${CLEANUP}`);
+    expect(await direct.existing(own)).toEqual(own);
+    const run = await user.run(`finish service/web -n ${namespace} --yes --take-over ${CLEANUP}`);
+
+    expect(run.code, run.output).toBe(0);
+    expect(await direct.existing([...own, namesake])).toEqual([namesake]);
+    const rules = (await direct.ec2.describeSecurityGroups({ GroupIds: [GroupId] })).SecurityGroups[0].IpPermissions;
+    expect(
+      rules
+        .filter(({ IpRanges, UserIdGroupPairs }) => IpRanges.length + UserIdGroupPairs.length > 0)
+        .map(({ FromPort }) => FromPort),
+    ).toEqual([2]);
+  });
+
+  it.concurrent('A10: a network load balancer that an endpoint service holds keeps its parts and the finalizer', async ({
+    expect,
+  }) => {
+    const { aws, namespace, finish, proxy } = await stage();
+    const tags = { 'elbv2.k8s.aws/cluster': CLUSTER, 'service.k8s.aws/stack': `${namespace}/web` };
+    const nlb = await aws.networkLoadBalancer(site.network, tags, [await aws.securityGroup(site.network, tags)]);
+    await aws.ec2.createVpcEndpointServiceConfiguration({ NetworkLoadBalancerArns: [nlb] });
+    const object = await deleting(service(namespace), 'service.k8s.aws/resources');
+    expect((await finish(object)).stdout).toContain('is used by endpoint service');
+    expect([proxy.writes(), await lab.api.finalizersOf(object)]).toEqual([[], ['service.k8s.aws/resources']]);
+  });
+
+  it.concurrent("a TargetGroupBinding: only this cluster's targets go, and never the group", async ({ expect }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const [TargetGroupArn, theirs] = [
+      await aws.targetGroup(site.network, { team: 'edge' }),
+      await aws.instance(site.network, owned('green')),
+    ];
+    await aws.elb.registerTargets({ TargetGroupArn, Targets: [site.instance, theirs].map((Id) => ({ Id, Port: 80 })) });
+    const object = await deleting(binding(namespace, 'old', TargetGroupArn), 'elbv2.k8s.aws/resources');
+    const rival = await lab.api.create(binding(namespace, 'new', TargetGroupArn));
+    expect((await finish(object)).stdout).toContain('also claimed by the live');
+    await lab.api.delete(rival);
+
+    expect((await finish(object)).code).toBe(0);
+    const { TargetHealthDescriptions } = await direct.elb.describeTargetHealth({ TargetGroupArn });
+    expect(TargetHealthDescriptions.map(({ Target }) => Target.Id)).toEqual([theirs]);
+  });
+
+  it.concurrent('A12: a volume goes as the reclaim policy says, and only if it was made for that PersistentVolume', async ({
+    expect,
+  }) => {
+    const { aws, direct, namespace, user } = await stage();
+    const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+    const claim = await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data', namespace },
+      spec,
+    });
+    const cases = {
+      deleted: [],
+      retained: ['Retain'],
+      borrowed: [],
+      bound: ['Delete', { namespace, name: 'data', uid: claim.metadata.uid }],
+    };
+    const disks = {};
+    for (const [name, rest] of Object.entries(cases)) {
+      disks[name] = await aws.volume({ CSIVolumeName: name === 'borrowed' ? 'another' : name });
+      await deleting(persistentVolume(name, disks[name], ...rest), PROVISIONER);
+    }
+
+    const run = await user.run(
+      `finish ${Object.keys(cases)
+        .map((name) => `pv/${name}`)
+        .join(' ')} --yes`,
+    );
+
+    expect(await direct.existing(Object.values(disks)), run.output).toEqual(Object.values(disks).slice(1));
+    const finalizers = await Promise.all(
+      Object.keys(cases).map((name) => lab.api.finalizersOf(persistentVolume(name, ''))),
+    );
+    expect(finalizers.map((list) => list?.includes(PROVISIONER) ?? false)).toEqual([false, false, true, true]);
+  });
+
+  it.concurrent('a VolumeAttachment is detached, once its node has unmounted the volume', async ({ expect }) => {
+    const { aws, direct, finish } = await stage();
+    const instance = await aws.instance(site.network, owned(CLUSTER));
+    const disk = await aws.volume({}, instance);
+    const host = await lab.api.create(
+      node(instance, {
+        status: {
+          volumesInUse: [`kubernetes.io/csi/ebs.csi.aws.com^${disk}`],
+          conditions: [{ type: 'Ready', status: 'True' }],
+        },
+      }),
+    );
+    await lab.api.create(persistentVolume('attached', disk, 'Retain'));
+    const spec = {
+      attacher: 'ebs.csi.aws.com',
+      nodeName: host.metadata.name,
+      source: { persistentVolumeName: 'attached' },
+    };
+    const object = await deleting(
+      { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment', metadata: { name: 'csi-1' }, spec },
+      'external-attacher/ebs-csi-aws-com',
+    );
+    const state = async () => (await direct.ec2.describeVolumes({ VolumeIds: [disk] })).Volumes[0].State;
+
+    expect((await finish(object)).code).toBe(1);
+    expect(await state()).toBe('in-use');
+    await lab.api.patch(host, { status: { volumesInUse: null } }, '/status');
+    const run = await finish(object);
+    expect([run.code, await state()], run.output).toEqual([0, 'available']);
+  });
+
+  it.concurrent("A6: Karpenter's instance is terminated, but not under a protected pod, nor a stranger's", async ({
+    expect,
+  }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const instance = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'claim' });
+    const claim = (name: string) => ({
+      apiVersion: 'karpenter.sh/v1',
+      kind: 'NodeClaim',
+      metadata: { name },
+      spec: { nodeClassRef: { kind: 'EC2NodeClass' } },
+      status: { providerID: `aws:///${REGION}a/${instance}` },
+    });
+    const host = await lab.api.create(node(instance));
+    const pod = await lab.kit.pod(namespace, 'db', {
+      metadata: { labels: { app: 'db' }, annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
+      spec: { nodeName: host.metadata.name },
+    });
+    const object = await deleting(claim('claim'), 'karpenter.sh/termination');
+    const keptFor = async (subject: Manifest) =>
+      (await inventoryOf(lab.kit, lab.moto, subject, 'karpenter.sh/termination')).resources[0].kept;
+
+    expect([(await finish(object)).code, await direct.existing([instance])]).toEqual([1, [instance]]);
+    expect(await keptFor(object)).toContain('do-not-disrupt');
+    await lab.api.patch(pod, { metadata: { annotations: null } });
+    const budget = await lab.api.create({
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata: { name: 'db', namespace },
+      spec: { minAvailable: 1, selector: { matchLabels: { app: 'db' } } },
+    });
+    expect(await keptFor(object)).toContain('disruption budget db');
+    await lab.api.delete(budget);
+    expect(await keptFor(await lab.api.create(claim('impostor')))).toContain('is not tagged as launched by Karpenter');
+
+    const run = await finish(object);
+    expect([run.code, await direct.existing([instance, site.instance])], run.output).toEqual([0, [site.instance]]);
+  });
+
+  it.concurrent('K36: a pod on a silent node is finished once EC2 shows its instance terminated', async ({
+    expect,
+  }) => {
+    const { aws, namespace, finish, proxy } = await stage();
+    const instance = await aws.instance(site.network, owned(CLUSTER));
+    const host = await lab.api.create(
+      node(instance, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }),
+    );
+    const pod = await lab.kit.pod(namespace, 'db-0', { spec: { nodeName: host.metadata.name } });
+    await lab.api.delete(pod, { gracePeriodSeconds: 1 });
+    await aws.ec2.stopInstances({ InstanceIds: [instance] });
+    await expect
+      .poll(async () => (await finish(pod, '--timeout 1s')).stdout)
+      .toContain(`instance ${instance} is stopped`);
+    expect([proxy.writes(), await lab.api.finalizersOf(pod)]).toEqual([[], []]);
+
+    proxy.teardown.polls = 0;
+    await aws.ec2.terminateInstances({ InstanceIds: [instance] });
+    const run = await finish(pod);
+    expect([run.code, await lab.api.get(pod)], run.output).toEqual([0, undefined]);
+  });
+
+  it.concurrent('sweep refuses a cluster that the kubeconfig shows to be running', async ({ expect }) => {
+    const { user, proxy } = await stage();
+    const run = await user.run(`sweep aws --cluster-name ${CLUSTER} --yes`);
+    expect([run.code, proxy.writes()]).toEqual([1, []]);
+    expect(run.stdout).toMatch(/is running: context lab answers[\s\S]*--even-if-running/);
+  });
+
+  it('orphans: what has no object goes, unless it is young, data, serving or another cluster’s', async ({ expect }) => {
+    const { aws, direct, namespace } = await stage();
+    const stack = (name: string, cluster = CLUSTER) => aws.ingressStack(site.network, cluster, `${namespace}/${name}`);
+    const [orphan, live, serving, theirs] = [
+      await stack('gone'),
+      await stack('live'),
+      await stack('twin'),
+      await stack('gone', 'other'),
+    ];
+    await lab.kit.ingress(namespace, 'live');
+    await aws.elb.registerTargets({
+      TargetGroupArn: serving.targetGroup,
+      Targets: [{ Id: await aws.instance(site.network, owned(CLUSTER)) }],
+    });
+    const disks = [
+      await aws.volume({ ...owned(CLUSTER), CSIVolumeName: 'lost' }),
+      await aws.volume({ ...owned(CLUSTER), CSIVolumeName: 'held' }),
+    ];
+    await lab.api.create(persistentVolume('held', disks[1], 'Retain'));
+    const sweep = (olderThan: number, only: string[] = []) =>
+      sweepInProcess(lab.kit, lab.moto, { orphans: true, olderThan, only });
+
+    const young = await sweep(600_000);
+    expect(young.spared).toContainEqual(
+      expect.objectContaining({
+        id: orphan.group,
+        madeFor: `Ingress ${namespace}/gone`,
+        createdAt: expect.any(Number),
+      }),
+    );
+    expect(await direct.partsOf(orphan)).toEqual(WHOLE_STACK);
+
+    expect((await sweep(0)).spared).toEqual([
+      expect.objectContaining({ id: disks[0], madeFor: 'PersistentVolume lost' }),
+    ]);
+    expect(await Promise.all([orphan, live, serving, theirs].map((parts) => direct.partsOf(parts)))).toEqual([
+      CLEANED_STACK,
+      WHOLE_STACK,
+      WHOLE_STACK,
+      WHOLE_STACK,
+    ]);
+    await sweep(0, disks);
+    expect(await direct.existing(disks)).toEqual([disks[1]]);
+  });
+});

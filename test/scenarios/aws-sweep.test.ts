@@ -1,0 +1,258 @@
+import { it } from 'vitest';
+import { capaOwned, MAKERS, scalingGroup, stageCluster, stageNetwork, stageRegion } from '../lab/aws/cluster-story.ts';
+import { CLEANED_STACK, owned, WHOLE_STACK } from '../lab/aws/kit.ts';
+import { beyond } from '../lab/aws/policy.ts';
+import { describeLive } from '../lab/live.ts';
+
+describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
+  it.concurrent('A11: sweeps every type in one run, with no tagging API, tiny pages and throttling, and spares the neighbour', async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const cluster = await stageCluster(aws, name);
+    const next = await stageNetwork(aws, capaOwned(`${name}-2`));
+    const neighbour = [...next.ids, await aws.instance(next, owned(`${name}-2`)), await aws.volume(owned(`${name}-2`))];
+    proxy.pageSize = 4;
+    proxy.teardown.holdsTargetGroups = true;
+    proxy.before = ({ service }) => {
+      if (service === 'tagging') return { code: 'AccessDeniedException' };
+      return proxy.calls.length % 5 === 0
+        ? { code: service === 'ec2' ? 'RequestLimitExceeded' : 'Throttling' }
+        : undefined;
+    };
+
+    const run = await sweep('--include-network --include-data');
+
+    expect(run.code, run.output).toBe(0);
+    expect(await direct.existing([...cluster.all, ...neighbour])).toEqual(neighbour);
+    expect(
+      proxy.writes().filter(({ params }) => Object.values(params).some((value) => neighbour.includes(value))),
+    ).toEqual([]);
+    expect(run.stdout).not.toContain('A new look adds');
+    expect(run.stdout).toContain('were not looked for');
+    expect(beyond(proxy.calls, 'read', 'load-balancers', 'machines', 'network', 'data')).toEqual([]);
+  });
+
+  it.concurrent('A1, A6, A12: by default keeps the network and the data, lists them, and frees the VPC', async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const cluster = await stageCluster(aws, name);
+    const discovered = await MAKERS.subnet(aws, cluster.network, { 'karpenter.sh/discovery': name });
+    const queue = new URLSearchParams({
+      Action: 'CreateQueue',
+      QueueName: name,
+      'Tag.1.Key': 'KubernetesCluster',
+      'Tag.1.Value': name,
+    });
+    const authorization = `AWS4-HMAC-SHA256 Credential=lab/20260101/${aws.region}/sqs/aws4_request`;
+    await fetch(lab.moto.url, { method: 'POST', headers: { authorization }, body: queue });
+
+    const dry = await sweep('--dry-run');
+    expect([dry.code, beyond(proxy.calls, 'read')]).toEqual([1, []]);
+    const run = await sweep('-o json');
+
+    expect(run.code, run.output).toBe(0);
+    expect(await direct.existing([...cluster.all, discovered])).toEqual([
+      ...cluster.network.ids,
+      ...cluster.data,
+      discovered,
+    ]);
+    expect(run.json().kept).toContainEqual(
+      expect.objectContaining({ id: cluster.data[0], reason: 'it takes --include-data' }),
+    );
+    expect(run.json().kept).toContainEqual(
+      expect.objectContaining({ type: 'sqs', reason: 'closeout cannot delete this type' }),
+    );
+    expect(beyond(proxy.calls, 'read', 'load-balancers', 'machines')).toEqual([]);
+  });
+
+  it.concurrent('A9: names an untagged instance, keeps all that it needs, and deletes it when told to', async ({
+    expect,
+  }) => {
+    const { aws, direct, name, user, sweep } = await stageRegion(lab.moto);
+    const network = await stageNetwork(aws, owned(name));
+    const [group, peer, unused] = [
+      await aws.securityGroup(network, owned(name)),
+      await aws.securityGroup(network, owned(name)),
+      await aws.securityGroup(network, owned(name)),
+    ];
+    await aws.allow(group, peer);
+    const stranger = await aws.instance(network, { Name: 'jump', Owner: 'team-db' }, [group]);
+    const bystander = await aws.volume({});
+
+    expect((await sweep(`--also ${bystander}`)).stdout).toContain('not in the way of this sweep');
+    const run = await sweep('--include-network');
+
+    expect(run.code).toBe(1);
+    expect(run.stdout).toContain(`${stranger} (jump) probably belongs to team-db; it holds`);
+    const needed = [...network.ids, group, peer, stranger, bystander];
+    expect(await direct.existing([...needed, unused])).toEqual(needed);
+    const also = await user.run(`${/: {2}closeout (.*--also.*)/.exec(run.stdout)?.[1]} --yes`);
+    expect(also.code, also.output).toBe(0);
+    expect(await direct.existing(needed)).toEqual([bystander]);
+  });
+
+  it.concurrent("never deletes what is protected, shared or another cluster's, nor edits another cluster's group", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const [used, pinned, theirGroup] = [
+      await aws.securityGroup(network, owned(name)),
+      await aws.securityGroup(network, owned(name)),
+      await aws.securityGroup(network, owned('other')),
+    ];
+    await aws.allow(theirGroup, pinned);
+    const [theirs, guarded] = [
+      await aws.instance(network, owned('other'), [used]),
+      await aws.instance(network, {}, [used]),
+    ];
+    const template = await MAKERS['launch template'](aws, network, owned(name));
+    const group = await scalingGroup(aws, network, owned(name), template);
+    const member = (await aws.scaling.describeAutoScalingGroups({ AutoScalingGroupNames: [group] }))
+      .AutoScalingGroups[0].Instances[0].InstanceId;
+    for (const InstanceId of [guarded, member])
+      await aws.ec2.modifyInstanceAttribute({ InstanceId, DisableApiTermination: { Value: true } });
+    const shared = await aws.securityGroup(network, {
+      [`kubernetes.io/cluster/${name}`]: 'shared',
+      KubernetesCluster: name,
+    });
+    const both = await aws.securityGroup(network, { ...owned(name), ...owned('other') });
+    const serving = await aws.ingressStack(network, name, 'shop/twin');
+    await aws.elb.registerTargets({ TargetGroupArn: serving.targetGroup, Targets: [{ Id: theirs }] });
+    const cni = (
+      await aws.ec2.createNetworkInterface({
+        SubnetId: network.subnets[0],
+        Groups: [used, theirGroup],
+        Description: 'aws-K8S-i-1',
+      })
+    ).NetworkInterface.NetworkInterfaceId;
+
+    const run = await sweep(`--also ${theirs} --also ${guarded}`);
+
+    expect([run.code, proxy.writes()]).toEqual([1, []]);
+    for (const reason of [
+      `${theirs} is tagged for cluster other`,
+      `${guarded} has termination protection`,
+      `would take instance ${member}`,
+      'healthy targets outside',
+      cni,
+    ])
+      expect(run.stdout).toContain(reason);
+    expect(await direct.existing([shared, both])).toEqual([shared, both]);
+  });
+
+  it.concurrent('goes on past a denied call, and keeps what the survivor needs', async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await stageNetwork(aws, owned(name));
+    const [group, peer] = [
+      await aws.securityGroup(network, owned(name)),
+      await aws.securityGroup(network, owned(name)),
+    ];
+    await aws.allow(group, peer);
+    const needed = [...network.ids, group, peer, await aws.instance(network, owned(name), [group])];
+    const targets = await aws.targetGroup(network, owned(name));
+    proxy.before = ({ action }) =>
+      action === 'TerminateInstances' ? { code: 'UnauthorizedOperation', status: 403 } : undefined;
+
+    const run = await sweep('--include-network');
+
+    expect(run.code).toBe(1);
+    expect(run.stdout).toMatch(/ould not terminate instance .*UnauthorizedOperation/);
+    expect(await direct.existing([...needed, targets])).toEqual(needed);
+  });
+
+  it.concurrent('A2, A10, A17: revokes a pinning rule, and leaves held or protected load balancers whole', async ({
+    expect,
+  }) => {
+    const { aws, direct, name, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const [free, guarded] = [
+      await aws.ingressStack(network, name, 'shop/free'),
+      await aws.ingressStack(network, name, 'shop/guarded'),
+    ];
+    await aws.elb.modifyLoadBalancerAttributes({
+      LoadBalancerArn: guarded.loadBalancer,
+      Attributes: [{ Key: 'deletion_protection.enabled', Value: 'true' }],
+    });
+    const nlb = await aws.networkLoadBalancer(network, owned(name));
+    await aws.ec2.createVpcEndpointServiceConfiguration({ NetworkLoadBalancerArns: [nlb] });
+
+    const run = await sweep();
+
+    expect(run.code).toBe(1);
+    expect(run.stdout).toMatch(/ndpoint service vpce-svc-\w+ .* it holds load balancer nlb/);
+    expect([await direct.partsOf(free), await direct.partsOf(guarded), await direct.existing([nlb])]).toEqual([
+      CLEANED_STACK,
+      WHOLE_STACK,
+      [nlb],
+    ]);
+  });
+
+  it.concurrent("A7: refuses while EKS runs the cluster, and leaves EKS's own group until it is gone", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const ids = [
+      await aws.securityGroup(network, { ...owned(name), 'aws:eks:cluster-name': name }),
+      await aws.securityGroup(network, owned(name)),
+    ];
+    await direct.eks.createCluster({
+      name,
+      roleArn: 'arn:aws:iam::123456789012:role/eks',
+      resourcesVpcConfig: { subnetIds: network.subnets },
+    });
+
+    const refusal = await sweep();
+    expect([refusal.code, proxy.writes()]).toEqual([1, []]);
+    expect(refusal.stdout).toMatch(/is running: EKS shows it as ACTIVE[\s\S]*--even-if-running/);
+    proxy.before = ({ service }) => (service === 'eks' ? { code: 'AccessDeniedException', status: 403 } : undefined);
+    expect([(await sweep()).code, proxy.writes()]).toEqual([2, []]);
+    proxy.before = undefined;
+
+    await sweep('--even-if-running');
+    expect(await direct.existing(ids)).toEqual([ids[0]]);
+    await direct.eks.deleteCluster({ name });
+    expect([(await sweep()).code, await direct.existing(ids)]).toEqual([0, []]);
+  });
+
+  it.concurrent('asks for --vpc between namesakes, and then leaves what may be either one’s', async ({ expect }) => {
+    const { aws, direct, name, sweep } = await stageRegion(lab.moto);
+    const [blue, green] = [await aws.network(), await aws.network()];
+    const ids = [
+      await aws.securityGroup(blue, owned(name)),
+      await aws.securityGroup(green, owned(name)),
+      await aws.volume(owned(name)),
+    ];
+
+    const unsure = await sweep();
+    expect([unsure.code, unsure.stdout]).toEqual([1, expect.stringContaining('say which is meant with --vpc')]);
+    expect((await sweep('--vpc vpc-0000')).code).toBe(1);
+    expect((await sweep(`--vpc ${blue.vpc} --include-data`)).code).toBe(0);
+    expect(await direct.existing(ids)).toEqual(ids.slice(1));
+  });
+
+  it.concurrent('with no match lists the names that it saw, and exits 1 if one begins with the name', async ({
+    expect,
+  }) => {
+    const { aws, name, user, sweep } = await stageRegion(lab.moto);
+    await aws.securityGroup(await aws.network(), owned(`${name}-x7k2p`));
+    const [near, far] = [await sweep(), await user.run('sweep aws --cluster-name * --yes')];
+    expect([near.code, far.code, (await user.run('sweep aws')).code]).toEqual([1, 0, 2]);
+    for (const { stdout } of [near, far]) expect(stdout).toContain(`${name}-x7k2p`);
+  });
+
+  it.concurrent("shows the account, region and running instances, and takes only the cluster's name", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, region, user } = await stageRegion(lab.moto);
+    const instance = await aws.instance(await aws.network(), owned(name));
+    const declined = await user.atTerminal(`sweep aws --cluster-name ${name}`, ['yes']);
+    expect(declined.screen).toContain(`account 123456789012, ${region}, with 1 running instance: ${instance}`);
+    expect([declined.code, await direct.existing([instance])]).toEqual([1, [instance]]);
+    const agreed = await user.atTerminal(`sweep aws --cluster-name ${name}`, [name]);
+    expect([agreed.code, await direct.existing([instance])]).toEqual([0, []]);
+  });
+});
