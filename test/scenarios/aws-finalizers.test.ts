@@ -327,7 +327,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
   it.concurrent('K36: a pod on a silent node is finished once EC2 shows its instance terminated', async ({
     expect,
   }) => {
-    const { aws, namespace, finish, proxy } = await stage();
+    const { aws, namespace, finish, proxy, user } = await stage();
     const instance = await aws.instance(site.network, owned(CLUSTER));
     const host = await lab.api.create(
       node(instance, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }),
@@ -336,8 +336,9 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     await lab.api.delete(pod, { gracePeriodSeconds: 1 });
     await aws.ec2.stopInstances({ InstanceIds: [instance] });
     await expect
-      .poll(async () => (await finish(pod, '--timeout 1s')).stdout)
+      .poll(async () => (await user.run(`why pod/db-0 -n ${namespace}`)).stdout)
       .toContain(`instance ${instance} is stopped`);
+    expect((await finish(pod)).code).toBe(1);
     expect([proxy.writes(), await lab.api.finalizersOf(pod)]).toEqual([[], []]);
 
     proxy.teardown.polls = 0;

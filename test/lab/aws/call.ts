@@ -48,7 +48,7 @@ const parser = new XMLParser({
 /** Lets `edit` change the part of a reply that holds its result. */
 export function editXml(xml: string, { action }: Call, edit: (result: Manifest) => void): string {
   const document = parser.parse(xml);
-  const response = document[`${action}Response`];
+  const response = Object.values<Manifest>(document)[0];
   edit(response[`${action}Result`] ?? response);
   return new XMLBuilder().build(document);
 }

@@ -89,6 +89,13 @@ const REFUSALS: Record<string, Refusal> = {
     return found?.Attachment?.InstanceId ? { code: 'InvalidNetworkInterface.InUse' } : undefined;
   },
 
+  async DescribeNetworkAcls(params, { ec2 }) {
+    const [id] = listed({ params }, 'NetworkAclId');
+    const isMissing =
+      id && !(await ec2.describeNetworkAcls({})).NetworkAcls?.some(({ NetworkAclId }) => NetworkAclId === id);
+    return isMissing ? { code: 'InvalidNetworkAclID.NotFound' } : undefined;
+  },
+
   async DeleteNatGateway({ NatGatewayId }, { ec2 }) {
     const { NatGateways = [] } = await ec2.describeNatGateways({});
     return NatGateways.some((gateway) => gateway.NatGatewayId === NatGatewayId)

@@ -48,10 +48,10 @@ export class SlowTeardown {
       });
       this.#members.set(call, AutoScalingGroups?.[0]?.Instances?.map(({ InstanceId }) => InstanceId as string) ?? []);
     }
-    if (!call.params.MaxResults) return;
     for (const [id, entry] of [...this.#going]) {
-      if (entry.listing === call.action && entry.seen++ >= this.polls && this.#going.delete(id))
-        await entry.end?.(moto, id);
+      const isShown =
+        entry.listing === call.action && (call.params.MaxResults || Object.values(call.params).includes(id));
+      if (isShown && entry.seen++ >= this.polls && this.#going.delete(id)) await entry.end?.(moto, id);
     }
   }
 
