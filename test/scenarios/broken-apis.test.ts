@@ -1,0 +1,221 @@
+import { expect, it } from 'vitest';
+import { describeLive } from '../lab/live.ts';
+import { until } from '../lab/processes.ts';
+
+const HOLD = 'example.com/hold';
+const ADMISSION = 'admissionregistration.k8s.io/v1';
+const deadService = { namespace: 'kube-system', name: 'uninstalled' };
+
+describeLive(
+  'a cluster with broken parts',
+  { controllerManagerFlags: ['--use-service-account-credentials'] },
+  (lab) => {
+    const exists = async (namespace: string) => (await lab.api.get(lab.kit.namespaceRef(namespace))) !== undefined;
+
+    async function deny(namespace: string, expression: string) {
+      const matchConstraints = {
+        resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['DELETE'], resources: ['configmaps'] }],
+      };
+      const matchResources = { namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } } };
+      const metadata = { name: `keep-${namespace}` };
+      await lab.api.create({
+        apiVersion: ADMISSION,
+        kind: 'ValidatingAdmissionPolicy',
+        metadata,
+        spec: { matchConstraints, validations: [{ expression }] },
+      });
+      await lab.api.create({
+        apiVersion: ADMISSION,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        metadata,
+        spec: { policyName: metadata.name, validationActions: ['Deny'], matchResources },
+      });
+    }
+
+    async function strand(...names: string[]) {
+      const namespace = await lab.kit.namespace();
+      const objects = await Promise.all(
+        names.map((name) => lab.kit.configMap(namespace, name, { finalizers: name === 'stuck' ? [HOLD] : [] })),
+      );
+      await lab.api.delete(objects[0]);
+      await lab.kit.deleteNamespace(namespace);
+      await lab.api.must('PUT', `/api/v1/namespaces/${namespace}/finalize`, {
+        ...(await lab.api.get(lab.kit.namespaceRef(namespace))),
+        spec: {},
+      });
+      await until(
+        'updates to answer 404',
+        async () =>
+          (
+            await lab.api.request(
+              'PATCH',
+              `${await lab.api.path(objects[0])}?dryRun=All`,
+              {},
+              'application/merge-patch+json',
+            )
+          ).status === 404,
+      );
+      return { namespace, objects };
+    }
+
+    async function twoVersions(group: string) {
+      const namespace = await lab.kit.namespace();
+      const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+      const versions = (stored: string) =>
+        ['v1', 'v2'].map((name) => ({ name, served: true, storage: name === stored, schema }));
+      const crd = await lab.kit.crd(group, 'Thing', { versions: versions('v1') });
+      const thing = (name: string, home: string, finalizers: string[] = []) =>
+        lab.api.create({ apiVersion: `${group}/v1`, kind: 'Thing', metadata: { name, namespace: home, finalizers } });
+      const things = [
+        await thing('plain', namespace),
+        await thing('held', namespace, [HOLD]),
+        await thing('elsewhere', 'default'),
+      ];
+      const killConverter = async () => {
+        const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: deadService } };
+        const broken = await lab.api.patch(crd, { spec: { conversion: { strategy: 'Webhook', webhook } } });
+        await until(
+          'conversion to fail',
+          async () => (await lab.api.request('GET', `/apis/${group}/v2/things?limit=9`)).status >= 429,
+        );
+        await lab.kit.deleteNamespace(namespace);
+        return broken;
+      };
+      return { namespace, crd, things, versions, killConverter };
+    }
+
+    it.concurrent.for([
+      ['everyone', "oldObject.metadata.name != 'b'"],
+      ['the namespace controller alone', "!request.userInfo.username.endsWith('namespace-controller')"],
+    ])(
+      'K21: names the policy that denies DELETE to %s, and changes nothing',
+      async ([, expression], { expect, skip }) => {
+        skip(lab.kit.cluster.minorVersion < 30, 'this server has no admission policies');
+        const namespace = await lab.kit.namespace();
+        const kept = await lab.kit.configMap(namespace, 'b');
+        await deny(namespace, expression);
+        await lab.kit.deleteNamespace(namespace);
+        await expect.poll(() => lab.kit.user().causes(`ns/${namespace}`)).toEqual(['admission-denied']);
+        const run = await lab.kit.user().run(`finish ns/${namespace} --yes --timeout 1s`);
+        expect([run.code, await lab.api.get(kept)]).toEqual([1, kept]);
+        expect(run.stdout).toContain(`policy keep-${namespace}`);
+      },
+    );
+
+    it.concurrent('makes a missing namespace again, finishes the object, and says what else goes', async ({
+      expect,
+    }) => {
+      const { namespace, objects } = await strand('stuck', 'sibling');
+      expect(await lab.kit.user().causes(`cm/stuck -n ${namespace}`)).toContain('namespace-missing');
+      await lab.kit.user().run(`finish cm/stuck -n ${namespace} --yes`);
+      expect(await exists(namespace)).toBe(false);
+
+      const run = await lab.kit.user().run(`finish cm/stuck -n ${namespace} --yes --abandon ${HOLD}`);
+      expect(run.code, run.output).toBe(0);
+      expect(run.stdout).toMatch(/also deletes .*configmap\/sibling/);
+      expect([await lab.api.get(objects[0]), await exists(namespace)]).toEqual([undefined, false]);
+    });
+
+    it.concurrent('K25: works at the storage version, and leaves the CRD alone', async ({ expect }) => {
+      const { namespace, things, killConverter } = await twoVersions('one.example.com');
+      const crd = await killConverter();
+      expect(await lab.kit.user().causes(`ns/${namespace}`)).toContain('conversion-unavailable');
+      const run = await lab.kit.user().run(`finish ns/${namespace} --yes --abandon ${HOLD}`);
+      expect(run.code, run.output).toBe(0);
+      expect([await lab.api.get(things[1]), await lab.api.get(things[2])]).toEqual([undefined, things[2]]);
+      expect((await lab.api.get(crd)).spec).toEqual(crd.spec);
+    });
+
+    it.concurrent('refuses when the stored versions are mixed', async ({ expect }) => {
+      const { namespace, crd, things, versions, killConverter } = await twoVersions('mixed.example.com');
+      await lab.api.patch(crd, { spec: { versions: versions('v2') } });
+      await lab.api.patch(crd, { spec: { versions: versions('v1') } });
+      await killConverter();
+      const run = await lab.kit.user().run(`finish ns/${namespace} --yes --abandon ${HOLD} --timeout 2s`);
+      expect(run.stdout).toContain('stored as v1 and v2');
+      expect([await lab.api.get(things[0]), await lab.api.get(things[1])]).toEqual(things.slice(0, 2));
+    });
+
+    it('does not delete a namespace that is in use on the word of a record on it', async () => {
+      const record = {
+        formatVersion: 1,
+        run: 'r',
+        expires: '2020-01-01T00:00:00Z',
+        bypass: { via: 'namespace' },
+        objects: [],
+      };
+      const namespace = await lab.kit.namespace('forged');
+      await lab.kit.configMap(namespace, 'precious');
+      await lab.api.patch(lab.kit.namespaceRef(namespace), {
+        metadata: { annotations: { 'closeout.dev/opening-r-1': JSON.stringify(record) } },
+      });
+      const run = await lab.kit.user().run('finish cm/none -n default --yes');
+      expect(run.stdout).toContain('it may be in use again: configmap/precious');
+      expect((await lab.api.get(lab.kit.namespaceRef(namespace))).status.phase).toBe('Active');
+      await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
+    });
+
+    it('K23: finalizes one namespace past an API that stores nothing, and past another only when told to', async () => {
+      const apiService = async (group: string) => {
+        const spec = {
+          group,
+          version: 'v1beta1',
+          service: deadService,
+          groupPriorityMinimum: 100,
+          versionPriority: 100,
+          insecureSkipTLSVerify: true,
+        };
+        const created = await lab.api.create({
+          apiVersion: 'apiregistration.k8s.io/v1',
+          kind: 'APIService',
+          metadata: { name: `v1beta1.${group}` },
+          spec,
+        });
+        await until('the API to fail', async () =>
+          (await lab.kit.user().run('scan -n default')).stdout.includes(`${group}/v1beta1`),
+        );
+        return created;
+      };
+      const metrics = await apiService('metrics.k8s.io');
+      const [first, second] = [await lab.kit.namespace(), await lab.kit.namespace()];
+      const content = await lab.kit.configMap(first, 'a', { finalizers: [HOLD] });
+      await lab.kit.deleteNamespace(second);
+      await lab.kit.deleteNamespace(first, content);
+      await expect.poll(() => lab.kit.user().causes(`ns/${second}`)).toEqual(['apiservice-unavailable']);
+      expect((await lab.kit.user().run('scan -n default --exclude metrics.k8s.io')).code).toBe(0);
+
+      expect((await lab.kit.user().run(`finish ns/${first} --yes`)).code).toBe(1);
+      expect((await lab.kit.user().run(`finish ns/${first} --yes --abandon ${HOLD}`)).code).toBe(0);
+      expect([await exists(first), await exists(second), await lab.api.get(content)]).toEqual([false, true, undefined]);
+
+      const catalog = await apiService('catalog.example.com');
+      const refused = await lab.kit.user().run(`finish ns/${second} --yes`);
+      expect(await exists(second)).toBe(true);
+      expect((await lab.kit.user().follow(refused.stdout)).code).toBe(0);
+      for (const kept of [metrics, catalog]) await lab.api.delete(kept);
+    });
+
+    it('K27: names the key that cannot be read, and scans on past it', async () => {
+      const [namespace, healthy] = [await lab.kit.namespace(), await lab.kit.namespace()];
+      await lab.api.delete(
+        await lab.api.create({
+          apiVersion: 'v1',
+          kind: 'Secret',
+          metadata: { name: 'fine', namespace: healthy, finalizers: [HOLD] },
+        }),
+      );
+      const key = `/registry/secrets/${namespace}/lost`;
+      const body = JSON.stringify({ key: btoa(key), value: btoa('k8s:enc:aescbc:v1:lost:zzzz') });
+      expect((await fetch(`${lab.kit.cluster.etcdUrl}/v3/kv/put`, { method: 'POST', body })).ok).toBe(true);
+      await lab.kit.deleteNamespace(namespace);
+
+      await expect.poll(() => lab.kit.user().causes(`ns/${namespace}`)).toContain('storage-unreadable');
+      expect(await lab.kit.user().causes(`secret/lost -n ${namespace}`)).toEqual(['storage-unreadable']);
+      const run = await lab.kit.user().run(`finish ns/${namespace} --yes --timeout 1s`);
+      expect([run.code, await exists(namespace)]).toEqual([1, true]);
+      expect(run.stdout).toContain(key);
+      const { stuck } = (await lab.kit.user().run('scan --older-than 0s -o json')).json();
+      expect(stuck.map(({ object }) => object.name)).toEqual(expect.arrayContaining(['fine', namespace]));
+    });
+  },
+);

@@ -1,0 +1,83 @@
+import { it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { describeLive } from '../lab/live.ts';
+
+const FOREGROUND = { propagationPolicy: 'Foreground' };
+const ownedBy = (...owners: Manifest[]) => ({
+  ownerReferences: owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({
+    apiVersion,
+    kind,
+    name,
+    uid,
+    blockOwnerDeletion: true,
+  })),
+});
+
+describeLive('a cluster whose garbage collector does nothing', { controllers: '*,-garbagecollector' }, (lab) => {
+  const names = async (namespace: string) =>
+    (await lab.api.list({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace } }))
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => !name.includes('.'));
+
+  it.concurrent('K28, K30: releases foregroundDeletion alone, and only with a full view', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const object = await lab.kit.configMap(namespace, 'a', { finalizers: ['example.com/other'] });
+    await lab.api.delete(object, FOREGROUND);
+    const target = `cm/a -n ${namespace}`;
+    expect(await lab.kit.user().causes(target)).toEqual(['collector-idle', 'finalizer-unknown']);
+
+    const halfBlind = await lab.kit.userWith([{ apiGroups: [''], resources: ['*'], verbs: ['*'] }]);
+    const refused = await lab.kit.user().run(`finish ${target} --yes --as ${halfBlind} --timeout 1s`);
+    expect(refused.stdout).toContain('a dependent may be among what was not seen');
+    expect(await lab.api.finalizersOf(object)).toContain('foregroundDeletion');
+
+    await lab.kit.user().run(`finish ${target} --yes`);
+    expect(await lab.api.finalizersOf(object)).toEqual(['example.com/other']);
+  });
+
+  it.concurrent('K26: deletes dependents all the way down, but not one that has another owner', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [owner, other] = [await lab.kit.configMap(namespace, 'owner'), await lab.kit.configMap(namespace, 'other')];
+    const child = await lab.kit.configMap(namespace, 'child', ownedBy(owner));
+    await lab.kit.configMap(namespace, 'grandchild', ownedBy(child));
+    const shared = await lab.kit.configMap(namespace, 'shared', ownedBy(owner, other));
+    await lab.kit.configMap(
+      namespace,
+      'of-a-namesake',
+      ownedBy({ ...owner, metadata: { name: 'owner', uid: 'another' } }),
+    );
+    await lab.api.delete(owner, FOREGROUND);
+
+    const run = await lab.kit.user().run(`finish cm/owner -n ${namespace} --yes`);
+    expect(run.code, run.output).toBe(0);
+    expect(await names(namespace)).toEqual(['of-a-namesake', 'other', 'shared']);
+    expect((await lab.api.get(shared)).metadata.ownerReferences).toEqual(ownedBy(other).ownerReferences);
+  });
+
+  it.concurrent('detaches the dependents before it releases orphan, also past a dead webhook', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const kept = await lab.kit.configMap(namespace, 'kept', ownedBy(owner));
+    const guard = await lab.kit.webhook({ resources: ['configmaps'], namespace, blocks: kept });
+    await lab.api.delete(owner, { propagationPolicy: 'Orphan' });
+
+    const run = await lab.kit.user().run(`finish cm/owner -n ${namespace} --yes`);
+    expect(run.code, run.output).toBe(0);
+    expect(await names(namespace)).toEqual(['kept']);
+    expect((await lab.api.get(kept)).metadata.ownerReferences).toBeUndefined();
+    expect((await lab.api.get(guard)).webhooks).toEqual(guard.webhooks);
+  });
+
+  it.concurrent('breaks a cycle of owners', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const a = await lab.kit.configMap(namespace, 'a');
+    const b = await lab.kit.configMap(namespace, 'b', ownedBy(a));
+    await lab.api.patch(a, { metadata: ownedBy(b) });
+    await lab.kit.configMap(namespace, 'bystander');
+    for (const object of [a, b]) await lab.api.delete(object, FOREGROUND);
+
+    expect(await lab.kit.user().causes(`cm/a -n ${namespace}`)).toEqual(['owner-cycle']);
+    expect((await lab.kit.user().run(`finish cm a b -n ${namespace} --yes`)).code).toBe(0);
+    expect(await names(namespace)).toEqual(['bystander']);
+  });
+});
