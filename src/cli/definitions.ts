@@ -1,5 +1,15 @@
 import { Option } from 'commander';
-import { changeFlags, consentFlags, excludeFlag, fromFlag, outputFlag, repeatable, scopeFlags } from './flags.ts';
+import {
+  changeFlags,
+  consentFlags,
+  deletionFlags,
+  duration,
+  excludeFlag,
+  fromFlag,
+  outputFlag,
+  repeatable,
+  scopeFlags,
+} from './flags.ts';
 import { PROVIDER_COMMANDS, providerFlags } from './providers/index.ts';
 import type { Definition } from './request.ts';
 
@@ -44,6 +54,48 @@ export const COMMANDS: Definition[] = [
       ['All that has been stuck for an hour', 'finish --all -A --older-than 1h'],
     ],
     load: () => import('./commands/finish.ts'),
+  },
+  {
+    name: 'check',
+    arguments: '[type/name...]',
+    summary: 'Say what a deletion would hang on, break or leak, and the order that works',
+    flags: () => [...deletionFlags(), excludeFlag(), fromFlag(), outputFlag()],
+    examples: [
+      ['A namespace', 'check ns/shop'],
+      ['Before an uninstall', 'check --helm-release ingress -n kube-system'],
+    ],
+    load: () => import('./commands/check.ts'),
+  },
+  {
+    name: 'delete',
+    arguments: '[type/name...]',
+    summary: 'Delete in the order that works, and finish what hangs',
+    flags: () => [...deletionFlags(), ...consentFlags(), ...changeFlags(), excludeFlag(), ...providerFlags()],
+    examples: [
+      ['A namespace with its own operator in it', 'delete ns/shop'],
+      ['What a manifest made', 'delete -f app.yaml'],
+    ],
+    load: () => import('./commands/delete.ts'),
+  },
+  {
+    name: 'orphans',
+    arguments: '[name...]',
+    summary: 'List what past deletions left behind, or delete it',
+    flags: () => [
+      new Option('--cloud <name>', "also this cluster's cloud resources whose object is gone").choices(['aws', 'gcp']),
+      new Option('--delete', 'delete them all, or those named'),
+      new Option('-A, --all-namespaces', 'the whole cluster (the default)'),
+      duration('--older-than <duration>', 'spare what is younger, as it may be in creation (default: 10m)'),
+      excludeFlag(),
+      ...consentFlags(),
+      ...changeFlags(),
+      ...providerFlags(),
+    ],
+    examples: [
+      ['In the cluster and in AWS', 'orphans --cloud aws'],
+      ['Delete one', 'orphans --delete validatingwebhookconfiguration/old'],
+    ],
+    load: () => import('./commands/orphans.ts'),
   },
   ...PROVIDER_COMMANDS,
   {

@@ -12,6 +12,9 @@ export interface Flags extends ConnectionOptions, ProviderOptions {
   olderThan?: number;
   exclude?: string[];
   all?: boolean;
+  helmRelease?: string;
+  cloud?: 'aws' | 'gcp';
+  delete?: boolean;
   abandon?: string[];
   takeOver?: string[];
   yes?: boolean;
@@ -103,6 +106,11 @@ export const scopeFlags = (): Option[] => [
     '--older-than <duration>',
     'count a deletion as stuck after this long (default: 1m, or 10m if its controller runs)',
   ),
+];
+
+export const deletionFlags = (): Option[] => [
+  repeatable('-f, --filename <path>', 'the objects in a manifest, a folder or -'),
+  new Option('--helm-release <name>', 'the objects of a Helm release, installed or not'),
 ];
 
 export const consentFlags = (): Option[] => [

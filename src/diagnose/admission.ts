@@ -21,7 +21,7 @@ function finalizerOf(change: Change): string | undefined {
 }
 
 /** The whole configuration can go only if all its webhooks are dead. */
-export function removalOf(view: View, { guard, name }: Webhook): Advice {
+export function webhookRemoval(view: View, { guard, name }: Pick<Webhook, 'guard' | 'name'>): Advice {
   const purpose = 'Remove the dead webhook for good';
   const webhooks = objects(guard.body, 'webhooks[]');
   const others = webhooks.filter((spec) => spec.name !== name);
@@ -50,7 +50,7 @@ function unreachable(view: View, change: Change, webhook: Webhook, failure: Fail
     webhook: webhook.name,
     dead,
     evidence: [...answer, ...backend.evidence],
-    advice: dead ? [removalOf(view, webhook)] : [],
+    advice: dead ? [webhookRemoval(view, webhook)] : [],
     unconfirmed: isSure
       ? undefined
       : {

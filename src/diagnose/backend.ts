@@ -1,5 +1,5 @@
 import { text, textMap } from '../model/json.ts';
-import { isConditionTrue } from '../model/object.ts';
+import { isConditionTrue, type KubeObject } from '../model/object.ts';
 import { selects } from '../model/selector.ts';
 import type { View } from './view.ts';
 import { fullName, hasEnded, podLabels, replicasOf, workloadsIn } from './workloads.ts';
@@ -8,6 +8,8 @@ export interface Backend {
   /** `installed` says nothing of whether it works. */
   state: 'uninstalled' | 'down' | 'installed' | 'unseen';
   evidence: string[];
+  /** The Service, and the workloads and pods behind it. */
+  parts?: KubeObject[];
 }
 
 function backendAt(view: View, namespace: string, name: string): Backend {
@@ -17,7 +19,8 @@ function backendAt(view: View, namespace: string, name: string): Backend {
   if (service.state === 'unknown') return { state: 'unseen', evidence: [`${title} was not seen`] };
 
   const selector = { matchLabels: textMap(service.value.body, 'spec.selector') };
-  if (Object.keys(selector.matchLabels).length === 0) return { state: 'installed', evidence: [] };
+  if (Object.keys(selector.matchLabels).length === 0)
+    return { state: 'installed', evidence: [], parts: [service.value] };
   const [allWorkloads, allPods] = [workloadsIn(view, namespace), view.list({ type: 'pods', namespace })];
   const workloads = allWorkloads.items.filter((workload) => selects(selector, podLabels(workload)));
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
@@ -25,7 +28,7 @@ function backendAt(view: View, namespace: string, name: string): Backend {
     pods.some((pod) => isConditionTrue(pod, 'Ready')) ||
     workloads.some((workload) => replicasOf(workload).ready > 0)
   ) {
-    return { state: 'installed', evidence: [] };
+    return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
   }
   const behind = workloads[0] ?? pods[0];
   if (behind) return { state: 'down', evidence: [`${title} is backed by ${fullName(behind)}, which is not ready`] };

@@ -1,5 +1,6 @@
 import type { CollectorCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
+import type { Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
@@ -19,13 +20,18 @@ function collection(dependent: KubeObject, owner: KubeObject): Change {
     : { op: 'delete', object: dependent, inForeground: true };
 }
 
+export function blockingDependents(view: View, owner: KubeObject): Listing {
+  const { items, gaps } = dependentsOf(view, owner);
+  return {
+    items: items.filter(({ owners }) => owners.some(({ uid, blocksDeletion }) => uid === owner.uid && blocksDeletion)),
+    gaps,
+  };
+}
+
 export function explainForeground(view: View, object: KubeObject): Explanation {
   if (object.deletedAt === undefined) return {};
   const { deletedAt } = object;
-  const { items, gaps } = dependentsOf(view, object);
-  const blockers = items.filter(({ owners }) =>
-    owners.some(({ uid, blocksDeletion }) => uid === object.uid && blocksDeletion),
-  );
+  const { items: blockers, gaps } = blockingDependents(view, object);
   const cause: CollectorCause = {
     code: 'collector-idle',
     object,

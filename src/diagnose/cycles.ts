@@ -3,8 +3,7 @@ import type { Finding } from '../model/diagnosis.ts';
 import { isDeleting } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { FOREGROUND } from './collector.ts';
-import { dependentsOf } from './surveys.ts';
+import { blockingDependents, FOREGROUND } from './collector.ts';
 import type { View } from './view.ts';
 
 /** Adds a cause to objects in foreground deletion that wait for each other. */
@@ -35,10 +34,8 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
 
     const uids = new Set(members.map(({ object }) => object.uid));
     // One release opens the cycle. It must be of a member that waits for nothing outside it.
-    const opener = members.find(
-      (member) =>
-        member.causes.every(({ finalizer }) => finalizer !== FOREGROUND) &&
-        blockersOf(member).every((uid) => uids.has(uid)),
+    const opener = members.find(({ object }) =>
+      blockingDependents(view, object).items.every(({ uid }) => uids.has(uid)),
     );
     const evidence = [
       `the cycle: ${some(
@@ -54,7 +51,7 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
         finalizer: FOREGROUND,
         first: [],
         mayRelease: member === opener,
-        gaps: dependentsOf(view, object).gaps,
+        gaps: blockingDependents(view, object).gaps,
         evidence,
       });
     }

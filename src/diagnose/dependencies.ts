@@ -86,7 +86,7 @@ export function missing(object: KubeObject, finalizer: string | undefined, what:
     code: 'dependency-missing',
     object,
     finalizer,
-    problem: `${what} went first, and the cleanup needs it`,
+    problem: `${what} is gone, and the cleanup needs it`,
     evidence,
     advice,
   };

@@ -13,7 +13,7 @@ import { statusOf } from './controller-status.ts';
 import { dependenciesOf, missing, missingAmong } from './dependencies.ts';
 import { explainDrain } from './drain.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
-import { holdersOf, inUse } from './holders.ts';
+import { holdersOf, inUse, isInTerminatingNamespace } from './holders.ts';
 import { type Inference, inferController } from './inferred-controller.ts';
 import type { View } from './view.ts';
 
@@ -120,7 +120,10 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
   const status = controller && statusOf(view, controller);
   const holders = holdersOf(view, object, entry);
   const held = combined([
-    waitingFor(holders.items, finalizer),
+    waitingFor(
+      holders.items.filter((holder) => isDeleting(holder) || isInTerminatingNamespace(view, holder)),
+      finalizer,
+    ),
     { causes: inUse(view, object, finalizer, holders.items) },
     explainDrain(view, object, finalizer),
   ]);

@@ -87,7 +87,7 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
         purpose: 'Delete the holder, if that is meant',
         command: ['kubectl', 'delete', ...argumentsFor(holder)],
       })),
-      mayPass: true,
+      mayPass: live.every((holder) => holder.owners.length > 0 || isInTerminatingNamespace(view, holder)),
     },
   ];
 }

@@ -57,7 +57,7 @@ function letsUpdate(rule: JsonObject, type: string): boolean {
   );
 }
 
-function accountsThatMayUpdate(view: View, { type, namespace }: KubeObject): Account[] {
+function grantsFor(view: View, { type, namespace }: KubeObject): (Account & { binding: KubeObject })[] {
   return view.once(`updaters|${type}|${namespace}`, () => {
     const local = (resource: string): readonly KubeObject[] =>
       namespace ? view.list({ type: `${resource}.${RBAC}`, namespace }).items : [];
@@ -70,7 +70,7 @@ function accountsThatMayUpdate(view: View, { type, namespace }: KubeObject): Acc
       granting(view.list({ type: `clusterroles.${RBAC}` }).items),
     );
     const roles = new Set([...clusterRoles, ...granting(local('roles'))]);
-    const accounts = [...view.list({ type: `clusterrolebindings.${RBAC}` }).items, ...local('rolebindings')]
+    return [...view.list({ type: `clusterrolebindings.${RBAC}` }).items, ...local('rolebindings')]
       .filter(({ body }) => roles.has(`${text(body, 'roleRef.kind')}/${text(body, 'roleRef.name')}`))
       .flatMap((binding) =>
         objects(binding.body, 'subjects[]')
@@ -78,9 +78,9 @@ function accountsThatMayUpdate(view: View, { type, namespace }: KubeObject): Acc
           .map((subject) => ({
             namespace: text(subject, 'namespace') ?? binding.namespace ?? '',
             name: text(subject, 'name') ?? '',
+            binding,
           })),
       );
-    return uniqueBy(accounts, accountName);
   });
 }
 
@@ -124,7 +124,7 @@ function infer(view: View, object: KubeObject, finalizer: string, manager: strin
   const evidence = manager ? [`it was added by field manager ${manager}`] : [];
   const telling = manager && !SAYS_NOTHING.test(manager) ? manager : undefined;
   const workloads = workloadsIn(view).items;
-  const accounts = accountsThatMayUpdate(view, object);
+  const accounts = uniqueBy(grantsFor(view, object), accountName).map(({ namespace, name }) => ({ namespace, name }));
   const leases = view
     .list({ type: TYPES.leases })
     .items.filter(({ name }) => telling && (name === telling || name.startsWith(`${telling}-l`)));
@@ -166,4 +166,11 @@ export function inferController(view: View, object: KubeObject, finalizer: strin
   return view.once(`inferred|${finalizer}|${manager}|${object.type}|${object.namespace}`, () =>
     infer(view, object, finalizer, manager),
   );
+}
+
+/** The bindings that give an account its own right to update an object. */
+export function grantsTo(view: View, object: KubeObject, account: Account): KubeObject[] {
+  return grantsFor(view, object)
+    .filter((grant) => accountName(grant) === accountName(account))
+    .map(({ binding }) => binding);
 }

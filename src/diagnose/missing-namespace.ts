@@ -10,6 +10,10 @@ const FURNITURE =
   /^(default|builder|deployer|(kube-root|openshift-service)-ca\.crt|istio-ca-root-cert|system:.*|(default|builder|deployer)-(dockercfg|token)-\w+)$/;
 const FURNITURE_TYPES = ['serviceaccounts', 'configmaps', 'secrets', 'rolebindings.rbac.authorization.k8s.io'];
 
+export function isFurniture({ type, name }: KubeObject): boolean {
+  return ['events', 'endpoints'].includes(type) || (FURNITURE_TYPES.includes(type) && FURNITURE.test(name));
+}
+
 /** The object outlived its namespace, and the API server lets nobody update it. */
 export function missingNamespaceCause(
   view: View,
@@ -31,10 +35,7 @@ export function missingNamespaceCause(
 /** What someone has put in a namespace since a time. A namespace that closeout made is not deleted over these. */
 export function newcomersIn(view: View, namespace: string, since: number): Listing {
   const { items, gaps } = contentsOf(view, namespace);
-  const isNew = ({ type, name, owners, createdAt = Infinity }: KubeObject): boolean =>
-    createdAt >= since &&
-    owners.length === 0 &&
-    !['events', 'endpoints'].includes(type) &&
-    !(FURNITURE_TYPES.includes(type) && FURNITURE.test(name));
+  const isNew = (object: KubeObject): boolean =>
+    (object.createdAt ?? Infinity) >= since && object.owners.length === 0 && !isFurniture(object);
   return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
 }

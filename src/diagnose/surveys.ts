@@ -22,7 +22,7 @@ function clusterQuery(view: View): SurveyQuery | undefined {
   });
 }
 
-/** What is being deleted or has an owner, anywhere, and all that terminating namespaces hold. */
+/** What is being deleted or has an owner or a finalizer, anywhere, and all that terminating namespaces hold. */
 export function surveyOfCluster(view: View): Listing {
   const query = clusterQuery(view);
   if (!query) return view.list({ type: 'namespaces', metadataOnly: true });
@@ -60,4 +60,9 @@ export function dependentsOf(view: View, { namespace, uid }: KubeObject): Listin
     };
   });
   return { items: byOwner.get(uid)?.map(({ dependent }) => dependent) ?? [], gaps };
+}
+
+/** The metadata of every object. */
+export function everythingInCluster(view: View): Listing {
+  return surveyed(view, { keep: 'all' });
 }

@@ -39,14 +39,17 @@ export function isPending(gaps: readonly Unseen[]): boolean {
  * so a rule is plain code that runs again once the answer is in.
  */
 export class View {
-  readonly needs = new Map<string, Need>();
+  readonly needs: Map<string, Need>;
   /** Every gap that a rule ran into. */
-  readonly gaps = new Set<Unseen>();
+  readonly gaps: Set<Unseen>;
   readonly snapshot: Snapshot;
   readonly options: DiagnoseOptions;
   readonly #memo = new Map<string, unknown>();
 
-  constructor(snapshot: Snapshot, options: DiagnoseOptions) {
+  /** A view that is made from a `parent` notes its needs and gaps there. */
+  constructor(snapshot: Snapshot, options: DiagnoseOptions, parent?: View) {
+    this.needs = parent?.needs ?? new Map();
+    this.gaps = parent?.gaps ?? new Set();
     this.snapshot = snapshot;
     this.options = options;
   }

@@ -31,7 +31,7 @@ function operationOf({ op }: Change): string {
   return op === 'delete' ? 'DELETE' : op === 'create' ? 'CREATE' : 'UPDATE';
 }
 
-function ruleCovers(rule: JsonObject, change: Change, exactVersion: boolean): boolean {
+export function ruleCovers(rule: JsonObject, change: Change, exactVersion: boolean): boolean {
   const { object } = change;
   const lists = (field: string, value: string): boolean =>
     texts(rule, `${field}[]`).some((entry) => entry === '*' || entry === value);
@@ -50,7 +50,7 @@ function ruleCovers(rule: JsonObject, change: Change, exactVersion: boolean): bo
   );
 }
 
-function namespaceSelected(view: View, selector: unknown, object: KubeObject): boolean {
+export function namespaceSelected(view: View, selector: unknown, object: KubeObject): boolean {
   if (object.type === 'namespaces') return selects(selector, object.labels);
   if (!object.namespace || (selects(selector, {}) && objects(selector, 'matchExpressions[]').length === 0)) return true;
   const namespace = known(view.object({ type: 'namespaces', name: object.namespace }));

@@ -3,8 +3,6 @@ import type { DiagnoseOptions } from '../diagnose/view.ts';
 import type { Advice } from '../model/advice.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
-import { hasRealUid } from '../model/object.ts';
-import { targetKey } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Consent, Outcome, Plan, Refusal, Step } from '../model/step.ts';
@@ -13,6 +11,7 @@ import { Applier } from './apply.ts';
 import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
 import { observe } from './observe.ts';
+import { pinned } from './pinning.ts';
 import type { World } from './world.ts';
 
 /** How long a running controller gets for a new deletion, unless something was cleared for it. */
@@ -53,17 +52,6 @@ interface Look {
   plan: Plan;
   took: number;
   staleAt: number;
-}
-
-/** Binds each named goal to the object first seen, so that a successor of the same name is left alone. */
-function pinned(goals: readonly Goal[], { roots, absent }: Diagnosis): Goal[] {
-  const uids = new Map([
-    ...absent.map((target) => [targetKey(target), 'absent'] as const),
-    ...roots.filter(({ object }) => hasRealUid(object)).map(({ object }) => [targetKey(object), object.uid] as const),
-  ]);
-  return goals.map((goal) =>
-    goal.kind === 'gone' ? { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) } : goal,
-  );
 }
 
 class Convergence {
@@ -196,10 +184,10 @@ class Convergence {
     const failed = uniqueBy([...tried, ...unclosed.map(({ step }) => step)], ({ id }) => id);
     const refusals = [...last.plan.refusals, ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? [])];
     const { roots, restorations } = last.diagnosis;
+    const open = roots.length + restorations.length + refusals.length + last.plan.steps.length + last.plan.waits.length;
     return {
       ending,
-      isComplete:
-        ending !== 'interrupted' && roots.length + restorations.length + refusals.length + last.plan.steps.length === 0,
+      isComplete: ending !== 'interrupted' && open === 0,
       run: outcomes.length > 0 ? this.#run.journal.run : undefined,
       before: first.diagnosis,
       after: last.diagnosis,

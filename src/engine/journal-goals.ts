@@ -5,7 +5,7 @@ import { isProviderName, type Owner, ownerKey } from '../model/external.ts';
 import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { placedLabel, type Target, targetKey } from '../model/ref.ts';
+import { placedLabel, type Target, TYPES, targetKey } from '../model/ref.ts';
 
 function objectOf({ object }: StepRecord): KubeObject | undefined {
   if (!object) return undefined;
@@ -52,6 +52,8 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
   });
   for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
     const { step, object } = group[0];
+    if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
+      irreversible.push(`the deletion of whatever ${placedLabel(object)} contained`);
     if (!step.object?.isWhole) irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
     else if (object.type === 'pods') irreversible.push(`the removal of ${placedLabel(object)}: a pod would start anew`);
     else {

@@ -84,9 +84,14 @@ async function settle<T extends { needs: Need[] }>(world: World, snapshot: Snaps
 }
 
 /** Answers one rule's question. */
-export async function ask<T>(world: World, snapshot: Snapshot, rule: (view: View) => T): Promise<T> {
+export async function ask<T>(
+  world: World,
+  snapshot: Snapshot,
+  rule: (view: View) => T,
+  options: DiagnoseOptions = { dryRuns: false, providers: false },
+): Promise<T> {
   const { value } = await settle(world, snapshot, () => {
-    const view = new View(snapshot, { dryRuns: false, providers: false });
+    const view = new View(snapshot, options);
     return { value: rule(view), needs: [...view.needs.values()] };
   });
   return value;

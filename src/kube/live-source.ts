@@ -32,7 +32,7 @@ function relevance({ keep, whole }: SurveyQuery): ListOptions['keep'] {
   return (raw) => {
     const metadata = at(raw, 'metadata');
     return (
-      Boolean(at(metadata, 'deletionTimestamp') ?? at(metadata, 'ownerReferences')) ||
+      Boolean(at(metadata, 'deletionTimestamp') ?? at(metadata, 'ownerReferences') ?? at(metadata, 'finalizers')) ||
       wholeNamespaces.has(text(metadata, 'namespace') ?? '')
     );
   };
@@ -91,9 +91,7 @@ export class LiveSource implements ClusterSource {
       .filter(({ namespaced }) => namespaced || query.namespace === undefined)
       .sort((a, b) => rank(a) - rank(b));
     const options = { cached: this.freshness === 'cached', keep: relevance(query) };
-    const all = joinListings(
-      await Promise.all(deletable.map((type) => this.#surveyType(type, query.namespace, options))),
-    );
+    const all = joinListings(await Promise.all(deletable.map((type) => this.#surveyType(type, query, options))));
     const silent = gaps.map(
       (gap): Unseen => (this.#exclude.includes(gap.resource) ? { ...gap, reason: 'excluded' } : gap),
     );
@@ -118,19 +116,22 @@ export class LiveSource implements ClusterSource {
       : { state: 'unknown', gap: gapFrom(reply, type.name, namespace) };
   }
 
-  async #surveyType(type: ResourceType, namespace: string | undefined, options: ListOptions): Promise<Listing> {
+  async #surveyType(type: ResourceType, query: SurveyQuery, options: ListOptions): Promise<Listing> {
     if (this.#exclude.includes(type.name)) return { items: [], gaps: [{ resource: type.name, reason: 'excluded' }] };
+    const { namespace, labelSelector } = query;
     const listing = await listObjects(
       this.#transport,
       type,
-      { type: type.name, namespace, metadataOnly: true },
+      { type: type.name, namespace, labelSelector, metadataOnly: true },
       options,
     );
     if (listing.gaps[0]?.reason !== 'unreadable' || !type.namespaced || namespace) return listing;
     // One undecodable object fails every list that covers it, but the other namespaces can be read.
     const namespaces = await this.list({ type: 'namespaces', metadataOnly: true });
     const each = joinListings(
-      await Promise.all(namespaces.items.map(({ name }) => this.#surveyType(type, name, options))),
+      await Promise.all(
+        namespaces.items.map(({ name }) => this.#surveyType(type, { ...query, namespace: name }, options)),
+      ),
     );
     return each.gaps.length > 0 && namespaces.gaps.length === 0 ? each : { items: each.items, gaps: listing.gaps };
   }

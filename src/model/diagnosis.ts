@@ -4,6 +4,7 @@ import { reachable, sortBy } from './collections.ts';
 import type { Inventory, Owner } from './external.ts';
 import type { Fact, Unseen } from './fact.ts';
 import type { FinalizerEntry } from './finalizer.ts';
+import type { Deletion, Forecast, Orphan } from './forecast.ts';
 import type { KubeObject } from './object.ts';
 import type { Opening } from './opening.ts';
 import { type Target, targetKey } from './ref.ts';
@@ -24,6 +25,10 @@ export type Goal =
   | { kind: 'swept'; owner: Owner }
   /** This object, as the journal has it, exists again. */
   | { kind: 'restored'; object: KubeObject }
+  /** These objects are deleted, in the order that works. */
+  | { kind: 'deleted'; deletion: Deletion }
+  /** Past deletions have left nothing, or none of the things in `only`. What is younger than `olderThan` is spared. */
+  | { kind: 'no-orphans'; namespace?: string | undefined; only?: Target[] | undefined; olderThan: number }
   /** No guard that this run opened is still open. */
   | { kind: 'closed'; run: string };
 
@@ -61,6 +66,10 @@ export interface Diagnosis {
   sweeps: { owner: Owner; inventory: Fact<Inventory> }[];
   /** Objects to restore that do not exist yet, with what blocks their creation. */
   restorations: Finding[];
+  forecasts: Forecast[];
+  /** Live objects to delete, with what blocks that. Only wave 0 is due. */
+  removals: { finding: Finding; wave: number }[];
+  orphans: Orphan[];
   /** `spent` once it has expired or its objects are gone. */
   openings: (Opening & { spent: boolean })[];
   unseen: Unseen[];

@@ -18,10 +18,12 @@ export interface ListQuery {
 /** The metadata of every type, in one namespace or the whole cluster. */
 export interface SurveyQuery {
   namespace?: string | undefined;
-  /** `relevant` drops live objects that have no owner and lie outside `whole`. */
+  /** `relevant` drops live objects that have no owner or finalizer and lie outside `whole`. */
   keep: 'all' | 'relevant';
   /** Namespaces of which every object is kept. */
   whole?: string[] | undefined;
+  /** A hint to spare the server, so callers filter again. */
+  labelSelector?: string | undefined;
 }
 
 export type ObjectQuery = Target & { apiVersion?: string | undefined };
@@ -52,7 +54,7 @@ const KEYS: { [K in NeedKind]: (query: Queries[K]) => string } = {
     [query.type, query.namespace, query.apiVersion, query.metadataOnly, query.labelSelector, query.fieldSelector].join(
       '|',
     ),
-  survey: (query) => [query.namespace, query.keep, query.whole].join('|'),
+  survey: (query) => [query.namespace, query.keep, query.whole, query.labelSelector].join('|'),
   object: (query) => `${targetKey(query)}|${query.apiVersion ?? ''}`,
   probe: probeKey,
   inventory: ownerKey,

@@ -32,8 +32,14 @@ function remediesOf(finding: Finding, consent: Consent): Remedy[] {
     finding.causes.some(
       (other) => other.finalizer === finalizer && ['in-use', 'eviction-blocked'].includes(other.code),
     );
+  // A provider's doubt already says what it misses.
+  const isToldByProvider = ({ code, finalizer }: Cause): boolean =>
+    code === 'dependency-missing' &&
+    finding.causes.some(
+      (other) => isControllerCause(other) && other.finalizer === finalizer && other.debt.kind === 'external',
+    );
   const each = finding.causes
-    .filter((cause) => !isAbandoned(cause) && !(isControllerCause(cause) && isInUse(cause)))
+    .filter((cause) => !isAbandoned(cause) && !isToldByProvider(cause) && !(isControllerCause(cause) && isInUse(cause)))
     .map((cause) => ({ cause, remedy: remedyFor(cause, consent) }));
   // Where one cause has a way to release a finalizer, another's refusal of the same one is moot.
   const released = new Set(each.flatMap(({ remedy }) => remedy.steps?.map(releasedBy) ?? []));

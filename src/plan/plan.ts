@@ -8,6 +8,7 @@ import { guarded } from './guards.ts';
 import { planObject } from './object.ts';
 import { closeStep, openGuards } from './openings.ts';
 import { changeStep, merged, type Remedy } from './remedy.ts';
+import { planRemovals } from './removals.ts';
 
 function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
   const cleanup = cleanupOf(owner, inventory);
@@ -40,6 +41,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   const reached = reachable(diagnosis.roots, (finding) => awaited(diagnosis.findings, finding));
   const objectPlans = [
     ...sortBy(reached, ({ object }) => targetKey(object)).map((finding) => planObject(finding, consent)),
+    ...planRemovals(diagnosis, consent),
     ...diagnosis.restorations.map((finding) =>
       guarded(
         finding,

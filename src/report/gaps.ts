@@ -37,10 +37,7 @@ export function openingLines({ openings, now }: Diagnosis, invocation: Invocatio
     ],
     ...(spent
       ? indented([
-          commandLine(
-            'Any finish closes it, as does this',
-            shell(closeout(invocation, 'finish', '--all', '-A', '--older-than', '87600h')),
-          ),
+          commandLine('Any finish closes it, as does this', shell(closeout(invocation, 'orphans', '--delete'))),
         ])
       : []),
   ]);

@@ -20,7 +20,7 @@ export function refJson(ref: Ref): object {
   return { apiVersion, kind, namespace, name, uid: hasRealUid(ref) ? uid : undefined };
 }
 
-function stamp(time: number | undefined): string | undefined {
+export function stamp(time: number | undefined): string | undefined {
   return time === undefined ? undefined : new Date(time).toISOString().replace('.000Z', 'Z');
 }
 
@@ -41,7 +41,7 @@ function causeJson(cause: Cause, invocation: Invocation): object {
 }
 
 export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): object {
-  const { roots, findings, unseen, openings } = diagnosis;
+  const { roots, findings, unseen } = diagnosis;
   return {
     schemaVersion: SCHEMA_VERSION,
     stuck: roots.map((root) => ({
@@ -51,12 +51,7 @@ export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): obj
       causes: rootCauses(findings, root).map((cause) => causeJson(cause, invocation)),
     })),
     wouldLeak: leaksOf(diagnosis).found.map(({ place, resource: { type, id, name } }) => ({ place, type, id, name })),
-    openGuards: openings.map(({ guard, bypass, run, expires }) => ({
-      guard: refJson(guard),
-      webhook: 'webhook' in bypass ? bypass.webhook : undefined,
-      run,
-      expires: stamp(expires),
-    })),
+    openGuards: openGuardsJson(diagnosis),
     unseen,
   };
 }
@@ -124,4 +119,13 @@ export function historyJson(runs: readonly RunRecord[]): object {
       })),
     })),
   };
+}
+
+export function openGuardsJson({ openings }: Diagnosis): object[] {
+  return openings.map(({ guard, bypass, run, expires }) => ({
+    guard: refJson(guard),
+    webhook: 'webhook' in bypass ? bypass.webhook : undefined,
+    run,
+    expires: stamp(expires),
+  }));
 }

@@ -21,7 +21,10 @@ export function likenessOf({ id, action }: Step): string {
 
 function phraseFor(steps: [Step, ...Step[]]): Phrase {
   const [{ action, later }] = steps;
-  if (action.do !== 'change') return describeAction(action);
+  if (action.do !== 'change') {
+    const { verb, subject } = describeAction(action);
+    return { verb, subject: later ? `${subject} (when its turn comes)` : subject };
+  }
   const { kind, namespace } = action.change.object;
   const names = steps.flatMap((step) => (step.action.do === 'change' ? step.action.change.object.name : []));
   const many = `${counted(steps.length, `${kind} object`)}${namespace ? ` in ${namespace}` : ''}: ${some(names)}`;

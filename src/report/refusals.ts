@@ -24,7 +24,7 @@ export function refusalGroups(refusals: readonly Refusal[], again: string[], inv
       (entry) => JSON.stringify(entry),
     ).slice(0, 4);
     const waysOut = advice.map((entry) => ({ purpose: entry.purpose, command: commandOf(entry, invocation) }));
-    const flags = consentFlags(related.flatMap((refusal) => refusal.consent ?? []));
+    const flags = consent ? consentFlags(related.flatMap((refusal) => refusal.consent ?? [])) : [];
     const purpose = consent
       ? `${waysOut.length > 0 ? 'Or go' : 'Go'} ahead anyway (${consent.risk})`
       : waysOut.length > 0

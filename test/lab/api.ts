@@ -22,6 +22,7 @@ export class Api {
     path: string,
     body?: unknown,
     contentType = 'application/json',
+    extraHeaders = {},
   ): Promise<{ status: number; body: Manifest }> {
     const payload = body === undefined ? '' : JSON.stringify(body);
     const headers = {
@@ -29,6 +30,7 @@ export class Api {
       'content-type': contentType,
       'content-length': Buffer.byteLength(payload),
       'user-agent': 'lab',
+      ...extraHeaders,
     };
     return new Promise((done, fail) => {
       https

@@ -17,7 +17,9 @@ function saved(content: string | Buffer) {
 async function causesIn(from: string, input?: string) {
   const run = await new User().run(`why ns/shop -o json --from ${from}`, { input });
   expect(run.code, run.stderr).toBe(1);
-  return run.json().stuck[0].causes.map(({ code, object, finalizer, confirmed }) => [code, object.kind, finalizer, confirmed]);
+  return run
+    .json()
+    .stuck[0].causes.map(({ code, object, finalizer, confirmed }) => [code, object.kind, finalizer, confirmed]);
 }
 
 describeLive('reading what kubectl printed', {}, (lab) => {
@@ -29,17 +31,33 @@ describeLive('reading what kubectl printed', {}, (lab) => {
   const each = (format: string) => Promise.all(TYPES.map((type) => get(type, format)));
 
   beforeAll(async () => {
-    const ingress = await lab.kit.ingress(await lab.kit.namespace('shop'), 'web', { finalizers: ['ingress.k8s.aws/resources'] });
+    const ingress = await lab.kit.ingress(await lab.kit.namespace('shop'), 'web', {
+      finalizers: ['ingress.k8s.aws/resources'],
+    });
     await lab.kit.webhook({ resources: ['ingresses'], blocks: ingress });
     await lab.kit.deleteNamespace('shop', ingress);
     await until('the conditions', async () => (await lab.api.get(lab.kit.namespaceRef('shop'))).status.conditions);
   });
 
   it('gives the same likely causes for every ordinary way of saving', async () => {
-    const [yaml, json, yamls, jsons] = [await get(TYPES.join(), 'yaml'), await get(TYPES.join(), 'json'), await each('yaml'), await each('json')];
-    const paths = ['/api/v1/namespaces', '/apis/networking.k8s.io/v1/ingresses', '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations'];
+    const [yaml, json, yamls, jsons] = [
+      await get(TYPES.join(), 'yaml'),
+      await get(TYPES.join(), 'json'),
+      await each('yaml'),
+      await each('json'),
+    ];
+    const paths = [
+      '/api/v1/namespaces',
+      '/apis/networking.k8s.io/v1/ingresses',
+      '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations',
+    ];
     const raws = await Promise.all(paths.map((path) => lab.kit.cluster.kubectl('get', '--raw', path)));
-    const bare = raws.flatMap((raw, n) => JSON.parse(raw).items.map((item) => ({ ...item, metadata: { ...item.metadata, selfLink: `${paths[n]}/${item.metadata.name}` } })));
+    const bare = raws.flatMap((raw, n) =>
+      JSON.parse(raw).items.map((item) => ({
+        ...item,
+        metadata: { ...item.metadata, selfLink: `${paths[n]}/${item.metadata.name}` },
+      })),
+    );
     const windows = `\ufeff${yaml.replaceAll('\n', '\r\n')}`;
     const ways = {
       yaml,
@@ -54,7 +72,9 @@ describeLive('reading what kubectl printed', {}, (lab) => {
       windows,
       powerShell: Buffer.from(windows, 'utf16le'),
       bigEndian: Buffer.from(`\ufeff${json}`, 'utf16le').swap16(),
-      withClusterInfo: (await lab.kit.cluster.kubectl('cluster-info', 'dump')) + `==== START logs for container a of pod b/c ====\n{ NAME: [\n==== END logs for container a of pod b/c ====\n${json}`,
+      withClusterInfo:
+        (await lab.kit.cluster.kubectl('cluster-info', 'dump')) +
+        `==== START logs for container a of pod b/c ====\n{ NAME: [\n==== END logs for container a of pod b/c ====\n${json}`,
     };
     for (const [way, content] of Object.entries(ways)) expect(await causesIn(saved(content)), way).toEqual(LIKELY);
 
@@ -70,15 +90,24 @@ describeLive('reading what kubectl printed', {}, (lab) => {
     const from = saved(await lab.kit.cluster.kubectl('get', 'ns', 'shop', '-o', 'yaml'));
     expect(await causesIn(from)).toEqual([['controller-gone', 'Namespace', 'ingress.k8s.aws/resources', false]]);
     expect((await new User().run(`why ns/shop --from ${from}`)).stdout).toContain('To confirm');
-    expect((await new User().run(`finish ns/shop --dry-run -o json --from ${saved(await get(TYPES.join(), 'json'))}`)).json().steps).toEqual([]);
+    expect(
+      (await new User().run(`finish ns/shop --dry-run -o json --from ${saved(await get(TYPES.join(), 'json'))}`)).json()
+        .steps,
+    ).toEqual([]);
   });
 
   it('refuses what it cannot read, with the file, the line and what to run', async () => {
     const yaml = await get('ingresses', 'yaml');
-    const laughs = ['a0: &a0 [x, x]', ...Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`)].join('\n');
+    const laughs = [
+      'a0: &a0 [x, x]',
+      ...Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`),
+    ].join('\n');
     const refusals: [string | Buffer, RegExp][] = [
       [await lab.kit.cluster.kubectl('get', 'ns'), /dump, line 1: this is a table.*\n.*kubectl get/],
-      [yaml + (await lab.kit.cluster.kubectl('describe', 'ns', 'shop')), new RegExp(`line ${yaml.split('\n').length}: this is the output of describe`)],
+      [
+        yaml + (await lab.kit.cluster.kubectl('describe', 'ns', 'shop')),
+        new RegExp(`line ${yaml.split('\n').length}: this is the output of describe`),
+      ],
       [`${yaml}---\nkind: [\n`, new RegExp(`line ${yaml.split('\n').length + 2}: not valid`)],
       [(await get('ingresses', 'json')).slice(0, 400), /line \d+: not valid/],
       ['metadata: {name: x}', /x has no kind/],

@@ -149,15 +149,13 @@ describeLive('following every wait', {}, (lab) => {
     for (const object of objects) await lab.api.delete(object);
     const causes = async () =>
       (await lab.kit.user().run(`why pvc/data -n ${namespace} -o json`)).json().stuck[0].causes;
-    await expect
-      .poll(causes)
-      .toMatchObject([
-        {
-          code: 'controller-gone',
-          object: { kind: 'VolumeSnapshotContent' },
-          summary: 'csi-snapshotter of disk.example.com is gone',
-        },
-      ]);
+    await expect.poll(causes).toMatchObject([
+      {
+        code: 'controller-gone',
+        object: { kind: 'VolumeSnapshotContent' },
+        summary: 'csi-snapshotter of disk.example.com is gone',
+      },
+    ]);
   });
 
   it.concurrent("from a Machine's drain to the budget that blocks it", async ({ expect }) => {
@@ -271,7 +269,7 @@ describeLive('following every wait', {}, (lab) => {
     };
     await lab.api.delete(lab.kit.namespaceRef(namespace));
     const guard = await lab.kit.webhook({
-      resources: ['*/*'],
+      resources: ['configmaps', 'namespaces', 'namespaces/finalize'],
       operations: ['DELETE', 'UPDATE'],
       with: { namespaceSelector },
       blocks: doomed,

@@ -1,0 +1,85 @@
+import { observe } from '../../engine/observe.ts';
+import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
+import type { OrphanSweep } from '../../model/external.ts';
+import { Failure } from '../../model/failure.ts';
+import { type Target, targetKey } from '../../model/ref.ts';
+import type { Result } from '../../model/result.ts';
+import { counted } from '../../model/words.ts';
+import { isPartial, unseenLines } from '../../report/gaps.ts';
+import { columns, type Line, paragraphs } from '../../report/lines.ts';
+import { doubtsOf, orphanRows, orphansJson, orphansLines, orphanTable } from '../../report/orphans.ts';
+import { inventoriesOf } from '../../report/sweep.ts';
+import { targetLabel } from '../../report/why.ts';
+import { runChange } from '../change.ts';
+import { EXIT } from '../io.ts';
+import { emit } from '../output.ts';
+import type { Request } from '../request.ts';
+import { type Session, scopeOf, withSession } from '../session.ts';
+import { targetsOf } from '../targets.ts';
+
+const USUAL_AGE = 10 * 60_000;
+
+/** With `--cloud`, a word that is not TYPE/NAME is a cloud resource's id or name. */
+function namesIn(request: Request, session: Session): { inside: Target[] | undefined; outside: string[] } {
+  const { arguments: words, flags } = request;
+  const outside = flags.cloud ? words.filter((word) => !/^[\w.-]+\/[^/]+$/.test(word)) : [];
+  const rest = words.filter((word) => !outside.includes(word));
+  return {
+    inside: words.length === 0 ? undefined : rest.length > 0 ? targetsOf({ ...request, arguments: rest }, session) : [],
+    outside,
+  };
+}
+
+function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: string[] = []): void {
+  const found = new Set(diagnosis.orphans.map(({ object }) => targetKey(object)));
+  const resources = inventoriesOf(diagnosis).flatMap(({ resources, spared = [] }) => [...resources, ...spared]);
+  const isJudged = inventoriesOf(diagnosis).length > 0 && doubtsOf(diagnosis).length === 0;
+  const [stranger] = [
+    ...inside.filter((target) => !found.has(targetKey(target))).map(targetLabel),
+    ...outside.filter((word) => isJudged && !resources.some(({ id, name }) => word === id || word === name)),
+  ];
+  if (stranger)
+    throw new Failure(`${stranger} is not among the leftovers.`, 'List them with: kubectl closeout orphans');
+}
+
+function verdict({ before, after, ending, isComplete }: Result): Line[] {
+  const left = orphanRows(after);
+  const names = new Set(left.map(({ name }) => name));
+  const removed = orphanRows(before).filter(({ name }) => !names.has(name)).length;
+  const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
+  const summary =
+    removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];
+  return paragraphs(summary, columns(orphanTable(shown, after.now)), isComplete ? unseenLines(after.unseen) : []);
+}
+
+export function run(request: Request): Promise<number> {
+  const { flags, io, invocation } = request;
+  if (!flags.delete && (flags.yes || flags.dryRun || flags.abandon || flags.takeOver))
+    throw new Failure('That flag only applies to --delete.', 'Add --delete, or drop it.');
+  if (flags.cloud && flags.namespace !== undefined && request.arguments.length === 0)
+    throw new Failure('--cloud covers the whole cluster.', 'Drop -n, or name the resources.');
+  const olderThan = flags.olderThan ?? USUAL_AGE;
+  return withSession(request, 'consistent', async (session) => {
+    const { inside, outside } = namesIn(request, session);
+    const sweep: OrphanSweep = { orphans: true, olderThan, only: outside };
+    const goals: Goal[] = [{ kind: 'no-orphans', namespace: scopeOf(request), only: inside, olderThan }];
+    if (flags.cloud && (!inside || outside.length > 0))
+      goals.push({ kind: 'swept', owner: { provider: flags.cloud, sweep } });
+    if (flags.delete) {
+      const inspect = (diagnosis: Diagnosis, isFirst: boolean): unknown =>
+        isFirst && requireOrphans(diagnosis, inside, outside);
+      const isLacking = ({ after }: Result): boolean =>
+        inside ? orphanRows(after).length > 0 : isPartial(after.unseen);
+      return runChange(request, session.world, { goals, inspect, verdict, isLacking });
+    }
+    const { diagnosis } = await observe(session.world, goals, { dryRuns: false, providers: true }, io.signal);
+    requireOrphans(diagnosis, inside, outside);
+    const deleteCommand = [...io.program, ...request.without('--output'), '--delete'];
+    emit(request, {
+      text: () => orphansLines(diagnosis, deleteCommand, invocation),
+      data: () => orphansJson(diagnosis),
+    });
+    const found = orphanRows(diagnosis).length + diagnosis.openings.length + doubtsOf(diagnosis).length;
+    return found > 0 || isPartial(diagnosis.unseen) ? EXIT.stuck : EXIT.clean;
+  });
+}

@@ -1,0 +1,68 @@
+import { groupBy } from '../../model/collections.ts';
+import type { Effect } from '../../model/forecast.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { label } from '../../model/ref.ts';
+import { counted } from '../../model/words.ts';
+import { backendOf } from '../backend.ts';
+import { inFull } from '../examine.ts';
+import { controllerFor } from '../finalizer.ts';
+import { serviceUsers } from '../service-users.ts';
+import { surveyOfCluster } from '../surveys.ts';
+import type { View } from '../view.ts';
+import { WORKLOAD_TYPES } from '../workloads.ts';
+import type { Doomed } from './doomed.ts';
+import { controllerParts, foreignFinalizers } from './needs.ts';
+import { Projection } from './projection.ts';
+
+/** Objects that stay, and whose finalizer nobody would be left to remove. */
+function stranded(view: View, doomed: Doomed): Effect[] {
+  const staying = surveyOfCluster(view).items.filter(
+    (object) => !doomed.has(object.uid) && object.finalizers.length > 0,
+  );
+  const orphaned = staying.flatMap((seen) => {
+    const object = foreignFinalizers(view, seen).length > 0 ? inFull(view, seen) : undefined;
+    return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
+      if (!object) return [];
+      const { running } = controllerParts(view, object, finalizer);
+      const loses = running.length > 0 && running.every(({ uid }) => doomed.has(uid));
+      return loses ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name } : [];
+    });
+  });
+  return [...groupBy(orphaned, ({ finalizer }) => finalizer)].map(([finalizer, group]) => ({
+    kind: 'breakage',
+    code: 'controller-lost',
+    summary: `${counted(group.length, 'object')} that ${group.length === 1 ? 'stays' : 'stay'} would be left without ${group[0].controller}, and hang on ${finalizer} when deleted`,
+    objects: group.map(({ object }) => object),
+    advice: [{ purpose: 'Delete those first, while the controller runs' }],
+    abandon: finalizer,
+  }));
+}
+
+function withoutBackend(view: View, doomed: Doomed): Effect[] {
+  const after = new Projection(view, doomed, new Set(doomed.keys()));
+  const lost = serviceUsers(view).filter(
+    ({ object, service, failsClosed }) =>
+      failsClosed &&
+      !doomed.has(object.uid) &&
+      backendOf(view, service).state !== 'uninstalled' &&
+      backendOf(after, service).state === 'uninstalled',
+  );
+  return [...groupBy(lost, ({ object }) => object.uid).values()].map(([{ object, role }]) => ({
+    kind: 'breakage',
+    code: 'backend-lost',
+    summary: `the ${role} would be left without its backend`,
+    objects: [object],
+    advice: [{ purpose: `Delete ${label(object)} too, or point it elsewhere` }],
+    abandon: label(object),
+  }));
+}
+
+/** What a deletion would break in the rest of the cluster. */
+export function breakagesOf(view: View, doomed: Doomed): Effect[] {
+  const takes = (types: string[]): boolean => [...doomed.values()].some(({ type }: KubeObject) => types.includes(type));
+  const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
+  return [
+    ...(takesWorkloads ? stranded(view, doomed) : []),
+    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, doomed) : []),
+  ];
+}

@@ -1,0 +1,42 @@
+import type { Deletion } from '../../model/forecast.ts';
+import { hasRealUid, type KubeObject } from '../../model/object.ts';
+import { type Ref, TYPES } from '../../model/ref.ts';
+import { aroundConverters, readAroundConverter } from '../conversion.ts';
+import { inFull } from '../examine.ts';
+import { contentsOf, dependentsOf } from '../surveys.ts';
+import type { View } from '../view.ts';
+
+/** The objects that a deletion takes, by UID. */
+export type Doomed = ReadonlyMap<string, KubeObject>;
+
+/** Those that still exist. A successor of the same name is another object. */
+export function existing(view: View, refs: readonly Ref[]): KubeObject[] {
+  return refs.flatMap((ref) => {
+    const fact = readAroundConverter(view, { type: ref.type, namespace: ref.namespace, name: ref.name });
+    return fact.state === 'present' && (fact.value.uid === ref.uid || !hasRealUid(ref)) ? fact.value : [];
+  });
+}
+
+export function instancesOf(view: View, crd: KubeObject): readonly KubeObject[] {
+  return aroundConverters(view, view.list({ type: crd.name, metadataOnly: true })).items;
+}
+
+/** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
+export function doomedBy(view: View, { targets, early }: Deletion): Doomed {
+  const doomed = new Map(existing(view, [...targets, ...early]).map((object) => [object.uid, object]));
+  const gone = new Set([...targets, ...early].map(({ uid }) => uid));
+  for (const object of doomed.values()) {
+    const taken = [
+      ...(object.type === 'namespaces' ? contentsOf(view, object.name).items : []),
+      ...(object.type === TYPES.crds ? instancesOf(view, object) : []),
+      ...(object.finalizers.includes('orphan') ? [] : dependentsOf(view, object).items).filter(({ owners }) =>
+        owners.every(({ uid }) => doomed.has(uid) || gone.has(uid)),
+      ),
+    ];
+    for (const next of taken) if (!doomed.has(next.uid)) doomed.set(next.uid, next);
+  }
+  for (const object of doomed.values()) {
+    if (object.finalizers.length > 0 || object.type === 'pods') doomed.set(object.uid, inFull(view, object) ?? object);
+  }
+  return doomed;
+}

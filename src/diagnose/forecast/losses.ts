@@ -1,0 +1,83 @@
+import { known } from '../../model/fact.ts';
+import type { Effect } from '../../model/forecast.ts';
+import { text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { label, TYPES } from '../../model/ref.ts';
+import { counted, some } from '../../model/words.ts';
+import type { View } from '../view.ts';
+import { type Doomed, instancesOf } from './doomed.ts';
+
+/** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
+const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
+
+const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
+
+/** Deleting such a volume oneself leaks its disk. It is its provisioner's to delete, once its claim has gone. */
+export function awaitsReclaim(object: KubeObject): boolean {
+  const isUnguarded = !object.finalizers.some((finalizer) => RECLAIM_FINALIZERS.includes(finalizer));
+  return (
+    object.type === 'persistentvolumes' &&
+    policyOf(object) === 'Delete' &&
+    isUnguarded &&
+    ['Bound', 'Released'].includes(text(object.body, 'status.phase') ?? '')
+  );
+}
+
+function ofVolumes(view: View, doomed: Doomed): Effect[] {
+  const all = [...doomed.values()];
+  const volumes = all
+    .filter(({ type }) => type === 'persistentvolumeclaims')
+    .flatMap(({ body }) => {
+      const name = text(body, 'spec.volumeName');
+      return (name && known(view.object({ type: 'persistentvolumes', name }))) || [];
+    });
+  const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
+    objects.length > 0 ? [{ kind, code, objects, summary }] : [];
+  const retained = new Map(
+    [...volumes, ...all]
+      .filter((object) => object.type === 'persistentvolumes' && policyOf(object) === 'Retain')
+      .map((volume) => [volume.uid, volume]),
+  );
+  return [
+    ...effect(
+      'leak',
+      'volume-before-claim',
+      all.filter(awaitsReclaim),
+      'a volume that is deleted before its claim has gone and been reclaimed leaks its disk',
+    ),
+    ...effect(
+      'note',
+      'volume-retained',
+      [...retained.values()],
+      'their reclaim policy keeps these disks, and they go on costing money',
+    ),
+    ...effect(
+      'note',
+      'volume-deleted',
+      volumes.filter((volume) => policyOf(volume) === 'Delete' && !doomed.has(volume.uid)),
+      'these volumes and their data go with their claims',
+    ),
+  ];
+}
+
+function ofCrds(view: View, targets: readonly KubeObject[]): Effect[] {
+  const meant = new Set(
+    targets.flatMap(({ uid, type, name }) => (type === 'namespaces' ? [uid, `in ${name}`] : [uid])),
+  );
+  return targets
+    .filter(({ type }) => type === TYPES.crds)
+    .flatMap((crd): Effect[] => {
+      const others = instancesOf(view, crd).filter(
+        ({ uid, namespace, owners }) =>
+          ![uid, `in ${namespace}`, ...owners.map((owner) => owner.uid)].some((key) => meant.has(key)),
+      );
+      const namespaces = [...new Set(others.flatMap(({ namespace }) => namespace ?? []))];
+      const summary = `${label(crd)} takes ${counted(others.length, 'instance')} with it${namespaces.length > 0 ? `, in ${some(namespaces)}` : ''}`;
+      return others.length > 0 ? [{ kind: 'leak', code: 'instances-destroyed', summary, objects: others }] : [];
+    });
+}
+
+/** What a deletion would leak, or destroy beyond what it names. */
+export function lossesOf(view: View, targets: readonly KubeObject[], doomed: Doomed): Effect[] {
+  return [...ofVolumes(view, doomed), ...ofCrds(view, targets)];
+}

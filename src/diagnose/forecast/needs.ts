@@ -1,0 +1,125 @@
+import type { Change } from '../../model/change.ts';
+import { known } from '../../model/fact.ts';
+import { at, objects, text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { splitApiVersion, TYPES } from '../../model/ref.ts';
+import { backendOf } from '../backend.ts';
+import { tracesOf } from '../controller-status.ts';
+import { dependenciesOf } from '../dependencies.ts';
+import { controllerFor, entryFor } from '../finalizer.ts';
+import { holdersOf } from '../holders.ts';
+import { grantsTo } from '../inferred-controller.ts';
+import type { View } from '../view.ts';
+import { namespaceSelected, ruleCovers, webhooksFor } from '../webhooks.ts';
+import { serviceAccountOf } from '../workloads.ts';
+import type { Doomed } from './doomed.ts';
+
+const ADMISSION = 'admissionregistration.k8s.io';
+
+/** The finalizers that something other than Kubernetes has to remove. */
+export function foreignFinalizers(view: View, object: KubeObject): string[] {
+  return object.finalizers.filter((finalizer) => entryFor(view, object, finalizer)?.controller?.runs !== 'built-in');
+}
+
+/** The workloads and pods of a finalizer's controller, and its Leases. */
+export function controllerParts(
+  view: View,
+  object: KubeObject,
+  finalizer: string,
+): { running: KubeObject[]; leases: KubeObject[] } {
+  const { controller } = controllerFor(view, object, finalizer);
+  const { workloads = [], pods = [], leases = [] } = controller ? tracesOf(view, controller) : {};
+  return { running: [...workloads, ...pods], leases };
+}
+
+/** The service accounts of a controller, and the bindings that let them update this object. */
+export function rightsOf(view: View, object: KubeObject, running: KubeObject[]): KubeObject[] {
+  return running.flatMap((part) => {
+    const account = { namespace: part.namespace ?? '', name: serviceAccountOf(part) };
+    return [known(view.object({ type: 'serviceaccounts', ...account })) ?? [], grantsTo(view, object, account)].flat();
+  });
+}
+
+/** All that has to be there until an object has gone. */
+export function neededBy(view: View, object: KubeObject): KubeObject[] {
+  const ofFinalizers = foreignFinalizers(view, object).flatMap((finalizer) => {
+    const { running } = controllerParts(view, object, finalizer);
+    const dependencies = dependenciesOf(view, object, entryFor(view, object, finalizer)).flatMap(
+      (target) => known(view.object(target)) ?? [],
+    );
+    const webhooks = webhooksFor(view, { op: 'release', object, finalizer });
+    const backends = webhooks.flatMap(({ spec }) => backendOf(view, at(spec, 'clientConfig.service')).parts ?? []);
+    return [...running, ...rightsOf(view, object, running), ...dependencies, ...backends];
+  });
+  return ofFinalizers.filter(({ uid }) => uid !== object.uid);
+}
+
+/** What has to go before an object can. */
+export function holdersAmong(view: View, object: KubeObject, doomed: Doomed): KubeObject[] {
+  return object.finalizers
+    .flatMap((finalizer) => holdersOf(view, object, entryFor(view, object, finalizer)).items)
+    .flatMap(({ uid }) => doomed.get(uid) ?? []);
+}
+
+export interface LostParameter {
+  binding: KubeObject;
+  parameter: KubeObject;
+  /** The doomed objects that the policy will refuse once its parameter has gone. */
+  covered: KubeObject[];
+}
+
+/** Policies that deny when their parameter is missing, where the deletion takes the parameter. A dry run cannot show these. */
+export function lostParameters(view: View, doomed: Doomed): LostParameter[] {
+  const bindings = view.list({ type: `validatingadmissionpolicybindings.${ADMISSION}` }).items;
+  return bindings.flatMap((binding) => {
+    const reference = at(binding.body, 'spec.paramRef');
+    if (doomed.has(binding.uid) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
+    const policy = known(
+      view.object({
+        type: `validatingadmissionpolicies.${ADMISSION}`,
+        name: text(binding.body, 'spec.policyName') ?? '',
+      }),
+    );
+    const kind = at(policy?.body, 'spec.paramKind');
+    const type = view.typeOfKind(splitApiVersion(text(kind, 'apiVersion') ?? '').group, text(kind, 'kind') ?? '');
+    if (!policy || doomed.has(policy.uid) || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
+
+    const covers = (object: KubeObject): boolean => {
+      const changes: Change[] = [
+        { op: 'delete', object },
+        ...(object.finalizers.length > 0 ? [{ op: 'touch', object } as const] : []),
+      ];
+      const selectors = [
+        at(policy.body, 'spec.matchConstraints.namespaceSelector'),
+        at(binding.body, 'spec.matchResources.namespaceSelector'),
+      ];
+      const rules = objects(policy.body, 'spec.matchConstraints.resourceRules[]');
+      return (
+        rules.some((rule) => changes.some((change) => ruleCovers(rule, change, false))) &&
+        selectors.every((selector) => namespaceSelected(view, selector, object))
+      );
+    };
+    const home = text(reference, 'namespace');
+    const all = [...doomed.values()];
+    return all
+      .filter(
+        (object) =>
+          object.type === type?.name &&
+          object.name === text(reference, 'name') &&
+          (home ?? object.namespace) === object.namespace,
+      )
+      .map((parameter) => {
+        // Without a namespace of its own, the parameter is looked for in each request's.
+        const uses = (object: KubeObject): boolean =>
+          home !== undefined || !parameter.namespace || object.namespace === parameter.namespace;
+        return {
+          binding,
+          parameter,
+          covered: all.filter(
+            (object) => object !== parameter && object.type !== TYPES.crds && uses(object) && covers(object),
+          ),
+        };
+      })
+      .filter(({ covered }) => covered.length > 0);
+  });
+}

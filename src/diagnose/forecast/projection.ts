@@ -1,0 +1,44 @@
+import { type Listing, present } from '../../model/fact.ts';
+import { type Answers, type ListQuery, needKey, type ObjectQuery, type SurveyQuery } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { View } from '../view.ts';
+import type { Doomed } from './doomed.ts';
+
+/** The same facts as they will be: what is doomed is deleting, and what has `vanished` is gone. The usual rules then say what hangs. */
+export class Projection extends View {
+  readonly #doomed: Doomed;
+  readonly #vanished: ReadonlySet<string>;
+
+  constructor(base: View, doomed: Doomed, vanished: ReadonlySet<string>) {
+    // A dry run tells of the cluster as it is, so it is no use once something has vanished.
+    super(
+      base.snapshot,
+      { ...base.options, providers: false, dryRuns: base.options.dryRuns && vanished.size === 0 },
+      base,
+    );
+    this.#doomed = doomed;
+    this.#vanished = vanished;
+  }
+
+  projected(object: KubeObject): KubeObject {
+    return this.#doomed.has(object.uid) && object.deletedAt === undefined ? { ...object, deletedAt: this.now } : object;
+  }
+
+  override list(query: ListQuery): Listing {
+    return this.once(needKey({ kind: 'list', query }), () => this.#project(super.list(query)));
+  }
+
+  override survey(query: SurveyQuery): Listing {
+    return this.#project(super.survey(query));
+  }
+
+  override object(query: ObjectQuery): Answers['object'] {
+    const fact = super.object(query);
+    if (fact.state !== 'present') return fact;
+    return this.#vanished.has(fact.value.uid) ? { state: 'absent' } : present(this.projected(fact.value));
+  }
+
+  #project({ items, gaps }: Listing): Listing {
+    return { items: items.filter(({ uid }) => !this.#vanished.has(uid)).map((object) => this.projected(object)), gaps };
+  }
+}

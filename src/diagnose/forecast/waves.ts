@@ -1,0 +1,108 @@
+import { groupBy, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
+import type { Deletion, Wave } from '../../model/forecast.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { isInTerminatingNamespace } from '../holders.ts';
+import { isFurniture } from '../missing-namespace.ts';
+import type { View } from '../view.ts';
+import type { Doomed } from './doomed.ts';
+import { awaitsReclaim } from './losses.ts';
+import { foreignFinalizers, holdersAmong, lostParameters, neededBy } from './needs.ts';
+
+/** The order of the targets that are left once the finalizers are done. */
+const LATER: { reason: string; takes(object: KubeObject): boolean }[] = [
+  {
+    reason: 'webhooks and APIs, before their backends',
+    takes: ({ type }) => [...WEBHOOK_TYPES, TYPES.apiServices].includes(type),
+  },
+  { reason: 'the rest', takes: ({ type }) => !['namespaces', TYPES.crds, 'persistentvolumes'].includes(type) },
+  { reason: 'what contains the others', takes: ({ type }) => type !== 'persistentvolumes' },
+  { reason: 'volumes, after their claims', takes: () => true },
+];
+
+/** Peels off what waits for nothing. What is left in a cycle goes together. */
+function layers(objects: KubeObject[], before: (object: KubeObject) => KubeObject[]): KubeObject[][] {
+  const found: KubeObject[][] = [];
+  for (const left = new Map(objects.map((object) => [object.uid, object])); left.size > 0; ) {
+    const free = [...left.values()].filter(
+      (object) => !before(object).some(({ uid }) => uid !== object.uid && left.has(uid)),
+    );
+    found.push(free.length > 0 ? free : [...left.values()]);
+    for (const { uid } of found.at(-1) ?? []) left.delete(uid);
+  }
+  return found;
+}
+
+/** What has to go while the rest still stands, in layers. */
+function earlyWaves(view: View, doomed: Doomed): Wave[] {
+  const finalized = [...doomed.values()].filter(
+    (object) => object.type !== 'namespaces' && foreignFinalizers(view, object).length > 0 && !awaitsReclaim(object),
+  );
+  // The API server makes a namespace's furniture again until the namespace is deleted.
+  const parameters = lostParameters(view, doomed).flatMap(({ parameter, covered }) =>
+    covered
+      .filter(
+        (object) => object.type !== 'namespaces' && (!isFurniture(object) || isInTerminatingNamespace(view, object)),
+      )
+      .map((user) => ({ user, needed: parameter })),
+  );
+  const edges = [
+    ...finalized.flatMap((user) => neededBy(view, user).map((needed) => ({ user, needed }))),
+    ...parameters,
+  ];
+  const usersOf = groupBy(edges, ({ needed }) => needed.uid);
+  const ownersOf = (object: KubeObject): KubeObject[] => object.owners.flatMap(({ uid }) => doomed.get(uid) ?? []);
+  const needed = new Set(
+    [
+      ...reachable(
+        edges.flatMap(({ needed }) => doomed.get(needed.uid) ?? []),
+        ownersOf,
+      ),
+    ].map(({ uid }) => uid),
+  );
+  const early = [
+    ...reachable([...finalized, ...parameters.map(({ user }) => user)], (object) => holdersAmong(view, object, doomed)),
+  ];
+
+  // An owner would make the object again, so the deletion starts at the top, short of anything that is still needed.
+  const mayGo = (owner: KubeObject): boolean =>
+    !needed.has(owner.uid) && !['namespaces', TYPES.crds].includes(owner.type);
+  const lineOf = (object: KubeObject): KubeObject[] => [...reachable([object], (next) => ownersOf(next).filter(mayGo))];
+  const topsOf = (object: KubeObject): KubeObject[] => {
+    const tops = lineOf(object).filter((next) => !ownersOf(next).some(mayGo));
+    return tops.length > 0 ? tops : [object];
+  };
+  const dependentsOf = groupBy(
+    [...doomed.values()].flatMap((dependent) => dependent.owners.map(({ uid }) => ({ uid, dependent }))),
+    ({ uid }) => uid,
+  );
+  const before = (object: KubeObject): KubeObject[] => [
+    ...holdersAmong(view, object, doomed),
+    ...[...reachable([object], ({ uid }) => dependentsOf.get(uid)?.map(({ dependent }) => dependent) ?? [])].flatMap(
+      ({ uid }) => usersOf.get(uid)?.map(({ user }) => user) ?? [],
+    ),
+  ];
+  const earlier = new Map(early.map((object) => [object.uid, before(object)]));
+  return layers(early, ({ uid }) => earlier.get(uid) ?? []).map((awaited) => {
+    // What its owner has not taken along by now is deleted itself.
+    const objects = uniqueBy(
+      awaited.flatMap((object) => (lineOf(object).slice(1).some(isDeleting) ? [object] : topsOf(object))),
+      ({ uid }) => uid,
+    );
+    return { reason: 'while what their cleanup needs is still there', objects, awaited };
+  });
+}
+
+/** The order that works. */
+export function wavesOf(view: View, deletion: Deletion, targets: readonly KubeObject[], doomed: Doomed): Wave[] {
+  const waves = earlyWaves(view, doomed);
+  const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
+  let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));
+  for (const { reason, takes } of LATER) {
+    const objects = left.filter(takes);
+    left = left.filter((object) => !takes(object));
+    if (objects.length > 0)
+      waves.push({ reason, objects: objects.filter((object) => !awaitsReclaim(object)), awaited: objects });
+  }
+  return waves.map((wave) => ({ ...wave, objects: sortBy(wave.objects, targetKey) }));
+}

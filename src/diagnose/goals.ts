@@ -1,0 +1,87 @@
+import type { Diagnosis, Finding, Goal } from '../model/diagnosis.ts';
+import type { Unseen } from '../model/fact.ts';
+import type { Deletion } from '../model/forecast.ts';
+import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
+import type { Target } from '../model/ref.ts';
+import { readAroundConverter } from './conversion.ts';
+import { forecastOf, removalOf } from './forecast/forecast.ts';
+import { orphansIn } from './orphans/orphans.ts';
+import { restorationOf } from './restoration.ts';
+import { overdue } from './stuck.ts';
+import { causeOfGap } from './unreadable.ts';
+import type { View } from './view.ts';
+
+/** One goal's share of a diagnosis. */
+export type Aim = Partial<
+  Pick<Diagnosis, 'live' | 'absent' | 'unread' | 'sweeps' | 'restorations' | 'forecasts' | 'removals' | 'orphans'>
+> & {
+  /** The objects to examine. */
+  deleting?: KubeObject[];
+  unreadable?: Finding[];
+};
+
+/** What keeps closeout from reading a target may be what keeps it from being deleted. */
+function unread(view: View, target: Target, gap: Unseen): Aim {
+  const { apiVersion = '', kind = target.type } = view.type(target.type) ?? {};
+  const object = standIn({ ...target, apiVersion, kind });
+  const cause = causeOfGap(view, object, gap);
+  return cause
+    ? { unreadable: [{ object, waits: [], causes: [cause], rejections: [], entries: new Map() }] }
+    : { unread: [{ target, gap }] };
+}
+
+function atObject(view: View, target: Target, uid: string | undefined): Aim {
+  const fact = readAroundConverter(view, target);
+  if (fact.state === 'unknown') return unread(view, target, fact.gap);
+  if (fact.state === 'absent' || (uid ?? fact.value.uid) !== fact.value.uid) return { absent: [target] };
+  return isDeleting(fact.value) ? { deleting: [fact.value] } : { live: [fact.value] };
+}
+
+function atRestoration(view: View, object: KubeObject): Aim {
+  const fact = view.object(object);
+  if (fact.state === 'unknown') return { unread: [{ target: object, gap: fact.gap }] };
+  return fact.state === 'present' ? { live: [fact.value] } : { restorations: [restorationOf(view, object)] };
+}
+
+/** The first wave that still has members is the one under way. */
+function atDeletion(view: View, deletion: Deletion): Aim {
+  const forecast = forecastOf(view, deletion);
+  const members = forecast.waves.slice(0, 1).flatMap(({ objects, awaited }) => [...objects, ...awaited]);
+  return {
+    forecasts: [forecast],
+    deleting: members.filter(isDeleting),
+    removals: forecast.waves.flatMap(({ objects }, wave) =>
+      objects.flatMap((object) => removalOf(view, object)).map((finding) => ({ finding, wave })),
+    ),
+    // A failed read must not pass for a wave that has ended.
+    unread: [...deletion.targets, ...deletion.early].flatMap((target) => {
+      const fact = readAroundConverter(view, { type: target.type, namespace: target.namespace, name: target.name });
+      return fact.state === 'unknown' ? { target, gap: fact.gap } : [];
+    }),
+  };
+}
+
+export function aimAt(view: View, goal: Goal): Aim {
+  switch (goal.kind) {
+    case 'gone':
+      return atObject(view, goal.target, goal.uid);
+    case 'unstuck':
+      return { deleting: overdue(view, goal) };
+    case 'swept':
+      return { sweeps: [{ owner: goal.owner, inventory: view.inventory(goal.owner) }] };
+    case 'restored':
+      return atRestoration(view, goal.object);
+    case 'deleted':
+      return atDeletion(view, goal.deletion);
+    case 'no-orphans': {
+      const orphans = orphansIn(view, goal);
+      const taken = orphans.filter(({ spared }) => !spared).map(({ object }) => object);
+      const removals = view.options.dryRuns
+        ? taken.flatMap((object) => removalOf(view, object)).map((finding) => ({ finding, wave: 0 }))
+        : [];
+      return { orphans, removals, deleting: taken.filter(isDeleting) };
+    }
+    case 'closed':
+      return {};
+  }
+}

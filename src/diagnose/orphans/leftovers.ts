@@ -1,0 +1,96 @@
+import { groupBy } from '../../model/collections.ts';
+import { describeGap, type Listing } from '../../model/fact.ts';
+import type { Orphan } from '../../model/forecast.ts';
+import { objects, text } from '../../model/json.ts';
+import type { KubeObject, OwnerReference } from '../../model/object.ts';
+import { splitApiVersion } from '../../model/ref.ts';
+import { webhookRemoval } from '../admission.ts';
+import { backendOf } from '../backend.ts';
+import { helmRecords, releaseOf } from '../helm.ts';
+import { serviceUsers } from '../service-users.ts';
+import { couldHideObjects } from '../unreadable.ts';
+import type { View } from '../view.ts';
+import { WORKLOAD_TYPES } from '../workloads.ts';
+
+/** `unsure` is why it cannot be deleted even by name. */
+export type Leftover = Omit<Orphan, 'spared'> & { unsure?: string | undefined };
+
+const CODES = { webhook: 'dead-webhook', 'aggregated API': 'dead-apiservice', converter: 'dead-converter' } as const;
+
+export function withDeadBackends(view: View): Leftover[] {
+  const dead = serviceUsers(view).filter(({ service }) => backendOf(view, service).state === 'uninstalled');
+  return [...groupBy(dead, ({ object }) => object.uid).values()].map((group): Leftover => {
+    const { role, object, service } = group[0];
+    const leftover = { code: CODES[role], object, reason: backendOf(view, service).evidence.join('; ') };
+    if (group.length >= objects(object.body, 'webhooks[]').length) return leftover;
+    const advice = group.map(({ name = '' }) => webhookRemoval(view, { guard: object, name }));
+    return { ...leftover, unsure: 'its other webhooks are not dead', advice };
+  });
+}
+
+export function strandedObjects(view: View, { items }: Listing): Leftover[] {
+  const namespaces = new Set(items.flatMap(({ type, name }) => (type === 'namespaces' ? name : [])));
+  return items
+    .filter(({ namespace, type }) => namespace !== undefined && !namespaces.has(namespace) && type !== 'events')
+    .filter(({ namespace = '' }) => view.object({ type: 'namespaces', name: namespace }).state === 'absent')
+    .map((object) => ({ code: 'stranded', object, reason: `namespace ${object.namespace} no longer exists` }));
+}
+
+/** Why the collector can never settle a reference. Undefined if it can, or the owner may live. */
+function deadEnd(view: View, dependent: KubeObject, owner: OwnerReference): string | undefined {
+  const type = view.typeOfKind(splitApiVersion(owner.apiVersion).group, owner.kind);
+  const named = `its owner, ${owner.kind} ${owner.name}, is gone`;
+  if (!type) return `${named}, and that kind is no longer served`;
+  if (type.namespaced && !dependent.namespace) return `${named}, and was in a namespace`;
+  if (type.apiVersion === owner.apiVersion) return undefined;
+  const fact = view.object({
+    type: type.name,
+    namespace: type.namespaced ? dependent.namespace : undefined,
+    name: owner.name,
+  });
+  const isGone = fact.state === 'absent' || (fact.state === 'present' && fact.value.uid !== owner.uid);
+  return isGone ? `${named}, and is named by ${owner.apiVersion}, which may no longer be served` : undefined;
+}
+
+/** An owner is matched by UID: it may live on under another version or group. */
+export function uncollectable(view: View, { items, gaps }: Listing): Leftover[] {
+  const uids = new Set(items.map(({ uid }) => uid));
+  const gap = gaps.find((found) => couldHideObjects(view, found));
+  return items
+    .filter(({ owners }) => owners.length > 0 && !owners.some(({ uid }) => uids.has(uid)))
+    .flatMap((object): Leftover[] => {
+      const [reason, ...others] = object.owners.map((owner) => deadEnd(view, object, owner));
+      const unsure = gap && `its owner may be among ${describeGap(gap)}`;
+      return reason && others.every(Boolean) ? [{ code: 'uncollectable', object, reason, unsure }] : [];
+    });
+}
+
+export function releasedVolumes(view: View): Leftover[] {
+  return view
+    .list({ type: 'persistentvolumes' })
+    .items.filter(({ body }) => ['Released', 'Failed'].includes(text(body, 'status.phase') ?? ''))
+    .map((object) => {
+      const claim = `${text(object.body, 'spec.claimRef.namespace')}/${text(object.body, 'spec.claimRef.name')}`;
+      return {
+        code: 'released-volume',
+        object,
+        reason: `its claim ${claim} is gone; deleting the volume may leave its disk`,
+      };
+    });
+}
+
+export function helmLeftovers(view: View, { items }: Listing): Leftover[] {
+  // Flux can keep the record in another namespace, and Helm's SQL driver keeps none in the cluster.
+  const records = helmRecords(view);
+  const recorded = new Set(records.items.map(({ labels }) => labels.name));
+  const keyOf = (object: KubeObject): string => JSON.stringify(releaseOf(object) ?? null);
+  const running = new Set(
+    items.filter(({ type, deletedAt }) => WORKLOAD_TYPES.includes(type) && deletedAt === undefined).map(keyOf),
+  );
+  return items.flatMap((object): Leftover[] => {
+    const release =
+      object.namespace || object.owners.length > 0 || records.gaps.length > 0 ? undefined : releaseOf(object);
+    if (!release || recorded.has(release.name) || running.has(keyOf(object))) return [];
+    return [{ code: 'helm-leftover', object, reason: `Helm release ${release.namespace}/${release.name} is gone` }];
+  });
+}

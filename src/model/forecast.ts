@@ -1,0 +1,58 @@
+import type { Advice } from './advice.ts';
+import type { Cause } from './cause.ts';
+import type { KubeObject } from './object.ts';
+import type { Ref } from './ref.ts';
+
+/** A deletion that has not been made yet. */
+export interface Deletion {
+  targets: Ref[];
+  /** What the first look found to go early. An object stays part of the deletion though its owner has gone. */
+  early: Ref[];
+  /** Only what has to go before the rest is deleted. The rest is left to Helm. */
+  onlyClearTheWay: boolean;
+}
+
+/** Something that a deletion does beside deleting. */
+export interface Effect {
+  kind: 'breakage' | 'leak' | 'note';
+  code: string;
+  summary: string;
+  objects: KubeObject[];
+  advice?: Advice[] | undefined;
+  /** For a breakage: what `--abandon` takes to accept it. */
+  abandon?: string | undefined;
+}
+
+export interface Wave {
+  reason: string;
+  /** What is deleted. */
+  objects: KubeObject[];
+  /** What goes as a result, and must be gone before the next wave. */
+  awaited: KubeObject[];
+}
+
+export interface Forecast {
+  /** The targets and all that goes with them. */
+  size: number;
+  /** `byOrder`: nothing is wrong yet, and the right order avoids it. */
+  hangs: { cause: Cause; byOrder: boolean }[];
+  effects: Effect[];
+  waves: Wave[];
+}
+
+/** What a past deletion left in the cluster. */
+export interface Orphan {
+  code:
+    | 'dead-webhook'
+    | 'dead-apiservice'
+    | 'dead-converter'
+    | 'stranded'
+    | 'uncollectable'
+    | 'released-volume'
+    | 'helm-leftover';
+  object: KubeObject;
+  reason: string;
+  /** Why `--delete` leaves it. */
+  spared: string | undefined;
+  advice?: Advice[] | undefined;
+}

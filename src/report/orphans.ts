@@ -1,0 +1,93 @@
+import { unique } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { placedLabel } from '../model/ref.ts';
+import { age, counted } from '../model/words.ts';
+import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
+import { isPartial, openingLines, unseenLines } from './gaps.ts';
+import { openGuardsJson, refJson, SCHEMA_VERSION, stamp } from './json.ts';
+import { columns, type Line, paragraphs, toned } from './lines.ts';
+import { inventoriesOf } from './sweep.ts';
+
+/** One leftover, in the cluster or outside it. */
+export interface OrphanRow {
+  code: string;
+  name: string;
+  createdAt: number | undefined;
+  reason: string;
+  spared: string | undefined;
+  identity: object;
+}
+
+export function orphanRows(diagnosis: Diagnosis): OrphanRow[] {
+  const outside = inventoriesOf(diagnosis).flatMap(({ resources, spared = [], place }) =>
+    [...resources.map((resource) => ({ ...resource, reason: resource.kept })), ...spared].map(
+      ({ type, id, name, createdAt, madeFor, reason }) => ({
+        code: 'cloud-resource',
+        name: `${type} ${name}`,
+        createdAt,
+        reason: madeFor ? `${madeFor} is gone` : 'it belongs to another leftover',
+        spared: reason,
+        identity: { resource: { place, type, id, name } },
+      }),
+    ),
+  );
+  const inside = diagnosis.orphans.map(({ code, object, reason, spared }) => ({
+    code,
+    name: placedLabel(object),
+    createdAt: object.createdAt,
+    reason,
+    spared,
+    identity: { object: refJson(object) },
+  }));
+  return [...inside, ...outside];
+}
+
+export function doubtsOf(diagnosis: Diagnosis): string[] {
+  return unique(inventoriesOf(diagnosis).flatMap(({ doubt }) => doubt ?? []));
+}
+
+export function orphanTable(rows: readonly OrphanRow[], now: number): string[][] {
+  const cells = rows.map(({ code, name, createdAt, reason, spared }) => [
+    code,
+    name,
+    createdAt === undefined ? '<unknown>' : age(now - createdAt),
+    spared ? `${reason} (kept: ${spared})` : reason,
+  ]);
+  return rows.length > 0 ? [['KIND', 'NAME', 'AGE', 'WHY'], ...cells] : [];
+}
+
+export function orphansVerdict(diagnosis: Diagnosis): string {
+  const { length } = orphanRows(diagnosis);
+  const caveat = isPartial(diagnosis.unseen) || doubtsOf(diagnosis).length > 0 ? ', as far as could be seen' : '';
+  const cloud = diagnosis.sweeps.length > 0 ? '' : ' No cloud was checked; add --cloud for that.';
+  return `${length > 0 ? `${counted(length, 'leftover')} of past deletions` : 'Nothing is left over'}${caveat}.${cloud}`;
+}
+
+export function orphansLines(diagnosis: Diagnosis, deleteCommand: string[], invocation: Invocation): Line[] {
+  const rows = orphanRows(diagnosis);
+  return paragraphs(
+    [[toned(rows.length > 0 ? 'red' : 'green', orphansVerdict(diagnosis))]],
+    columns(orphanTable(rows, diagnosis.now)),
+    diagnosis.orphans.flatMap(({ advice = [] }) => advice).map((advice) => adviceLine(advice, invocation)),
+    openingLines(diagnosis, invocation),
+    doubtsOf(diagnosis).map((doubt) => [toned('yellow', 'The cloud could not be judged: '), `${doubt}.`]),
+    unseenLines(diagnosis.unseen),
+    rows.some(({ spared }) => !spared) ? [commandLine('Delete all that is not kept', shell(deleteCommand))] : [],
+  );
+}
+
+export function orphansJson(diagnosis: Diagnosis): object {
+  return {
+    schemaVersion: SCHEMA_VERSION,
+    orphans: orphanRows(diagnosis).map(({ code, identity, createdAt, reason, spared }) => ({
+      code,
+      ...identity,
+      createdAt: stamp(createdAt),
+      reason,
+      kept: spared,
+    })),
+    openGuards: openGuardsJson(diagnosis),
+    doubts: doubtsOf(diagnosis),
+    unseen: diagnosis.unseen,
+  };
+}

@@ -1,0 +1,343 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { uniqueName } from '../lab/kit.ts';
+import { describeLive } from '../lab/live.ts';
+import { Operator } from '../lab/operator.ts';
+import { scratchFolder, until } from '../lab/processes.ts';
+
+const documents = (manifests: Manifest[]) => manifests.map((manifest) => JSON.stringify(manifest)).join('\n---\n');
+
+function file(manifests: Manifest[]) {
+  const path = join(scratchFolder(), 'manifest.yaml');
+  writeFileSync(path, documents(manifests));
+  return path;
+}
+
+function chart(manifests: Manifest[]) {
+  const folder = scratchFolder();
+  mkdirSync(join(folder, 'templates'));
+  writeFileSync(join(folder, 'Chart.yaml'), 'apiVersion: v2\nname: app\nversion: 1.0.0\n');
+  writeFileSync(join(folder, 'templates', 'all.yaml'), documents(manifests));
+  return folder;
+}
+
+const configMap = (name: string, metadata = {}) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name, ...metadata },
+});
+
+describeLive('check and delete', {}, (lab) => {
+  const findings = async (line: string) => {
+    const run = await lab.kit.user().run(`check ${line} -o json`);
+    return {
+      code: run.code,
+      found: run.json().findings.map(({ kind, code, byOrder }) => `${kind} ${code}${byOrder ? ' by order' : ''}`),
+    };
+  };
+
+  /** Each stages one cluster, and returns what to delete in kubectl's words. */
+  const HANGS_BY_ORDER: Record<string, [string, (operator: Operator, namespace: string) => Promise<string>]> = {
+    'K2, K6: the operator is in the namespace': [
+      'controller-gone',
+      async (operator, namespace) => {
+        await operator.install(namespace);
+        await operator.database(namespace, 'a');
+        return `ns/${namespace}`;
+      },
+    ],
+    'K7: the credentials are in the namespace': [
+      'dependency-missing',
+      async (operator, namespace) => {
+        await operator.install(await lab.kit.namespace());
+        await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+        await operator.database(namespace, 'a', { secretRef: { name: 'creds' } });
+        return `ns/${namespace}`;
+      },
+    ],
+    "K8: the operator's rights are in the namespace": [
+      'dependency-missing',
+      async (operator, namespace) => {
+        await operator.install(await lab.kit.namespace(), namespace);
+        await operator.database(namespace, 'a');
+        return `ns/${namespace}`;
+      },
+    ],
+    'K3: one manifest has the operator and its CRD, and an owner holds the instance': [
+      'finalizer-unknown',
+      async (operator, namespace) => {
+        const manifests = await operator.install(namespace);
+        const owner = await lab.kit.configMap(namespace, 'owner');
+        await operator.database(
+          namespace,
+          'a',
+          {},
+          { ownerReferences: [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'owner', uid: owner.metadata.uid }] },
+        );
+        return `-f ${file([...manifests, operator.crd(), configMap('owner', { namespace })])}`;
+      },
+    ],
+  };
+
+  it.concurrent.for(Object.entries(HANGS_BY_ORDER))('%s', async ([, [code, stage]], { expect, onTestFinished }) => {
+    const staged = async () => {
+      const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+      onTestFinished(() => operator.stop());
+      return { operator, namespace, target: await stage(operator, namespace) };
+    };
+    const [careless, careful] = await Promise.all([staged(), staged()]);
+    await expect.poll(() => findings(careful.target)).toEqual({ code: 1, found: [`hang ${code} by order`] });
+
+    await lab.kit.cluster.kubectl('delete', ...careless.target.split(' '), '--wait=false');
+    const run = await lab.kit.user().run(`delete ${careful.target} --yes`);
+
+    expect(run.code, run.output).toBe(0);
+    expect(careful.operator.databases.size).toBe(0);
+    expect(
+      await lab.kit.cluster.kubectl('get', ...careful.target.split(' '), '--ignore-not-found').catch(() => ''),
+    ).toBe('');
+    const stuck = careless.operator.manifest(careless.namespace, 'a');
+    await until('the careless deletion', async () => (await lab.api.get(stuck))?.metadata.deletionTimestamp);
+    await sleep(4000);
+    expect(await lab.api.finalizersOf(stuck)).toEqual([careless.operator.finalizer]);
+  });
+
+  it.concurrent("a policy's parameter is in the namespace", async ({ expect, skip }) => {
+    skip(lab.kit.cluster.minorVersion < 30, 'this server has no admission policies');
+    const stage = async () => {
+      const namespace = await lab.kit.namespace();
+      await lab.kit.configMap(namespace, 'a-rules');
+      const guarded = await lab.kit.configMap(namespace, 'z');
+      const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: namespace }];
+      const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': namespace } };
+      const matchConstraints = {
+        namespaceSelector,
+        resourceRules: [
+          {
+            apiGroups: [''],
+            apiVersions: ['v1'],
+            operations: ['DELETE'],
+            resources: ['configmaps', 'serviceaccounts', 'secrets'],
+          },
+        ],
+      };
+      await lab.api.create({
+        apiVersion,
+        kind: 'ValidatingAdmissionPolicy',
+        metadata,
+        spec: {
+          paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+          matchConstraints,
+          validations: [{ expression: 'true' }],
+        },
+      });
+      await lab.api.create({
+        apiVersion,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        metadata,
+        spec: {
+          policyName: namespace,
+          validationActions: ['Deny'],
+          paramRef: { name: 'a-rules', parameterNotFoundAction: 'Deny' },
+        },
+      });
+      return { namespace, guarded };
+    };
+    const [careless, careful] = [await stage(), await stage()];
+    await expect
+      .poll(() => findings(`ns/${careful.namespace}`))
+      .toEqual({ code: 1, found: ['hang dependency-missing by order'] });
+    await lab.kit.deleteNamespace(careless.namespace);
+
+    const run = await lab.kit.user().run(`delete ns/${careful.namespace} --yes`);
+    expect(run.code, run.output).toBe(0);
+    await expect.poll(() => lab.kit.user().causes(`ns/${careless.namespace}`)).toContain('admission-denied');
+  });
+
+  it.concurrent('refuses to strand objects or a webhook elsewhere, and deletes nothing', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [operator, home, elsewhere] = [new Operator(lab.kit), await lab.kit.namespace(), await lab.kit.namespace()];
+    onTestFinished(() => operator.stop());
+    await operator.install(home);
+    const [own, other] = [await operator.database(home, 'a'), await operator.database(elsewhere, 'b')];
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'hook', namespace: home },
+      spec: { selector: { 'app.kubernetes.io/name': operator.name }, ports: [{ port: 443 }] },
+    });
+    await lab.kit.webhook({
+      resources: ['ingresses'],
+      namespace: elsewhere,
+      clientConfig: { service: { namespace: home, name: 'hook' } },
+    });
+    expect((await findings(`ns/${home}`)).found).toEqual([
+      'hang controller-gone by order',
+      'breakage controller-lost',
+      'breakage backend-lost',
+    ]);
+    expect((await findings(`crd/databases.${operator.group}`)).found).toEqual(['leak instances-destroyed']);
+
+    const user = lab.kit.user();
+    const snapshot = join(user.home, 'snapshot.json');
+    await user.run(`snapshot -f ${snapshot}`);
+    expect(await findings(`ns/${home} --from ${snapshot}`)).toEqual(await findings(`ns/${home}`));
+
+    const refused = await user.run(`delete ns/${home} --yes`);
+    expect([refused.code, await lab.api.get(own)]).toEqual([1, own]);
+    expect((await user.follow(refused.stdout)).code).toBe(0);
+    expect(await lab.api.get(other)).toEqual(other);
+  });
+
+  it.concurrent('stops before the operator if a wave cannot end', async ({ expect }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    const [deployment] = await operator.install(namespace);
+    operator.stop();
+    await operator.database(namespace, 'a');
+    const run = await lab.kit.user().run(`delete ns/${namespace} --yes --timeout 3s`);
+    expect(run.code).toBe(1);
+    expect(run.stderr).toContain('has yet to finish');
+    expect((await lab.api.get(lab.kit.namespaceRef(namespace))).status.phase).toBe('Active');
+    expect(await lab.api.get(deployment)).toBeDefined();
+  });
+
+  it.concurrent('predicts a controller and a webhook that are dead already, and finishes what hangs on them', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const object = await lab.kit.configMap(namespace, 'a', { finalizers: ['results.tekton.dev/taskrun'] });
+    const guard = await lab.kit.webhook({
+      resources: ['configmaps'],
+      operations: ['UPDATE', 'DELETE'],
+      namespace,
+      blocks: object,
+    });
+    expect(new Set((await findings(`cm/a -n ${namespace}`)).found)).toEqual(
+      new Set(['hang controller-gone', 'hang webhook-unreachable']),
+    );
+    expect(await lab.api.get(object)).toEqual(object);
+    const run = await lab.kit.user().run(`delete cm/a -n ${namespace} --yes`);
+    expect([run.code, await lab.api.get(object), (await lab.api.get(guard)).webhooks], run.output).toEqual([
+      0,
+      undefined,
+      guard.webhooks,
+    ]);
+  });
+
+  it.concurrent('K39: never deletes a volume ahead of its reclaim, and notes one that is retained', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const bound = async (name: string, persistentVolumeReclaimPolicy: string) => {
+      const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+      const metadata = {
+        name: uniqueName('pv'),
+        annotations: { 'pv.kubernetes.io/provisioned-by': 'disk.example.com' },
+      };
+      const volume = await lab.api.create({
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata,
+        spec: {
+          ...common,
+          persistentVolumeReclaimPolicy,
+          capacity: { storage: '1Gi' },
+          csi: { driver: 'disk.example.com', volumeHandle: name },
+        },
+      });
+      const claim = await lab.api.create({
+        apiVersion: 'v1',
+        kind: 'PersistentVolumeClaim',
+        metadata: { name, namespace },
+        spec: { ...common, volumeName: metadata.name, resources: { requests: { storage: '1Gi' } } },
+      });
+      await until('the binding', async () => (await lab.api.get(volume)).status.phase === 'Bound');
+      return { volume, claim };
+    };
+    const [{ volume, claim }] = [await bound('data', 'Delete'), await bound('kept', 'Retain')];
+    const targets = `pv/${volume.metadata.name} pvc/data -n ${namespace}`;
+    expect(await findings(`pvc/kept -n ${namespace}`)).toEqual({ code: 0, found: ['note volume-retained'] });
+    expect(await findings(targets)).toEqual({ code: 1, found: ['leak volume-before-claim by order'] });
+
+    const running = lab.kit.user().start(`delete ${targets} --yes`);
+    await expect.poll(() => running.seen.stderr).toContain('left to its provisioner');
+    expect([await lab.api.get(claim), (await lab.api.get(volume)).metadata.deletionTimestamp]).toEqual([
+      undefined,
+      undefined,
+    ]);
+    // This is the provisioner, having deleted the disk.
+    await lab.api.delete(volume);
+    expect((await running.ended).code).toBe(0);
+  });
+
+  it.concurrent('has one line for a healthy namespace and release, with an operator that stays', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    onTestFinished(() => operator.stop());
+    await operator.install(await lab.kit.namespace());
+    const [deployment] = new Operator(lab.kit).manifests(namespace);
+    await lab.kit.cluster.helm(
+      'install',
+      'app',
+      chart([deployment, configMap('settings'), operator.manifest(namespace, 'a')]),
+      '-n',
+      namespace,
+    );
+    for (const target of [`ns/${namespace}`, `--helm-release app -n ${namespace}`]) {
+      const run = await lab.kit.user().run(`check ${target}`);
+      expect([run.code, run.stdout]).toEqual([
+        0,
+        expect.stringMatching(/^Deleting \d+ objects would not hang, break or leak anything.\n$/),
+      ]);
+    }
+  });
+
+  it.concurrent('clears the way for Helm, and finds a release that is uninstalled by its annotations', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    onTestFinished(() => operator.stop());
+    await lab.kit.crd(operator.group, 'Database');
+    const kept = configMap('kept', {
+      namespace,
+      annotations: { 'helm.sh/resource-policy': 'keep' },
+      finalizers: ['example.com/x'],
+    });
+    const [deployment, ...rest] = operator.manifests(namespace);
+    await lab.kit.cluster.helm(
+      'install',
+      'db',
+      chart([deployment, ...rest, kept, operator.manifest(namespace, 'a')]),
+      '-n',
+      namespace,
+    );
+    await lab.kit.cluster.helm('install', 'db-2', chart([configMap('other')]), '-n', namespace);
+    await operator.start(namespace);
+    const release = `--helm-release db -n ${namespace}`;
+    expect((await findings(release)).found).toEqual(['hang finalizer-unknown by order', 'note kept']);
+
+    const cleared = await lab.kit.user().run(`delete ${release} --yes`);
+    expect(cleared.stdout).toContain(`helm uninstall db -n ${namespace}`);
+    expect([cleared.code, operator.databases.size, (await lab.api.get(deployment)).metadata.deletionTimestamp]).toEqual(
+      [0, 0, undefined],
+    );
+
+    await lab.api.delete({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { namespace, name: 'sh.helm.release.v1.db.v1' },
+    });
+    expect((await lab.kit.user().run(`delete ${release} --yes`)).code).toBe(0);
+    expect(await lab.api.get(deployment)).toBeUndefined();
+    for (const survivor of [kept, configMap('other', { namespace })])
+      expect((await lab.api.get(survivor)).metadata.deletionTimestamp).toBeUndefined();
+  });
+});

@@ -1,0 +1,162 @@
+import { expect, it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { AwsKit, CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
+import { CLUSTER, stageIngress, stageSite } from '../lab/ingress-story.ts';
+import { describeLive } from '../lab/live.ts';
+import { until } from '../lab/processes.ts';
+
+const deadService = { namespace: 'kube-system', name: 'uninstalled' };
+const ofRelease = (name: string, more = {}) => ({
+  annotations: { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': 'gone', ...more },
+});
+
+describeLive('orphans', { moto: true }, (lab) => {
+  const role = (name: string, metadata: object) =>
+    lab.api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name, ...metadata },
+    });
+  const existing = async (objects: Manifest[]) =>
+    (await Promise.all(objects.map((object) => lab.api.get(object)))).flatMap((object) => object?.metadata.name ?? []);
+
+  it('finds nothing in a new cluster', async () => {
+    const run = await lab.kit.user().run('orphans');
+    expect([run.code, run.stdout]).toEqual([0, 'Nothing is left over. No cloud was checked; add --cloud for that.\n']);
+  });
+
+  it('after the usual strip, finds every leaked AWS resource, and deletes just those', async () => {
+    const site = await stageSite(lab.kit, lab.moto);
+    const [story, live] = [await stageIngress(site), await stageIngress(site, { deleted: false, webhook: false })];
+    const foreign = await new AwsKit(story.proxy.url).ingressStack(site.network, `${CLUSTER}-2`, 'gone/web');
+    await lab.api.delete(story.guard);
+    await until('the strip', () => lab.api.patch(story.ingress, { metadata: { finalizers: null } }).catch(() => false));
+
+    const { orphans } = (await story.user.run('orphans --cloud aws --older-than 0s -o json')).json();
+    const { loadBalancer, targetGroup, group } = story.stack;
+    expect(
+      orphans
+        .filter(({ resource }) => resource.type !== 'rule')
+        .map(({ resource }) => resource.id)
+        .sort(),
+    ).toEqual([loadBalancer, targetGroup, group].sort());
+
+    await story.user.run('orphans --cloud aws --delete --yes');
+    expect(await story.parts()).toEqual(WHOLE_STACK);
+    const run = await story.user.run('orphans --cloud aws --delete --yes --older-than 0s');
+    expect(run.code, run.output).toBe(0);
+    expect([await story.parts(), await live.parts(), await story.aws.partsOf(foreign)]).toEqual([
+      CLEANED_STACK,
+      WHOLE_STACK,
+      WHOLE_STACK,
+    ]);
+  });
+
+  it('K31: lists what is left in the cluster, deletes only what is safe or named, and undoes that', async () => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const ownedBy = (apiVersion: string, uid: string) => ({
+      ownerReferences: [{ apiVersion, kind: 'Retired', name: 'owner', uid }],
+    });
+    const conversion = {
+      strategy: 'Webhook',
+      webhook: { conversionReviewVersions: ['v1'], clientConfig: { service: deadService } },
+    };
+    const { clientConfig } = await lab.kit.webhookServer(() => ({ allowed: true }));
+    const [dead, alive] = [{}, { clientConfig }].map((options) =>
+      lab.kit.webhookManifest({ resources: ['ingresses'], ...options }),
+    );
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'record', namespace, labels: { owner: 'helm', name: 'installed', status: 'deployed' } },
+    });
+
+    const safe = [
+      await lab.api.create({ ...dead, metadata: { name: 'dead', ...ofRelease('old') } }),
+      await lab.api.create({
+        apiVersion: 'apiregistration.k8s.io/v1',
+        kind: 'APIService',
+        metadata: { name: 'v1beta1.metrics.k8s.io' },
+        spec: {
+          group: 'metrics.k8s.io',
+          version: 'v1beta1',
+          service: deadService,
+          groupPriorityMinimum: 1,
+          versionPriority: 1,
+        },
+      }),
+      await lab.kit.crd('empty.example.com', 'Thing', { conversion }),
+      await lab.kit.configMap(namespace, 'uncollectable', ownedBy('old.example.com/v1', 'gone')),
+      await role('leftover', ofRelease('old')),
+    ];
+    const volumeSpec = {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '1Gi' },
+      csi: { driver: 'd.example.com', volumeHandle: 'd' },
+      claimRef: { namespace, name: 'c', uid: 'gone' },
+    };
+    const precious = [
+      await lab.api.create({
+        ...dead,
+        metadata: { name: 'half-dead' },
+        webhooks: [...dead.webhooks, ...alive.webhooks],
+      }),
+      await lab.kit.crd('used.example.com', 'Thing', { conversion }),
+      await lab.api.create({
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata: { name: 'released' },
+        spec: volumeSpec,
+      }),
+      await role('kept', ofRelease('old', { 'helm.sh/resource-policy': 'keep' })),
+      await lab.kit.configMap(await lab.kit.namespace('forced'), 'stranded', { finalizers: ['example.com/x'] }),
+    ];
+    const healthy = [
+      await lab.api.create(alive),
+      await lab.kit.configMap(
+        namespace,
+        'owner-lives-under-another-kind',
+        ownedBy('old.example.com/v1', owner.metadata.uid),
+      ),
+      await role('of-an-installed-release', ofRelease('installed')),
+      await lab.api.create({
+        apiVersion: 'used.example.com/v1',
+        kind: 'Thing',
+        metadata: { name: 'instance', namespace },
+      }),
+    ];
+    await lab.kit.deleteNamespace('forced');
+    await lab.api.must('PUT', '/api/v1/namespaces/forced/finalize', {
+      ...(await lab.api.get(lab.kit.namespaceRef('forced'))),
+      spec: {},
+    });
+    const names = (objects: Manifest[]) => objects.map(({ metadata }) => metadata.name);
+    const user = lab.kit.user();
+    const listed = async () =>
+      (await user.run('orphans -o json'))
+        .json()
+        .orphans.map(({ object }) => object.name)
+        .filter((name) => !['default', 'kube-root-ca.crt'].includes(name))
+        .sort();
+    await expect.poll(listed).toEqual(names([...safe, ...precious]).sort());
+
+    await user.run('orphans --delete --yes');
+    expect(await existing(safe)).toEqual(names(safe));
+    const run = await user.run('orphans --delete --yes --older-than 0s -o json');
+    expect(run.json().complete, run.output).toBe(true);
+    expect(await existing([...safe, ...precious, ...healthy])).toEqual(names([...precious, ...healthy]));
+
+    expect((await user.run('orphans --delete --yes clusterrole/of-an-installed-release')).code).toBe(2);
+    expect((await user.run('orphans --delete --yes validatingwebhookconfiguration/half-dead')).code).toBe(1);
+    const byName = await user.run(
+      'orphans --delete --yes pv/released clusterrole/kept cm/stranded -n forced --abandon example.com/x',
+    );
+    expect(byName.code, byName.output).toBe(0);
+    expect(await existing(precious)).toEqual(names(precious.slice(0, 2)));
+
+    await user.run(`undo ${run.json().run} --yes`);
+    expect(await existing(safe)).toEqual(names(safe));
+    expect((await lab.api.get(safe[0])).webhooks).toEqual(safe[0].webhooks);
+  });
+});
