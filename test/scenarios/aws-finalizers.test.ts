@@ -148,7 +148,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect([(await finish(last)).code, await direct.partsOf(stack)]).toEqual([0, CLEANED_STACK]);
   });
 
-  it.concurrent("A1, A3: the cloud provider's load balancers take --take-over, and a namesake's stay", async ({
+  it.concurrent("K15: the cloud provider's load balancers take --take-over, and a namesake's stay", async ({
     expect,
   }) => {
     const { aws, direct, namespace, finish, user } = await stage();
@@ -157,7 +157,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const tags = { ...owned(CLUSTER), 'kubernetes.io/service-name': `${namespace}/web` };
     const [group, GroupId] = [
       await aws.securityGroup(site.network, owned(CLUSTER), `k8s-elb-${name}`),
-      await aws.securityGroup(site.network),
+      await aws.securityGroup(site.network, { [`kubernetes.io/cluster/${CLUSTER}`]: 'shared' }),
     ];
     await aws.allow(GroupId, group);
     const range = (port: number, balancer: string) => ({
@@ -352,6 +352,17 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const run = await user.run(`sweep aws --cluster-name ${CLUSTER} --yes`);
     expect([run.code, proxy.writes()]).toEqual([1, []]);
     expect(run.stdout).toMatch(/is running: context lab answers[\s\S]*--even-if-running/);
+    const expired = lab.kit.cluster.kubeconfigFor({ token: 'expired' }, {}, CLUSTER);
+    const turnedAway = await user.run(`sweep aws --cluster-name ${CLUSTER} --yes --kubeconfig ${expired}`);
+    expect([turnedAway.code, proxy.writes(), turnedAway.stdout]).toEqual([
+      1,
+      [],
+      expect.stringContaining('bears its name'),
+    ]);
+    const dead = await user.run(
+      `sweep aws --cluster-name ${CLUSTER} --vpc ${site.network.vpc} --dry-run --server https://127.0.0.1:9`,
+    );
+    expect(dead.stdout).toMatch(/Plan:[\s\S]*could not show whether the cluster is running/);
   });
 
   it('orphans: what has no object goes, unless it is young, data, serving or another cluster’s', async ({ expect }) => {

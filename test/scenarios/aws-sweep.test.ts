@@ -33,12 +33,9 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(beyond(proxy.calls, 'read', 'load-balancers', 'machines', 'network', 'data')).toEqual([]);
   });
 
-  it.concurrent('A1, A6, A12: by default keeps the network and the data, lists them, and frees the VPC', async ({
-    expect,
-  }) => {
+  it.concurrent('A12: by default keeps the network and the data, and lists them', async ({ expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     const cluster = await stageCluster(aws, name);
-    const discovered = await MAKERS.subnet(aws, cluster.network, { 'karpenter.sh/discovery': name });
     const queue = new URLSearchParams({
       Action: 'CreateQueue',
       QueueName: name,
@@ -53,11 +50,7 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     const run = await sweep('-o json');
 
     expect(run.code, run.output).toBe(0);
-    expect(await direct.existing([...cluster.all, discovered])).toEqual([
-      ...cluster.network.ids,
-      ...cluster.data,
-      discovered,
-    ]);
+    expect(await direct.existing(cluster.all)).toEqual([...cluster.network.ids, ...cluster.data]);
     expect(run.json().kept).toContainEqual(
       expect.objectContaining({ id: cluster.data[0], reason: 'it takes --include-data' }),
     );
@@ -65,6 +58,29 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
       expect.objectContaining({ type: 'sqs', reason: 'closeout cannot delete this type' }),
     );
     expect(beyond(proxy.calls, 'read', 'load-balancers', 'machines')).toEqual([]);
+  });
+
+  it.concurrent("A1, A6: finds a group without its load balancer, and a group's untagged member, but no subnet by its selector", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    await aws.tag([network.vpc], { 'karpenter.sh/discovery': name });
+    await aws.tag([network.subnets[0]], owned(name));
+    await aws.tag([network.subnets[1]], { 'karpenter.sh/discovery': name });
+    const template = await MAKERS['launch template'](aws, network, owned(name));
+    const ids = [
+      network.subnets[0],
+      template,
+      await scalingGroup(aws, network, owned(name), template),
+      await aws.securityGroup(network, owned(name), 'k8s-elb-a1'),
+    ];
+    proxy.teardown.polls = 4;
+
+    const run = await sweep('--include-network');
+
+    expect(run.code, run.output).toBe(0);
+    expect(await direct.existing([...ids, network.vpc, network.subnets[1]])).toEqual([network.vpc, network.subnets[1]]);
   });
 
   it.concurrent('A9: names an untagged instance, keeps all that it needs, and deletes it when told to', async ({

@@ -40,7 +40,10 @@ async function sweepFor({ flags, io }: Request): Promise<ClusterSweep> {
   } catch (error) {
     // A context that was asked for by name and does not exist is a slip, not a dead cluster.
     if (io.signal.aborted || (!transport && flags.context)) throw error;
-    return { ...unseen, silence: messageOf(error) };
+    const silence = messageOf(error);
+    // A server that turns the user away is running all the same.
+    const identity = /does not accept the credentials|forbidden/.test(silence) ? transport?.identity : undefined;
+    return { ...unseen, silence, ...(identity && { context: identity.context, names: [identity.cluster] }) };
   } finally {
     await transport?.close();
   }

@@ -4,6 +4,7 @@ import { TYPES } from '../../../model/ref.ts';
 import { arrange, isRule, type Owned, usersIn } from '../arrange.ts';
 import { type ClusterLook, listAll, protectionOf, requireClusterName } from '../look.ts';
 import { type AwsResource, title } from '../resource.ts';
+import { addressRule } from '../resources/address-rule.ts';
 import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
 import { endpointService } from '../resources/endpoint-service.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
@@ -32,7 +33,9 @@ export async function reasonToKeep(
   owner?: KubeObject,
 ): Promise<string | undefined> {
   for (const resource of resources) {
-    if (isShared(resource.tags, requireClusterName(look))) return `${title(resource)} is tagged as shared`;
+    // A rule bears the tags of the nodes' group, which may well be shared.
+    if (resource.type !== addressRule && isShared(resource.tags, requireClusterName(look)))
+      return `${title(resource)} is tagged as shared`;
     const protection = await protectionOf(look, resource);
     if (protection) return protection;
   }

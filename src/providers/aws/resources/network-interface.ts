@@ -46,6 +46,7 @@ export const networkInterface = ec2Type({
     details: { description: item.Description ?? '', status: item.Status ?? '' },
   }),
   notFound: ['InvalidNetworkInterfaceID.NotFound'],
+  inUse: ['InvalidParameterValue'],
   remove: ({ ec2 }, NetworkInterfaceId) => ec2.send(new DeleteNetworkInterfaceCommand({ NetworkInterfaceId })),
 });
 

@@ -36,12 +36,19 @@ function isCniInterface({ type, tags, details }: AwsResource): boolean {
 }
 
 /** All that is the cluster's, in any VPC: by its tags, or for want of any, by what it is part of. */
-export function ownedBy(cluster: ClusterName, everything: readonly AwsResource[]): AwsResource[] {
+export function ownedBy(
+  cluster: ClusterName,
+  everything: readonly AwsResource[],
+  foundEarlier: ReadonlySet<string>,
+): AwsResource[] {
   const whole = everything.filter(({ isPartOfAnother }) => !isPartOfAnother);
   const tagged = whole.filter(({ tags }) => isOwnedBy(underOneName(cluster, tags), cluster.name));
   const untagged = whole.filter(({ tags }) => clustersNamedBy(tags).length === 0);
   const scaled = new Set(tagged.flatMap(({ type, uses }) => (type === scalingGroup ? uses : [])));
-  const members = untagged.filter(({ type, id }) => type === instance && scaled.has(id));
+  // A member may still be shutting down when its group has gone.
+  const members = untagged.filter(
+    ({ type, id, isGoing }) => type === instance && (scaled.has(id) || (isGoing && foundEarlier.has(id))),
+  );
   const ids = new Set([...tagged, ...members].map(({ id }) => id));
   const leaked = untagged.filter(isCniInterface).filter(({ uses, host, details }) => {
     const groups = uses.filter((id) => id.startsWith('sg-'));

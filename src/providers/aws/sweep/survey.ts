@@ -27,12 +27,12 @@ export async function survey({ account, place, memory }: Look, cluster: ClusterN
   const listed = await account.wholeRegion().list(...SWEPT_TYPES);
   let eksFailure: string | undefined;
   const eks = await findEksCluster(account.clients, cluster.name, place.vpc).catch((error) => {
-    if (ownedBy(cluster, listed).some(isMadeByEks)) throw error;
+    if (ownedBy(cluster, listed, memory.found).some(isMadeByEks)) throw error;
     eksFailure = describeError(error);
     return undefined;
   });
   const everything = withAllNeeds(eks ? [...listed, eks] : listed);
-  const named = ownedBy(cluster, everything);
+  const named = ownedBy(cluster, everything, memory.found);
   const vpcs = vpcsOf(named);
   if (!place.vpc && vpcs.length > 1)
     throw new Doubt(`resources of cluster ${cluster.name} lie in ${some(vpcs, 5)}; say which is meant with --vpc`);
