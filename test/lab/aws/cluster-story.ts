@@ -20,7 +20,6 @@ const REGIONS = [
   'ap-south-1',
   'ap-southeast-1',
   'ap-southeast-2',
-  'ap-northeast-1',
   'ap-northeast-2',
   'ca-central-1',
   'sa-east-1',
