@@ -1,3 +1,5 @@
 export interface GcpOptions {
   project?: string | undefined;
+  clusterUid?: string | undefined;
+  evenIfServing?: boolean | undefined;
 }
