@@ -79,7 +79,7 @@ export class Elector {
     const leading = lead({ signal: end.signal, assertLeading });
     leading.catch(abort);
     while (!end.signal.aborted) {
-      const deadline = setTimeout(abort, timeLeft());
+      const deadline = setTimeout(abort, Math.max(timeLeft(), 0));
       await this.#pause(end.signal);
       if (!end.signal.aborted) await this.#claim();
       clearTimeout(deadline);

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { at, text } from '../model/json.ts';
@@ -41,13 +40,23 @@ const versionOf = (raw: unknown): string => text(raw, 'metadata.resourceVersion'
 const isNewer = (version: string, than: string): boolean =>
   version.length === than.length ? version > than : version.length > than.length;
 
+/** readline is no use here: it raises a late error of the stream as one of its own, which ends the process. */
+async function* linesOf(body: Readable): AsyncGenerator<string> {
+  let rest = '';
+  for await (const part of body.setEncoding('utf8')) {
+    const lines = `${rest}${part}`.split('\n');
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+}
+
 /** A copy in memory of one type, kept current by list and watch. A failed read never empties it. */
 export class Mirror<T> {
   readonly #options: MirrorOptions<T>;
   readonly #link: MirrorLink;
   readonly #entries = new Map<string, Entry<T>>();
   readonly #unlisted: Set<string | undefined>;
-  #isServed = true;
+  #wasServed = false;
 
   constructor(options: MirrorOptions<T>, link: MirrorLink) {
     this.#options = options;
@@ -59,8 +68,9 @@ export class Mirror<T> {
     return this.#unlisted.size === 0;
   }
 
-  get isServed(): boolean {
-    return this.#isServed;
+  /** Whether the server has ever served the type. */
+  get wasServed(): boolean {
+    return this.#wasServed;
   }
 
   get(key: string): T | undefined {
@@ -108,13 +118,10 @@ export class Mirror<T> {
       signal.throwIfAborted();
       const query = { limit: '250', continue: token };
       const reply = await transport.send({ path: collectionPath({ ...this.#options, namespace }), query });
-      if (reply.status === 404 && this.#options.isOptional) {
-        this.#isServed = false;
-        break;
-      }
+      if (reply.status === 404 && this.#options.isOptional) break;
       const items = at(reply.body, 'items');
       if (reply.status !== 200 || !Array.isArray(items)) throw new Error(reply.message || 'the reply is not a list');
-      this.#isServed = true;
+      this.#wasServed = true;
       for (const raw of items) listed.set(keyOf(raw), this.#entryOf(raw));
       [token, version] = [text(reply.body, 'metadata.continue'), versionOf(reply.body)];
     } while (token);
@@ -137,7 +144,7 @@ export class Mirror<T> {
   ): Promise<string | undefined> {
     let version: string | undefined = from;
     const consume = async (body: Readable): Promise<void> => {
-      for await (const line of createInterface({ input: body })) {
+      for await (const line of linesOf(body)) {
         const event: unknown = JSON.parse(line);
         const [type, raw] = [text(event, 'type'), at(event, 'object')];
         version = type === 'ERROR' ? undefined : versionOf(raw);

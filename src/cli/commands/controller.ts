@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type ControllerOptions, DEFAULTS } from '../../controller/options.ts';
 import { runController } from '../../controller/runtime.ts';
 import type { Flags } from '../flags.ts';
@@ -14,6 +15,8 @@ function levelOf({ logLevel, debug, zapLogLevel }: ControllerFlags): string {
 }
 
 export async function run(request: Request): Promise<number> {
+  // V8 would grow its young generation to 48 MB in the first burst of work, for speed that a controller does not need.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const flags: ControllerFlags = request.flags;
   await runController({ ...DEFAULTS, ...flags, logLevel: levelOf(flags) }, request.io);
   return EXIT.clean;

@@ -1,4 +1,6 @@
 import type { LoopModule } from '../loop.ts';
 
 /** By the name that `--loops` takes. A loop's code is loaded only if it is on. */
-export const LOOPS: Record<string, () => Promise<LoopModule>> = {};
+export const LOOPS: Record<string, () => Promise<LoopModule>> = {
+  neg: () => import('./neg/loop.ts'),
+};

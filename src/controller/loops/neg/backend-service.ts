@@ -1,0 +1,224 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { JsonObject } from '../../../model/json.ts';
+import { messageOf } from '../../../model/words.ts';
+import { backendWith, hasSettings, type Settings } from '../../../providers/gcp/autoneg/backend.ts';
+import type { Compute } from '../../../providers/gcp/compute.ts';
+import { faultOf } from '../../../providers/gcp/errors.ts';
+import { type BackendServiceId, type NegId, negLink, negsNamedIn } from '../../../providers/gcp/names.ts';
+import { type BackendService, backendsWithout, negOf, negsIn } from '../../../providers/gcp/resources.ts';
+import { type Claim, type Goal, goalOf, type Member } from './claims.ts';
+import { completion, NoEffect } from './operations.ts';
+
+/** How long a write of unknown fate, ours or an earlier leader's, is taken to be able to land. */
+const LONGEST_FLIGHT = 15 * 60_000;
+
+export interface Edit {
+  action: 'attach' | 'update' | 'detach';
+  neg: NegId;
+  settings: Settings | undefined;
+}
+
+/** What the keeper of a backend service needs from the loop. */
+export interface Desk {
+  compute: Compute;
+  signal: AbortSignal;
+  /** When this replica began to lead, by `performance.now()`. */
+  since: number;
+  isDryRun: boolean;
+  claimsOn(target: BackendServiceId): Claim[];
+  /** Reads these Services afresh, in case the watch is behind. */
+  reread(members: Member[]): Promise<void>;
+  backoff(failures: number): number;
+  onOursSeen(): void;
+  onEdits(target: BackendServiceId, member: Member, edits: Edit[]): void;
+  onAnswer(member: Member): void;
+}
+
+function editsFor(service: BackendService | undefined, goal: Goal, project: string): Edit[] {
+  if (!service) return [];
+  const current = new Map(service.backends.map((backend) => [negOf(backend, project), backend]));
+  return [...goal].flatMap(([neg, settings]): Edit[] => {
+    const backend = current.get(neg);
+    if (!settings) return backend ? [{ action: 'detach', neg, settings }] : [];
+    if (!backend) return [{ action: 'attach', neg, settings }];
+    return hasSettings(backend, settings) ? [] : [{ action: 'update', neg, settings }];
+  });
+}
+
+function edited(service: BackendService, edits: Edit[], project: string): JsonObject[] {
+  const settings = new Map(edits.map((edit) => [edit.neg, edit.settings]));
+  const leaving = new Set(edits.flatMap(({ action, neg }) => (action === 'detach' ? neg : [])));
+  const staying = backendsWithout(service, project, leaving).map((backend) => {
+    const wanted = settings.get(negOf(backend, project) ?? '');
+    return wanted ? backendWith(wanted, '', backend) : backend;
+  });
+  const present = negsIn(service, project);
+  const joining = edits.flatMap(({ neg, settings }) =>
+    settings && !present.has(neg) ? [backendWith(settings, negLink(project, neg), undefined)] : [],
+  );
+  return [...staying, ...joining];
+}
+
+const concerns = ({ wanted, dropped }: Claim, { neg, action }: Edit): boolean =>
+  (action === 'detach' ? dropped : wanted).has(neg);
+
+/** The one writer of one backend service, for all the Services that share it. */
+export class Keeper {
+  readonly #target: BackendServiceId;
+  readonly #desk: Desk;
+  /** Edits that Compute refused. They are left out until `#retryAt`, so that they hold up no other. */
+  readonly #shelved = new Map<NegId, { edit: Edit; reason: string }>();
+  #retryAt = 0;
+  #failures = 0;
+  /** Until then an attach may still land, so a read that lacks a NEG proves nothing. */
+  #unsettledUntil: number;
+  #service: BackendService | undefined;
+
+  constructor(target: BackendServiceId, desk: Desk) {
+    this.#target = target;
+    this.#desk = desk;
+    this.#unsettledUntil = desk.since + LONGEST_FLIGHT;
+  }
+
+  /** Reads, writes what differs, reads back and answers the claims. Returns how soon to try again, if anything is amiss. */
+  async pass(): Promise<number | undefined> {
+    const { compute, claimsOn, isDryRun, backoff } = this.#desk;
+    await this.#read().catch((error: unknown) => {
+      for (const claim of claimsOn(this.#target)) this.#tell(claim, `it could not be read: ${messageOf(error)}`);
+      throw error;
+    });
+    const claims = claimsOn(this.#target);
+    const goal = goalOf(claims);
+    const edits = editsFor(this.#service, goal, compute.project);
+    this.#noteOurs(claims);
+    if (isDryRun) this.#report(claims, edits);
+    else await this.#apply(claims, goal, edits);
+
+    const isMissing = !this.#service && claims.some(({ wanted }) => wanted.size > 0);
+    this.#answer(claims, goal, isMissing ? `it does not exist in the project ${compute.project}` : undefined);
+    const isAmiss = isMissing || (!isDryRun && editsFor(this.#service, goal, compute.project).length > 0);
+    this.#service = undefined;
+    if (!isAmiss) this.#failures = 0;
+    else if (performance.now() >= this.#retryAt) this.#retryAt = performance.now() + backoff(++this.#failures);
+    return isAmiss ? Math.max(this.#retryAt - performance.now(), 0) + 5 : undefined;
+  }
+
+  async #read(): Promise<void> {
+    this.#service = await this.#desk.compute.backendService(this.#target);
+  }
+
+  async #apply(claims: Claim[], goal: Goal, edits: Edit[]): Promise<void> {
+    const isDue = performance.now() >= this.#retryAt;
+    for (const [neg, { edit }] of this.#shelved)
+      if (isDue || !edits.some((asked) => isDeepStrictEqual(asked, edit))) this.#shelved.delete(neg);
+    const fresh = edits.filter(({ neg }) => !this.#shelved.has(neg));
+    try {
+      await this.#desk.reread(
+        claims.filter((claim) => fresh.some((edit) => concerns(claim, edit))).map(({ member }) => member),
+      );
+      await this.#write(fresh, claims, goal);
+      await this.#fence(claims, goal);
+    } catch (error) {
+      if (faultOf(error) !== 'contended') this.#answer(claims, goal, messageOf(error));
+      throw error;
+    }
+  }
+
+  /** One write for all. If Compute refuses it, what it names is set aside, or else each half is tried. */
+  async #write(asked: Edit[], claims: Claim[], goal: Goal): Promise<void> {
+    const { compute, claimsOn } = this.#desk;
+    const latest = goalOf(claimsOn(this.#target));
+    const edits = asked.filter(({ neg, settings }) => latest.has(neg) && isDeepStrictEqual(latest.get(neg), settings));
+    const before = this.#service;
+    if (edits.length === 0 || !before) return;
+    try {
+      await this.#set(before, edited(before, edits, compute.project));
+    } catch (error) {
+      const [fault, reason] = [faultOf(error), messageOf(error)];
+      const named = edits.filter(({ neg }) => negsNamedIn(reason).includes(neg));
+      if (fault !== 'rejected' && !(fault === 'missing' && named.length > 0)) throw error;
+      const culprits = edits.length === 1 ? edits : named;
+      for (const edit of culprits) this.#shelved.set(edit.neg, { edit, reason });
+      const rest = edits.filter((edit) => !culprits.includes(edit));
+      const middle = culprits.length > 0 ? 0 : Math.ceil(rest.length / 2);
+      for (const part of [rest.slice(0, middle), rest.slice(middle)]) await this.#write(part, claims, goal);
+      return;
+    }
+    await this.#read();
+    const left = new Set(editsFor(this.#service, goal, compute.project).map(({ neg }) => neg));
+    if (this.#service)
+      this.#report(
+        claims,
+        edits.filter(({ neg }) => !left.has(neg)),
+      );
+  }
+
+  async #set(before: BackendService, backends: JsonObject[]): Promise<void> {
+    const { compute, signal } = this.#desk;
+    const hasEffect = async (): Promise<boolean> =>
+      backends === before.backends || (await compute.backendService(this.#target))?.fingerprint !== before.fingerprint;
+    try {
+      await completion(compute, await compute.setBackends(before, backends), hasEffect, signal);
+      this.#unsettledUntil = 0;
+    } catch (error) {
+      if (error instanceof NoEffect || faultOf(error) === 'failed')
+        this.#unsettledUntil = performance.now() + LONGEST_FLIGHT;
+      throw error;
+    }
+  }
+
+  /** Compute refuses a write while another is in flight, so one that changes nothing shows that no attach can still land. */
+  async #fence(claims: Claim[], goal: Goal): Promise<void> {
+    const service = this.#service;
+    if (!service || performance.now() >= this.#unsettledUntil) return;
+    const present = negsIn(service, this.#desk.compute.project);
+    const restsOnAbsence = ({ dropped, cleared }: Claim): boolean =>
+      [...dropped].some((neg) => !cleared.has(neg) && !present.has(neg) && goal.has(neg) && !goal.get(neg));
+    if (!claims.some(restsOnAbsence)) return;
+    try {
+      await this.#set(service, service.backends);
+    } catch (error) {
+      // Whoever may not write, or cannot, has no write in flight either.
+      if (!['forbidden', 'rejected', 'missing'].includes(faultOf(error))) throw error;
+      this.#unsettledUntil = 0;
+    }
+    await this.#read();
+  }
+
+  #noteOurs(claims: Claim[]): void {
+    const present = negsIn(this.#service, this.#desk.compute.project);
+    if (claims.some(({ wanted, dropped }) => [...wanted.keys(), ...dropped].some((neg) => present.has(neg))))
+      this.#desk.onOursSeen();
+  }
+
+  #report(claims: Claim[], edits: Edit[]): void {
+    for (const claim of claims) {
+      const own = edits.filter((edit) => concerns(claim, edit));
+      if (own.length > 0) this.#desk.onEdits(this.#target, claim.member, own);
+    }
+  }
+
+  #answer(claims: Claim[], goal: Goal, trouble: string | undefined): void {
+    const service = this.#service;
+    const left = new Set(editsFor(service, goal, this.#desk.compute.project).map(({ neg }) => neg));
+    const isSettled = !service || performance.now() >= this.#unsettledUntil;
+    this.#noteOurs(claims);
+    for (const claim of claims) {
+      const isCleared = (neg: NegId): boolean =>
+        !goal.has(neg) || goal.get(neg) !== undefined || (!left.has(neg) && (isSettled || claim.cleared.has(neg)));
+      claim.attached = new Set([...claim.wanted.keys()].filter((neg) => service && !left.has(neg)));
+      claim.cleared = new Set([...claim.dropped].filter(isCleared));
+      const open = [
+        ...[...claim.wanted.keys()].filter((neg) => !claim.attached?.has(neg)),
+        ...[...claim.dropped].filter((neg) => !claim.cleared.has(neg)),
+      ];
+      const refusal = open.map((neg) => this.#shelved.get(neg)?.reason).find(Boolean);
+      this.#tell(claim, open.length > 0 ? (refusal ?? trouble) : undefined);
+    }
+  }
+
+  #tell(claim: Claim, problem: string | undefined): void {
+    claim.problem = problem && `Backend service ${this.#target}: ${problem}.`;
+    this.#desk.onAnswer(claim.member);
+  }
+}

@@ -1,0 +1,244 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Mirror } from '../../../kube/mirror.ts';
+import { objectPath } from '../../../kube/paths.ts';
+import { isNotFound, isSuccess } from '../../../kube/replies.ts';
+import { cached, groupBy } from '../../../model/collections.ts';
+import { text } from '../../../model/json.ts';
+import type { Compute } from '../../../providers/gcp/compute.ts';
+import { type ListedNeg, listedNegs, NEG_STATUS, SVCNEG } from '../../../providers/gcp/gke.ts';
+import type { BackendServiceId } from '../../../providers/gcp/names.ts';
+import type { LoopContext, Shift } from '../../loop.ts';
+import { exponential, jittered, type WorkQueue } from '../../queue.ts';
+import { type Desk, type Edit, Keeper } from './backend-service.ts';
+import { Claims, type Member } from './claims.ts';
+import { Collector } from './collector.ts';
+import { patchFor, stillOwed } from './metadata.ts';
+import type { NegMetrics } from './metrics.ts';
+import { parseService, SERVICES, type Service } from './service.ts';
+import { type Policy, type Wish, wishOf } from './wish.ts';
+
+/** Changes to one backend service within this time share a write. */
+const GATHERING = 300;
+const PAST_TENSE = { attach: 'Attached', update: 'Updated', detach: 'Detached' };
+const PREPOSITION = { attach: 'to', update: 'in', detach: 'from' };
+
+export interface Setup extends Pick<Policy, 'defaults' | 'detachesWithoutConfig'> {
+  compute: Compute;
+  /** Whether something other than a flag has shown that this is the cluster's project. */
+  isProjectProved: boolean;
+  metrics: NegMetrics;
+}
+
+const keyOf = ({ namespace, name, uid }: Service): string => `${namespace}/${name}/${uid}`;
+
+/**
+ * One shift of the neg loop. A watch event turns a Service into claims at once. One queue answers
+ * the claims on each backend service from the cloud, and another writes the answers to the Services.
+ */
+export class Reconciler {
+  readonly members = new Map<string, Member>();
+  readonly #context: LoopContext;
+  readonly #shift: Shift;
+  readonly #setup: Setup;
+  readonly #policy: Policy;
+  readonly #desk: Desk;
+  readonly #claims: Claims;
+  readonly #keepers = new Map<BackendServiceId, Keeper>();
+  readonly #services: Mirror<Service>;
+  readonly #svcnegs: Mirror<ListedNeg[]> | undefined;
+  readonly #serviceQueue: WorkQueue;
+  readonly #targetQueue: WorkQueue;
+  /** Members whose release is on its way, so that their going is no surprise. */
+  readonly #releasing = new Set<string>();
+  #isProjectProved: boolean;
+  #isStarted = false;
+
+  constructor(context: LoopContext, shift: Shift, setup: Setup) {
+    const { namespaces, dryRun, useSvcneg, reconcilePeriod, maximumErrors } = context.options;
+    const backoff = (failures: number): number =>
+      maximumErrors && failures > maximumErrors ? jittered(reconcilePeriod) : exponential(failures, reconcilePeriod);
+    this.#context = context;
+    this.#shift = shift;
+    this.#setup = setup;
+    this.#isProjectProved = setup.isProjectProved;
+    this.#claims = new Claims(!dryRun);
+    this.#services = shift.mirror({
+      ...SERVICES,
+      namespaces,
+      parse: parseService,
+      onChange: (_, current, previous) => this.#onService(current, previous),
+    });
+    this.#svcnegs =
+      useSvcneg === false
+        ? undefined
+        : shift.mirror({
+            ...SVCNEG,
+            namespaces,
+            isOptional: true,
+            parse: listedNegs,
+            onChange: (key, current, previous) => isDeepStrictEqual(current, previous) || this.#onSvcneg(key, current),
+          });
+    this.#policy = {
+      ...setup,
+      project: setup.compute.project,
+      usesSvcnegs: () => this.#svcnegs?.wasServed ?? false,
+      svcneg: (namespace, name) => this.#svcnegs?.get(`${namespace}/${name}`),
+    };
+    this.#serviceQueue = shift.queue({
+      name: 'neg-services',
+      concurrency: 8,
+      backoff,
+      work: (key) => this.#record(key),
+    });
+    // The rate limit bounds the load. A bound on workers would let slow operations hold up the rest.
+    this.#targetQueue = shift.queue({
+      name: 'neg-backend-services',
+      concurrency: Infinity,
+      backoff,
+      work: (key) => this.#keep(key),
+    });
+    this.#desk = {
+      compute: setup.compute,
+      signal: shift.signal,
+      since: performance.now(),
+      isDryRun: dryRun === true,
+      backoff,
+      claimsOn: (target) => this.#claims.on(target),
+      reread: async (members) => void (await Promise.all(members.map((member) => this.#reread(member)))),
+      onOursSeen: () => this.#proveProject(),
+      onEdits: (target, member, edits) => this.#announce(target, member, edits),
+      onAnswer: ({ key }) => this.#serviceQueue.add(key),
+    };
+  }
+
+  /** Nothing is decided until both lists are whole. */
+  async start(): Promise<void> {
+    const { signal, queue } = this.#shift;
+    const { deleteNegs, reconcilePeriod } = this.#context.options;
+    await Promise.all([this.#services.start(signal), this.#svcnegs?.start(signal)]);
+    this.#isStarted = true;
+    for (const key of this.#services.keys()) this.#onService(this.#services.get(key), undefined);
+    if (!deleteNegs) return;
+    const collector = new Collector(this.#context, this.#setup.compute, signal);
+    const work = async (): Promise<number> => {
+      await collector.pass(
+        (key) => this.#services.get(key) !== undefined,
+        () => this.#setup.metrics.changes.inc({ action: 'delete' }),
+      );
+      return jittered(reconcilePeriod);
+    };
+    queue({ name: 'neg-leftovers', concurrency: 1, work }).add(this.#policy.project);
+  }
+
+  #onService(current: Service | undefined, previous: Service | undefined): void {
+    const service = current ?? previous;
+    if (!this.#isStarted || !service) return;
+    const key = keyOf(service);
+    const isDone = !current && (this.#releasing.has(key) || this.#desk.isDryRun);
+    const member = this.#admit(service, !current, isDone ? undefined : wishOf(service, !current, this.#policy));
+    // Anybody's edit is a reason to look now, which also restarts the period.
+    if (member && current?.digest !== previous?.digest)
+      for (const target of member.claims.keys()) this.#targetQueue.add(target, GATHERING);
+  }
+
+  #onSvcneg(key: string, listed: ListedNeg[] | undefined): void {
+    if (listed?.some(({ project }) => project === this.#policy.project)) this.#proveProject();
+    const [namespace, name] = key.split('/');
+    for (const { service, isGone } of [...this.members.values()]) {
+      if (service.namespace === namespace && service.annotations[NEG_STATUS]?.includes(`"${name}"`))
+        this.#admit(service, isGone, wishOf(service, isGone, this.#policy));
+    }
+  }
+
+  #admit(service: Service, isGone: boolean, wish: Wish | undefined): Member | undefined {
+    const key = keyOf(service);
+    if (!wish) return void this.#forget(key);
+    if (wish.records.project === this.#policy.project) this.#proveProject();
+    const member = cached(this.members, key, () => ({ key, service, isGone, wish, claims: new Map() }));
+    Object.assign(member, { service, isGone, wish });
+    for (const target of this.#claims.update(member)) this.#targetQueue.add(target, GATHERING);
+    this.#serviceQueue.add(key);
+    return member;
+  }
+
+  #forget(key: string): void {
+    const member = this.members.get(key);
+    if (member) this.#claims.withdraw(member);
+    this.members.delete(key);
+  }
+
+  #proveProject(): void {
+    if (this.#isProjectProved) return;
+    this.#isProjectProved = true;
+    for (const key of this.members.keys()) this.#serviceQueue.add(key);
+  }
+
+  async #keep(target: BackendServiceId): Promise<number | undefined> {
+    const { alwaysReconcile, reconcilePeriod } = this.#context.options;
+    const claims = this.#claims.on(target);
+    if (claims.length === 0) this.#keepers.delete(target);
+    if (claims.every(({ wanted, dropped }) => wanted.size + dropped.size === 0)) return undefined;
+    const retry = await cached(this.#keepers, target, () => new Keeper(target, this.#desk)).pass();
+    return retry ?? (alwaysReconcile === false ? undefined : jittered(reconcilePeriod));
+  }
+
+  /** Writes to a Service what has been decided and read for it. */
+  async #record(key: string): Promise<undefined> {
+    const member = this.members.get(key);
+    if (!member) return;
+    const { service } = member;
+    await this.#warn(member);
+    if (member.service !== service) return;
+    if (member.isGone) return stillOwed(member, true).length === 0 ? void this.#forget(key) : undefined;
+    const patch = patchFor(member, this.#policy.project, this.#isProjectProved);
+    if (!patch || this.#desk.isDryRun) return;
+
+    this.#shift.assertLeading();
+    if (member.wish.mode === 'release' && patch.finalizers) this.#releasing.add(key);
+    const reply = await this.#context.transport
+      .send({
+        method: 'PATCH',
+        path: objectPath(service),
+        contentType: 'application/merge-patch+json',
+        body: { metadata: { ...patch, uid: service.uid, resourceVersion: service.version } },
+      })
+      .finally(() => this.#releasing.delete(key));
+    if (isSuccess(reply)) this.#services.offer(reply.body);
+    else if (reply.status === 409) await this.#reread(member);
+    else if (!isNotFound(reply, service)) throw new Error(reply.message);
+  }
+
+  async #warn(member: Member): Promise<void> {
+    const { events } = this.#context;
+    const { service, wish, claims } = member;
+    if (wish.problem) await events.warning(service, 'ConfigError', `Nothing is changed, as ${wish.problem}.`);
+    for (const { problem } of claims.values()) if (problem) await events.warning(service, 'BackendError', problem);
+    if (stillOwed(member, true).length === 0 && stillOwed(member, this.#isProjectProved).length > 0) {
+      const message = `Its NEGs are not attached in ${this.#policy.project}, but nothing shows that this is the cluster's project.`;
+      await events.warning(service, 'BackendError', message);
+    }
+  }
+
+  async #reread(member: Member): Promise<void> {
+    if (member.isGone) return;
+    const { service } = member;
+    const reply = await this.#context.transport.send({ path: objectPath(service) });
+    if (reply.status === 200 && text(reply.body, 'metadata.uid') === service.uid) this.#services.offer(reply.body);
+    else if (reply.status === 200 || isNotFound(reply, service)) this.#onService(undefined, service);
+    else throw new Error(`Service ${service.namespace}/${service.name} could not be read: ${reply.message}`);
+  }
+
+  #announce(target: BackendServiceId, { service }: Member, edits: Edit[]): void {
+    const { events, log } = this.#context;
+    for (const group of groupBy(edits, ({ action }) => action).values()) {
+      const [{ action }] = group;
+      const what = `${group.map(({ neg }) => neg).join(', ')} ${PREPOSITION[action]} backend service ${target}`;
+      if (this.#desk.isDryRun) {
+        log.info({ namespace: service.namespace, name: service.name }, `would ${action} ${what}`);
+        continue;
+      }
+      this.#setup.metrics.changes.inc({ action }, group.length);
+      void events.normal(service, action === 'detach' ? 'Delete' : 'Sync', `${PAST_TENSE[action]} ${what}.`);
+    }
+  }
+}

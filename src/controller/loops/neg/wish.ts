@@ -1,0 +1,108 @@
+import { type Settings, settingsOf } from '../../../providers/gcp/autoneg/backend.ts';
+import { type Config, type ConfigDefaults, type Entry, readConfig } from '../../../providers/gcp/autoneg/config.ts';
+import { FINALIZER, INTENT, OLD_FINALIZER, PAUSED } from '../../../providers/gcp/autoneg/keys.ts';
+import {
+  type Attachment,
+  attachmentKey,
+  owedBy,
+  type Records,
+  recordsOf,
+} from '../../../providers/gcp/autoneg/records.ts';
+import { isAwaitingGke, type ListedNeg, negStatusOf, negsOfPort } from '../../../providers/gcp/gke.ts';
+import type { NegId } from '../../../providers/gcp/names.ts';
+import type { Service } from './service.ts';
+
+export interface Policy {
+  project: string;
+  defaults: ConfigDefaults;
+  detachesWithoutConfig: boolean;
+  /** Whether zones come from ServiceNetworkEndpointGroups. */
+  usesSvcnegs(): boolean;
+  svcneg(namespace: string, name: string): ListedNeg[] | undefined;
+}
+
+/** What should become of a Service's attachments, by the cluster alone. */
+export interface Wish {
+  /** `hold` changes nothing, in the cloud or on the Service. */
+  mode: 'hold' | 'sync' | 'release';
+  wanted: (Attachment & { settings: Settings })[];
+  /** Neither attached nor detached, as too little is known. */
+  held: Attachment[];
+  dropped: Attachment[];
+  records: Records;
+  config?: Config;
+  problem?: string | undefined;
+}
+
+export const isOurFinalizer = (finalizer: string): boolean => finalizer === FINALIZER || finalizer === OLD_FINALIZER;
+
+/** The NEGs of a port, or undefined while GKE's word on them is missing. */
+function negsFor(service: Service, port: string, policy: Policy): NegId[] | undefined {
+  if (isAwaitingGke(service.annotations)) return undefined;
+  const status = negStatusOf(service.annotations);
+  const name = status.names.get(port);
+  if (!name) return [];
+  if (!policy.usesSvcnegs()) return status.zones.length > 0 ? negsOfPort(status, port) : undefined;
+  const listed = policy.svcneg(service.namespace, name);
+  return listed?.length ? listed.flatMap(({ neg, isLeaving }) => (isLeaving ? [] : neg)) : undefined;
+}
+
+function syncing(service: Service, config: Config, records: Records, policy: Policy): Wish {
+  const wish: Wish = { mode: 'sync', wanted: [], held: [], dropped: [], records, config };
+  const reported = new Set(records.reported.map(attachmentKey));
+  const recordedFor = ({ port, target }: Entry): Attachment[] =>
+    records.attachments.filter((attachment) => attachment.target === target && (!port || attachment.port === port));
+  for (const entry of config.entries) {
+    const { port, target } = entry;
+    let negs = negsFor(service, port, policy);
+    if (!negs) {
+      const recorded = recordedFor(entry);
+      wish.held.push(...recorded);
+      // What was attached, and what GKE still names, can be repaired meanwhile.
+      const named = negsOfPort(negStatusOf(service.annotations), port);
+      negs = recorded
+        .filter((attachment) => reported.has(attachmentKey(attachment)) && named.includes(attachment.neg))
+        .map(({ neg }) => neg);
+    }
+    const settings = settingsOf(entry, config.syncsCapacity);
+    wish.wanted.push(...negs.map((neg) => ({ port, target, neg, settings })));
+  }
+  const staying = new Set([...wish.wanted, ...wish.held].map(attachmentKey));
+  return { ...wish, dropped: records.attachments.filter((attachment) => !staying.has(attachmentKey(attachment))) };
+}
+
+/** Why nothing that the cloud says about this Service could be trusted. */
+function obstacleFor(service: Service, records: Records, { project, svcneg }: Policy): string | undefined {
+  if (records.isTooNew) return `${INTENT} was written by a newer closeout`;
+  const listed = [...negStatusOf(service.annotations).names.values()].flatMap(
+    (name) => svcneg(service.namespace, name) ?? [],
+  );
+  const other = [records.project, ...listed.map((neg) => neg.project)].find((named) => named && named !== project);
+  return other && `its NEGs are in the project ${other}, and the controller works in ${project}`;
+}
+
+/** Undefined for a Service that is none of the loop's business. */
+export function wishOf(service: Service, isGone: boolean, policy: Policy): Wish | undefined {
+  const [config, records] = [readConfig(service, policy.defaults), recordsOf(service)];
+  const isEnding = isGone || service.isDeleting;
+  const isMarked = records.attachments.length > 0 || service.finalizers.some(isOurFinalizer);
+  if (!isMarked && (isEnding || config.state === 'absent')) return undefined;
+
+  const hold = (problem?: string): Wish => ({
+    mode: 'hold',
+    wanted: [],
+    held: records.attachments,
+    dropped: [],
+    records,
+    problem,
+  });
+  const release = (dropped: Attachment[]): Wish => ({ mode: 'release', wanted: [], held: [], dropped, records });
+  const obstacle = obstacleFor(service, records, policy);
+  if (obstacle) return isGone ? undefined : hold(obstacle);
+  if (isEnding) return release(owedBy(service, policy.defaults, (name) => policy.svcneg(service.namespace, name)));
+  // In an emergency any spelling must work, so only a plain "false" does not pause.
+  if ((service.annotations[PAUSED] ?? 'false') !== 'false') return hold();
+  if (config.state === 'broken') return hold(config.problem);
+  if (config.state === 'absent') return policy.detachesWithoutConfig ? release(records.attachments) : hold();
+  return syncing(service, config, records, policy);
+}
