@@ -1,0 +1,354 @@
+import { beforeAll, it } from 'vitest';
+import { installChart, type RunningController, startController } from '../lab/gcp/controller.ts';
+import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
+import {
+  CONFIG,
+  FINALIZER,
+  INTENT,
+  installSvcnegs,
+  NEG_REQUEST,
+  NEG_STATUS,
+  STATUS,
+  type StoryOptions,
+  stageService,
+} from '../lab/gcp/story.ts';
+import { describeLive } from '../lab/live.ts';
+import { until } from '../lab/processes.ts';
+
+const refuse = (status: number, reason: string, message?: string) => () => {
+  throw new Refusal(status, reason, message);
+};
+
+describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
+  let cloud: ComputeSimulator;
+  let controller: RunningController;
+  const stage = (options?: StoryOptions) => stageService(lab.kit, cloud, options);
+  const synced = async (options?: StoryOptions) => {
+    const story = await stage(options);
+    await story.synced();
+    return story;
+  };
+
+  beforeAll(async () => {
+    cloud = await ComputeSimulator.start();
+    await installSvcnegs(lab.kit);
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'autoneg-system', labels } });
+    const values = ['enabled=true', `projectId=${PROJECT}`, 'computeQps=500'].map((value) => `loops.neg.${value}`);
+    const { words, env } = await installChart(lab.kit, 'autoneg-system', ...values, 'reconcilePeriod=700ms');
+    controller = await startController(lab.kit, words, { ...env, ...cloud.env() });
+    await controller.leading();
+  });
+
+  it.concurrent('G1: records, attaches, reports, detaches and releases, in that order', async ({ expect }) => {
+    let open = () => {};
+    const story = await stage({ prepare: ({ target }) => (open = cloud.stall(target)) });
+    await until('the write', () => cloud.callsOn(story.target, 'PATCH').length);
+    expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+    expect((await story.annotation(INTENT)).attachments.map(({ neg }) => neg)).toEqual(story.ours);
+    expect([await story.annotation(STATUS), await story.events()]).toEqual([null, []]);
+
+    open();
+    expect(await story.synced()).toEqual(story.status);
+    const backend = { balancingMode: 'RATE', maxRatePerEndpoint: 100, capacityScaler: 1 };
+    expect(cloud.backends(story.target)).toEqual([
+      story.foreign,
+      ...story.ours.map((neg) => ({ group: negLink(neg), ...backend })),
+    ]);
+    expect(await controller.metrics()).toContain(`service="${story.name}",port="80"} 1`);
+
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(cloud.backends(story.target)).toEqual([story.foreign]);
+    expect(cloud.callsOn(story.target, 'PATCH')).toHaveLength(2);
+    await expect
+      .poll(async () => (await story.events()).map((line) => line.split(' ')[1]).sort())
+      .toEqual(['Delete', 'Sync']);
+    await expect.poll(controller.metrics).not.toContain(`service="${story.name}"`);
+  });
+
+  it.concurrent('G1: empties a backend service, and holds on while the operation fails', async ({ expect }) => {
+    const story = await synced({ prepare: ({ target }) => cloud.setBackends(target, []) });
+    const mend = cloud.duringOperations(story.target, refuse(503, 'INTERNAL_ERROR', 'Try again'));
+    await lab.api.delete(story.service);
+    await story.warned(/BackendError.*Try again/);
+    expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+    expect((await story.events()).join()).not.toContain('Detached');
+    mend();
+    await story.gone();
+    expect(story.attached()).toEqual([]);
+  });
+
+  it.concurrent('G2: repairs a removed backend and a re-created backend service', async ({ expect }) => {
+    const story = await synced();
+    cloud.setBackends(story.target, cloud.backends(story.target).slice(0, 2));
+    await expect.poll(story.attached).toEqual(story.whole);
+    await story.passes();
+    cloud.services.delete(story.target);
+    await story.warned(/does not exist/);
+    await expect.poll(() => story.annotation(STATUS)).toBeNull();
+    cloud.setBackends(story.target, []);
+    await expect.poll(story.attached).toEqual(story.ours);
+  });
+
+  it.concurrent('leaves an emergency detach alone while paused', async ({ expect }) => {
+    const story = await synced();
+    const neighbour = await synced({ target: story.target });
+    await story.annotate({ 'closeout.dev/neg-paused': 'true' });
+    cloud.setBackends(story.target, [story.foreign]);
+    await expect.poll(story.attached).toEqual([...neighbour.ours, story.foreignNeg]);
+    await story.passes();
+    expect(story.attached()).toEqual([...neighbour.ours, story.foreignNeg]);
+    await story.annotate({ 'closeout.dev/neg-paused': null });
+    await expect.poll(story.attached).toHaveLength(5);
+  });
+
+  it.concurrent('W1: detaches a zone that leaves, or is to be deleted', async ({ expect }) => {
+    const story = await synced();
+    await lab.api.patch(story.svcneg, { status: { networkEndpointGroups: story.listing(['zone-a'], 'INACTIVE') } });
+    await expect.poll(async () => (await story.annotation(STATUS)).zones).toEqual(['zone-a']);
+    expect(story.attached()).toEqual([story.ours[0], story.foreignNeg]);
+    await lab.api.patch(story.svcneg, {
+      status: { networkEndpointGroups: story.listing(['zone-a'], 'TO_BE_DELETED') },
+    });
+    await expect.poll(story.attached).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent("W2, G4: detaches when GKE's annotations go, but not when its answer alone is lost", async ({
+    expect,
+  }) => {
+    const story = await synced();
+    const neighbour = await synced({ target: story.target });
+    await story.annotate({ [NEG_STATUS]: null });
+    await neighbour.passes(3);
+    expect(story.attached()).toHaveLength(5);
+    await story.annotate({ [NEG_REQUEST]: null });
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(story.attached()).toEqual([...neighbour.ours, story.foreignNeg]);
+  });
+
+  it.concurrent('W3: detaches when every record is lost just before the deletion', async ({ expect }) => {
+    const story = await synced();
+    await story.annotate({ [STATUS]: null, [INTENT]: null, 'closeout.dev/neg-paused': 'true' });
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(cloud.backends(story.target)).toEqual([story.foreign]);
+  });
+
+  it.concurrent('W4: follows a target from global to regional, and a port that goes', async ({ expect }) => {
+    const story = await synced();
+    const regional = `region-1/${story.entry.name}`;
+    cloud.setBackends(regional, []);
+    await story.configure({ 80: [{ ...story.entry, region: 'region-1' }] });
+    await expect.poll(() => [story.attached(), cloud.attached(regional)]).toEqual([[story.foreignNeg], story.ours]);
+    await story.configure({ 81: [{ ...story.entry, region: 'region-1' }] });
+    await expect.poll(() => cloud.attached(regional)).toEqual([]);
+  });
+
+  it.concurrent('W5: attaches one target while another is missing, and leaks neither', async ({ expect }) => {
+    const story = await stage({ annotations: { [CONFIG]: null } });
+    await story.configure({ 80: [{ name: 'not-there' }, story.entry] });
+    expect(await story.synced()).toEqual(story.status);
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent('W6: keeps and repairs a Service whose ServiceNetworkEndpointGroup is missing', async ({ expect }) => {
+    const story = await synced();
+    await lab.api.delete(story.svcneg);
+    await story.passes(3);
+    expect(cloud.callsOn(story.target, 'PATCH')).toHaveLength(1);
+    cloud.setBackends(story.target, [story.foreign]);
+    await expect.poll(story.attached).toEqual(story.whole);
+  });
+
+  it.concurrent('W7: a broken config detaches nothing, and does not block the deletion', async ({ expect }) => {
+    const story = await synced();
+    await story.annotate({ [CONFIG]: '{"backend_service":{}}' });
+    await story.warned(/ConfigError.*backend_services is not/);
+    await story.annotate({ [CONFIG]: '{"backend_services":' });
+    await story.warned(/ConfigError.*it is not a JSON object/);
+    expect(story.attached()).toEqual(story.whole);
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent('W8: speaks the old keys, and releases the old finalizer alone', async ({ expect }) => {
+    const [old, other] = ['anthos.cft.dev/autoneg', 'example.com/other'];
+    const options = { inherited: true, finalizers: [old, other] };
+    const annotations = { [CONFIG]: null, [STATUS]: null, [old]: '{}', 'closeout.dev/neg-paused': 'true' };
+    const [live, deleted] = [await stage({ ...options, annotations }), await stage({ ...options, annotations })];
+    for (const story of [live, deleted]) await story.annotate({ [old]: JSON.stringify(story.entry) });
+    await live.annotate({ 'closeout.dev/neg-paused': null });
+    await lab.api.delete(deleted.service);
+
+    const { backend_services: _, ...negStatus } = live.status;
+    await expect.poll(() => live.annotation(`${old}-status`)).toEqual({ ...live.entry, ...negStatus });
+    expect(await lab.api.finalizersOf(live.service)).toEqual([other, FINALIZER]);
+    await expect.poll(() => lab.api.finalizersOf(deleted.service)).toEqual([other]);
+    expect([live.attached(), deleted.attached()]).toEqual([live.whole, [deleted.foreignNeg]]);
+  });
+
+  it.concurrent('W9, G4: leaves no trace when the config is removed', async ({ expect }) => {
+    const story = await synced();
+    await story.annotate({ [CONFIG]: null });
+    await expect.poll(() => lab.api.finalizersOf(story.service)).toEqual([]);
+    expect(Object.keys((await lab.api.get(story.service)).metadata.annotations)).toEqual([NEG_REQUEST, NEG_STATUS]);
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent('W10: writes nothing at rest, and keeps a drained backend unless told to sync', async ({ expect }) => {
+    const entry = { custom_metrics: [{ name: 'orca.cpu', max_utilization: '0.8' }], capacity_scaler: 40 };
+    const story = await synced({ entry });
+    const [foreign, first, second] = cloud.backends(story.target);
+    expect(first).toMatchObject({
+      balancingMode: 'CUSTOM_METRICS',
+      capacityScaler: 0.4,
+      customMetrics: [{ maxUtilization: 0.8 }],
+    });
+    cloud.setBackends(story.target, [foreign, { ...first, capacityScaler: 0, description: 'drained' }, second]);
+    const { resourceVersion } = (await lab.api.get(story.service)).metadata;
+    await story.passes(3);
+    expect(cloud.callsOn(story.target, 'PATCH')).toHaveLength(1);
+    expect((await lab.api.get(story.service)).metadata.resourceVersion).toBe(resourceVersion);
+    await story.annotate({ 'controller.autoneg.dev/sync': '{"capacity_scaler":true}' });
+    await expect.poll(() => cloud.backends(story.target)[1]).toEqual({ ...first, description: 'drained' });
+  });
+
+  it.concurrent("takes over from autoneg with no write to the cloud, and keeps autoneg's status", async ({
+    expect,
+  }) => {
+    const story = await synced({ inherited: true });
+    await story.passes();
+    expect(cloud.callsOn(story.target, 'PATCH')).toEqual([]);
+    expect((await lab.api.get(story.service)).metadata.annotations[STATUS]).toBe(
+      story.service.metadata.annotations[STATUS],
+    );
+  });
+
+  it.concurrent('G5: attaches the zones that exist, and the rest when it appears', async ({ expect }) => {
+    const story = await stage({ prepare: ({ neg }) => cloud.negs.delete(`zone-b/${neg}`) });
+    expect((await story.synced()).zones).toEqual(['zone-a']);
+    await story.warned(/BackendError.*zone-b.*not found/);
+    cloud.addNeg(story.ours[1], story.marks);
+    await expect.poll(story.attached).toEqual(story.whole);
+  });
+
+  it.concurrent('an entry that Compute refuses holds up no other Service of its backend service', async ({
+    expect,
+  }) => {
+    const bad = await stage({ entry: { initial_capacity: 5 } });
+    const good = await synced({ target: bad.target });
+    await bad.warned(/BackendError.*capacityScaler/);
+    expect([bad.attached(), await bad.annotation(STATUS)]).toEqual([[...good.ours, bad.foreignNeg], null]);
+    for (const { service } of [bad, good]) await lab.api.delete(service);
+    await Promise.all([bad.gone(), good.gone()]);
+  });
+
+  it.concurrent('G6: releases a Service that never had NEGs, with no call', async ({ expect }) => {
+    const story = await stage({ annotations: { [NEG_STATUS]: '{}' }, finalizers: [FINALIZER], svcneg: false });
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(cloud.calls.filter(({ path }) => path.includes(`${story.name}-80`) || path.endsWith('/'))).toEqual([]);
+  });
+
+  it.concurrent('G7: a 403 or a missing project is not "detached", and a missing backend service is', async ({
+    expect,
+  }) => {
+    const story = await synced();
+    let mend = cloud.on(story.target, 'GET', refuse(403, 'forbidden', 'Required permission'));
+    await story.warned(/could not be read: Required permission/);
+    await lab.api.delete(story.service);
+    await story.passes(3);
+    mend();
+    mend = cloud.on(story.target, 'GET', refuse(404, 'notFound', `The resource 'projects/${PROJECT}' was not found`));
+    await story.passes(3);
+    expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+    cloud.services.delete(story.target);
+    mend();
+    await story.gone();
+  });
+
+  it.concurrent('G7: does not release a Service whose NEGs are in another project', async ({ expect }) => {
+    const story = await synced();
+    const selfLink = negLink(story.ours[0], 'other-project');
+    await lab.api.patch(story.svcneg, { status: { networkEndpointGroups: [{ selfLink }] } });
+    await story.warned(/in the project other-project/);
+    await lab.api.delete(story.service);
+    await (await synced({ target: story.target })).passes();
+    expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent("G10: reads again after another's write, a busy resource and a rate limit", async ({ expect }) => {
+    const late = {
+      group: 'https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups/late',
+      capacityScaler: 1,
+    };
+    const story = await synced({
+      prepare({ target }) {
+        const faults = [
+          () => cloud.setBackends(target, [...cloud.backends(target), late]),
+          refuse(400, 'resourceNotReady'),
+          refuse(403, 'rateLimitExceeded'),
+        ];
+        cloud.on(target, 'PATCH', () => faults.shift()?.());
+      },
+    });
+    expect(cloud.callsOn(story.target, 'PATCH').map(({ status }) => status)).toEqual([412, 400, 403, 200]);
+    expect(cloud.backends(story.target).slice(0, 2)).toEqual([story.foreign, late]);
+  });
+
+  it.concurrent('a slow operation holds up no other target, and what arrives meanwhile shares a write', async ({
+    expect,
+  }) => {
+    let open = () => {};
+    const slow = await stage({ prepare: ({ target }) => (open = cloud.stall(target)) });
+    await until('the write', () => cloud.callsOn(slow.target, 'PATCH').length);
+    const options = { namespace: slow.namespace, target: slow.target };
+    const others = [await stage(options), await stage(options), await stage(options)];
+    await synced();
+    open();
+    for (const story of others) await story.synced();
+    expect([slow.attached().length, cloud.callsOn(slow.target, 'PATCH').length]).toEqual([9, 2]);
+  });
+
+  it.concurrent('detaches a Service whose finalizer was stripped, but no NEG that a live one claims', async ({
+    expect,
+  }) => {
+    const story = await synced();
+    const { annotations } = story.service.metadata;
+    const twin = await lab.api.create({
+      ...story.service,
+      status: undefined,
+      metadata: { namespace: story.namespace, name: 'twin', annotations },
+    });
+    await until('its twin', async () => (await lab.api.get(twin)).metadata.annotations[STATUS]);
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(cloud.callsOn(story.target, 'PATCH')).toHaveLength(1);
+
+    await lab.api.patch(twin, { metadata: { finalizers: null, annotations: { 'closeout.dev/neg-paused': 'true' } } });
+    await lab.api.delete(twin);
+    await expect.poll(story.attached).toEqual([story.foreignNeg]);
+  });
+
+  it("leaves autoneg's finalizer after an uninstall, and finish handles it", async ({ expect }) => {
+    const story = await synced();
+    const pods = await lab.api.list({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'autoneg-system' } });
+    expect(pods, 'pods that the restricted level admits').toHaveLength(2);
+    expect(controller.logs().filter((line) => /is forbidden/.test(JSON.stringify(line)))).toEqual([]);
+    expect((await controller.stop()).code).toBe(0);
+    await lab.kit.cluster.helm('uninstall', 'closeout', '-n', 'autoneg-system');
+    expect([await lab.api.finalizersOf(story.service), story.attached()]).toEqual([[FINALIZER], story.whole]);
+
+    await lab.api.delete(story.service);
+    const user = lab.kit.user(cloud.env());
+    // Its Lease was renewed moments ago, so it cannot be proved gone yet.
+    const run = await user.run(`finish ${story.argument} --yes --take-over ${FINALIZER}`);
+    expect(run.code, run.output).toBe(0);
+    expect([await lab.api.get(story.service), story.attached()]).toEqual([undefined, [story.foreignNeg]]);
+  });
+});

@@ -1,0 +1,261 @@
+import { beforeAll, it } from 'vitest';
+import { converge } from '../../src/engine/converge.ts';
+import { Journal } from '../../src/engine/journal.ts';
+import { liveWorld } from '../../src/engine/world.ts';
+import { resolveConnection } from '../../src/kube/connection.ts';
+import { LiveSource } from '../../src/kube/live-source.ts';
+import { Transport } from '../../src/kube/transport.ts';
+import { MACHINE } from '../../src/model/external.ts';
+import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
+import {
+  CONFIG,
+  FINALIZER,
+  installSvcnegs,
+  NEG_STATUS,
+  STATUS,
+  type StoryOptions,
+  stageService,
+} from '../lab/gcp/story.ts';
+import { describeLive } from '../lab/live.ts';
+import { until } from '../lab/processes.ts';
+
+const GKE_FINALIZER = 'networking.gke.io/neg-finalizer';
+
+describeLive('Google Cloud from the command line', {}, (lab) => {
+  beforeAll(async () => {
+    await installSvcnegs(lab.kit);
+    await lab.kit.lease('kube-system', 'ingress-gce-lock');
+  });
+
+  async function stage(options: StoryOptions = {}) {
+    const cloud = await ComputeSimulator.start();
+    cloud.pageSize = 2;
+    const story = await stageService(lab.kit, cloud, { inherited: true, ...options });
+    return { ...story, cloud, user: lab.kit.user(cloud.env()) };
+  }
+  async function deleted(options?: StoryOptions) {
+    const story = await stage(options);
+    await lab.api.delete(story.service);
+    return story;
+  }
+  /** The Service is gone, and its NEGs are still attached. */
+  const leaked = () => deleted({ finalizers: [], svcneg: { finalizers: [GKE_FINALIZER] } });
+
+  function worldOf(cloud: ComputeSimulator) {
+    const transport = new Transport(resolveConnection({ kubeconfig: lab.kit.cluster.kubeconfig }, {}), {}, {});
+    return liveWorld(transport, new LiveSource(transport, { freshness: 'consistent' }), {
+      options: {},
+      env: cloud.env(),
+    });
+  }
+
+  it.concurrent("finishes autoneg's finalizer with one write, also under autoneg's own role", async ({ expect }) => {
+    const story = await deleted();
+    const why = await story.user.run(`why ${story.argument}`);
+    expect(why.stdout).toContain(`backend service ${story.entry.name}`);
+    expect(await story.user.causes(story.argument)).toEqual(['controller-gone']);
+
+    const run = await story.user.run(`finish ${story.argument} --yes`, { env: story.cloud.env('autoneg') });
+    expect(run.code, run.output).toBe(0);
+    expect(await lab.api.get(story.service)).toBeUndefined();
+    expect([story.cloud.backends(story.target), story.cloud.writes().length, story.cloud.negs.size]).toEqual([
+      [story.foreign],
+      1,
+      3,
+    ]);
+  });
+
+  it.concurrent('W7, W8: finishes the old finalizer with a broken config', async ({ expect }) => {
+    const story = await deleted({ finalizers: ['anthos.cft.dev/autoneg'], annotations: { [CONFIG]: '{' } });
+    expect((await story.user.run(`finish ${story.argument} --yes`)).code).toBe(0);
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent('G6: finishes a Service that never had NEGs, with no call', async ({ expect }) => {
+    const story = await deleted({ inherited: false, finalizers: [FINALIZER], annotations: { [NEG_STATUS]: null } });
+    expect([(await story.user.run(`finish ${story.argument} --yes`)).code, story.cloud.calls]).toEqual([0, []]);
+  });
+
+  it.concurrent.for([
+    ['the project is wrong', {}, '--project=staging', /names the project lab-project, not staging/],
+    ['nothing vouches for the project', { svcneg: false }, '--project=staging', /nothing shows that staging/],
+    ['no project is known', { svcneg: false }, '--yes', /give it with --project/],
+    ['no annotation names the holder', { annotations: { [CONFIG]: '{', [STATUS]: null } }, '--yes', /in no annotation/],
+  ] as const)('keeps the finalizer when %s', async ([, options, flag, message], { expect }) => {
+    const story = await deleted(options);
+    const run = await story.user.run(`finish ${story.argument} --yes ${flag}`);
+    expect([run.code, run.stdout]).toEqual([1, expect.stringMatching(message)]);
+    expect([await lab.api.finalizersOf(story.service), story.cloud.writes()]).toEqual([[FINALIZER], []]);
+  });
+
+  it.concurrent('keeps the finalizer when the read is forbidden, the operation fails, or a live Service claims the NEG', async ({
+    expect,
+  }) => {
+    const story = await deleted();
+    const refuse = () => {
+      throw new Refusal(403, 'forbidden', 'Not for you');
+    };
+    const { annotations } = story.service.metadata;
+    const twin = {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { namespace: story.namespace, name: 'twin', annotations },
+      spec: { ports: [{ port: 80 }] },
+    };
+    for (const [obstruct, message] of [
+      [() => story.cloud.on(story.target, 'GET', refuse), 'Not for you'],
+      [() => story.cloud.duringOperations(story.target, refuse), 'Not for you'],
+      [() => lab.api.create(twin).then(() => () => {}), 'twin also claims'],
+    ] as const) {
+      const mend = await obstruct();
+      const run = await story.user.run(`finish ${story.argument} --yes`);
+      expect([run.code, run.stdout]).toEqual([1, expect.stringContaining(message)]);
+      mend();
+    }
+    expect([await lab.api.finalizersOf(story.service), story.attached()]).toEqual([[FINALIZER], story.whole]);
+  });
+
+  it.concurrent('G9, K13: names the holder of a NEG, detaches it, and leaves the rest to GKE', async ({ expect }) => {
+    const story = await leaked();
+    await lab.kit.deleteNamespace(story.namespace, story.svcneg);
+    expect((await story.user.run(`why ns/${story.namespace}`)).stdout).toContain(`backend service ${story.entry.name}`);
+
+    const finishing = story.user.run(`finish ns/${story.namespace} --yes`);
+    await until('the detach', () => story.attached().length === 1);
+    expect([story.cloud.negs.size, await lab.api.finalizersOf(story.svcneg)]).toEqual([3, [GKE_FINALIZER]]);
+    for (const neg of story.ours) story.cloud.negs.delete(neg);
+    await lab.api.patch(story.svcneg, { metadata: { finalizers: null } });
+    const run = await finishing;
+    expect(run.code, run.output).toBe(0);
+    expect(story.cloud.writes().map(({ method }) => method)).toEqual(['PATCH']);
+  });
+
+  it.concurrent("G9: with --take-over deletes the NEGs, but not another cluster's that the object lists", async ({
+    expect,
+  }) => {
+    const story = await leaked();
+    await lab.api.patch(story.svcneg, { status: { networkEndpointGroups: story.listing(['zone-a', 'zone-z']) } });
+    await lab.api.delete(story.svcneg);
+    const run = await story.user.run(
+      `finish servicenetworkendpointgroup/${story.neg} -n ${story.namespace} --yes --take-over ${GKE_FINALIZER}`,
+    );
+    expect(run.code, run.output).toBe(0);
+    expect([[...story.cloud.negs.keys()], story.attached()]).toEqual([[story.foreignNeg], [story.foreignNeg]]);
+  });
+
+  it.concurrent('never detaches the NEGs of a live Service whose ServiceNetworkEndpointGroup was deleted', async ({
+    expect,
+  }) => {
+    const story = await stage({ svcneg: { finalizers: [GKE_FINALIZER] } });
+    await lab.api.delete(story.svcneg);
+    const run = await story.user.run(
+      `finish servicenetworkendpointgroup/${story.neg} -n ${story.namespace} --yes --take-over ${GKE_FINALIZER}`,
+    );
+    expect([run.code, run.stdout, story.cloud.writes()]).toEqual([
+      1,
+      expect.stringContaining('still uses its NEGs'),
+      [],
+    ]);
+  });
+
+  it.concurrent('G11: sweeps one of two clusters, with no cluster at hand', async ({ expect }) => {
+    const { cloud, user, marks, ours, foreign, foreignNeg, target } = await stage();
+    const sweep = (flags: string) =>
+      user.run(`sweep gcp --project ${PROJECT} ${flags}`, { env: { KUBECONFIG: '/dev/null' } });
+    const own = `--cluster-uid ${marks['cluster-uid']}`;
+    cloud.addNeg('zone-a/by-hand', undefined);
+    cloud.setBackends('region-1/internal', [{ group: negLink(ours[0]) }, { group: negLink('zone-a/by-hand') }]);
+    const { clusters } = (await sweep('-o json')).json();
+    expect(Object.fromEntries(clusters.map(({ clusterUid, negs }) => [clusterUid, negs]))).toEqual({
+      [marks['cluster-uid']]: 2,
+      'another-cluster': 1,
+    });
+    expect((await sweep('--dry-run')).stdout).toContain('another-cluster');
+    expect((await sweep(`${own} --dry-run`)).code).toBe(1);
+
+    cloud.unreachable = ['zones/zone-b'];
+    expect(await sweep(`${own} --yes`)).toMatchObject({ code: 2, stderr: expect.stringContaining('zones/zone-b') });
+    cloud.unreachable = [];
+    cloud.addNeg(ours[1], marks, { size: 3 });
+    const refused = await sweep(`${own} --yes`);
+    expect([refused.code, refused.stdout, cloud.writes()]).toEqual([
+      1,
+      expect.stringContaining('--even-if-serving'),
+      [],
+    ]);
+
+    cloud.rateLimit = 8;
+    const run = await sweep(`${own} --yes --even-if-serving`);
+    expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('Removed 5 resources')]);
+    expect([...cloud.negs.keys()]).toEqual([foreignNeg, 'zone-a/by-hand']);
+    expect([cloud.backends(target), cloud.attached('region-1/internal')]).toEqual([[foreign], ['zone-a/by-hand']]);
+  });
+
+  it.concurrent('K35: lists and removes the NEGs of a Service that is gone, and spares the live and the young', async ({
+    expect,
+  }) => {
+    const story = await leaked();
+    const { cloud } = story;
+    const live = await stageService(lab.kit, cloud, { inherited: true });
+    cloud.addNeg('zone-a/young', story.marks, { creationTimestamp: new Date().toISOString() });
+    const world = worldOf(cloud);
+    const sweep = (...only: string[]) =>
+      converge(world, {
+        goals: [{ kind: 'swept', owner: { provider: 'gcp', sweep: { orphans: true, olderThan: 3_600_000, only } } }],
+        consent: { abandon: [], takeOver: [] },
+        timeout: 60_000,
+        journal: new Journal({ run: 'test', command: [] }, { write: () => {}, flush: async () => {}, close: () => {} }),
+        operator: { approve: async () => true },
+      });
+
+    expect((await sweep(story.ours[0])).isComplete).toBe(true);
+    expect(story.attached()).toEqual(story.whole.slice(1));
+    const { before, isComplete } = await sweep();
+    const made = { madeFor: `Service ${story.namespace}/${story.name}`, createdAt: expect.any(Number) };
+    expect(before.sweeps[0].inventory).toMatchObject({
+      value: {
+        resources: [
+          { verb: 'detach', ...made },
+          { verb: 'delete', ...made },
+        ],
+        spared: [{ name: 'zone-a/young', ...made }],
+      },
+    });
+    expect([isComplete, story.attached(), live.attached()]).toEqual([true, [story.foreignNeg], live.whole]);
+    expect([...cloud.negs.keys()]).toEqual([story.foreignNeg, ...live.whole, 'zone-a/young']);
+    await world.transport?.close();
+  });
+
+  it.concurrent('reads the marks and the Service again just before each removal', async ({ expect }) => {
+    const { cloud, marks, ours, service } = await leaked();
+    const world = worldOf(cloud);
+    const provider = await world.provider('gcp');
+    const owner = { provider: 'gcp', sweep: { orphans: true, olderThan: 0, only: [] } } as const;
+    const [inventory] = await provider.inventory([owner]);
+    cloud.addNeg(ours[0], { ...marks, 'cluster-uid': 'another-cluster' });
+    await lab.api.create({ ...service, metadata: { namespace: marks.namespace, name: marks['service-name'] } });
+    const outcomes = await Promise.all(inventory.value.resources.map((resource) => provider.remove(resource, owner)));
+    expect(outcomes.map(({ reason }) => /description|exists again/.exec(reason)?.[0])).toEqual([
+      'description',
+      'description',
+      'exists again',
+      'exists again',
+    ]);
+    expect(cloud.writes()).toEqual([]);
+    await world.transport?.close();
+  });
+
+  it.concurrent("lists a node's machine until it no longer exists", async ({ expect }) => {
+    const cloud = await ComputeSimulator.start();
+    const world = worldOf(cloud);
+    const object = { type: 'nodes', name: 'n', uid: 'u', body: { spec: { providerID: `gce://${PROJECT}/zone-a/n` } } };
+    const look = async () =>
+      (await (await world.provider('gcp')).inventory([{ provider: 'gcp', object, finalizer: MACHINE }]))[0];
+    cloud.instances.set('zone-a/n', { status: 'TERMINATED' });
+    expect(await look()).toMatchObject({ value: { resources: [{ name: 'n' }] } });
+    cloud.instances.clear();
+    expect(await look()).toMatchObject({ value: { resources: [] } });
+    cloud.rateLimit = 0;
+    expect((await look()).state).toBe('unknown');
+  });
+});
