@@ -9,6 +9,24 @@ imagePullSecrets: []
 
 # Each loop that is on adds its own flags and RBAC rules.
 loops:
+  report:
+    enabled: true
+    # 1m, or 10m where the controller runs, if empty.
+    olderThan: ""
+  finish:
+    enabled: false
+    # The only finalizers that it finishes.
+    finalizers: []
+    # The only types that it may patch and delete, as in {apiGroups: [networking.k8s.io], resources: [ingresses]}.
+    resources: []
+    # Lets it patch webhook configurations, to get an object past a dead webhook.
+    openWebhooks: false
+    olderThan: 1h
+    maxPerHour: 20
+  cluster-gc:
+    enabled: false
+    # The Secrets in capa-system that AWSClusterStaticIdentities name.
+    identitySecrets: []
   neg:
     enabled: false
     # The metadata server's project, if empty.
@@ -18,6 +36,13 @@ loops:
     # Needs the wider IAM role in docs/autoneg.md.
     deleteNegs: false
     computeQps: 10
+
+# What the report and finish loops may read. Every type includes Secrets: docs/unattended.md says how to narrow it.
+read:
+  - apiGroups: ["*"]
+    resources: ["*"]
+# Types that those loops do not list, such as secrets.
+exclude: []
 
 # Only these namespaces. All, if empty.
 namespaces: []
@@ -40,6 +65,15 @@ metrics:
   # A TLS Secret. With one, /metrics is served over HTTPS.
   tlsSecret: ""
   authorization: false
+  # These two need the Prometheus Operator. Its selectors may ask for labels.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    # Further fields of the endpoint, such as interval, tlsConfig or authorization.
+    endpoint: {}
+  alerts:
+    enabled: false
+    labels: {}
 
 # Node.js alone takes over 40 MB. docs/controller.md has the measured figure.
 resources:

@@ -40,6 +40,9 @@ spec:
             {{- with .Values.namespaces }}
             - --namespaces={{ join "," . }}
             {{- end }}
+            {{- range .Values.exclude }}
+            - {{ printf "--exclude=%s" . | quote }}
+            {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}

@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { LOOPS } from '../controller/loops/index.ts';
 import type { Address } from '../controller/options.ts';
-import { matching, parseDuration, parsePositive } from './flags.ts';
+import { duration, excludeFlag, matching, parseDuration, parsePositive } from './flags.ts';
+import { awsCli } from './providers/aws.ts';
 import type { Definition } from './request.ts';
 
 const parseName = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'shop');
@@ -42,9 +43,10 @@ function onByDefault(name: string, description: string): Option[] {
 }
 
 const runtimeFlags = (): Option[] => [
-  new Option('--loops <names>', `the loops to run, with commas: ${Object.keys(LOOPS).join(', ')}`)
-    .argParser(parseLoops)
-    .makeOptionMandatory(),
+  new Option(
+    '--loops <names>',
+    `the loops to run, with commas: ${Object.keys(LOOPS).join(', ')} (default: report)`,
+  ).argParser(parseLoops),
   new Option('--namespaces <names>', 'only these namespaces, with commas (default: all)').argParser(parseNames),
   period('--reconcile-period <duration>', 'look at everything again this often (default: 5m)'),
   new Option('--dry-run', 'take no Lease, write nothing, and log what would be done'),
@@ -73,6 +75,27 @@ const runtimeFlags = (): Option[] => [
     '--zap-time-encoding <name>',
   ].map((flags) => new Option(flags).hideHelp()),
 ];
+
+const parseFinalizer = matching(/^[A-Za-z0-9][-\w./]*$/, 'ingress.k8s.aws/resources');
+
+/** Each one counted takes a line in a ConfigMap, which has room for no more. */
+function parseCap(source: string): number {
+  if (!/^([1-9]\d{0,3}|10000)$/.test(source)) throw new InvalidArgumentError('Give a whole number from 1 to 10000.');
+  return Number(source);
+}
+
+const pipelineFlags = (): Option[] =>
+  [
+    excludeFlag(),
+    duration('--report-older-than <duration>', 'report after this long (default: 1m, or 10m if its controller runs)'),
+    new Option('--finish-finalizers <names>', 'the only finalizers that are finished, with commas').argParser(
+      (source) => source.split(',').map((name) => parseFinalizer(name.trim())),
+    ),
+    duration('--older-than <duration>', 'finish after this long (default: 1h)'),
+    new Option('--finish-max-per-hour <number>', 'the most objects to finish in an hour (default: 20)').argParser(
+      parseCap,
+    ),
+  ].map((option) => option.helpGroup('The report and finish loops:'));
 
 const negFlags = (): Option[] =>
   [
@@ -114,8 +137,13 @@ export const controllerCommand: Definition = {
   name: 'controller',
   arguments: '',
   summary: 'Run unattended, in the cluster',
-  flags: () => [...runtimeFlags(), ...negFlags()],
+  flags: () => [...runtimeFlags(), ...pipelineFlags(), ...awsCli.flags(), ...negFlags()],
   examples: [
+    ['Report what is stuck', 'controller'],
+    [
+      'See what a policy would finish',
+      'controller --loops finish --finish-finalizers ingress.k8s.aws/resources --dry-run',
+    ],
     ["In autoneg's place", 'controller --loops neg'],
     ['A trial beside autoneg', 'controller --loops neg --project-id my-project --dry-run'],
   ],

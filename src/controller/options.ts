@@ -1,6 +1,7 @@
 import type { ConnectionOptions } from '../kube/connection.ts';
 import type { ProviderOptions } from '../model/external.ts';
 import type { NegOptions } from './loops/neg/options.ts';
+import type { PipelineOptions } from './loops/pipeline/options.ts';
 
 export interface Address {
   /** Left out for every interface. */
@@ -9,7 +10,7 @@ export interface Address {
 }
 
 /** The controller's flags, in camel case. Durations are in milliseconds. */
-export interface ControllerOptions extends ConnectionOptions, ProviderOptions, NegOptions {
+export interface ControllerOptions extends ConnectionOptions, ProviderOptions, NegOptions, PipelineOptions {
   loops: string[];
   /** Where its own Lease is. */
   namespace?: string | undefined;
@@ -28,7 +29,7 @@ export interface ControllerOptions extends ConnectionOptions, ProviderOptions, N
 }
 
 export const DEFAULTS: ControllerOptions = {
-  loops: [],
+  loops: ['report'],
   namespaces: [],
   reconcilePeriod: 5 * 60_000,
   leaderElect: true,

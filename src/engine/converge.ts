@@ -34,6 +34,14 @@ export interface Operator {
   onWaiting?(waits: Plan['waits']): void;
 }
 
+/** Bounds a run that nobody watches. Every look passes through it, so it holds for every step. */
+export interface Policy {
+  /** Leaves out what may not be planned for. */
+  narrow(diagnosis: Diagnosis): Promise<Diagnosis>;
+  /** Leaves out the steps that may not run. What comes after one of them never becomes ready. */
+  screen(plan: Plan, diagnosis: Diagnosis): Promise<Plan>;
+}
+
 export interface Run {
   goals: readonly Goal[];
   consent: Consent;
@@ -43,6 +51,7 @@ export interface Run {
   catalog?: DiagnoseOptions['catalog'];
   journal: Journal;
   operator: Operator;
+  policy?: Policy | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -124,7 +133,7 @@ class Convergence {
   }
 
   async #look(): Promise<Look> {
-    const { operator, signal, catalog } = this.#run;
+    const { operator, policy, signal, catalog } = this.#run;
     const started = Date.now();
     const options = { dryRuns: true, providers: true, alwaysProbe: this.#ledger.troubled, catalog };
     const { diagnosis, snapshot } = await observe(this.#world, this.#goals, options, signal);
@@ -133,15 +142,17 @@ class Convergence {
     operator.inspect?.(diagnosis, !this.#first);
     this.#goals = pinned(this.#goals, diagnosis);
     if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size) this.#lastProgress = Date.now();
-    let planned = plan(diagnosis, this.#consent);
+    const allowed = (await policy?.narrow(diagnosis)) ?? diagnosis;
+    let planned = plan(allowed, this.#consent);
     for (
       let granted = await operator.grant?.(planned.refusals, this.#consent);
       granted && granted !== this.#consent;
     ) {
       this.#consent = granted;
-      planned = plan(diagnosis, granted);
+      planned = plan(allowed, granted);
       granted = await operator.grant?.(planned.refusals, granted);
     }
+    planned = (await policy?.screen(planned, allowed)) ?? planned;
     this.#last = { diagnosis, snapshot, plan: planned, took, staleAt };
     this.#first ??= this.#last;
     this.#followUps.push(...planned.followUps);

@@ -1,0 +1,92 @@
+import { Gauge } from 'prom-client';
+import { unique } from '../../../model/collections.ts';
+import { describeGap, joinListings } from '../../../model/fact.ts';
+import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { some } from '../../../model/words.ts';
+import type { Loop, LoopContext, Shift } from '../../loop.ts';
+import { Backoff } from '../pipeline/backoff.ts';
+import { newWorld, scopesOf } from '../pipeline/cluster.ts';
+import { everyPeriod } from '../pipeline/passes.ts';
+import { doneSteps, runUnattended } from '../pipeline/run.ts';
+import { obstaclesOnly, reasonToLeave } from './policy.ts';
+
+const FINALIZERS: Record<string, string> = {
+  'awsclusters.infrastructure.cluster.x-k8s.io': 'awscluster.infrastructure.cluster.x-k8s.io',
+  'awsmanagedcontrolplanes.controlplane.cluster.x-k8s.io': 'awsmanagedcontrolplane.controlplane.cluster.x-k8s.io',
+};
+const CLUSTERS_AT_ONCE = 4;
+
+/** Sweeps once for one object, and tells whether anything stood in the way. */
+async function collect(context: LoopContext, shift: Shift, object: KubeObject): Promise<'clear' | 'blocked' | 'moved'> {
+  const { events } = context;
+  // The object alone says where its cluster is. The flags are about the management cluster.
+  const world = await newWorld(context, 'consistent', {});
+  const reason = await reasonToLeave(world.cluster, object);
+  if (reason) {
+    await events.warning(object, 'SweepRefused', `Not swept: ${reason}.`);
+    return 'blocked';
+  }
+  const result = await runUnattended(context, shift, {
+    loop: 'cluster-gc',
+    world,
+    goals: [{ kind: 'swept', owner: { provider: 'aws', object, finalizer: FINALIZERS[object.type] ?? '' } }],
+    policy: obstaclesOnly(world.cluster, object),
+  });
+  const inventory = result.after.sweeps[0]?.inventory;
+  const left = inventory?.state === 'present' && !inventory.value.doubt ? inventory.value.resources : undefined;
+  const removed = doneSteps(result).flatMap(({ action }) =>
+    action.do === 'clean' && left && !left.some(({ id }) => id === action.resource.id)
+      ? `${action.resource.type} ${action.resource.name}`
+      : [],
+  );
+  if (removed.length > 0) await events.normal(object, 'Swept', `Removed ${some(removed, 10)}.`);
+  const reasons = unique(result.plan.refusals.map((refusal) => refusal.reason));
+  if (reasons.length > 0) await events.warning(object, 'SweepRefused', `Not swept: ${reasons.join('; ')}.`);
+  return removed.length > 0 ? 'moved' : reasons.length > 0 ? 'blocked' : 'clear';
+}
+
+export function createLoop(context: LoopContext): Loop {
+  const backoff = new Backoff(context.options.reconcilePeriod);
+  const blocked = new Set<string>();
+  let deleting = new Map<string, KubeObject>();
+  new Gauge({
+    name: 'closeout_cluster_gc_blocked',
+    help: 'Clusters in deletion whose last sweep was refused, or left something that it could not remove.',
+    registers: [context.metrics],
+    collect() {
+      this.set(blocked.size);
+    },
+  });
+
+  async function start(shift: Shift): Promise<void> {
+    const running = new Set<string>();
+    const sweeps = shift.queue({
+      name: 'cluster-gc',
+      concurrency: CLUSTERS_AT_ONCE,
+      async work(uid) {
+        const object = deleting.get(uid);
+        if (!object) return undefined;
+        running.add(uid);
+        const ending = await collect(context, shift, object).finally(() => running.delete(uid));
+        backoff.record(uid, ending !== 'blocked');
+        blocked[ending === 'blocked' ? 'add' : 'delete'](uid);
+        return undefined;
+      },
+    });
+    everyPeriod(context, shift, 'cluster-gc-list', async () => {
+      const { cluster } = await newWorld(context, 'consistent');
+      const queries = Object.keys(FINALIZERS).flatMap((type) =>
+        scopesOf(context).map((namespace) => ({ type, namespace })),
+      );
+      const { items, gaps } = joinListings(await Promise.all(queries.map((query) => cluster.list(query))));
+      const held = items.filter((item) => isDeleting(item) && item.finalizers.includes(FINALIZERS[item.type] ?? ''));
+      deleting = new Map(held.map((object) => [object.uid, object]));
+      backoff.keepOnly(held);
+      for (const uid of blocked) if (!deleting.has(uid)) blocked.delete(uid);
+      for (const { uid } of held) if (backoff.isDue(uid) && !running.has(uid)) sweeps.add(uid);
+      if (gaps.length > 0) throw new Error(`${some(gaps.map(describeGap))} could not be listed`);
+    });
+  }
+
+  return { start, stop: () => blocked.clear() };
+}

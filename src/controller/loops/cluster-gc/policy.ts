@@ -1,0 +1,40 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Policy } from '../../../engine/converge.ts';
+import { known } from '../../../model/fact.ts';
+import type { KubeObject } from '../../../model/object.ts';
+import type { ClusterReader } from '../../../model/source.ts';
+import type { Step } from '../../../model/step.ts';
+import { optOutsIn } from '../pipeline/hands-off.ts';
+
+/** All of an object that the inventory rests on. */
+function termsOf(object: KubeObject | undefined): unknown[] {
+  return [object?.uid, object?.annotations, object?.labels, object?.owners, object?.finalizers, object?.body?.spec];
+}
+
+/** The provider goes on for an object whose Cluster has vanished. Unattended, that is too little to go on. */
+async function hasCluster(cluster: ClusterReader, { owners, namespace }: KubeObject): Promise<boolean> {
+  const owner = owners.find(({ kind }) => kind === 'Cluster');
+  const parent =
+    owner && known(await cluster.object({ type: 'clusters.cluster.x-k8s.io', namespace, name: owner.name }));
+  return parent !== undefined && parent.uid === owner?.uid;
+}
+
+export async function reasonToLeave(cluster: ClusterReader, object: KubeObject): Promise<string | undefined> {
+  const optOut = await optOutsIn(cluster)(object);
+  return optOut ?? ((await hasCluster(cluster, object)) ? undefined : 'the Cluster that owns it was not found');
+}
+
+function isObstacle({ action }: Step): boolean {
+  return action.do === 'clean' && action.resource.obstacle === true;
+}
+
+/** Clears what blocks Cluster API, for as long as the object stays as it was read. */
+export function obstaclesOnly(cluster: ClusterReader, object: KubeObject): Policy {
+  return {
+    async narrow(diagnosis) {
+      const isSame = isDeepStrictEqual(termsOf(known(await cluster.object(object))), termsOf(object));
+      return isSame && !(await reasonToLeave(cluster, object)) ? diagnosis : { ...diagnosis, sweeps: [] };
+    },
+    screen: async (plan) => ({ ...plan, steps: plan.steps.filter(isObstacle) }),
+  };
+}

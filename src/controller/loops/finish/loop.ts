@@ -1,0 +1,121 @@
+import { Gauge } from 'prom-client';
+import { overdue } from '../../../diagnose/stuck.ts';
+import { interruptible } from '../../../engine/interruptible.ts';
+import { ask, emptySnapshot } from '../../../engine/observe.ts';
+import { chunks, groupBy, unique } from '../../../model/collections.ts';
+import { Failure } from '../../../model/failure.ts';
+import type { KubeObject } from '../../../model/object.ts';
+import type { Result } from '../../../model/result.ts';
+import { counted } from '../../../model/words.ts';
+import type { Loop, LoopContext, Shift } from '../../loop.ts';
+import { Backoff } from '../pipeline/backoff.ts';
+import { newWorld, unstuckGoals } from '../pipeline/cluster.ts';
+import { optOutsIn } from '../pipeline/hands-off.ts';
+import { everyPeriod } from '../pipeline/passes.ts';
+import { doneSteps, runUnattended } from '../pipeline/run.ts';
+import { Allowance } from './allowance.ts';
+import { FinishPolicy, isCovered, type Rules } from './policy.ts';
+
+const USUAL_AGE = 3_600_000;
+const USUAL_CAP = 20;
+/** Each is read whole, so this bounds the memory of a run. */
+const OBJECTS_IN_A_RUN = 200;
+
+class Finisher {
+  readonly #context: LoopContext;
+  readonly #rules: Rules;
+  readonly #allowance: Allowance;
+  readonly #backoff: Backoff;
+  readonly #capReached: Gauge;
+
+  constructor(context: LoopContext, rules: Rules) {
+    this.#context = context;
+    this.#rules = rules;
+    this.#allowance = new Allowance(context, context.options.finishMaxPerHour ?? USUAL_CAP);
+    this.#backoff = new Backoff(context.options.reconcilePeriod);
+    this.#capReached = new Gauge({
+      name: 'closeout_finish_cap_reached',
+      help: 'Whether the cap on deletions in an hour has stopped the finish loop.',
+      registers: [context.metrics],
+    });
+  }
+
+  async pass(shift: Shift): Promise<void> {
+    await this.#loadAllowance();
+    const candidates = await interruptible(this.#candidates(), shift.signal);
+    this.#backoff.keepOnly(candidates);
+    const due = candidates.filter(({ uid }) => this.#backoff.isDue(uid));
+    for (const batch of chunks(due, OBJECTS_IN_A_RUN)) {
+      // What was begun before the cap was reached is seen through.
+      const affordable = batch.filter(({ uid }) => !this.#allowance.isSpent || this.#allowance.covers(uid));
+      if (affordable.length > 0) await this.#finish(affordable, shift);
+      await this.#loadAllowance();
+    }
+  }
+
+  stop(): void {
+    this.#capReached.reset();
+  }
+
+  async #loadAllowance(): Promise<void> {
+    await this.#allowance.load();
+    const { isSpent, most } = this.#allowance;
+    this.#capReached.set(Number(isSpent));
+    if (isSpent) this.#context.log.warn({ cap: most }, 'the cap on deletions in an hour is reached');
+  }
+
+  /** A cheap look, from the API server's cache. The run reads each again. */
+  async #candidates(): Promise<KubeObject[]> {
+    const world = await newWorld(this.#context, 'cached');
+    const snapshot = await emptySnapshot(world);
+    const goals = unstuckGoals(this.#context, this.#rules.olderThan);
+    const old = await ask(world, snapshot, (view) => goals.flatMap((goal) => overdue(view, goal)));
+    const optOutOf = optOutsIn(world.cluster);
+    const covered = old.filter((object) => isCovered(this.#rules, object, snapshot.now));
+    const optOuts = await Promise.all(covered.map(optOutOf));
+    return covered.filter((_, index) => !optOuts[index]).sort((a, b) => (a.deletedAt ?? 0) - (b.deletedAt ?? 0));
+  }
+
+  async #finish(objects: KubeObject[], shift: Shift): Promise<void> {
+    const world = await newWorld(this.#context, 'consistent');
+    const allowance = this.#context.options.dryRun ? undefined : this.#allowance;
+    const policy = new FinishPolicy(this.#rules, world.cluster, allowance);
+    const goals = objects.map(
+      ({ type, namespace, name, uid }) => ({ kind: 'gone', target: { type, namespace, name }, uid }) as const,
+    );
+    const result = await runUnattended(this.#context, shift, { loop: 'finish', world, goals, policy });
+    await this.#account(objects, result, policy.capped);
+  }
+
+  async #account(objects: KubeObject[], result: Result, capped: ReadonlySet<string>): Promise<void> {
+    const { events } = this.#context;
+    const refusals = groupBy(result.plan.refusals, ({ object }) => object?.uid ?? '');
+    const done = groupBy(
+      doneSteps(result).filter(({ action }) => action.do === 'clean' || action.do === 'change'),
+      ({ serves }) => serves[0] ?? '',
+    );
+    for (const object of objects) {
+      const steps = done.get(object.uid) ?? [];
+      this.#backoff.record(object.uid, steps.length > 0 || capped.has(object.uid));
+      const released = steps.flatMap(({ action }) =>
+        action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : [],
+      );
+      if (released.length > 0) await events.normal(object, 'FinalizerReleased', `Released ${released.join(', ')}.`);
+      const reasons = unique(refusals.get(object.uid)?.map(({ reason }) => reason) ?? []);
+      if (reasons.length > 0) await events.warning(object, 'FinishRefused', `Not finished: ${reasons.join('; ')}.`);
+      const cap = `The cap of ${counted(this.#allowance.most, 'deletion')} in an hour is reached.`;
+      if (capped.has(object.uid)) await events.warning(object, 'FinishCapReached', cap);
+    }
+  }
+}
+
+export function createLoop(context: LoopContext): Loop {
+  const { finishFinalizers: finalizers = [], namespaces, olderThan = USUAL_AGE } = context.options;
+  if (finalizers.length === 0)
+    throw new Failure('The finish loop has no finalizers to finish.', 'List them with --finish-finalizers.');
+  const finisher = new Finisher(context, { finalizers, namespaces, olderThan });
+  return {
+    start: async (shift) => everyPeriod(context, shift, 'finish', () => finisher.pass(shift)),
+    stop: () => finisher.stop(),
+  };
+}

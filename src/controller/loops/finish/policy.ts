@@ -1,0 +1,117 @@
+import type { Policy } from '../../../engine/converge.ts';
+import { type Cause, isControllerCause } from '../../../model/cause.ts';
+import { unique } from '../../../model/collections.ts';
+import { describeAction, sentence } from '../../../model/describe.ts';
+import type { Diagnosis, Finding } from '../../../model/diagnosis.ts';
+import { present } from '../../../model/fact.ts';
+import type { KubeObject } from '../../../model/object.ts';
+import type { ClusterReader } from '../../../model/source.ts';
+import type { Plan, Refusal, Step } from '../../../model/step.ts';
+import { optOutsIn } from '../pipeline/hands-off.ts';
+import type { Allowance } from './allowance.ts';
+
+export interface Rules {
+  finalizers: readonly string[];
+  /** Empty means the whole cluster. */
+  namespaces: readonly string[];
+  olderThan: number;
+}
+
+function isInScope({ namespaces }: Rules, { type, namespace, name }: KubeObject): boolean {
+  return namespaces.length === 0 || namespaces.includes(type === 'namespaces' ? name : (namespace ?? ''));
+}
+
+export function isCovered(rules: Rules, object: KubeObject, now: number): boolean {
+  return (
+    isInScope(rules, object) &&
+    now - (object.deletedAt ?? Infinity) >= rules.olderThan &&
+    object.finalizers.some((finalizer) => rules.finalizers.includes(finalizer))
+  );
+}
+
+/** A person may act on a provider's word that a live controller has given up. Here that would be a take-over. */
+function withoutTakeOver(cause: Cause): Cause {
+  if (!isControllerCause(cause) || cause.debt.kind !== 'external' || cause.debt.inventory?.state !== 'present')
+    return cause;
+  const inventory = present({ ...cause.debt.inventory.value, isControllerDone: false });
+  return { ...cause, debt: { ...cause.debt, inventory } };
+}
+
+/** A finalizer whose controller deletes something as soon as it is the last one. */
+function knockOn({ entries }: Finding, released: string): string | undefined {
+  return [...entries].find(([finalizer, entry]) => finalizer !== released && entry?.deletesOnceAlone)?.[0];
+}
+
+/** What the finish loop may do. */
+export class FinishPolicy implements Policy {
+  /** The UIDs of the objects that the cap has held back. */
+  readonly capped = new Set<string>();
+  readonly #rules: Rules;
+  readonly #cluster: ClusterReader;
+  readonly #allowance: Allowance | undefined;
+  #optOutOf: ReturnType<typeof optOutsIn>;
+
+  /** With no allowance nothing is counted, as in a dry run. */
+  constructor(rules: Rules, cluster: ClusterReader, allowance: Allowance | undefined) {
+    this.#rules = rules;
+    this.#cluster = cluster;
+    this.#allowance = allowance;
+    this.#optOutOf = optOutsIn(cluster);
+  }
+
+  async narrow(diagnosis: Diagnosis): Promise<Diagnosis> {
+    this.#optOutOf = optOutsIn(this.#cluster);
+    const findings = new Map<string, Finding>();
+    for (const [uid, finding] of diagnosis.findings) {
+      if (!isCovered(this.#rules, finding.object, diagnosis.now) || (await this.#optOutOf(finding.object))) continue;
+      // Causes of another finalizer go. Those that stand in the way of any write stay.
+      const causes = finding.causes.filter(
+        (cause) => !cause.finalizer || this.#isListed(cause.finalizer) || 'blocks' in cause,
+      );
+      findings.set(uid, { ...finding, causes: causes.map(withoutTakeOver) });
+    }
+    return { ...diagnosis, findings, roots: diagnosis.roots.flatMap(({ object }) => findings.get(object.uid) ?? []) };
+  }
+
+  async screen(plan: Plan, { findings }: Diagnosis): Promise<Plan> {
+    const refusals: Refusal[] = [];
+    const allowed: Step[] = [];
+    for (const step of plan.steps) {
+      const objection = await this.#objectionTo(step, findings);
+      const reason = `the finish loop will not ${sentence(describeAction(step.action))}: ${objection}`;
+      if (objection) refusals.push(...step.serves.map((uid) => ({ object: findings.get(uid)?.object, reason })));
+      else allowed.push(step);
+    }
+    // Nothing but its own steps is worth a run's time. The next pass sees the rest.
+    return { ...plan, steps: await this.#withinCap(allowed), refusals: [...plan.refusals, ...refusals], waits: [] };
+  }
+
+  #isListed(finalizer: string): boolean {
+    return this.#rules.finalizers.includes(finalizer);
+  }
+
+  async #objectionTo({ action, insteadOf }: Step, findings: Diagnosis['findings']): Promise<string | undefined> {
+    if (action.do === 'close') return undefined;
+    if (action.do === 'open') return 'webhook' in action.bypass ? undefined : 'it gets past dead webhooks only';
+    if (action.do === 'clean' && action.resource.obstacle) return undefined;
+    if (!insteadOf) return 'it acts only in place of a controller that is proved gone';
+    if (action.do === 'clean') return undefined;
+    const { change } = action;
+    if (change.op === 'delete')
+      return isInScope(this.#rules, change.object) ? this.#optOutOf(change.object) : 'it is outside --namespaces';
+    if (change.op !== 'release' || !this.#isListed(change.finalizer)) return 'it releases listed finalizers only';
+    const finding = findings.get(change.object.uid);
+    const other = finding && knockOn(finding, change.finalizer);
+    return other && `the controller of ${other} would then delete more`;
+  }
+
+  async #withinCap(steps: Step[]): Promise<Step[]> {
+    const allowance = this.#allowance;
+    if (!allowance) return steps;
+    const ready = steps.filter(({ action, after, later }) => action.do !== 'close' && after.length === 0 && !later);
+    const uids = unique(ready.flatMap(({ serves }) => serves));
+    await allowance.charge(uids);
+    for (const uid of uids) if (!allowance.covers(uid)) this.capped.add(uid);
+    return steps.filter(({ action, serves }) => action.do === 'close' || serves.some((uid) => !this.capped.has(uid)));
+  }
+}

@@ -1,0 +1,8 @@
+/** The flags of the report and finish loops. */
+export interface PipelineOptions {
+  exclude?: string[] | undefined;
+  reportOlderThan?: number | undefined;
+  finishFinalizers?: string[] | undefined;
+  olderThan?: number | undefined;
+  finishMaxPerHour?: number | undefined;
+}

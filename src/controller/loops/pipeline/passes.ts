@@ -1,0 +1,15 @@
+import type { LoopContext, Shift } from '../../loop.ts';
+import { exponential, jittered } from '../../queue.ts';
+
+/** Runs a pass at once, and again a period after each has ended. */
+export function everyPeriod({ options }: LoopContext, shift: Shift, name: string, pass: () => Promise<void>): void {
+  const period = options.reconcilePeriod;
+  shift
+    .queue({
+      name,
+      concurrency: 1,
+      work: () => pass().then(() => jittered(period)),
+      backoff: (failures) => exponential(failures, Math.max(period, 10_000)),
+    })
+    .add('all');
+}
