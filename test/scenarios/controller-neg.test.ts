@@ -35,7 +35,13 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await lab.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'autoneg-system', labels } });
     const values = ['enabled=true', `projectId=${PROJECT}`, 'computeQps=500'].map((value) => `loops.neg.${value}`);
-    const { words, env } = await installChart(lab.kit, 'autoneg-system', ...values, 'reconcilePeriod=700ms');
+    const { words, env } = await installChart(
+      lab.kit,
+      'autoneg-system',
+      ...values,
+      'loops.report.enabled=false',
+      'reconcilePeriod=700ms',
+    );
     controller = await startController(lab.kit, words, { ...env, ...cloud.env() });
     await controller.leading();
   });

@@ -250,6 +250,7 @@ describeLive('the controller', {}, (lab) => {
       lab.kit,
       namespace,
       ...values,
+      'loops.report.enabled=false',
       `namespaces={${namespace}}`,
       'reconcilePeriod=500ms',
     );
@@ -336,7 +337,7 @@ describeLive('the controller', {}, (lab) => {
   });
 
   it.concurrent('the chart grants only what is on, and refuses bad values', async ({ expect }) => {
-    const neg = ['--set', 'loops.neg.enabled=true'];
+    const neg = ['--set', 'loops.neg.enabled=true,loops.report.enabled=false'];
     const verbs = (await renderChart(lab.kit, ...neg, '--set', 'dryRun=true'))
       .flatMap(({ rules }) => rules ?? [])
       .flatMap(({ verbs }) => verbs);

@@ -1,0 +1,145 @@
+import { beforeAll, it } from 'vitest';
+import { CAPA_FINALIZER, installCapaTypes, stageCapaCluster } from '../lab/aws/capa-story.ts';
+import { capaOwned } from '../lab/aws/cluster-story.ts';
+import { owned } from '../lab/aws/kit.ts';
+import { describeLive } from '../lab/live.ts';
+import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';
+
+const API = 'infrastructure.cluster.x-k8s.io/v1';
+const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
+const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+
+describeLive("the cluster-gc loop, under the chart's ServiceAccount", { moto: true }, (lab) => {
+  beforeAll(() => Promise.all([installCapaTypes(lab.kit), lab.kit.namespace('capa-system')]));
+  async function stage(options = {}, ...values: string[]) {
+    const story = await stageCapaCluster(lab.kit, lab.moto, options);
+    const own = ['identitySecrets={keys}'];
+    const chart = await installLoop(lab.kit, 'cluster-gc', own, `namespaces={${story.namespace}}`, ...values);
+    const strays = Object.values(story.strays);
+    return {
+      ...story,
+      chart,
+      start: (...flags: string[]) => chart.start(story.proxy.env(), ...flags),
+      all: strays,
+      left: () => story.direct.existing(strays),
+      refusals: async () => (await eventsOn(lab.kit, story.awsCluster, 'SweepRefused')).join(),
+    };
+  }
+  const slowly = { interval: 1000 };
+
+  it.concurrent('K15: sweeps by both tags, under the identity, and leaves Cluster API its own', async ({ expect }) => {
+    const identityRef = { kind: 'AWSClusterStaticIdentity', name: 'static' };
+    const story = await stage({ spec: { identityRef } });
+    const { aws, direct, network, name, namespace, proxy } = story;
+    const stringData = { AccessKeyID: proxy.env().AWS_ACCESS_KEY_ID, SecretAccessKey: 'hunter2' };
+    const metadata = { name: 'keys', namespace: 'capa-system' };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata, stringData });
+    const spec = { secretRef: 'keys', allowedNamespaces: { list: [namespace] } };
+    await lab.api.create({ apiVersion: API, kind: identityRef.kind, metadata: { name: 'static' }, spec });
+    const [stray, machine] = [
+      await aws.instance(network, capaOwned(name)),
+      await aws.instance(network, capaOwned(name)),
+    ];
+    await lab.api.create({
+      apiVersion: API,
+      kind: 'AWSMachine',
+      metadata: { name: 'machine', namespace },
+      spec: { providerID: `aws:///${story.region}a/${machine}` },
+    });
+    const survivors = [
+      ...story.own,
+      machine,
+      await aws.instance(await aws.network(), owned(name)),
+      await aws.instance(network, owned(`${name}-2`)),
+    ];
+    // Its own credentials are another account's, so only the identity can find anything.
+    const controller = await story.chart.start(proxy.env('210987654321'), '--cluster-name=management');
+
+    await expect.poll(() => eventsOn(lab.kit, story.awsCluster, 'Swept')).not.toEqual([]);
+    await expect.poll(() => direct.existing([...story.all, stray]), slowly).toEqual([]);
+
+    expect((await controller.stop()).output).not.toContain('hunter2');
+    expect(await direct.existing(survivors)).toEqual(survivors);
+    expect(await lab.api.finalizersOf(story.awsCluster)).toEqual([CAPA_FINALIZER]);
+  });
+
+  it.concurrent('does nothing for a cluster that is live, paused, managed elsewhere, being moved or claimed twice', async ({
+    expect,
+  }) => {
+    const { api } = lab;
+    const story = await stage({ deleted: false }, 'reconcilePeriod=200ms');
+    const { awsCluster, cluster, proxy } = story;
+    const controller = await story.start();
+    const refuses = (reason: string) => expect.poll(story.refusals).toContain(reason);
+    // One patch, so that at no moment is nothing in force.
+    const only = (annotations: object) =>
+      api.patch(awsCluster, [{ op: 'add', path: '/metadata/annotations', value: annotations }]);
+    await controller.passes();
+    expect(proxy.calls).toEqual([]);
+    await api.delete(awsCluster);
+    await refuses('is not being deleted');
+    await only({ 'cluster.x-k8s.io/paused': '' });
+    await controller.passes();
+    await api.delete(cluster);
+    await refuses('is paused');
+    for (const [annotations, reason] of [
+      [{ 'cluster.x-k8s.io/managed-by': '' }, 'managed from outside'],
+      [{ 'clusterctl.cluster.x-k8s.io/delete-for-move': '' }, 'being moved'],
+      [HANDS_OFF, 'hands-off'],
+    ] as const) {
+      await only(annotations);
+      await refuses(reason);
+    }
+    const metadata = { name: 'copy', namespace: 'default', labels: { 'cluster.x-k8s.io/cluster-name': story.name } };
+    const rival = await api.create({ apiVersion: API, kind: 'AWSCluster', metadata, spec: awsCluster.spec });
+    await only({});
+    await refuses('also claims');
+    await api.patch(cluster, { spec: { paused: true } });
+    await refuses(`: cluster/${story.name} in ${story.namespace} is paused`);
+    await api.patch(cluster, { metadata: { finalizers: null } });
+    await api.delete(rival);
+    await refuses('was not found');
+
+    expect(await controller.metric('cluster_gc_blocked')).toBe(1);
+    await controller.stop();
+    expect([proxy.writes(), await story.left()]).toEqual([[], story.all]);
+  });
+
+  it.concurrent('honours the two annotations, on an AWSManagedControlPlane too, and a dry run', async ({ expect }) => {
+    const story = await stage({ managed: true, annotations: { [COLLECT]: 'false' } });
+    const { strays, awsCluster, proxy } = story;
+    const off = await story.start();
+    await expect.poll(() => off.metric('reconciles_total{queue="cluster-gc",result="success"}')).toBeGreaterThan(0);
+    await off.stop();
+    await lab.api.patch(awsCluster, { metadata: { annotations: { [COLLECT]: null, [TASKS]: 'load-balancer' } } });
+    const rehearsal = await story.start('--dry-run');
+    await expect.poll(() => rehearsal.logged('would delete classic load balancer')).not.toEqual([]);
+    await rehearsal.stop();
+    expect(proxy.writes()).toEqual([]);
+
+    const controller = await story.start();
+
+    await expect.poll(() => eventsOn(lab.kit, awsCluster, 'Swept')).not.toEqual([]);
+    await controller.stop();
+    expect(await story.left()).toEqual([strays.instance, strays.group]);
+  });
+
+  it.concurrent('stops when paused in mid-sweep, and reports what it cannot remove', async ({ expect }) => {
+    const story = await stage();
+    const { strays, awsCluster, proxy } = story;
+    const pause = (value: string | null) =>
+      lab.api.patch(awsCluster, { metadata: { annotations: { 'cluster.x-k8s.io/paused': value } } });
+    proxy.before = async ({ isWrite }) => void (isWrite && (await pause('')));
+    const controller = await story.start();
+    await expect.poll(story.refusals).toContain('is paused');
+    expect(await story.left()).toContain(strays.group);
+
+    proxy.before = ({ action }) =>
+      action === 'DeleteSecurityGroup' ? { code: 'UnauthorizedOperation', message: 'no', status: 403 } : undefined;
+    await pause(null);
+
+    await expect.poll(story.refusals).toContain('could not delete security group');
+    expect(await story.left()).toEqual([strays.group]);
+    await controller.stop();
+  });
+});

@@ -1,0 +1,232 @@
+import { beforeAll, it } from 'vitest';
+import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
+import { installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
+import { renderChart } from '../lab/gcp/controller.ts';
+import { FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
+import { describeLive } from '../lab/live.ts';
+import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';
+import { until } from '../lab/processes.ts';
+
+/** Bookkeeping of controllers that this cluster does not have. */
+const [LISTED, UNLISTED] = ['chains.tekton.dev/taskrun', 'results.tekton.dev/taskrun'];
+const SHORT_LEASE = ['--leader-elect-lease-duration=6s', '--leader-elect-renew-deadline=4s'];
+
+describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }, (lab) => {
+  let site: Site;
+  beforeAll(async () => {
+    [site] = await Promise.all([stageSite(lab.kit, lab.moto), installCatalog(lab.kit)]);
+  });
+  const install = (namespaces: string[], own: string[] = [], ...values: string[]) =>
+    installLoop(
+      lab.kit,
+      'finish',
+      [
+        ...[`finalizers={${LISTED},${FINALIZER}}`, 'olderThan=0s', 'resources[0].apiGroups={*}'],
+        ...['resources[0].resources={configmaps,ingresses,serviceinstances,servicebindings,secrets}', ...own],
+      ],
+      `namespaces={${namespaces}}`,
+      ...values,
+    );
+  const isGone = async (object) => !(await lab.api.get(object));
+
+  it.concurrent('pays, gets past a dead webhook and releases, after an outage of the cloud that it backs off from', async ({
+    expect,
+  }) => {
+    const story = await stageIngress(site);
+    const lookAlike = await story.aws.ingressStack(site.network, 'prod-2', `${story.namespace}/web`);
+    story.proxy.before = () => ({ code: 'ServiceUnavailable', message: 'down', status: 503 });
+    const controller = await (await install([story.namespace], ['openWebhooks=true'])).start({
+      ...story.proxy.env(),
+      AWS_MAX_ATTEMPTS: '1',
+    });
+    await expect.poll(() => eventsOn(lab.kit, story.ingress, 'FinishRefused')).toHaveLength(1);
+    let passesThatCalled = 0;
+    for (let pass = 0; pass < 5; pass++) {
+      story.proxy.calls.length = 0;
+      await controller.passes(0);
+      if (story.proxy.calls.length > 0) passesThatCalled++;
+    }
+    expect(passesThatCalled).toBeLessThan(5);
+    expect([controller.steps(), await lab.api.finalizersOf(story.ingress)]).toEqual([[], [FINALIZER]]);
+
+    story.proxy.before = undefined;
+
+    await expect.poll(() => eventsOn(lab.kit, story.ingress, 'FinalizerReleased')).toHaveLength(1);
+    expect([await isGone(story.ingress), await story.parts()]).toEqual([true, CLEANED_STACK]);
+    expect(await story.aws.partsOf(lookAlike)).toEqual(WHOLE_STACK);
+    expect(await lab.kit.settled(story.guard)).toEqual(story.guardBefore);
+    expect(controller.steps().find(({ action }) => action === 'release').object.manifest.spec).toEqual(
+      story.ingress.spec,
+    );
+    expect(await controller.metric('steps_total{loop="finish",action="release",outcome="done"}')).toBe(1);
+    await controller.stop();
+  });
+
+  it.concurrent('leaves what is unlisted, live, opted out, out of scope or unpayable, also inside a listed namespace', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const [shop, marked, outside, ending] = await Promise.all([0, 1, 2, 3].map(() => kit.namespace()));
+    await api.patch(kit.namespaceRef(marked), { metadata: { annotations: HANDS_OFF } });
+    const optedOut = async (namespace: string) => {
+      const object = await kit.configMap(namespace, 'opted-out', { finalizers: [LISTED], annotations: HANDS_OFF });
+      await api.delete(object);
+      return object;
+    };
+    const kept = [
+      await kit.held(shop, 'unlisted', UNLISTED),
+      await kit.held(shop, 'unknown', 'example.com/unknown'),
+      await kit.held(shop, 'unpayable', 'cnrm.cloud.google.com/finalizer'),
+      await kit.held(shop, 'knock-on', LISTED, 'cnrm.cloud.google.com/finalizer'),
+      await kit.configMap(shop, 'live', { finalizers: [LISTED] }),
+      await optedOut(shop),
+      await kit.held(marked, 'in-marked', LISTED),
+      await kit.held(outside, 'outside', LISTED),
+      await optedOut(ending),
+      await kit.held(ending, 'unlisted', UNLISTED),
+    ];
+    const both = await kit.held(shop, 'both', UNLISTED, LISTED);
+    const inside = await kit.held(ending, 'listed', LISTED);
+    // This makes the namespace a goal, which leads to all that it holds.
+    await api.patch(kit.namespaceRef(ending), { metadata: { finalizers: [LISTED] } });
+    await kit.deleteNamespace(ending);
+    // Granted more than its flags allow, so that it is the policy that holds it back.
+    const listed = `finalizers={${LISTED},example.com/unknown,cnrm.cloud.google.com/finalizer}`;
+    const chart = await install([shop, marked, outside], [listed]);
+    const as = await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }]);
+    const controller = await chart.start(
+      { KUBECONFIG: kit.cluster.kubeconfig },
+      `--as=${as}`,
+      `--namespaces=${shop},${marked},${ending}`,
+    );
+
+    await until('the listed one to go', () => isGone(inside));
+    await controller.passes(2);
+
+    expect(await api.finalizersOf(both)).toEqual([UNLISTED]);
+    for (const object of kept) expect(await api.finalizersOf(object)).toEqual(object.metadata.finalizers);
+    expect(await eventsOn(kit, kept[1], 'FinishRefused')).toEqual([expect.stringContaining('nothing shows who owns')]);
+    expect(await eventsOn(kit, kept[3], 'FinishRefused')).toEqual([expect.stringContaining('would then delete more')]);
+    await controller.stop();
+  });
+
+  it.concurrent('waits for --older-than, and only logs in a dry run', async ({ expect }) => {
+    const story = await stageIngress(site);
+    const patient = await (await install([story.namespace], ['olderThan=1h'])).start(story.proxy.env());
+    await patient.passes(0);
+    await patient.stop();
+    expect(story.proxy.calls).toEqual([]);
+
+    const chart = await install([story.namespace], [], 'dryRun=true');
+    const rehearsal = await chart.start(story.proxy.env());
+    await expect.poll(() => rehearsal.logged(`would release ${FINALIZER}`)).not.toEqual([]);
+    await rehearsal.stop();
+
+    expect(rehearsal.logged('would delete load balancer')).not.toEqual([]);
+    expect([story.proxy.writes(), await lab.api.finalizersOf(story.ingress)]).toEqual([[], [FINALIZER]]);
+    expect(await lab.kit.settled(story.guard)).toEqual(story.guardBefore);
+  });
+
+  it.concurrent('never takes over, even where the controller has given up', async ({ expect }) => {
+    const broker = await stageBroker(lab.kit);
+    const failed = await broker.deleted('a', { deprovisionStatus: 'Failed' });
+    const catalog = await lab.kit.alive('kube-system', 'catalog-catalog-controller-manager');
+    const chart = await installLoop(lab.kit, 'finish', [
+      ...[`finalizers={${failed.metadata.finalizers}}`, 'olderThan=0s'],
+      ...['resources[0].apiGroups={servicecatalog.k8s.io}', 'resources[0].resources={serviceinstances}'],
+    ]);
+    const controller = await chart.start();
+    await expect
+      .poll(() => eventsOn(lab.kit, failed, 'FinishRefused'))
+      .toEqual([expect.stringContaining('is running')]);
+    expect([broker.broker.holds.size, controller.steps()]).toEqual([1, []]);
+
+    await lab.kit.uninstall(catalog);
+
+    await until('the instance to go', () => isGone(failed));
+    expect(broker.broker.holds.size).toBe(0);
+    await controller.stop();
+  });
+
+  it.concurrent('stops at the cap, which outlasts a leader, until the hour has passed', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const objects = await Promise.all(['a', 'b', 'c'].map((name) => lab.kit.held(namespace, name, LISTED)));
+    const left = async () => (await Promise.all(objects.map((object) => lab.api.get(object)))).filter(Boolean);
+    const chart = await install([namespace], ['maxPerHour=2']);
+    const first = await chart.start();
+    await expect.poll(() => first.metric('finish_cap_reached')).toBe(1);
+    await first.stop();
+    const second = await chart.start();
+    await second.passes();
+    const [waiting, ...others] = await left();
+    expect([others, await second.metric('finish_cap_reached')]).toEqual([[], 1]);
+    expect(await eventsOn(lab.kit, waiting, 'FinishCapReached')).toHaveLength(1);
+
+    const count = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: chart.home, name: 'closeout-finish' } };
+    await lab.api.patch(count, { data: { began: 'damaged' } });
+    await second.passes(1, 'error');
+    expect(await left()).toHaveLength(1);
+    const anHourAgo = new Date(Date.now() - 3_610_000).toISOString();
+    await lab.api.patch(count, { data: { began: JSON.stringify({ one: anHourAgo, two: anHourAgo }) } });
+
+    await expect.poll(left).toEqual([]);
+    await second.stop();
+  });
+
+  it.concurrent('a standby does nothing, and a leader that was frozen in a run takes no further step', async ({
+    expect,
+  }) => {
+    const story = await stageIngress(site, { webhook: false, deleted: false });
+    const chart = await install([story.namespace]);
+    const leader = await chart.start(story.proxy.env(), ...SHORT_LEASE);
+    await leader.leading();
+    const standby = await chart.start(story.proxy.env(), ...SHORT_LEASE);
+    let frozenAt = 0;
+    story.proxy.before = ({ isWrite }) => {
+      if (isWrite && !frozenAt && leader.child.kill('SIGSTOP')) frozenAt = Date.now();
+      return undefined;
+    };
+    await lab.api.delete(story.ingress);
+    await until('the leader to freeze', () => frozenAt);
+    await standby.leading();
+    // What the old leader finds on waking is a step that is ready.
+    standby.child.kill('SIGSTOP');
+    const wokenAt = Date.now();
+    leader.child.kill('SIGCONT');
+    await until('the old leader to notice', () => leader.logged('stopped leading').length);
+    await leader.stop();
+    standby.child.kill('SIGCONT');
+
+    await until('the Ingress to go', () => isGone(story.ingress));
+
+    const ledAt = Date.parse(standby.logged('became the leader')[0].time);
+    expect(leader.steps().filter(({ at }) => Date.parse(at) >= wokenAt)).toEqual([]);
+    expect(standby.steps().filter(({ at }) => Date.parse(at) < ledAt)).toEqual([]);
+    expect(await story.parts()).toEqual(CLEANED_STACK);
+    await standby.stop();
+  });
+
+  it.concurrent('needs its finalizers and types to be named', async ({ expect }) => {
+    const on = ['--set', 'loops.finish.enabled=true'];
+    await expect(renderChart(lab.kit, ...on, '--set', 'dryRun=true')).rejects.toThrow(/loops.finish.finalizers/);
+    await expect(renderChart(lab.kit, ...on, '--set', 'loops.finish.finalizers={a/b}')).rejects.toThrow(
+      /loops.finish.resources/,
+    );
+    for (const flags of ['', ' --finish-finalizers=*', ' --finish-finalizers=a/b --finish-max-per-hour=0']) {
+      const run = await lab.kit.user().run(`controller --loops=finish${flags}`);
+      expect([run.code, run.stderr]).toEqual([2, expect.stringContaining('--finish-')]);
+    }
+  });
+
+  it('rides out a restart of the API server', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const controller = await (await install([namespace], [], 'loops.report.enabled=true')).start();
+    await controller.passes(0);
+
+    await lab.kit.cluster.restartApiServer(() => controller.passes(0, 'error'));
+
+    const object = await lab.kit.held(namespace, 'after', LISTED);
+    await until('it to go', () => isGone(object));
+    expect((await controller.stop()).code).toBe(0);
+  });
+});
