@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
 import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
@@ -60,6 +62,12 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     );
     expect(await controller.metric('steps_total{loop="finish",action="release",outcome="done"}')).toBe(1);
     await controller.stop();
+
+    const { run } = controller.logged('journal')[0];
+    const entries = controller.logs().flatMap((line) => (line.run === run ? `${JSON.stringify(line.journal)}\n` : []));
+    mkdirSync(join(story.user.home, 'closeout'));
+    writeFileSync(join(story.user.home, 'closeout', `${run}.jsonl`), entries.join(''));
+    expect((await story.user.run(`history ${run}`)).stdout).toContain('delete load balancer');
   });
 
   it.concurrent('leaves what is unlisted, live, opted out, out of scope or unpayable, also inside a listed namespace', async ({
@@ -216,6 +224,21 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
       const run = await lab.kit.user().run(`controller --loops=finish${flags}`);
       expect([run.code, run.stderr]).toEqual([2, expect.stringContaining('--finish-')]);
     }
+  });
+
+  it('closes the webhook that a killed run left open', async ({ expect }) => {
+    const story = await stageIngress(site);
+    const chart = await install([story.namespace], ['openWebhooks=true']);
+    const killed = await chart.start(story.proxy.env(), '--leader-elect=false');
+    story.proxy.before = ({ isWrite }) => void (isWrite && killed.child.kill('SIGKILL'));
+    await until('the kill', () => killed.child.signalCode);
+    await lab.api.patch(story.ingress, { metadata: { finalizers: null } });
+    expect(await lab.kit.settled(story.guard)).not.toEqual(story.guardBefore);
+
+    const controller = await chart.start(story.proxy.env());
+
+    await expect.poll(() => lab.kit.settled(story.guard)).toEqual(story.guardBefore);
+    await controller.stop();
   });
 
   it('rides out a restart of the API server', async ({ expect }) => {

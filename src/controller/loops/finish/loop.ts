@@ -1,10 +1,12 @@
 import { Gauge } from 'prom-client';
+import { openingsIn } from '../../../diagnose/openings.ts';
 import { overdue } from '../../../diagnose/stuck.ts';
 import { interruptible } from '../../../engine/interruptible.ts';
 import { ask, emptySnapshot } from '../../../engine/observe.ts';
 import { chunks, groupBy, unique } from '../../../model/collections.ts';
 import { Failure } from '../../../model/failure.ts';
 import type { KubeObject } from '../../../model/object.ts';
+import type { Ref } from '../../../model/ref.ts';
 import type { Result } from '../../../model/result.ts';
 import { counted } from '../../../model/words.ts';
 import type { Loop, LoopContext, Shift } from '../../loop.ts';
@@ -14,7 +16,7 @@ import { optOutsIn } from '../pipeline/hands-off.ts';
 import { everyPeriod } from '../pipeline/passes.ts';
 import { doneSteps, runUnattended } from '../pipeline/run.ts';
 import { Allowance } from './allowance.ts';
-import { FinishPolicy, isCovered, type Rules } from './policy.ts';
+import { FinishPolicy, isCovered, mayClose, type Rules } from './policy.ts';
 
 const USUAL_AGE = 3_600_000;
 const USUAL_CAP = 20;
@@ -42,8 +44,13 @@ class Finisher {
 
   async pass(shift: Shift): Promise<void> {
     await this.#loadAllowance();
-    const candidates = await interruptible(this.#candidates(), shift.signal);
-    this.#backoff.keepOnly(candidates);
+    const { candidates, leftOpen } = await interruptible(this.#survey(), shift.signal);
+    this.#backoff.keepOnly([...candidates, ...leftOpen]);
+    // Any run closes what a killed one left open, even with nothing to finish.
+    if (leftOpen.some(({ uid }) => this.#backoff.isDue(uid))) {
+      await this.#finish([], shift);
+      for (const { uid } of leftOpen) this.#backoff.record(uid, false);
+    }
     const due = candidates.filter(({ uid }) => this.#backoff.isDue(uid));
     for (const batch of chunks(due, OBJECTS_IN_A_RUN)) {
       // What was begun before the cap was reached is seen through.
@@ -65,7 +72,7 @@ class Finisher {
   }
 
   /** A cheap look, from the API server's cache. The run reads each again. */
-  async #candidates(): Promise<KubeObject[]> {
+  async #survey(): Promise<{ candidates: KubeObject[]; leftOpen: Ref[] }> {
     const world = await newWorld(this.#context, 'cached');
     const snapshot = await emptySnapshot(world);
     const goals = unstuckGoals(this.#context, this.#rules.olderThan);
@@ -73,7 +80,11 @@ class Finisher {
     const optOutOf = optOutsIn(world.cluster);
     const covered = old.filter((object) => isCovered(this.#rules, object, snapshot.now));
     const optOuts = await Promise.all(covered.map(optOutOf));
-    return covered.filter((_, index) => !optOuts[index]).sort((a, b) => (a.deletedAt ?? 0) - (b.deletedAt ?? 0));
+    const openings = await ask(world, snapshot, (view) => openingsIn(view, []));
+    return {
+      candidates: covered.filter((_, index) => !optOuts[index]).sort((a, b) => (a.deletedAt ?? 0) - (b.deletedAt ?? 0)),
+      leftOpen: openings.filter(mayClose).map(({ guard }) => guard),
+    };
   }
 
   async #finish(objects: KubeObject[], shift: Shift): Promise<void> {

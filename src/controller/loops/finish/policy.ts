@@ -29,6 +29,11 @@ export function isCovered(rules: Rules, object: KubeObject, now: number): boolea
   );
 }
 
+/** Closing another kind of opening would edit a CRD or delete a namespace. */
+export function mayClose({ spent, bypass }: Diagnosis['openings'][number]): boolean {
+  return spent && 'webhook' in bypass;
+}
+
 /** A person may act on a provider's word that a live controller has given up. Here that would be a take-over. */
 function withoutTakeOver(cause: Cause): Cause {
   if (!isControllerCause(cause) || cause.debt.kind !== 'external' || cause.debt.inventory?.state !== 'present')
@@ -64,13 +69,11 @@ export class FinishPolicy implements Policy {
     const findings = new Map<string, Finding>();
     for (const [uid, finding] of diagnosis.findings) {
       if (!isCovered(this.#rules, finding.object, diagnosis.now) || (await this.#optOutOf(finding.object))) continue;
-      // Causes of another finalizer go. Those that stand in the way of any write stay.
-      const causes = finding.causes.filter(
-        (cause) => !cause.finalizer || this.#isListed(cause.finalizer) || 'blocks' in cause,
-      );
+      const causes = finding.causes.filter((cause) => this.#bearsOn(cause, uid));
       findings.set(uid, { ...finding, causes: causes.map(withoutTakeOver) });
     }
-    return { ...diagnosis, findings, roots: diagnosis.roots.flatMap(({ object }) => findings.get(object.uid) ?? []) };
+    const roots = diagnosis.roots.flatMap(({ object }) => findings.get(object.uid) ?? []);
+    return { ...diagnosis, findings, roots, openings: diagnosis.openings.filter(mayClose) };
   }
 
   async screen(plan: Plan, { findings }: Diagnosis): Promise<Plan> {
@@ -88,6 +91,12 @@ export class FinishPolicy implements Policy {
 
   #isListed(finalizer: string): boolean {
     return this.#rules.finalizers.includes(finalizer);
+  }
+
+  /** Guards stand in the way of any write, so they count. Yet no webhook is opened for what an object merely waits for. */
+  #bearsOn(cause: Cause, uid: string): boolean {
+    if ('dead' in cause && cause.dead) return cause.object.uid === uid;
+    return 'blocks' in cause || !cause.finalizer || this.#isListed(cause.finalizer);
   }
 
   async #objectionTo({ action, insteadOf }: Step, findings: Diagnosis['findings']): Promise<string | undefined> {
