@@ -1,17 +1,43 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
+import ts from 'typescript';
 
 const outdir = process.env.CLOSEOUT_DIST ?? 'dist';
-rmSync(outdir, { recursive: true, force: true });
+/** The library's whole public surface. None of these has a type that refers to another file. */
+const DECLARED = ['library/index', 'library/types', 'model/output'];
 
+function writeDeclarations(): void {
+  for (const name of DECLARED) {
+    const { outputText } = ts.transpileDeclaration(readFileSync(`src/${name}.ts`, 'utf8'), {});
+    mkdirSync(dirname(join(outdir, 'types', name)), { recursive: true });
+    writeFileSync(join(outdir, 'types', `${name}.d.ts`), outputText.replaceAll(".ts';", ".js';"));
+  }
+}
+
+/** Bundled code must come with its licences. */
+function writeLicences(inputs: string[]): void {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8'))].join(
+      '\n\n',
+    );
+  });
+  writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES'), notices.join(`\n${'-'.repeat(80)}\n`));
+}
+
+rmSync(outdir, { recursive: true, force: true });
 // Every dependency is bundled, so an install cannot drift to an SDK that has dropped Node 20.
 // Splitting keeps each dynamic import out of start-up.
-await build({
-  entryPoints: { closeout: 'src/cli/bin.ts' },
+const { metafile } = await build({
+  entryPoints: { closeout: 'src/cli/bin.ts', complete: 'src/cli/complete.ts', index: 'src/library/index.ts' },
   outdir,
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
+  metafile: true,
   format: 'esm',
   platform: 'node',
   target: 'node20',
@@ -23,4 +49,6 @@ await build({
   },
   logLevel: 'warning',
 });
-chmodSync(`${outdir}/closeout.js`, 0o755);
+for (const program of ['closeout', 'complete']) chmodSync(join(outdir, `${program}.js`), 0o755);
+writeDeclarations();
+writeLicences(Object.keys(metafile.inputs));

@@ -2,6 +2,8 @@ import { converge } from '../engine/converge.ts';
 import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
 import type { World } from '../engine/world.ts';
 import type { Goal } from '../model/diagnosis.ts';
+import { Failure } from '../model/failure.ts';
+import type { ResultOutput } from '../model/output.ts';
 import type { Result } from '../model/result.ts';
 import { resultJson } from '../report/json.ts';
 import { type Line, toned } from '../report/lines.ts';
@@ -21,7 +23,7 @@ export interface ChangeCommand extends OperatorOptions {
   /** What became of the goals, in words. */
   verdict(result: Result): Line[];
   /** Further fields of the JSON output. */
-  data?(result: Result): object;
+  data?(result: Result): Partial<ResultOutput>;
   /** Whether something is left although the run is complete. */
   isLacking?(result: Result): boolean;
 }
@@ -29,6 +31,8 @@ export interface ChangeCommand extends OperatorOptions {
 /** What every command that changes things does: say where, plan, ask, converge, report. */
 export async function runChange(request: Request, world: World, command: ChangeCommand): Promise<number> {
   const { io, flags, invocation } = request;
+  if ((flags.output === 'html' || flags.output === 'markdown') && !flags.dryRun)
+    throw new Failure(`-o ${flags.output} shows a plan.`, 'Add --dry-run, or use -o json.');
   const identity = world.transport?.identity;
   if (identity) print(io, io.stderr, [[toned('dim', `Context ${identity.context}, server ${identity.server}`)], []]);
 
@@ -49,7 +53,8 @@ export async function runChange(request: Request, world: World, command: ChangeC
   const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);
   const again = [...io.program, ...request.without('--dry-run', '--from', '--output'), ...(needsYes ? ['--yes'] : [])];
   const context = { invocation, again };
-  emit(request, {
+  await emit<ResultOutput>(request, {
+    page: (pages) => pages.planPage(result, context),
     text: () => resultLines(result, command.verdict(result), context),
     data: () => ({ ...resultJson(result, context), ...command.data?.(result) }),
   });

@@ -1,6 +1,7 @@
 import { readAroundConverter } from '../diagnose/conversion.ts';
 import { helmRelease } from '../diagnose/helm.ts';
 import { ask, emptySnapshot } from '../engine/observe.ts';
+import { requireReadable } from '../engine/targets.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { describeGap, known, type Unseen } from '../model/fact.ts';
 import { Failure } from '../model/failure.ts';
@@ -8,7 +9,7 @@ import type { Deletion, Effect } from '../model/forecast.ts';
 import { refOf, splitTypeName, type Target, targetKey } from '../model/ref.ts';
 import type { Request } from './request.ts';
 import type { Session } from './session.ts';
-import { requireReadable, targetsOf } from './targets.ts';
+import { targetsOf } from './targets.ts';
 
 /** What `check` and `delete` were pointed at. */
 export interface Selection {

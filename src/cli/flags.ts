@@ -1,16 +1,14 @@
 import { InvalidArgumentError, Option } from 'commander';
-import type { ConnectionOptions } from '../kube/connection.ts';
-import type { ProviderOptions } from '../model/external.ts';
+import type { SessionOptions } from '../engine/session.ts';
 
-export interface Flags extends ConnectionOptions, ProviderOptions {
+export interface Flags extends SessionOptions {
   namespace?: string;
   allNamespaces?: boolean;
   selector?: string;
-  output?: 'json' | 'yaml';
-  from?: string;
+  allContexts?: boolean;
+  output?: 'json' | 'yaml' | 'html' | 'markdown';
   filename?: string[];
   olderThan?: number;
-  exclude?: string[];
   all?: boolean;
   helmRelease?: string;
   cloud?: 'aws' | 'gcp';
@@ -88,11 +86,12 @@ export const connectionFlags = (): Option[] => [
 export const globalFlags = (): Option[] => [
   new Option('-n, --namespace <name>', 'the namespace'),
   ...connectionFlags(),
+  new Option('--catalog <file>', 'a YAML file of your own finalizers (default: $CLOSEOUT_CATALOG)'),
   new Option('--qps <number>', 'the most requests in a second to the API server').argParser(parsePositive),
 ];
 
-export const outputFlag = (): Option =>
-  new Option('-o, --output <format>', 'print for a program').choices(['json', 'yaml']);
+export const outputFlag = (formats = ['json', 'yaml', 'html', 'markdown']): Option =>
+  new Option('-o, --output <format>', 'the form of the result').choices(formats);
 
 export const fromFlag = (): Option =>
   new Option('--from <path>', 'read a snapshot or kubectl output (a file, a folder or -), not a cluster');

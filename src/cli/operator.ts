@@ -26,17 +26,18 @@ export function operatorFor({ io, flags }: Request, progress: Progress, options:
     let granted = consent;
     for (const [key, group] of groupBy(refusals, (refusal) => `${refusal.consent?.flag}|${refusal.consent?.name}`)) {
       const { reason, consent: request } = group[0];
-      if (!request || asked.has(key) || !mayAsk()) continue;
-      asked.add(key);
+      const uids = new Set(group.map(({ object }) => object?.uid ?? ''));
+      if (!request || [...uids].every((uid) => asked.has(key + uid)) || !mayAsk()) continue;
+      for (const uid of uids) asked.add(key + uid);
       progress.stop();
       const names = unique(group.flatMap(({ object }) => (object ? placedLabel(object) : [])));
-      print(io, io.stderr, [[toned('yellow', `${some(names)}: `), `${reason}.`]]);
+      print(io, io.stderr, [[toned('yellow', names.length > 0 ? `${some(names)}: ` : ''), `${reason}.`]]);
       const verb = request.flag === 'abandon' ? 'Abandon' : 'Take over';
       const isGranted = await confirm(
         io,
-        `${verb} ${request.name} for ${counted(names.length, 'object')}? ${capitalised(request.risk)}.`,
+        `${verb} ${request.name}${names.length > 0 ? ` for ${counted(names.length, 'object')}` : ''}? ${capitalised(request.risk)}.`,
       );
-      if (isGranted) granted = { ...granted, [request.flag]: [...granted[request.flag], request.name] };
+      if (isGranted) granted = { ...granted, granted: [...(granted.granted ?? []), { ...request, uids }] };
       print(io, io.stderr, [[]]);
     }
     return granted;

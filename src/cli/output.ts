@@ -1,20 +1,31 @@
 import { dump } from 'js-yaml';
+import { shell } from '../report/commands.ts';
 import { escapeUnsafe, type Line } from '../report/lines.ts';
+import type { Page } from '../report/page/page.ts';
 import { print } from './io.ts';
 import type { Request } from './request.ts';
 
-export interface Report {
+/** One result in each of its forms. Only the one that is asked for is built. */
+export interface Report<Data> {
   text(): Line[];
-  data(): object;
+  data(): Data;
+  page?(pages: typeof import('../report/page/pages.ts')): Page;
 }
 
 /** Prints a result to stdout in the form that `-o` asks for. */
-export function emit({ io, flags }: Request, report: Report): void {
-  if (!flags.output) {
-    print(io, io.stdout, report.text());
-    return;
-  }
-  // JSON leaves some control characters as they are, and this may be read on a terminal too.
-  const json = JSON.stringify(report.data(), undefined, 2).replace(/[\u007f-\uffff]+/g, escapeUnsafe);
-  io.stdout.write(flags.output === 'json' ? `${json}\n` : dump(JSON.parse(json), { lineWidth: -1 }));
+export async function emit<Data>(request: Request, report: Report<Data>): Promise<void> {
+  const { io, flags } = request;
+  if (flags.output === 'json' || flags.output === 'yaml') {
+    // JSON leaves some control characters as they are, and this may be read on a terminal too.
+    const json = JSON.stringify(report.data(), undefined, 2).replace(/[\u007f-\uffff]+/g, escapeUnsafe);
+    io.stdout.write(flags.output === 'json' ? `${json}\n` : dump(JSON.parse(json), { lineWidth: -1 }));
+  } else if (flags.output && report.page) {
+    const write =
+      flags.output === 'html'
+        ? (await import('../report/page/html.ts')).htmlOf
+        : (await import('../report/page/markdown.ts')).markdownOf;
+    const source = request.context ? `context ${request.context}, ` : '';
+    const origin = `${shell([...io.program, ...request.without('--output')])} (${source}${new Date().toISOString().slice(0, 19)}Z)`;
+    io.stdout.write(write(report.page(await import('../report/page/pages.ts')), origin));
+  } else print(io, io.stdout, report.text());
 }

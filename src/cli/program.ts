@@ -45,7 +45,11 @@ export function parseCommandLine(argv: string[], io: Io): Request {
   for (const definition of COMMANDS) {
     const [first = '', second] = definition.name.split(' ');
     const parent = second
-      ? (subcommand(program, first) ?? program.command(first).description(GROUPS[first] ?? ''))
+      ? (subcommand(program, first) ??
+        program
+          .command(first)
+          .description(GROUPS[first] ?? '')
+          .addHelpText('after', examplesOf(definition, io)))
       : program;
     const command = parent.command(`${second ?? first} ${definition.arguments}`.trim()).description(definition.summary);
     for (const option of definition.flags()) command.addOption(option);
@@ -74,7 +78,7 @@ export function parseCommandLine(argv: string[], io: Io): Request {
   const invocation = {
     program: io.program,
     connection: given(...longNames(connectionFlags())),
-    carried: given(...longNames(providerFlags())),
+    carried: given(...longNames(providerFlags()), '--catalog'),
   };
   return { ...chosen, io, invocation, given, without };
 }

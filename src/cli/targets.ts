@@ -1,66 +1,13 @@
-import { isPathSegment } from '../kube/paths.ts';
-import { resolveType } from '../kube/resolve-type.ts';
-import { unique, uniqueBy } from '../model/collections.ts';
+import { resolveTargets } from '../engine/targets.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
-import { type Target, targetKey } from '../model/ref.ts';
+import type { Target } from '../model/ref.ts';
 import { parseSelector } from '../model/selector.ts';
-import type { Snapshot } from '../model/snapshot.ts';
 import type { Request } from './request.ts';
 import { type Session, scopeOf } from './session.ts';
 
-const USAGE = 'Name objects as TYPE/NAME or TYPE NAME, such as ns/shop.';
-
-/** kubectl's two forms, which cannot be mixed. */
-export function splitTargets(words: readonly string[]): { type: string; name: string }[] {
-  const [first = '', ...names] = words;
-  const pairs = words.every((word) => word.includes('/'))
-    ? words.map((word) => ({ type: word.slice(0, word.indexOf('/')), name: word.slice(word.indexOf('/') + 1) }))
-    : names.map((name) => ({ type: first, name }));
-  if (pairs.length === 0) throw new Failure(first ? `"${first}" names no object.` : 'No object was named.', USAGE);
-  const bad = pairs.find(({ type, name }) => type === '' || type.includes('/') || !isPathSegment(name));
-  if (bad) throw new Failure(`"${words.join(' ')}" does not name objects.`, USAGE);
-  return pairs;
-}
-
-/** A file has no current namespace, so the object is looked for in all of them. */
-function namespaceInFile({ saved }: Session, type: string, name: string): string | undefined {
-  const found = unique(
-    (saved?.objects ?? [])
-      .filter((object) => object.type === type && object.name === name)
-      .map(({ namespace }) => namespace),
-  );
-  if (found.length > 1)
-    throw new Failure(`The file has ${name} in several namespaces: ${found.join(', ')}.`, 'Choose one with -n.');
-  return found.length > 0 ? found[0] : 'default';
-}
-
 export function targetsOf({ arguments: words, flags }: Request, session: Session): Target[] {
-  const targets = splitTargets(words).map(({ type: spelling, name }) => {
-    const type = resolveType(session.discovery, spelling);
-    if (!type.namespaced) return { type: type.name, name };
-    const namespace = flags.namespace ?? session.defaultNamespace ?? namespaceInFile(session, type.name, name);
-    if (namespace !== undefined && !isPathSegment(namespace))
-      throw new Failure(`"${namespace}" cannot be a namespace.`, 'Give its name after -n.');
-    return { type: type.name, namespace, name };
-  });
-  return uniqueBy(targets, targetKey);
-}
-
-/** A target that cannot be read at all leaves nothing to say. */
-export function requireReadable({ unread }: Pick<Diagnosis, 'unread'>): void {
-  const [first] = unread;
-  if (!first) return;
-  const { target, gap } = first;
-  if (gap.reason === 'not-in-file')
-    throw new Failure(
-      `The file does not hold ${target.type}/${target.name}.`,
-      'Check the name and -n, or save that object too.',
-    );
-  throw new Failure(
-    `Cannot read ${target.type}/${target.name}: ${gap.detail ?? gap.reason}.`,
-    `Check it with: kubectl auth can-i get ${target.type}`,
-  );
+  return resolveTargets(words, flags.namespace, session);
 }
 
 export function unstuckGoal(request: Request): Extract<Goal, { kind: 'unstuck' }> {
@@ -74,12 +21,15 @@ export function unstuckGoal(request: Request): Extract<Goal, { kind: 'unstuck' }
 }
 
 /** A mistyped namespace must not read as a clean one. */
-export function requireNamespace(name: string | undefined, snapshot: Snapshot, { roots }: Diagnosis): void {
-  if (
-    name === undefined ||
-    roots.length > 0 ||
-    snapshot.get({ kind: 'object', query: { type: 'namespaces', name } })?.state !== 'absent'
-  )
-    return;
-  throw new Failure(`There is no namespace "${name}".`, 'List them with: kubectl get namespaces');
+export async function namespaceCheck(
+  name: string | undefined,
+  { world }: Session,
+): Promise<(diagnosis: Diagnosis) => void> {
+  const isAbsent =
+    name !== undefined && (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent';
+  // Objects can outlive their namespace, so it is an error only if nothing is found.
+  return ({ roots }) => {
+    if (isAbsent && roots.length === 0)
+      throw new Failure(`There is no namespace "${name}".`, 'List them with: kubectl get namespaces');
+  };
 }

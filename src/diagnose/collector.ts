@@ -5,6 +5,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
 import { because, combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
+import { ownerOf } from './owners.ts';
 import { dependentsOf } from './surveys.ts';
 import type { View } from './view.ts';
 
@@ -12,9 +13,15 @@ export const FOREGROUND = 'foregroundDeletion';
 /** The garbage collector gets this long to act on dependents before it counts as idle. */
 const HEAD_START = 5000;
 
-/** What the collector does with a dependent: one that has another owner only loses the reference. */
-function collection(dependent: KubeObject, owner: KubeObject): Change {
-  const hasOtherOwner = dependent.owners.some(({ uid }) => uid !== owner.uid);
+/** What the collector does with a dependent: one that has another solid owner only loses the reference. */
+function collection(view: View, dependent: KubeObject, owner: KubeObject): Change {
+  const hasOtherOwner = dependent.owners.some((reference) => {
+    const fact = reference.uid === owner.uid ? undefined : ownerOf(view, dependent, reference);
+    return (
+      fact?.state === 'unknown' ||
+      (fact?.state === 'present' && !(isDeleting(fact.value) && fact.value.finalizers.includes(FOREGROUND)))
+    );
+  });
   return hasOtherOwner
     ? { op: 'disown', object: dependent, ownerUid: owner.uid }
     : { op: 'delete', object: dependent, inForeground: true };
@@ -56,7 +63,7 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
     });
   }
   const untouched = older.filter((dependent) => !isDeleting(dependent));
-  const changes = untouched.map((dependent) => collection(dependent, object));
+  const changes = untouched.map((dependent) => collection(view, dependent, object));
   const evidence = [
     `${counted(untouched.length, 'dependent is', 'dependents are')} not deleted yet: ${some(untouched.map(label))}`,
   ];
@@ -64,7 +71,10 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
     view.now - deletedAt < HEAD_START
       ? inProgress(object, FOREGROUND, 'the garbage collector is at work', evidence)
       : because({ ...cause, first: changes, mayRelease: false, evidence });
-  const doomed = older.filter((dependent) => isDeleting(dependent) || dependent.owners.length === 1);
+  const doomed = [
+    ...older.filter(isDeleting),
+    ...changes.flatMap((change) => (change.op === 'delete' ? change.object : [])),
+  ];
   return combined([waitingFor(doomed, FOREGROUND), untouched.length > 0 ? idle : {}, { changes }]);
 }
 

@@ -4,6 +4,8 @@ import type { KubeObject } from '../model/object.ts';
 import type { View } from './view.ts';
 
 const TROUBLE = /error|fail|block|stall|cannot|unable|denied|forbidden|timeout|not ?found/i;
+/** What closeout's own loops say about an object is not its controller's word. */
+const OWN_REPORTS = ['DeletionStuck', 'FinishRefused', 'FinishCapReached', 'SweepRefused'];
 const MOST_QUOTED = 3;
 
 function isTrouble(condition: JsonObject): boolean {
@@ -23,7 +25,7 @@ function warningsFor(view: View, object: KubeObject): KubeObject[] {
   const byObject = view.once(`warnings|${namespace}`, () => {
     const { items } = view.list({ type: 'events', namespace, fieldSelector: 'type=Warning' });
     return groupBy(
-      items.filter(({ body }) => text(body, 'type') === 'Warning'),
+      items.filter(({ body }) => text(body, 'type') === 'Warning' && !OWN_REPORTS.includes(text(body, 'reason') ?? '')),
       ({ body }) => text(body, 'involvedObject.uid') ?? '',
     );
   });

@@ -61,13 +61,11 @@ export function tracesOf(view: View, controller: Controller): Traces {
     const [allWorkloads, allLeases] = [workloadsIn(view), view.list({ type: TYPES.leases })];
     const isNamed = ({ name }: KubeObject): boolean => controller.leases.some((pattern) => matchesGlob(pattern, name));
     const own = controller.isOneOfMany ? allLeases.items.filter(isNamed) : [];
-    // The holder of its own Lease tells its workload from those of the other drivers.
-    const isHolder = ({ name }: KubeObject): boolean =>
-      own.some(({ body }) => text(body, 'spec.holderIdentity')?.startsWith(name));
-    const workloads = allWorkloads.items.filter(
-      own.length > 0 ? isHolder : (workload) => isPartOf(controller, workload),
-    );
-    const pods = podsOf(view, own.length > 0 ? { ...controller, workloads: [] } : controller, workloads);
+    // A sidecar keeps its Lease beside itself, so those in other namespaces are other drivers'.
+    const isNearby = ({ namespace }: KubeObject): boolean =>
+      own.length === 0 || own.some((lease) => lease.namespace === namespace);
+    const workloads = allWorkloads.items.filter((workload) => isPartOf(controller, workload) && isNearby(workload));
+    const pods = podsOf(view, controller, workloads);
     // A Lease can be renamed by a flag, but its holder is still named after the pod.
     const holders = [...controller.workloads, ...workloads.map(({ name }) => name)].map((name) => `${name}-*`);
     const leases = allLeases.items.filter(
@@ -76,7 +74,12 @@ export function tracesOf(view: View, controller: Controller): Traces {
         (isNamed(lease) ||
           holders.some((pattern) => matchesGlob(pattern, text(lease.body, 'spec.holderIdentity') ?? ''))),
     );
-    return { workloads, pods: [...pods.items], leases, gaps: [...allWorkloads.gaps, ...pods.gaps, ...allLeases.gaps] };
+    return {
+      workloads,
+      pods: pods.items.filter(isNearby),
+      leases,
+      gaps: [...allWorkloads.gaps, ...pods.gaps, ...allLeases.gaps],
+    };
   });
 }
 

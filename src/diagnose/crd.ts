@@ -1,3 +1,5 @@
+import type { Cause } from '../model/cause.ts';
+import { describeGap } from '../model/fact.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { aroundConverters } from './conversion.ts';
 import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
@@ -9,7 +11,17 @@ export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
 /** A CRD waits for its instances, which the API server deletes itself, past admission. */
 export function explainCrd(view: View, crd: KubeObject): Explanation {
   const { items, gaps } = aroundConverters(view, view.list({ type: crd.name, metadataOnly: true }));
-  const causes = gaps.flatMap((gap) => causeOfGap(view, crd, gap) ?? []);
+  const causes = gaps.map(
+    (gap): Cause =>
+      causeOfGap(view, crd, gap) ?? {
+        code: 'controller-running',
+        object: crd,
+        finalizer: CRD_CLEANUP,
+        problem: `it waits for its instances, which were not seen: ${describeGap(gap)}`,
+        evidence: [],
+        mayPass: true,
+      },
+  );
   const isAtWork = causes.length === 0 && (items.length === 0 || !items.every(isDeleting));
   return combined([
     waitingFor(items, CRD_CLEANUP),

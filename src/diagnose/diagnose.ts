@@ -9,6 +9,7 @@ import { markCycles } from './cycles.ts';
 import { examine } from './examine.ts';
 import { type Aim, aimAt } from './goals.ts';
 import { openingsIn } from './openings.ts';
+import { spareTheUnnamed } from './orphans/orphans.ts';
 import { isStuck } from './stuck.ts';
 import { type DiagnoseOptions, View } from './view.ts';
 
@@ -39,6 +40,7 @@ export function diagnose(
     aims.flatMap((aim): NonNullable<Aim[K]>[number][] => aim[key] ?? []);
 
   const findings = follow(view, all('deleting'));
+  if (goals.some(({ kind }) => kind === 'no-orphans')) spareTheUnnamed(findings.values());
   const roots = aims.flatMap(({ goal, deleting = [] }) =>
     deleting
       .flatMap(({ uid }) => findings.get(uid) ?? [])

@@ -7,6 +7,7 @@ import { describeGap, gapsOf, known, type Listing } from '../model/fact.ts';
 import type { Controller, FinalizerEntry } from '../model/finalizer.ts';
 import { text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
+import { some } from '../model/words.ts';
 import { appliesTo, rowsFor } from './catalog/index.ts';
 import { complaintsAbout } from './complaints.ts';
 import { statusOf } from './controller-status.ts';
@@ -94,6 +95,13 @@ function fromInventory(object: KubeObject, finalizer: string, inventory: Invento
   ];
 }
 
+function obstaclesIn(inventory: Inventory | undefined): string[] {
+  const names = (inventory?.resources ?? [])
+    .filter(({ obstacle, kept }) => obstacle && !kept)
+    .map(({ type, name }) => `${type} ${name}`);
+  return names.length > 0 ? [`in its way: ${some(names, 10)}`] : [];
+}
+
 /** The objects in the cluster that the cleanup takes too, as they are now. */
 function dependentsIn(view: View, inventory: Inventory | undefined): Listing {
   const facts = (inventory?.dependents ?? []).map((ref) => ({ ref, fact: view.object(ref) }));
@@ -149,7 +157,7 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
     status,
     debt,
     isHeld,
-    evidence: [...evidence, ...(status?.evidence ?? []), ...complaints],
+    evidence: [...evidence, ...(status?.evidence ?? []), ...complaints, ...(isGone ? [] : obstaclesIn(inventory))],
     advice: waysOut(status, entry, debt),
     unconfirmed:
       status?.state === 'unseen' || (!status && view.snapshot.freshness === 'saved')

@@ -6,6 +6,7 @@ import { at, text, values } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
 import { some } from '../model/words.ts';
+import { isLosingItsOwners } from './owners.ts';
 import type { View } from './view.ts';
 import { hasEnded } from './workloads.ts';
 
@@ -87,7 +88,7 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
         purpose: 'Delete the holder, if that is meant',
         command: ['kubectl', 'delete', ...argumentsFor(holder)],
       })),
-      mayPass: live.every((holder) => holder.owners.length > 0 || isInTerminatingNamespace(view, holder)),
+      mayPass: live.every((holder) => isLosingItsOwners(view, holder) || isInTerminatingNamespace(view, holder)),
     },
   ];
 }

@@ -32,10 +32,13 @@ export function missingNamespaceCause(
   };
 }
 
-/** What someone has put in a namespace since a time. A namespace that closeout made is not deleted over these. */
-export function newcomersIn(view: View, namespace: string, since: number): Listing {
+/** What a namespace that closeout made is not deleted over: what is new since a time, or without one, all that lives in it. */
+export function newcomersIn(view: View, namespace: string, since: number | undefined): Listing {
   const { items, gaps } = contentsOf(view, namespace);
   const isNew = (object: KubeObject): boolean =>
-    (object.createdAt ?? Infinity) >= since && object.owners.length === 0 && !isFurniture(object);
+    !isFurniture(object) &&
+    (since === undefined
+      ? object.deletedAt === undefined
+      : (object.createdAt ?? Infinity) > since && object.owners.length === 0);
   return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
 }

@@ -1,5 +1,5 @@
 import type { NodeCause } from '../model/cause.ts';
-import { MACHINE } from '../model/external.ts';
+import { MACHINE, type ProviderName } from '../model/external.ts';
 import { known } from '../model/fact.ts';
 import { count, text, texts, time } from '../model/json.ts';
 import { condition, isConditionTrue, isDeleting, type KubeObject } from '../model/object.ts';
@@ -11,6 +11,12 @@ import type { View } from './view.ts';
 /** How long after the grace period a kubelet may take to report. */
 const KUBELET_ALLOWANCE = 2 * 60_000;
 
+/** By the scheme of a Node's providerID. */
+const CLOUDS = new Map<string, ProviderName>([
+  ['aws', 'aws'],
+  ['gce', 'gcp'],
+]);
+
 function silence(view: View, node: KubeObject): string {
   const ready = condition(node, 'Ready');
   const since = time(ready, 'lastTransitionTime');
@@ -21,8 +27,10 @@ function silence(view: View, node: KubeObject): string {
 
 /** NotReady does not mean powered off. Only the cloud can say that. */
 function machineOf(view: View, node: KubeObject): { hasEnded: boolean; evidence: string[] } {
-  const isOnAws = view.options.providers && text(node.body, 'spec.providerID')?.startsWith('aws://');
-  const inventory = isOnAws ? known(view.inventory({ provider: 'aws', object: node, finalizer: MACHINE })) : undefined;
+  const provider = view.options.providers
+    ? CLOUDS.get(text(node.body, 'spec.providerID')?.split('://')[0] ?? '')
+    : undefined;
+  const inventory = provider && known(view.inventory({ provider, object: node, finalizer: MACHINE }));
   const hasEnded = inventory !== undefined && !inventory.doubt && inventory.resources.length === 0;
   return {
     hasEnded,

@@ -1,29 +1,19 @@
 import type { Finding } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
 import { objects } from '../model/json.ts';
-import type { KubeObject, OwnerReference } from '../model/object.ts';
+import type { KubeObject } from '../model/object.ts';
 import { isDeleting } from '../model/object.ts';
-import { splitApiVersion } from '../model/ref.ts';
 import { obstaclesTo } from './admission.ts';
+import { ownerOf } from './owners.ts';
 import type { View } from './view.ts';
 
 const COLLECTORS_FINALIZERS = ['foregroundDeletion', 'orphan'];
-
-export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference): KubeObject | undefined {
-  const type = view.typeOfKind(splitApiVersion(owner.apiVersion).group, owner.kind);
-  const found =
-    type &&
-    known(
-      view.object({ type: type.name, namespace: type.namespaced ? dependent.namespace : undefined, name: owner.name }),
-    );
-  return found?.uid === owner.uid ? found : undefined;
-}
 
 /** The object as it can be created again, with what would block that. */
 export function restorationOf(view: View, saved: KubeObject): Finding {
   // With a reference to an owner that is gone, it would be collected again at once.
   const owners = saved.owners.filter((reference) => {
-    const owner = ownerOf(view, saved, reference);
+    const owner = known(ownerOf(view, saved, reference));
     return owner && !isDeleting(owner);
   });
   const finalizers = saved.finalizers.filter((name) => !COLLECTORS_FINALIZERS.includes(name));

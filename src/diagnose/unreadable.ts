@@ -12,7 +12,7 @@ const STORE_NOTHING = ['metrics.k8s.io', 'custom.metrics.k8s.io', 'external.metr
 
 /** The group and version behind a gap, if an aggregated API's silence made it. */
 function silentApi(view: View, { resource, reason }: Unseen): string | undefined {
-  if (reason === 'unavailable' || (reason === 'failed' && resource.includes('/')))
+  if (reason === 'unavailable' || (['failed', 'excluded'].includes(reason) && resource.includes('/')))
     return view.type(resource)?.apiVersion ?? resource;
   return undefined;
 }

@@ -55,6 +55,13 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
     if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
       irreversible.push(`the deletion of whatever ${placedLabel(object)} contained`);
     if (!step.object?.isWhole) irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
+    else if (/^persistentvolumeclaims$|snapshot\.storage\.k8s\.io$/.test(object.type))
+      irreversible.push(`the removal of ${placedLabel(object)}, whose data may have gone with it`);
+    else if (
+      object.type === 'persistentvolumes' &&
+      text(object.body, 'spec.persistentVolumeReclaimPolicy') === 'Delete'
+    )
+      irreversible.push(`the removal of ${placedLabel(object)}, whose disk may have gone with it`);
     else if (object.type === 'pods') irreversible.push(`the removal of ${placedLabel(object)}: a pod would start anew`);
     else {
       // A finalizer that was paid stands for nothing now. One that was abandoned is still owed.

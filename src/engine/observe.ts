@@ -91,7 +91,7 @@ export async function ask<T>(
   options: DiagnoseOptions = { dryRuns: false, providers: false },
 ): Promise<T> {
   const { value } = await settle(world, snapshot, () => {
-    const view = new View(snapshot, options);
+    const view = new View(snapshot, { ...options, catalog: world.catalog });
     return { value: rule(view), needs: [...view.needs.values()] };
   });
   return value;
@@ -106,7 +106,7 @@ export async function observe(
 ): Promise<{ diagnosis: Diagnosis; snapshot: Snapshot }> {
   const snapshot = await interruptible(emptySnapshot(world), signal);
   const { diagnosis } = await interruptible(
-    settle(world, snapshot, () => diagnose(snapshot, goals, options)),
+    settle(world, snapshot, () => diagnose(snapshot, goals, { ...options, catalog: world.catalog })),
     signal,
   );
   return { diagnosis, snapshot };

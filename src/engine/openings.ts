@@ -123,8 +123,8 @@ export class Openings {
   async #deleteNamespace({ guard, id, run }: Opening): Promise<Outcome> {
     const { fact, newcomers } = await ask(this.#world, await emptySnapshot(this.#world), (view) => {
       const fact = view.object(guard);
-      // Times are whole seconds. This run knows that what is as old as the namespace was there before it.
-      const since = (known(fact)?.createdAt ?? 0) + (run === this.#run ? 1000 : 0);
+      // Only this run has shown the stranded objects in a plan. Since another's, they may have been taken back into use.
+      const since = run === this.#run ? known(fact)?.createdAt : undefined;
       return { fact, newcomers: newcomersIn(view, guard.name, since) };
     });
     if (fact.state === 'unknown') return { status: 'retry', reason: describeGap(fact.gap) };

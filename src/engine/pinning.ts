@@ -10,10 +10,12 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
     ...roots.filter(({ object }) => hasRealUid(object)).map(({ object }) => [targetKey(object), object.uid] as const),
   ]);
   const awaited = forecasts.flatMap(({ waves }) => waves).flatMap((wave) => wave.awaited.map(refOf));
-  // A leftover is followed until it has gone, though it may stop looking like one on the way.
-  const followed = new Set(goals.flatMap((goal) => (goal.kind === 'gone' ? (goal.uid ?? []) : [])));
-  const taken = orphans
-    .filter(({ object, spared }) => !spared && !followed.has(object.uid))
+  // What a run has taken on is followed until it has gone, though it may stop looking stuck or left over on the way.
+  const followed = new Set(
+    goals.flatMap((goal) => (goal.kind === 'gone' ? (goal.uid ?? uids.get(targetKey(goal.target)) ?? []) : [])),
+  );
+  const taken = [...roots, ...orphans.filter(({ spared }) => !spared)]
+    .filter(({ object }) => hasRealUid(object) && !followed.has(object.uid))
     .map(({ object }): Goal => ({ kind: 'gone', target: refOf(object), uid: object.uid }));
   return [...goals, ...taken].map((goal) => {
     if (goal.kind === 'gone') return { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) };

@@ -2,6 +2,7 @@ import type { LiveSource } from '../kube/live-source.ts';
 import { SavedSource } from '../kube/saved-source.ts';
 import type { Transport } from '../kube/transport.ts';
 import { ownerKey, type ProviderName } from '../model/external.ts';
+import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Provider, ProviderContext } from '../model/provider.ts';
 import type { Saved } from '../model/saved.ts';
 import type { ClusterSource } from '../model/source.ts';
@@ -13,6 +14,8 @@ export interface World {
   cluster?: ClusterSource | undefined;
   /** Missing where nothing can be written, as for a file. */
   transport?: Transport | undefined;
+  /** The user's own rows, which come before the built-in catalog's. */
+  catalog?: readonly FinalizerEntry[] | undefined;
   provider(name: ProviderName): Promise<Provider>;
 }
 

@@ -33,6 +33,8 @@ export interface ConnectionOptions {
   requestTimeout?: number | undefined;
   /** The most requests in a second. */
   qps?: number | undefined;
+  /** A credential plugin gets no terminal, and is not heard. */
+  isSilent?: boolean | undefined;
 }
 
 export interface Connection {
@@ -96,7 +98,7 @@ function credentialsOf(options: ConnectionOptions, user: Stanza, cluster: object
     return staticCredentials({ ...tls, authorization: `Basic ${pair}` });
   }
   return isObject(fields.exec) && !tls.cert
-    ? execCredentials(fields.exec, folder, cluster, env)
+    ? execCredentials(fields.exec, folder, cluster, env, options.isSilent === true)
     : staticCredentials(tls);
 }
 

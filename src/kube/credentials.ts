@@ -71,11 +71,17 @@ export function oidcToken(user: JsonObject): string | undefined {
   throw new Failure('The OIDC token in the kubeconfig has expired.', 'Refresh it with: kubectl get --raw /version');
 }
 
-function runPlugin(exec: JsonObject, command: string, env: Environment, interactive: boolean): Promise<string> {
+function runPlugin(
+  exec: JsonObject,
+  command: string,
+  env: Environment,
+  interactive: boolean,
+  isSilent: boolean,
+): Promise<string> {
   return new Promise((done, fail) => {
     const child = spawn(command, texts(exec, 'args[]'), {
       env,
-      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', isSilent ? 'ignore' : 'inherit'],
     });
     const output: Buffer[] = [];
     child.stdout.on('data', (chunk: Buffer) => output.push(chunk));
@@ -91,11 +97,17 @@ function runPlugin(exec: JsonObject, command: string, env: Environment, interact
   });
 }
 
-export function execCredentials(exec: JsonObject, folder: string, cluster: object, env: Environment): Credentials {
+export function execCredentials(
+  exec: JsonObject,
+  folder: string,
+  cluster: object,
+  env: Environment,
+  isSilent: boolean,
+): Credentials {
   const name = text(exec, 'command') ?? '';
   const command = name.includes('/') || name.includes(sep) ? resolve(folder, name) : name;
   return renewable(async () => {
-    const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
+    const interactive = !isSilent && exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
     if (exec.interactiveMode === 'Always' && !interactive) {
       throw new Failure(`The credential plugin ${name} needs a terminal.`, 'Run this from one.');
     }
@@ -105,7 +117,7 @@ export function execCredentials(exec: JsonObject, folder: string, cluster: objec
       ...Object.fromEntries(objects(exec, 'env[]').map((entry) => [String(entry.name), String(entry.value ?? '')])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec }),
     };
-    const reply = parseJson(await runPlugin(exec, command, pluginEnv, interactive));
+    const reply = parseJson(await runPlugin(exec, command, pluginEnv, interactive, isSilent));
     const token = text(reply, 'status.token');
     const [cert, key] = [text(reply, 'status.clientCertificateData'), text(reply, 'status.clientKeyData')];
     if (!token && !(cert && key)) {

@@ -10,11 +10,9 @@ import { targetKey } from '../model/ref.ts';
 import type { Saved } from '../model/saved.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { parseMetadata, parseObject } from './parse-object.ts';
+import { redacted } from './redaction.ts';
 
 const FORMAT = 1;
-const REDACTED = '(redacted)';
-const SECRET_NAME =
-  /passw|passphrase|secret(?!name|ref|keyref|namespace|store)|token|credential(?!s?ref)|private-?_?key|api-?_?key|access-?_?key/i;
 
 const optionalText = z.string().optional();
 const Gap = z.object({
@@ -92,20 +90,6 @@ const File = z.object({
   objects: z.array(z.object({ type: z.string(), isWhole: z.boolean(), manifest: z.custom<JsonObject>(isObject) })),
 });
 
-/** A snapshot gets passed around, and people put secrets where they should not: in variables, arguments and settings. */
-function redacted(value: unknown, key: string): unknown {
-  if (Array.isArray(value)) {
-    if (key === 'args') return [];
-    if (key === 'command') return value.slice(0, 1);
-    if (key === 'env')
-      return value.map((entry) => (isObject(entry) && 'value' in entry ? { ...entry, value: REDACTED } : entry));
-    return value.map((item) => redacted(item, key));
-  }
-  if (!isObject(value)) return typeof value === 'string' && SECRET_NAME.test(key) ? REDACTED : value;
-  if (key === 'managedFields' || key === 'fieldsV1' || key === 'labels') return value;
-  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, redacted(child, name)]));
-}
-
 function manifestOf(object: KubeObject): JsonObject {
   const {
     apiVersion,
@@ -138,8 +122,7 @@ function manifestOf(object: KubeObject): JsonObject {
     finalizers,
     ownerReferences,
   };
-  const { data: _data, binaryData: _binaryData, ...content } = body ?? { apiVersion, kind, metadata };
-  return Object.fromEntries(Object.entries(content).map(([key, value]) => [key, redacted(value, key)]));
+  return redacted(object.type, body ?? { apiVersion, kind, metadata });
 }
 
 /** The file holds objects and what was looked at, not questions and answers, so a later release may ask it anything. */

@@ -124,6 +124,8 @@ export interface PlainCause extends Common {
   problem: string;
   /** It may end without anyone's doing. */
   mayPass?: boolean | undefined;
+  /** No write to the object can go through. */
+  stopsAll?: boolean | undefined;
 }
 
 /** What an opening can get past. */

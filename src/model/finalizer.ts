@@ -13,7 +13,7 @@ export interface Controller {
   workloads: string[];
   /** Globs, held against Lease names. */
   leases: string[];
-  /** Its workloads look the same for every driver, so its own Lease decides where there is one. `{field}` in the name and the Leases stands for the object's field. */
+  /** Its workloads look the same for every driver, so only those beside its own Lease count. `{field}` in the name and the Leases stands for the object's field. */
   isOneOfMany?: boolean;
   /** For an inferred controller: the service accounts that it runs as. */
   accounts?: { namespace: string; name: string }[] | undefined;

@@ -34,6 +34,8 @@ export interface Wave {
 export interface Forecast {
   /** The targets and all that goes with them. */
   size: number;
+  /** It takes a workload or a Service, on which anything in the cluster could depend. */
+  mayBreakOthers: boolean;
   /** `byOrder`: nothing is wrong yet, and the right order avoids it. */
   hangs: { cause: Cause; byOrder: boolean }[];
   effects: Effect[];

@@ -39,10 +39,12 @@ export type Outcome =
 export interface Consent {
   abandon: readonly string[];
   takeOver: readonly string[];
+  /** Answers to questions, each of which holds only for the objects that it was asked about. */
+  granted?: readonly { flag: ConsentRequest['flag']; name: string; uids: ReadonlySet<string> }[];
 }
 
 export interface ConsentRequest {
-  flag: keyof Consent;
+  flag: 'abandon' | 'takeOver';
   name: string;
   /** What is put at risk. */
   risk: string;

@@ -1,5 +1,6 @@
 import type { CollectorCause } from '../model/cause.ts';
 import { describeGap } from '../model/fact.ts';
+import type { Consent } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
@@ -10,7 +11,10 @@ const REASONS = {
 };
 
 /** Does what the garbage collector would have done. A second DELETE is never used for it: that would drop `orphan`. */
-export function remedyCollector({ code, object, finalizer, first, mayRelease, gaps }: CollectorCause): Remedy {
+export function remedyCollector(
+  { code, object, finalizer, first, mayRelease, gaps }: CollectorCause,
+  consent: Consent,
+): Remedy {
   const steps = first.map((change) =>
     changeStep(
       change,
@@ -18,7 +22,8 @@ export function remedyCollector({ code, object, finalizer, first, mayRelease, ga
     ),
   );
   if (!mayRelease || !finalizer) return { steps };
-  if (gaps.length > 0) {
+  const mayLeak = gaps.length > 0 ? ['any dependent that was not seen'] : undefined;
+  if (mayLeak && !consent.abandon.includes(finalizer)) {
     const risk =
       finalizer === 'orphan'
         ? 'unseen dependents that were to be kept are deleted'
@@ -33,7 +38,7 @@ export function remedyCollector({ code, object, finalizer, first, mayRelease, ga
   return {
     steps: [
       ...steps,
-      changeStep({ op: 'release', object, finalizer }, REASONS[code], { after: steps.map(({ id }) => id) }),
+      changeStep({ op: 'release', object, finalizer }, REASONS[code], { after: steps.map(({ id }) => id), mayLeak }),
     ],
   };
 }

@@ -13,3 +13,13 @@ export function isAbandoned(consent: Consent, ref: Pick<Ref, 'type' | 'kind' | '
     return name.join('/') === ref.name && spellings.includes(given.resource) && group.startsWith(given.group);
   });
 }
+
+/** The flags, and the answers that were given about any of these objects. */
+export function consentFor(consent: Consent, uids: readonly string[]): Consent {
+  const answers = (consent.granted ?? []).filter((answer) => uids.some((uid) => answer.uids.has(uid)));
+  const names = (flag: 'abandon' | 'takeOver'): string[] => [
+    ...consent[flag],
+    ...answers.filter((answer) => answer.flag === flag).map(({ name }) => name),
+  ];
+  return answers.length > 0 ? { abandon: names('abandon'), takeOver: names('takeOver') } : consent;
+}

@@ -49,7 +49,8 @@ function pastValidation(cause: InvalidCause, consent: Consent): Passing {
 }
 
 function past(cause: Cause, consent: Consent): Passing {
-  if ('problem' in cause || 'debt' in cause) return undefined;
+  if ('problem' in cause)
+    return cause.stopsAll ? { refusal: { reason: cause.problem, advice: cause.advice } } : undefined;
   switch (cause.code) {
     case 'webhook-unreachable':
       return pastWebhook(cause, consent);

@@ -3,6 +3,7 @@ import type { Finding } from '../model/diagnosis.ts';
 import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Consent, Step } from '../model/step.ts';
+import { consentFor } from './consent.ts';
 import { type Guarded, guarded } from './guards.ts';
 import { onceEmpty } from './namespace.ts';
 import { remedyFor } from './remedies.ts';
@@ -14,7 +15,8 @@ function releasedBy({ action }: Step): string | undefined {
 
 /** The user's word covers any finalizer, also one whose controller is not the cause. */
 function abandonments({ object, entries, causes }: Finding, consent: Consent): Step[] {
-  const planned = causes.filter(isControllerCause).map(({ finalizer }) => finalizer);
+  // Even when `orphan` is abandoned, the dependents that can be seen are detached first.
+  const planned = ['orphan', ...causes.filter(isControllerCause).map(({ finalizer }) => finalizer)];
   return object.finalizers
     .filter((finalizer) => consent.abandon.includes(finalizer) && !planned.includes(finalizer))
     .map((finalizer) =>
@@ -69,7 +71,11 @@ function knockOnEffects({ object, entries }: Finding, steps: Step[]): string[] {
   );
 }
 
-export function planObject(finding: Finding, consent: Consent): Guarded {
+export function planObject(finding: Finding, given: Consent): Guarded {
+  const consent = consentFor(
+    given,
+    [finding, ...finding.causes].map(({ object }) => object.uid),
+  );
   const remedies = remediesOf(finding, consent);
   const all = merged(remedies);
   const remedy: Remedy = {

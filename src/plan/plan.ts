@@ -3,6 +3,7 @@ import { awaited, type Diagnosis } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import { targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Step } from '../model/step.ts';
+import { consentFor } from './consent.ts';
 import { cleanupOf } from './external.ts';
 import { guarded } from './guards.ts';
 import { planObject } from './object.ts';
@@ -46,7 +47,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
       guarded(
         finding,
         { steps: [changeStep({ op: 'create', object: finding.object }, 'as the journal has it')] },
-        consent,
+        consentFor(consent, [finding.object.uid]),
       ),
     ),
   ];

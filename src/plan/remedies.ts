@@ -22,7 +22,7 @@ export function remedyFor(cause: Cause, consent: Consent): Remedy {
     case 'collector-idle':
     case 'owner-cycle':
     case 'dependents-recreated':
-      return remedyCollector(cause);
+      return remedyCollector(cause, consent);
     case 'apiservice-unavailable':
       return remedyApiService(cause, consent);
     case 'conversion-unavailable':

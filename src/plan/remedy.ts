@@ -10,7 +10,8 @@ export type Remedy = Partial<Plan> & {
 export function changeStep(change: Change, because: string, rest: Partial<Step> & { mayLeak?: string[] } = {}): Step {
   const { mayLeak, ...fields } = rest;
   return {
-    id: changeKey(change),
+    // Agreeing to a paid release is not agreeing to an unpaid one.
+    id: changeKey(change) + (mayLeak ? ':unpaid' : ''),
     action: { do: 'change', change, because, mayLeak },
     serves: [change.object.uid],
     after: [],

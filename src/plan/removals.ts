@@ -5,7 +5,7 @@ import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Consent, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
-import { isAbandoned } from './consent.ts';
+import { consentFor, isAbandoned } from './consent.ts';
 import { type Guarded, guarded } from './guards.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
@@ -15,39 +15,55 @@ function refusalOf({ summary, objects, advice, abandon = '' }: Effect, consent: 
   return [{ reason, advice, consent: { flag: 'abandon', name: abandon, risk: 'they are left so' } }];
 }
 
-/** What is said about a deletion as a whole. */
-function overall(forecast: Forecast, { unseen, unread }: Diagnosis, consent: Consent): Remedy {
-  const { effects, waves } = forecast;
-  // What the user may not list stays so however often this is run, and is only reported.
+/** What `--abandon` takes to go ahead on a partial view. */
+const UNSEEN = 'unseen';
+/** Gaps that cannot hide an object. */
+const HARMLESS = /^dry run|metrics\.k8s\.io|^(aws|gcp|broker)$/;
+
+function blindSpots({ mayBreakOthers }: Forecast, { unseen, unread }: Diagnosis, consent: Consent): Refusal[] {
   const hidden = unseen.filter(
     ({ reason, resource }) =>
-      ['failed', 'unavailable'].includes(reason) && !/^dry run|metrics\.k8s\.io|^(aws|gcp|broker)$/.test(resource),
+      reason !== 'excluded' && (mayBreakOthers || reason !== 'forbidden') && !HARMLESS.test(resource),
   );
-  const isDue = waves.some(({ objects }) => objects.some((object) => !isDeleting(object)));
-  const reason = `the order cannot be known, as these did not answer: ${some(hidden.map(describeGap))}`;
-  const advice = [{ purpose: 'If they hold nothing that matters, accept the gap with --exclude' }];
-  const blind: Refusal[] = unread.length === 0 && hidden.length > 0 ? [{ reason, advice }] : [];
-  const own = waves[0]?.objects.map(({ uid }) => uid) ?? [];
-  const passive = (waves[0]?.awaited ?? []).filter((object) => !isDeleting(object) && !own.includes(object.uid));
-  return {
-    refusals: isDue
-      ? [...effects.filter(({ kind }) => kind === 'breakage').flatMap((effect) => refusalOf(effect, consent)), ...blind]
+  if (hidden.length === 0 || unread.length > 0 || consent.abandon.includes(UNSEEN)) return [];
+  const reason = `what depends on the targets cannot be known, as these were not seen: ${some(hidden.map(describeGap))}`;
+  return [{ reason, consent: { flag: 'abandon', name: UNSEEN, risk: 'something unseen may hang or break' } }];
+}
+
+/** What is said about a deletion as a whole. */
+function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Remedy {
+  const { effects, waves, hangs } = forecast;
+  const isDue = waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object)));
+  // Of what the last waves await, only a volume that its provisioner has yet to reclaim is not deleted.
+  const volumes = waves.flatMap(({ objects, awaited }) =>
+    awaited.filter((object) => object.type === 'persistentvolumes' && !isDeleting(object) && !objects.includes(object)),
+  );
+  const claimed = hangs.flatMap(({ cause }): Refusal[] =>
+    'problem' in cause && cause.code === 'in-use' && volumes.some(({ uid }) => uid === cause.object.uid)
+      ? [{ object: cause.object, reason: cause.problem, advice: cause.advice }]
       : [],
+  );
+  const breakages = effects.filter(({ kind }) => kind === 'breakage').flatMap((effect) => refusalOf(effect, consent));
+  const refusals = isDue ? [...breakages, ...blindSpots(forecast, diagnosis, consent), ...claimed] : [];
+  const reclaiming = refusals.length === 0 && waves[0]?.objects.length === 0 ? volumes : [];
+  return {
+    refusals,
     warnings: effects
       .filter(({ kind }) => kind !== 'breakage')
       .map(({ summary, objects }) => `Note: ${summary}: ${some(objects.map(placedLabel))}.`),
-    // With nothing to delete in this wave, what is left is a volume that its provisioner has yet to reclaim.
-    waits:
-      own.length === 0
-        ? passive.map((object) => ({ object, reason: 'it is left to its provisioner, which deletes the disk too' }))
-        : [],
+    waits: reclaiming.map((object) => ({
+      object,
+      reason: 'it is left to its provisioner, which deletes the disk too',
+    })),
   };
 }
 
 /** Deletes the wave that is due, and shows the later ones. If the deletion would break something else, nothing is deleted. */
 export function planRemovals(diagnosis: Diagnosis, consent: Consent): Guarded[] {
   const { forecasts, removals, orphans, unread } = diagnosis;
-  const wholes = forecasts.map((forecast): Guarded => ({ remedy: overall(forecast, diagnosis, consent), toOpen: [] }));
+  const wholes = forecasts.map(
+    (forecast): Guarded => ({ remedy: overall(forecast, diagnosis, consentFor(consent, [''])), toOpen: [] }),
+  );
   if (unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
   const reasons = new Map(orphans.map(({ object, reason }) => [object.uid, reason]));
   const each = removals.map(({ finding, wave }): Guarded => {
@@ -56,7 +72,7 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Guarded[] 
     const planned = guarded(
       finding,
       { steps: [changeStep({ op: 'delete', object }, because, { later: wave > 0 })] },
-      consent,
+      consentFor(consent, [object.uid]),
     );
     return wave > 0 ? { ...planned, toOpen: [] } : planned;
   });

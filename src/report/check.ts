@@ -3,6 +3,7 @@ import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Unseen } from '../model/fact.ts';
 import type { Effect, Forecast } from '../model/forecast.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { CheckOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
@@ -106,7 +107,7 @@ export function checkLines(check: Check): Line[] {
   );
 }
 
-export function checkJson({ forecast, unseen }: Check): object {
+export function checkJson({ forecast, unseen }: Check): CheckOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
     harmless: isHarmless(forecast),
@@ -124,6 +125,6 @@ export function checkJson({ forecast, unseen }: Check): object {
       delete: objects.map(refJson),
       await: awaited.map(refJson),
     })),
-    unseen,
+    unseen: [...unseen],
   };
 }

@@ -1,5 +1,6 @@
 import type { Advice } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
+import type { AdviceOutput } from '../model/output.ts';
 import type { ConsentRequest } from '../model/step.ts';
 import { escapeUnsafe, type Line, toned } from './lines.ts';
 
@@ -39,7 +40,7 @@ export function consentFlags(requests: readonly ConsentRequest[]): string[] {
   ];
 }
 
-export function commandOf({ command }: Advice, invocation: Invocation): string | undefined {
+function commandOf({ command }: Advice, invocation: Invocation): string | undefined {
   if (!command) return undefined;
   const [first, ...rest] = command;
   if (first === 'closeout') return shell(closeout(invocation, ...rest));
@@ -52,4 +53,8 @@ export function commandLine(purpose: string, command: string | undefined): Line 
 
 export function adviceLine(advice: Advice, invocation: Invocation): Line {
   return commandLine(advice.purpose, commandOf(advice, invocation));
+}
+
+export function adviceOutput(advice: Advice, invocation: Invocation): AdviceOutput {
+  return { purpose: advice.purpose, command: commandOf(advice, invocation) };
 }

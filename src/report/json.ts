@@ -3,19 +3,28 @@ import { describeAction, sentence } from '../model/describe.ts';
 import { awaited, type Diagnosis, rootCauses } from '../model/diagnosis.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { hasRealUid } from '../model/object.ts';
+import type {
+  CauseOutput,
+  DiagnosisOutput,
+  HistoryOutput,
+  ObjectOutput,
+  OpenGuardOutput,
+  ResultOutput,
+  StepOutput,
+} from '../model/output.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import type { Outcome, Step } from '../model/step.ts';
-import { commandOf, type Invocation } from './commands.ts';
+import { adviceOutput, type Invocation } from './commands.ts';
 import { leaksOf } from './leaks.ts';
 import { refusalGroups } from './refusals.ts';
 import type { ResultContext } from './result.ts';
+import { sparedOf } from './sweep.ts';
 import { summaryOf } from './wording.ts';
 
-// Programs rely on these shapes. Fields may be added, and none may change or go.
 export const SCHEMA_VERSION = 1;
 
-export function refJson(ref: Ref): object {
+export function refJson(ref: Ref): ObjectOutput {
   const { apiVersion, kind, namespace, name, uid } = ref;
   return { apiVersion, kind, namespace, name, uid: hasRealUid(ref) ? uid : undefined };
 }
@@ -24,7 +33,7 @@ export function stamp(time: number | undefined): string | undefined {
   return time === undefined ? undefined : new Date(time).toISOString().replace('.000Z', 'Z');
 }
 
-function causeJson(cause: Cause, invocation: Invocation): object {
+function causeJson(cause: Cause, invocation: Invocation): CauseOutput {
   const { code, object, finalizer, evidence, advice = [], unconfirmed } = cause;
   return {
     code,
@@ -33,14 +42,11 @@ function causeJson(cause: Cause, invocation: Invocation): object {
     summary: summaryOf(cause),
     evidence,
     confirmed: !unconfirmed,
-    advice: [...advice, ...(unconfirmed ? [unconfirmed] : [])].map((entry) => ({
-      purpose: entry.purpose,
-      command: commandOf(entry, invocation),
-    })),
+    advice: [...advice, ...(unconfirmed ? [unconfirmed] : [])].map((entry) => adviceOutput(entry, invocation)),
   };
 }
 
-export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): object {
+export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): DiagnosisOutput {
   const { roots, findings, unseen } = diagnosis;
   return {
     schemaVersion: SCHEMA_VERSION,
@@ -56,7 +62,7 @@ export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): obj
   };
 }
 
-function stepJson({ id, action, after }: Step, outcome: Outcome | undefined): object {
+export function stepJson({ id, action, after }: Step, outcome: Outcome | undefined): StepOutput {
   const { verb } = describeAction(action);
   return {
     id,
@@ -78,7 +84,7 @@ function stepJson({ id, action, after }: Step, outcome: Outcome | undefined): ob
 export function resultJson(
   { ending, isComplete, run, plan, outcomes, after }: Result,
   { again, invocation }: ResultContext,
-): object {
+): ResultOutput {
   const tried = new Set(outcomes.map(({ step }) => step.id));
   return {
     schemaVersion: SCHEMA_VERSION,
@@ -95,13 +101,14 @@ export function resultJson(
       advice: waysOut,
     })),
     remaining: after.roots.map(({ object }) => refJson(object)),
+    kept: sparedOf(after).map(({ type, id, name, reason }) => ({ type, id, name, reason })),
     warnings: plan.warnings,
-    followUps: plan.followUps.map((advice) => ({ purpose: advice.purpose, command: commandOf(advice, invocation) })),
+    followUps: plan.followUps.map((advice) => adviceOutput(advice, invocation)),
     unseen: after.unseen,
   };
 }
 
-export function historyJson(runs: readonly RunRecord[]): object {
+export function historyJson(runs: readonly RunRecord[]): HistoryOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
     runs: runs.map(({ steps, ending, ...header }) => ({
@@ -121,7 +128,7 @@ export function historyJson(runs: readonly RunRecord[]): object {
   };
 }
 
-export function openGuardsJson({ openings }: Diagnosis): object[] {
+export function openGuardsJson({ openings }: Diagnosis): OpenGuardOutput[] {
   return openings.map(({ guard, bypass, run, expires }) => ({
     guard: refJson(guard),
     webhook: 'webhook' in bypass ? bypass.webhook : undefined,

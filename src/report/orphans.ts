@@ -1,5 +1,6 @@
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
+import type { OrphansOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import { age, counted } from '../model/words.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
@@ -15,7 +16,7 @@ export interface OrphanRow {
   createdAt: number | undefined;
   reason: string;
   spared: string | undefined;
-  identity: object;
+  identity: Pick<OrphansOutput['orphans'][number], 'object' | 'resource'>;
 }
 
 export function orphanRows(diagnosis: Diagnosis): OrphanRow[] {
@@ -76,7 +77,7 @@ export function orphansLines(diagnosis: Diagnosis, deleteCommand: string[], invo
   );
 }
 
-export function orphansJson(diagnosis: Diagnosis): object {
+export function orphansJson(diagnosis: Diagnosis): OrphansOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
     orphans: orphanRows(diagnosis).map(({ code, identity, createdAt, reason, spared }) => ({

@@ -32,16 +32,19 @@ function phraseFor(steps: [Step, ...Step[]]): Phrase {
   return { verb, subject: `${subject} (${later ? 'when its turn comes; ' : ''}${action.because})` };
 }
 
+/** Steps as they are shown: many like ones are one. */
+export function stepGroups(steps: readonly Step[]): (Phrase & { members: Step[] })[] {
+  return [...groupBy(steps, likenessOf).values()]
+    .flatMap((group): [Step, ...Step[]][] => (group.length >= COLLAPSE_FROM ? [group] : group.map((step) => [step])))
+    .map((members) => ({ ...phraseFor(members), members }));
+}
+
 export function stepPhrases(steps: readonly Step[]): Phrase[] {
-  const groups = [...groupBy(steps, likenessOf).values()];
-  const shown = groups.flatMap((group): [Step, ...Step[]][] =>
-    group.length >= COLLAPSE_FROM ? [group] : group.map((step) => [step]),
-  );
   const closings = steps.flatMap(({ action }) =>
     action.do === 'open' ? describeClosing(action.guard, action.bypass) : [],
   );
   return [
-    ...shown.map(phraseFor),
+    ...stepGroups(steps),
     ...uniqueBy(closings, sentence).map(({ verb, subject }) => ({ verb, subject: `${subject} again` })),
   ];
 }

@@ -1,15 +1,16 @@
 import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import type { AdviceOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
-import { commandLine, commandOf, consentFlags, type Invocation, shell } from './commands.ts';
+import { adviceOutput, commandLine, consentFlags, type Invocation, shell } from './commands.ts';
 import { capitalised, indented, type Line, toned } from './lines.ts';
 
 export interface RefusalGroup {
   reason: string;
   refusals: Refusal[];
   /** At least one has a command. */
-  waysOut: { purpose: string; command: string | undefined }[];
+  waysOut: AdviceOutput[];
 }
 
 /** `again` is the command that would go ahead, but for the consent that it lacks. */
@@ -23,7 +24,7 @@ export function refusalGroups(refusals: readonly Refusal[], again: string[], inv
       group.flatMap((refusal) => refusal.advice ?? []),
       (entry) => JSON.stringify(entry),
     ).slice(0, 4);
-    const waysOut = advice.map((entry) => ({ purpose: entry.purpose, command: commandOf(entry, invocation) }));
+    const waysOut = advice.map((entry) => adviceOutput(entry, invocation));
     const flags = consent ? consentFlags(related.flatMap((refusal) => refusal.consent ?? [])) : [];
     const purpose = consent
       ? `${waysOut.length > 0 ? 'Or go' : 'Go'} ahead anyway (${consent.risk})`

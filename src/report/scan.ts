@@ -59,17 +59,18 @@ function groupLines(group: CauseGroup, now: number, context: ScanContext): Line[
   ];
 }
 
+export function scanVerdict(diagnosis: Diagnosis, { namespace }: ScanContext): string {
+  const { roots, unseen } = diagnosis;
+  const where = namespace ? ` in ${namespace}` : '';
+  if (roots.length === 0) return `Nothing is stuck${where}${isPartial(unseen) ? ', as far as could be seen' : ''}.`;
+  return `${counted(roots.length, 'object is', 'objects are')} stuck${where}, from ${counted(causeGroups(diagnosis).length, 'root cause')}`;
+}
+
 export function scanLines(diagnosis: Diagnosis, context: ScanContext): Line[] {
   const { roots, unseen, now } = diagnosis;
-  const groups = causeGroups(diagnosis);
-  const where = context.namespace ? ` in ${context.namespace}` : '';
-  const verdict =
-    roots.length > 0
-      ? `${counted(roots.length, 'object is', 'objects are')} stuck${where}, from ${counted(groups.length, 'root cause')}`
-      : `Nothing is stuck${where}${isPartial(unseen) ? ', as far as could be seen' : ''}.`;
   return paragraphs(
-    [[toned(roots.length > 0 ? 'red' : 'green', verdict)]],
-    ...groups.map((group) => groupLines(group, now, context)),
+    [[toned(roots.length > 0 ? 'red' : 'green', scanVerdict(diagnosis, context))]],
+    ...causeGroups(diagnosis).map((group) => groupLines(group, now, context)),
     openingLines(diagnosis, context.invocation),
     unseenLines(unseen),
   );

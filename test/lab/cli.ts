@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { SEALED_ENV } from './loopback-only.ts';
 import { scratchFolder, tracked } from './processes.ts';
+import { validated } from './schemas.ts';
 
 export const BUILT_COMMAND = resolve(process.env.CLOSEOUT_DIST ?? 'dist', 'closeout.js');
 
@@ -39,7 +40,7 @@ export class User {
         code: code as number | null,
         ...seen,
         output: seen.stdout + seen.stderr,
-        json: () => JSON.parse(seen.stdout),
+        json: () => validated(JSON.parse(seen.stdout)),
       };
     });
     return { child, seen, ended };

@@ -1,13 +1,15 @@
-import { findPrograms, HOW_TO_GET_PROGRAMS, OLD_VERSION } from './programs.ts';
+import { findBrowser, findPrograms, HOW_TO_GET_PROGRAMS, nodeFolder, OLD_VERSION } from './programs.ts';
+
+function missing(): string | undefined {
+  if (!findPrograms()) return `THE LIVE SUITES: ${HOW_TO_GET_PROGRAMS}`;
+  if (!findPrograms(OLD_VERSION) || !nodeFolder('22') || !nodeFolder('24'))
+    return 'OTHER RELEASES OF KUBERNETES AND NODE: install micromamba';
+  return findBrowser() ? undefined : 'THE BROWSER TESTS: install chromium';
+}
 
 /** Installs once, before the workers start. */
 export default function setup() {
-  const missing = !findPrograms()
-    ? 'THE LIVE SUITES'
-    : !findPrograms(OLD_VERSION)
-      ? `THE KUBERNETES ${OLD_VERSION} SUITE`
-      : undefined;
-  if (!missing) return;
-  if (process.env.CI === 'true') throw new Error(`CI cannot skip ${missing}: ${HOW_TO_GET_PROGRAMS}.`);
-  console.error(`\n*** SKIPPING ${missing}: ${HOW_TO_GET_PROGRAMS} ***\n`);
+  const what = missing();
+  if (what && process.env.CI === 'true') throw new Error(`CI cannot skip ${what}.`);
+  if (what) console.error(`\n*** SKIPPING ${what} ***\n`);
 }

@@ -73,3 +73,12 @@ export function findPrograms(version = process.env.LAB_KUBERNETES): Programs | u
 }
 
 export const HOW_TO_GET_PROGRAMS = `put ${[...SERVERS, ...TOOLS].join(', ')} on PATH, or install micromamba`;
+
+/** The folder with another release of Node. */
+export function nodeFolder(version: string): string | undefined {
+  return installed(`node-${version}`, [`nodejs=${version}`]);
+}
+
+export function findBrowser(): string | undefined {
+  return ['chromium', 'chromium-browser', 'google-chrome'].map((name) => find(name, usualFolders)).find(Boolean);
+}

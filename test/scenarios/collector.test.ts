@@ -68,6 +68,15 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect((await lab.api.get(guard)).webhooks).toEqual(guard.webhooks);
   });
 
+  it.concurrent('deletes a dependent whose two owners are both going', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owners = [await lab.kit.configMap(namespace, 'a'), await lab.kit.configMap(namespace, 'b')];
+    await lab.kit.configMap(namespace, 'shared', ownedBy(...owners));
+    for (const owner of owners) await lab.api.delete(owner, FOREGROUND);
+    expect((await lab.kit.user().run(`finish cm a b -n ${namespace} --yes`)).code).toBe(0);
+    expect(await names(namespace)).toEqual([]);
+  });
+
   it.concurrent('breaks a cycle of owners', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const a = await lab.kit.configMap(namespace, 'a');

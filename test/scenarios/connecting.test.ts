@@ -203,6 +203,7 @@ describeLive('connecting as kubectl would', { version: '1.34' }, (lab) => {
       [withUser({ exec: { command: 'no-such-plugin' } }), 'scan', /Cannot run the credential plugin/],
       [{}, 'why gizmo/x', /no resource type "gizmo"/],
       [{}, 'scan -n nope', /no namespace "nope"/],
+      [{}, 'finish --all -n nope --yes', /no namespace "nope"/],
       [{}, 'finish ns/default --yes', /is not being deleted/],
     ];
     for (const [env, line, message] of failures) {

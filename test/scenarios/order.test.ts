@@ -188,6 +188,11 @@ describeLive('check and delete', {}, (lab) => {
     await user.run(`snapshot -f ${snapshot}`);
     expect(await findings(`ns/${home} --from ${snapshot}`)).toEqual(await findings(`ns/${home}`));
 
+    const blind = await lab.kit.userWith([{ apiGroups: ['', 'apps'], resources: ['*'], verbs: ['*'] }]);
+    expect((await user.run(`delete deploy/${operator.name} -n ${home} --yes --as ${blind}`)).stdout).toContain(
+      '--abandon unseen',
+    );
+
     const refused = await user.run(`delete ns/${home} --yes`);
     expect([refused.code, await lab.api.get(own)]).toEqual([1, own]);
     expect((await user.follow(refused.stdout)).code).toBe(0);
@@ -264,6 +269,9 @@ describeLive('check and delete', {}, (lab) => {
     expect(await findings(`pvc/kept -n ${namespace}`)).toEqual({ code: 0, found: ['note volume-retained'] });
     expect(await findings(targets)).toEqual({ code: 1, found: ['leak volume-before-claim by order'] });
 
+    expect((await lab.kit.user().run(`delete pv/${volume.metadata.name} --yes`)).stdout).toContain(
+      'in use by persistentvolumeclaim/data',
+    );
     const running = lab.kit.user().start(`delete ${targets} --yes`);
     await expect.poll(() => running.seen.stderr).toContain('left to its provisioner');
     expect([await lab.api.get(claim), (await lab.api.get(volume)).metadata.deletionTimestamp]).toEqual([

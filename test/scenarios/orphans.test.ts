@@ -96,6 +96,9 @@ describeLive('orphans', { moto: true }, (lab) => {
       csi: { driver: 'd.example.com', volumeHandle: 'd' },
       claimRef: { namespace, name: 'c', uid: 'gone' },
     };
+    const withData = await lab.kit.configMap(namespace, 'owns-data', ownedBy('old.example.com/v1', 'gone'));
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'owns-data', uid: withData.metadata.uid }];
+    await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'data', namespace, ownerReferences } });
     const precious = [
       await lab.api.create({
         ...dead,
@@ -109,8 +112,10 @@ describeLive('orphans', { moto: true }, (lab) => {
         metadata: { name: 'released' },
         spec: volumeSpec,
       }),
+      withData,
       await role('kept', ofRelease('old', { 'helm.sh/resource-policy': 'keep' })),
       await lab.kit.configMap(await lab.kit.namespace('forced'), 'stranded', { finalizers: ['example.com/x'] }),
+      await lab.kit.configMap('forced', 'beside-it'),
     ];
     const healthy = [
       await lab.api.create(alive),
@@ -142,6 +147,7 @@ describeLive('orphans', { moto: true }, (lab) => {
     await expect.poll(listed).toEqual(names([...safe, ...precious]).sort());
 
     await user.run('orphans --delete --yes');
+    await user.run('orphans --delete --yes clusterrole/leftover --exclude deployments');
     expect(await existing(safe)).toEqual(names(safe));
     const run = await user.run('orphans --delete --yes --older-than 0s -o json');
     expect(run.json().complete, run.output).toBe(true);
@@ -149,11 +155,19 @@ describeLive('orphans', { moto: true }, (lab) => {
 
     expect((await user.run('orphans --delete --yes clusterrole/of-an-installed-release')).code).toBe(2);
     expect((await user.run('orphans --delete --yes validatingwebhookconfiguration/half-dead')).code).toBe(1);
-    const byName = await user.run(
-      'orphans --delete --yes pv/released clusterrole/kept cm/stranded -n forced --abandon example.com/x',
+    const byName = 'orphans --delete --yes cm/stranded -n forced --abandon example.com/x';
+    expect((await user.run(`${byName} pv/released clusterrole/kept`)).stdout).toContain(
+      'all that is stranded beside it: configmap/beside-it',
     );
-    expect(byName.code, byName.output).toBe(0);
-    expect(await existing(precious)).toEqual(names(precious.slice(0, 2)));
+    expect(await existing(precious)).toEqual([
+      'half-dead',
+      'things.used.example.com',
+      'owns-data',
+      'stranded',
+      'beside-it',
+    ]);
+    expect((await user.run(`${byName} cm/beside-it`)).code).toBe(0);
+    expect(await existing(precious)).toEqual(['half-dead', 'things.used.example.com', 'owns-data']);
 
     await user.run(`undo ${run.json().run} --yes`);
     expect(await existing(safe)).toEqual(names(safe));

@@ -143,21 +143,21 @@ it('no plan for any cluster breaks a safety rule', async () => {
       const self = described(change.object.uid);
       if (change.op === 'finalize') expect([objects.length, gap]).toEqual([0, undefined]);
       if (change.op === 'delete' && !self.isDeleting) {
-        expect(self.owners).toHaveLength(1);
-        expect(objects[self.owners[0]]).toMatchObject({
-          isDeleting: true,
-          finalizers: expect.arrayContaining(['foregroundDeletion']),
-        });
+        const owners = self.owners.flatMap((owner) => objects[owner] ?? []);
+        expect(owners).not.toEqual([]);
+        for (const owner of owners)
+          expect(owner).toMatchObject({ isDeleting: true, finalizers: expect.arrayContaining(['foregroundDeletion']) });
       }
       if (change.op !== 'release') continue;
       expect(self.isDeleting).toBe(true);
-      if (abandon.includes(change.finalizer)) continue;
       const dependents = objects.filter(({ owners }) => owners.some((owner) => `o${owner}` === change.object.uid));
+      if (change.finalizer === 'orphan') expect(isReady && dependents.length > 0).toBe(false);
+      if (abandon.includes(change.finalizer)) continue;
       expect(change.finalizer).not.toBe('example.com/x');
       if (change.finalizer === INGRESS)
         expect([mayAct(INGRESS), self.cloud === 'empty' || (self.cloud === 'left' && !isReady)]).toEqual([true, true]);
       if (change.finalizer === 'finalizer.keda.sh') expect(mayAct(change.finalizer)).toBe(true);
-      if (change.finalizer === 'orphan') expect([gap, isReady && dependents.length > 0]).toEqual([undefined, false]);
+      if (change.finalizer === 'orphan') expect(gap).toBeUndefined();
       if (change.finalizer === 'foregroundDeletion') {
         expect(gap).toBeUndefined();
         // Only a cycle excuses a blocker, and each of its members is in foreground deletion.

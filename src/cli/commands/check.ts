@@ -44,7 +44,11 @@ export function run(request: Request): Promise<number> {
   checkSelectors(request);
   return withSession(request, 'consistent', async (session) => {
     const check = await interruptible(checkOf(request, session), request.io.signal);
-    emit(request, { text: () => checkLines(check), data: () => checkJson(check) });
+    await emit(request, {
+      page: (pages) => pages.checkPage(check),
+      text: () => checkLines(check),
+      data: () => checkJson(check),
+    });
     return isHarmless(check.forecast) && !isPartial(check.unseen) ? EXIT.clean : EXIT.stuck;
   });
 }

@@ -2,6 +2,7 @@ import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted, some } from '../../model/words.ts';
 import { commandLine, shell } from '../../report/commands.ts';
+import { isPartial, unseenLines } from '../../report/gaps.ts';
 import { type Line, toned } from '../../report/lines.ts';
 import { targetLabel } from '../../report/why.ts';
 import { runChange } from '../change.ts';
@@ -9,7 +10,10 @@ import { checkSelectors, type Selection, selectionOf } from '../deletion.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
-function verdict({ deletion, absent, notes, lastCommand }: Selection, { isComplete, after, ending }: Result): Line[] {
+function verdict(
+  { deletion, absent, notes, lastCommand, gaps }: Selection,
+  { isComplete, before, after, ending }: Result,
+): Line[] {
   const left = after.forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
   const gone =
     deletion.targets.length > 0
@@ -21,6 +25,7 @@ function verdict({ deletion, absent, notes, lastCommand }: Selection, { isComple
     ...(isComplete
       ? [lastCommand ? commandLine('The way is clear. Now', shell(lastCommand)) : [toned('green', gone)]]
       : []),
+    ...unseenLines([...gaps, ...(isComplete ? before.unseen : [])]),
     ...(left.length > 0 && ending !== 'not-approved'
       ? [[toned('red', `Still there: ${some(left.map(placedLabel))}.`)]]
       : []),
@@ -35,6 +40,7 @@ export function run(request: Request): Promise<number> {
       goals: [{ kind: 'deleted', deletion: selection.deletion }],
       // These deletions are new, so a running controller gets all the time there is.
       patience: Infinity,
+      isLacking: () => isPartial(selection.gaps),
       verdict: (result) => verdict(selection, result),
     });
   });

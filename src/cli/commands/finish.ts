@@ -1,9 +1,9 @@
 import { readHistory } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal.ts';
 import { unfinishedCleanups } from '../../engine/journal-goals.ts';
-import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
+import { requireDeleting } from '../../engine/targets.ts';
+import type { Goal } from '../../model/diagnosis.ts';
 import { Failure } from '../../model/failure.ts';
-import { argumentsFor, placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { closeout, commandLine, shell } from '../../report/commands.ts';
 import { isPartial, unseenLines } from '../../report/gaps.ts';
@@ -13,7 +13,7 @@ import { targetLabel } from '../../report/why.ts';
 import { runChange } from '../change.ts';
 import type { Request } from '../request.ts';
 import { type Session, withSession } from '../session.ts';
-import { requireReadable, targetsOf, unstuckGoal } from '../targets.ts';
+import { namespaceCheck, targetsOf, unstuckGoal } from '../targets.ts';
 
 function checkUsage({ flags, arguments: words }: Request): void {
   if (flags.from !== undefined && !flags.dryRun)
@@ -42,16 +42,6 @@ async function namedGoals(request: Request, session: Session): Promise<Goal[]> {
   ];
 }
 
-function requireDeleting(diagnosis: Diagnosis): void {
-  requireReadable(diagnosis);
-  const [object] = diagnosis.live;
-  if (object)
-    throw new Failure(
-      `${placedLabel(object)} is not being deleted.`,
-      `To delete it: ${shell(['kubectl', 'delete', ...argumentsFor(object)])}`,
-    );
-}
-
 function verdict({ invocation, flags }: Request, result: Result): Line[] {
   const { absent, sweeps, roots, unseen } = result.before;
   const resumed =
@@ -76,12 +66,13 @@ function verdict({ invocation, flags }: Request, result: Result): Line[] {
 export function run(request: Request): Promise<number> {
   checkUsage(request);
   const { all } = request.flags;
-  return withSession(request, 'consistent', async (session) =>
-    runChange(request, session.world, {
+  return withSession(request, 'consistent', async (session) => {
+    const check = all ? await namespaceCheck(request.flags.namespace, session) : requireDeleting;
+    return runChange(request, session.world, {
       goals: all ? [unstuckGoal(request)] : await namedGoals(request, session),
-      inspect: (diagnosis, isFirst) => isFirst && requireDeleting(diagnosis),
+      inspect: (diagnosis, isFirst) => isFirst && check(diagnosis),
       verdict: (result) => verdict(request, result),
       isLacking: ({ after }) => all === true && isPartial(after.unseen),
-    }),
-  );
+    });
+  });
 }

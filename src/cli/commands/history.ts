@@ -21,6 +21,6 @@ export async function run(request: Request): Promise<number> {
   );
   const text = (): ReturnType<typeof runLines> =>
     id !== undefined || runs.length === 0 ? runs.flatMap(runLines) : historyLines(runs, Date.now());
-  emit(request, { text, data: () => historyJson(runs) });
+  await emit(request, { text, data: () => historyJson(runs) });
   return problems.length > 0 ? EXIT.stuck : EXIT.clean;
 }

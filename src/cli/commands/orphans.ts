@@ -75,7 +75,8 @@ export function run(request: Request): Promise<number> {
     const { diagnosis } = await observe(session.world, goals, { dryRuns: false, providers: true }, io.signal);
     requireOrphans(diagnosis, inside, outside);
     const deleteCommand = [...io.program, ...request.without('--output'), '--delete'];
-    emit(request, {
+    await emit(request, {
+      page: (pages) => pages.orphansPage(diagnosis, deleteCommand),
       text: () => orphansLines(diagnosis, deleteCommand, invocation),
       data: () => orphansJson(diagnosis),
     });

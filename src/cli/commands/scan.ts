@@ -2,26 +2,41 @@ import { observe } from '../../engine/observe.ts';
 import { isPartial } from '../../report/gaps.ts';
 import { diagnosisJson } from '../../report/json.ts';
 import { scanLines } from '../../report/scan.ts';
+import { type Scanned, scanFleet } from '../fleet.ts';
 import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
-import { requireNamespace, unstuckGoal } from '../targets.ts';
+import { namespaceCheck, unstuckGoal } from '../targets.ts';
 
-export function run(request: Request): Promise<number> {
+function scanOne(request: Request): Promise<Scanned> {
   const { io, invocation } = request;
   const goal = unstuckGoal(request);
-  return withSession(request, 'cached', async ({ world }) => {
-    const { diagnosis, snapshot } = await observe(world, [goal], { dryRuns: true, providers: false }, io.signal);
-    requireNamespace(goal.namespace, snapshot, diagnosis);
+  return withSession(request, 'cached', async (session) => {
+    const look = observe(session.world, [goal], { dryRuns: true, providers: false }, io.signal);
+    const [{ diagnosis }, checkNamespace] = await Promise.all([look, namespaceCheck(goal.namespace, session)]);
+    checkNamespace(diagnosis);
     const context = {
       invocation,
       from: request.given('--from'),
       olderThan: request.given('--older-than'),
       namespace: goal.namespace,
     };
-    emit(request, { text: () => scanLines(diagnosis, context), data: () => diagnosisJson(diagnosis, invocation) });
     const { roots, openings, unseen } = diagnosis;
-    return roots.length + openings.length > 0 || isPartial(unseen) ? EXIT.stuck : EXIT.clean;
+    return {
+      isClean: roots.length + openings.length === 0 && !isPartial(unseen),
+      report: {
+        text: () => scanLines(diagnosis, context),
+        data: () => diagnosisJson(diagnosis, invocation),
+        page: (pages) => pages.scanPage(diagnosis, context),
+      },
+    };
   });
+}
+
+export async function run(request: Request): Promise<number> {
+  if (request.flags.allContexts) return scanFleet(request, scanOne);
+  const { report, isClean } = await scanOne(request);
+  await emit(request, report);
+  return isClean ? EXIT.clean : EXIT.stuck;
 }

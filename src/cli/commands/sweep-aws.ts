@@ -12,7 +12,7 @@ import type { Plan } from '../../model/step.ts';
 import { counted, messageOf, some } from '../../model/words.ts';
 import { readClues } from '../../providers/aws/cluster-clues.ts';
 import { type Line, toned } from '../../report/lines.ts';
-import { inventoriesOf, sparedOf, sweepVerdict } from '../../report/sweep.ts';
+import { inventoriesOf, sweepVerdict } from '../../report/sweep.ts';
 import { runChange } from '../change.ts';
 import { print } from '../io.ts';
 import { ask, confirm } from '../prompt.ts';
@@ -96,6 +96,5 @@ export async function run(request: Request): Promise<number> {
     inspect: (diagnosis, isFirst) => isFirst && requireSeen(diagnosis),
     confirm: confirmation(request, flags.clusterName),
     verdict,
-    data: ({ after }) => ({ kept: sparedOf(after) }),
   });
 }

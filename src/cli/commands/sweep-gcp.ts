@@ -2,6 +2,7 @@ import { interruptible } from '../../engine/interruptible.ts';
 import { cloudWorld } from '../../engine/world.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { Failure } from '../../model/failure.ts';
+import type { ClustersOutput } from '../../model/output.ts';
 import { messageOf, some } from '../../model/words.ts';
 import { accessFrom } from '../../providers/gcp/access.ts';
 import { Compute } from '../../providers/gcp/compute.ts';
@@ -45,7 +46,7 @@ async function listClusters(request: Request, project: string): Promise<number> 
     throw unreadable(project, messageOf(error));
   });
   const clusters = clustersNamedBy(negs);
-  emit(request, {
+  await emit<ClustersOutput>(request, {
     text: () => clusterLines(clusters, project, request.io.program),
     data: () => ({ schemaVersion: 1, project, clusters }),
   });

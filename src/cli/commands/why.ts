@@ -1,4 +1,5 @@
 import { observe } from '../../engine/observe.ts';
+import { requireReadable } from '../../engine/targets.ts';
 import type { Goal } from '../../model/diagnosis.ts';
 import { plan } from '../../plan/plan.ts';
 import { closeout } from '../../report/commands.ts';
@@ -8,7 +9,7 @@ import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
-import { requireReadable, targetsOf } from '../targets.ts';
+import { targetsOf } from '../targets.ts';
 
 export function run(request: Request): Promise<number> {
   const { io, invocation } = request;
@@ -19,8 +20,10 @@ export function run(request: Request): Promise<number> {
     requireReadable(diagnosis);
     const namespace = targets.find((target) => target.namespace)?.namespace;
     const finish = closeout(invocation, 'finish', ...request.arguments, ...(namespace ? ['-n', namespace] : []));
-    emit(request, {
-      text: () => whyLines(diagnosis, plan(diagnosis, { abandon: [], takeOver: [] }), finish, invocation),
+    const wayOut = plan(diagnosis, { abandon: [], takeOver: [] });
+    await emit(request, {
+      text: () => whyLines(diagnosis, wayOut, finish, invocation),
+      page: (pages) => pages.whyPage(diagnosis, wayOut, finish, invocation),
       data: () => diagnosisJson(diagnosis, invocation),
     });
     return diagnosis.roots.length > 0 ? EXIT.stuck : EXIT.clean;

@@ -4,6 +4,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { obstaclesTo } from '../admission.ts';
 import { inFull } from '../examine.ts';
 import type { View } from '../view.ts';
+import { WORKLOAD_TYPES } from '../workloads.ts';
 import { breakagesOf } from './breakages.ts';
 import { doomedBy, existing } from './doomed.ts';
 import { hangsOf } from './hangs.ts';
@@ -16,6 +17,7 @@ export function forecastOf(view: View, deletion: Deletion): Forecast {
   const targets = existing(view, deletion.targets);
   return {
     size: doomed.size,
+    mayBreakOthers: [...doomed.values()].some(({ type }) => [...WORKLOAD_TYPES, 'pods', 'services'].includes(type)),
     hangs: hangsOf(view, doomed),
     effects: [...breakagesOf(view, doomed), ...lossesOf(view, targets, doomed)],
     waves: wavesOf(view, deletion, targets, doomed),

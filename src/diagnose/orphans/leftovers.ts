@@ -79,11 +79,13 @@ export function releasedVolumes(view: View): Leftover[] {
     });
 }
 
-export function helmLeftovers(view: View, { items }: Listing): Leftover[] {
+export function helmLeftovers(view: View, { items, gaps }: Listing): Leftover[] {
   // Flux can keep the record in another namespace, and Helm's SQL driver keeps none in the cluster.
   const records = helmRecords(view);
   const recorded = new Set(records.items.map(({ labels }) => labels.name));
   const keyOf = (object: KubeObject): string => JSON.stringify(releaseOf(object) ?? null);
+  const blind = gaps.find(({ resource }) => WORKLOAD_TYPES.includes(resource) || resource.startsWith('apps/'));
+  const unsure = blind && `the release may still run, as ${describeGap(blind)} was not seen`;
   const running = new Set(
     items.filter(({ type, deletedAt }) => WORKLOAD_TYPES.includes(type) && deletedAt === undefined).map(keyOf),
   );
@@ -91,6 +93,8 @@ export function helmLeftovers(view: View, { items }: Listing): Leftover[] {
     const release =
       object.namespace || object.owners.length > 0 || records.gaps.length > 0 ? undefined : releaseOf(object);
     if (!release || recorded.has(release.name) || running.has(keyOf(object))) return [];
-    return [{ code: 'helm-leftover', object, reason: `Helm release ${release.namespace}/${release.name} is gone` }];
+    return [
+      { code: 'helm-leftover', object, reason: `Helm release ${release.namespace}/${release.name} is gone`, unsure },
+    ];
   });
 }

@@ -1,10 +1,12 @@
-import { groupBy, sortBy } from '../../model/collections.ts';
-import type { Goal } from '../../model/diagnosis.ts';
+import { groupBy, reachable, sortBy } from '../../model/collections.ts';
+import type { Finding, Goal } from '../../model/diagnosis.ts';
 import type { Orphan } from '../../model/forecast.ts';
-import { TYPES, targetKey } from '../../model/ref.ts';
-import { age } from '../../model/words.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { label, TYPES, targetKey } from '../../model/ref.ts';
+import { age, some } from '../../model/words.ts';
 import { aroundConverters } from '../conversion.ts';
 import { isMarkedToKeep } from '../helm.ts';
+import { isFurniture } from '../missing-namespace.ts';
 import { everythingInCluster } from '../surveys.ts';
 import { isPending, type View } from '../view.ts';
 import {
@@ -18,11 +20,17 @@ import {
 
 const DATA = ['persistentvolumes', 'persistentvolumeclaims', 'namespaces', 'secrets', 'statefulsets.apps'];
 
+const isData = ({ type }: KubeObject): boolean => DATA.includes(type) || type.endsWith('snapshot.storage.k8s.io');
+
 /** Why something goes only when it is named. */
-function precious(view: View, { code, object }: Leftover): string | undefined {
+function precious(view: View, { code, object }: Leftover, dependents: KubeObject[]): string | undefined {
   if (code === 'stranded') return 'it is stranded';
   if (isMarkedToKeep(object)) return 'it is marked to keep';
-  if (DATA.includes(object.type) || object.type.endsWith('snapshot.storage.k8s.io')) return 'it may hold data';
+  if (isData(object)) return 'it may hold data';
+  const casualty = dependents.find(
+    (dependent) => isData(dependent) || isMarkedToKeep(dependent) || ['pods', TYPES.crds].includes(dependent.type),
+  );
+  if (casualty) return `it would take ${label(casualty)} with it`;
   if (object.type !== TYPES.crds) return undefined;
   const { items, gaps } = aroundConverters(view, view.list({ type: object.name, metadataOnly: true }));
   return items.length > 0 ? 'it has instances' : gaps.length > 0 ? 'it may have instances' : undefined;
@@ -39,6 +47,11 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
     ...uncollectable(view, everything),
     ...helmLeftovers(view, everything),
   ];
+  const byOwner = groupBy(
+    everything.items.flatMap((dependent) => dependent.owners.map(({ uid }) => ({ uid, dependent }))),
+    ({ uid }) => uid,
+  );
+  const dependentsOf = ({ uid }: KubeObject): KubeObject[] => byOwner.get(uid)?.map(({ dependent }) => dependent) ?? [];
   const named = only && new Set(only.map(targetKey));
   const orphans = [...groupBy(leftovers, ({ object }) => object.uid).values()]
     .map(([first]) => first)
@@ -49,11 +62,31 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
       const { unsure, ...orphan } = leftover;
       const lifetime = view.now - (orphan.object.createdAt ?? view.now);
       const young = lifetime < olderThan ? `it is only ${age(lifetime)} old, and may be in creation` : undefined;
-      const reason = precious(view, leftover);
+      const reason = precious(view, leftover, [...reachable(dependentsOf(orphan.object), dependentsOf)]);
       return {
         ...orphan,
         spared: unsure ?? (named ? undefined : ((reason && `${reason}, so it goes only by name`) ?? young)),
       };
     });
   return sortBy(orphans, ({ code, object }) => code + targetKey(object));
+}
+
+/** Making a namespace and deleting it again takes all that is stranded in it, and those go only by name. */
+export function spareTheUnnamed(findings: Iterable<Finding>): void {
+  for (const finding of findings) {
+    finding.causes = finding.causes.map((cause) => {
+      const others =
+        'stranded' in cause ? cause.stranded.items.filter((object) => !isDeleting(object) && !isFurniture(object)) : [];
+      if (others.length === 0) return cause;
+      const problem = `its finalizer can go only with all that is stranded beside it: ${some(others.map(label), 10)}`;
+      return {
+        code: cause.code,
+        object: cause.object,
+        problem,
+        evidence: cause.evidence,
+        advice: [{ purpose: 'Name those too, if they may go' }],
+        stopsAll: true,
+      };
+    });
+  }
 }

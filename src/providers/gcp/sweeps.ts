@@ -1,19 +1,14 @@
 import { groupBy, sortBy, unique } from '../../model/collections.ts';
 import type { ExternalResource } from '../../model/external.ts';
 import { count, type JsonObject, text, texts } from '../../model/json.ts';
+import type { ClustersOutput } from '../../model/output.ts';
 import { age, counted, some } from '../../model/words.ts';
 import type { Found, Surroundings } from './finalizers.ts';
 import type { Look } from './look.ts';
 import { splitId } from './names.ts';
 import type { Neg } from './resources.ts';
 
-export interface NamedCluster {
-  clusterUid: string;
-  negs: number;
-  endpoints: number;
-  zones: string[];
-  services: string[];
-}
+export type NamedCluster = ClustersOutput['clusters'][number];
 
 /** The clusters that a project's NEGs name. */
 export function clustersNamedBy(negs: Neg[]): NamedCluster[] {

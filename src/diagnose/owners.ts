@@ -1,0 +1,33 @@
+import type { Fact } from '../model/fact.ts';
+import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
+import { splitApiVersion } from '../model/ref.ts';
+import type { View } from './view.ts';
+
+const MAX_GENERATIONS = 4;
+
+/** As for the collector, only a 404 or another UID proves an owner gone. A kind that is not served does not. */
+export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference): Fact<KubeObject> {
+  const type = view.typeOfKind(splitApiVersion(owner.apiVersion).group, owner.kind);
+  if (!type) return { state: 'unknown', gap: { resource: owner.apiVersion, reason: 'unavailable' } };
+  const fact = view.object({
+    type: type.name,
+    namespace: type.namespaced ? dependent.namespace : undefined,
+    name: owner.name,
+  });
+  return fact.state === 'present' && fact.value.uid !== owner.uid ? { state: 'absent' } : fact;
+}
+
+/** Whether the collector will come for an object, as every line of its owners is going or gone. */
+export function isLosingItsOwners(view: View, object: KubeObject, generation = 0): boolean {
+  return (
+    generation < MAX_GENERATIONS &&
+    object.owners.length > 0 &&
+    object.owners.every((reference) => {
+      const fact = ownerOf(view, object, reference);
+      return (
+        fact.state === 'absent' ||
+        (fact.state === 'present' && (isDeleting(fact.value) || isLosingItsOwners(view, fact.value, generation + 1)))
+      );
+    })
+  );
+}

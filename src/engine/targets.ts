@@ -1,0 +1,68 @@
+import { isPathSegment } from '../kube/paths.ts';
+import { resolveType } from '../kube/resolve-type.ts';
+import { unique, uniqueBy } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
+import { Failure } from '../model/failure.ts';
+import { placedLabel, type Target, targetKey } from '../model/ref.ts';
+import type { Session } from './session.ts';
+
+const USAGE = 'Name objects as TYPE/NAME or TYPE NAME, such as ns/shop.';
+
+/** kubectl's two forms, which cannot be mixed. */
+function splitTargets(words: readonly string[]): { type: string; name: string }[] {
+  const [first = '', ...names] = words;
+  const pairs = words.every((word) => word.includes('/'))
+    ? words.map((word) => ({ type: word.slice(0, word.indexOf('/')), name: word.slice(word.indexOf('/') + 1) }))
+    : names.map((name) => ({ type: first, name }));
+  if (pairs.length === 0) throw new Failure(first ? `"${first}" names no object.` : 'No object was named.', USAGE);
+  const bad = pairs.find(({ type, name }) => type === '' || type.includes('/') || !isPathSegment(name));
+  if (bad) throw new Failure(`"${words.join(' ')}" does not name objects.`, USAGE);
+  return pairs;
+}
+
+/** A file has no current namespace, so the object is looked for in all of them. */
+function namespaceInFile({ saved }: Session, type: string, name: string): string | undefined {
+  const found = unique(
+    (saved?.objects ?? [])
+      .filter((object) => object.type === type && object.name === name)
+      .map(({ namespace }) => namespace),
+  );
+  if (found.length > 1)
+    throw new Failure(`The file has ${name} in several namespaces: ${found.join(', ')}.`, 'Choose one with -n.');
+  return found.length > 0 ? found[0] : 'default';
+}
+
+export function resolveTargets(words: readonly string[], given: string | undefined, session: Session): Target[] {
+  const targets = splitTargets(words).map(({ type: spelling, name }) => {
+    const type = resolveType(session.discovery, spelling);
+    if (!type.namespaced) return { type: type.name, name };
+    const namespace = given ?? session.defaultNamespace ?? namespaceInFile(session, type.name, name);
+    if (namespace !== undefined && !isPathSegment(namespace))
+      throw new Failure(`"${namespace}" cannot be a namespace.`, 'Give its name after -n.');
+    return { type: type.name, namespace, name };
+  });
+  return uniqueBy(targets, targetKey);
+}
+
+/** A target that cannot be read at all leaves nothing to say. */
+export function requireReadable({ unread }: Pick<Diagnosis, 'unread'>): void {
+  const [first] = unread;
+  if (!first) return;
+  const { target, gap } = first;
+  if (gap.reason === 'not-in-file')
+    throw new Failure(
+      `The file does not hold ${target.type}/${target.name}.`,
+      'Check the name and -n, or save that object too.',
+    );
+  throw new Failure(
+    `Cannot read ${target.type}/${target.name}: ${gap.detail ?? gap.reason}.`,
+    `Check it with: kubectl auth can-i get ${target.type}`,
+  );
+}
+
+export function requireDeleting(diagnosis: Diagnosis): void {
+  requireReadable(diagnosis);
+  const [object] = diagnosis.live;
+  if (object)
+    throw new Failure(`${placedLabel(object)} is not being deleted.`, 'To delete it, use delete in place of finish.');
+}

@@ -1,0 +1,56 @@
+import type { DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
+
+/** As the flags of the same names. */
+export interface ConnectOptions {
+  kubeconfig?: string;
+  context?: string;
+  as?: string;
+  /** A snapshot or dump to read in place of a cluster. Nothing can then be applied. */
+  from?: string;
+  /** A YAML file of your own finalizers. */
+  catalog?: string;
+  clusterName?: string;
+  region?: string;
+  vpc?: string;
+  awsAccount?: string;
+  signal?: AbortSignal;
+}
+
+export interface Scope {
+  /** As kubectl spells them: `ns/shop`. Without any, all that is stuck in the namespace, or in the cluster. */
+  targets?: string[];
+  namespace?: string;
+  /** In milliseconds. It applies where there are no targets. */
+  olderThan?: number;
+}
+
+export interface PlanRequest extends Scope {
+  abandon?: string[];
+  takeOver?: string[];
+}
+
+/** Plain data, so it can be stored, shown for approval, and applied later by the same release. */
+export interface Plan extends ResultOutput {
+  request: PlanRequest;
+}
+
+export type Progress = { type: 'step'; step: StepOutput } | { type: 'waiting'; reasons: string[] };
+
+export interface ApplyOptions {
+  /** Ends the run. Guards that it opened are closed first. */
+  signal?: AbortSignal;
+  /** In milliseconds. Ten minutes, by default. */
+  timeout?: number;
+  onProgress?(event: Progress): void;
+  /** Is asked about steps that were not in the plan. Without it, the run ends there. */
+  approve?(steps: StepOutput[]): boolean | Promise<boolean>;
+}
+
+/** It holds no connection between calls, so there is nothing to close. */
+export interface Cluster {
+  diagnose(request?: Scope & { signal?: AbortSignal }): Promise<DiagnosisOutput>;
+  /** Changes nothing. */
+  plan(request: PlanRequest & { signal?: AbortSignal }): Promise<Plan>;
+  /** Looks again before each step, and journals as the command does. */
+  apply(plan: Plan, options?: ApplyOptions): Promise<ResultOutput>;
+}

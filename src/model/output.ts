@@ -1,0 +1,178 @@
+// What programs see, from `-o json` and from the library. Fields may be added, and none may change or go.
+// The JSON Schemas are generated from this file, so it imports nothing.
+
+export interface ObjectOutput {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  /** Missing if the input had none. */
+  uid?: string;
+}
+
+export interface AdviceOutput {
+  purpose: string;
+  /** Quoted for a POSIX shell. */
+  command?: string;
+}
+
+/** Something that could not be looked at. */
+export interface UnseenOutput {
+  resource: string;
+  namespace?: string;
+  /** `forbidden`, `unavailable`, `conversion-failed`, `unreadable`, `failed`, `excluded` or `not-in-file`. */
+  reason: string;
+  detail?: string;
+}
+
+export interface CauseOutput {
+  /** Later releases may add codes. */
+  code: string;
+  object: ObjectOutput;
+  finalizer?: string;
+  summary: string;
+  evidence: string[];
+  /** False for a likely cause from a partial view. */
+  confirmed: boolean;
+  advice: AdviceOutput[];
+}
+
+/** Something outside the cluster. */
+export interface ResourceOutput {
+  place: string;
+  type: string;
+  id: string;
+  name: string;
+}
+
+/** A guard that a run has opened, and not closed. */
+export interface OpenGuardOutput {
+  guard: ObjectOutput;
+  webhook?: string;
+  run: string;
+  expires?: string;
+}
+
+/** From `scan` and `why`. */
+export interface DiagnosisOutput {
+  schemaVersion: 1;
+  stuck: {
+    object: ObjectOutput;
+    deletionTimestamp?: string;
+    waitsFor: ObjectOutput[];
+    /** All root causes, through whatever it waits for. */
+    causes: CauseOutput[];
+  }[];
+  /** What stripping the finalizers would leave. `scan` does not look. */
+  wouldLeak: ResourceOutput[];
+  openGuards: OpenGuardOutput[];
+  unseen: UnseenOutput[];
+}
+
+/** From `scan --all-contexts`. */
+export interface FleetOutput {
+  schemaVersion: 1;
+  contexts: { context: string; diagnosis?: DiagnosisOutput; error?: string }[];
+}
+
+export interface StepOutput {
+  /** Stands for the same work on every look of one release. */
+  id: string;
+  action: string;
+  description: string;
+  /** The ids of the steps that come first. */
+  after: string[];
+  object?: ObjectOutput;
+  resource?: { provider: string; type: string; id: string };
+  /** What a finalizer that goes unpaid may leave. */
+  mayLeak?: string[];
+  status: 'planned' | 'done' | 'wait' | 'retry' | 'refused';
+  reason?: string;
+}
+
+/** From every command that changes things, and from its dry run. */
+export interface ResultOutput {
+  schemaVersion: 1;
+  /** The last look showed every goal reached. */
+  complete: boolean;
+  ending: 'settled' | 'not-approved' | 'timed-out' | 'interrupted';
+  /** Its id in the journal, if it wrote anything. */
+  run?: string;
+  steps: StepOutput[];
+  refusals: { reason: string; objects: ObjectOutput[]; advice: AdviceOutput[] }[];
+  remaining: ObjectOutput[];
+  /** Outside resources that stay on purpose. */
+  kept: { type: string; id: string; name: string; reason: string }[];
+  /** For `undo`: what cannot be undone. */
+  irreversible?: string[];
+  warnings: string[];
+  followUps: AdviceOutput[];
+  unseen: UnseenOutput[];
+}
+
+/** From `check`. */
+export interface CheckOutput {
+  schemaVersion: 1;
+  harmless: boolean;
+  objectCount: number;
+  findings: {
+    kind: 'hang' | 'breakage' | 'leak' | 'note';
+    code: string;
+    summary: string;
+    evidence: string[];
+    /** The right order avoids it. */
+    byOrder: boolean;
+    objects: ObjectOutput[];
+  }[];
+  order: { reason: string; delete: ObjectOutput[]; await: ObjectOutput[] }[];
+  unseen: UnseenOutput[];
+}
+
+/** From `orphans` without `--delete`. */
+export interface OrphansOutput {
+  schemaVersion: 1;
+  orphans: {
+    code: string;
+    object?: ObjectOutput;
+    resource?: ResourceOutput;
+    createdAt?: string;
+    reason: string;
+    /** Why `--delete` leaves it. */
+    kept?: string;
+  }[];
+  openGuards: OpenGuardOutput[];
+  /** Why a cloud could not be judged. */
+  doubts: string[];
+  unseen: UnseenOutput[];
+}
+
+/** From `history`. */
+export interface HistoryOutput {
+  schemaVersion: 1;
+  runs: {
+    run: string;
+    startedAt: string;
+    command: string[];
+    context?: string;
+    server?: string;
+    ending: string;
+    steps: {
+      at: string;
+      action: string;
+      description: string;
+      finalizer?: string;
+      mayLeak?: string[];
+      resource?: { type: string; id: string; name: string };
+      /** `unknown` if the run ended between the intent and the outcome. */
+      status: string;
+      reason?: string;
+    }[];
+  }[];
+}
+
+/** From `sweep gcp` without `--cluster-uid`. */
+export interface ClustersOutput {
+  schemaVersion: 1;
+  project: string;
+  clusters: { clusterUid: string; negs: number; endpoints: number; zones: string[]; services: string[] }[];
+}

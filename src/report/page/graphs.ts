@@ -1,0 +1,131 @@
+import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.ts';
+import { awaited, type Diagnosis } from '../../model/diagnosis.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { label } from '../../model/ref.ts';
+import type { Step } from '../../model/step.ts';
+import { counted, some } from '../../model/words.ts';
+import { findingsOf } from '../groups.ts';
+import { stepGroups } from '../plan.ts';
+import { summaryOf } from '../wording.ts';
+import type { Graph } from './page.ts';
+
+const MOST_NODES = 60;
+
+/** A group of like things, and the keys of the groups that it points to. */
+export interface Cluster {
+  key: string;
+  title: string;
+  detail: string;
+  isRoot: boolean;
+  weight: number;
+  next: string[];
+}
+
+/** Keeps the heaviest groups, and folds the others into one node. */
+export function graphOf(clusters: readonly Cluster[]): Graph {
+  const ranked = clusters.toSorted((a, b) => b.weight - a.weight);
+  const shown = ranked.length > MOST_NODES ? ranked.slice(0, MOST_NODES - 1) : clusters;
+  const ids = new Map(shown.map(({ key }, index) => [key, `n${index}`]));
+  const nodes = shown.map(({ title, detail, isRoot }, index) => ({ id: `n${index}`, title, detail, isRoot }));
+  if (shown.length < clusters.length)
+    nodes.push({
+      id: 'rest',
+      title: `${counted(clusters.length - shown.length, 'more group')}`,
+      detail: '-o json has all',
+      isRoot: false,
+    });
+  const edges = clusters.flatMap(({ key, next }) =>
+    next.map((to) => ({ from: ids.get(key) ?? 'rest', to: ids.get(to) ?? 'rest' })),
+  );
+  return {
+    nodes,
+    edges: uniqueBy(
+      edges.filter(({ from, to }) => from !== to),
+      ({ from, to }) => `${from} ${to}`,
+    ),
+  };
+}
+
+export function objectsNode(objects: [KubeObject, ...KubeObject[]]): Pick<Cluster, 'title' | 'detail' | 'weight'> {
+  const [first] = objects;
+  const namespaces = unique(objects.flatMap(({ namespace }) => namespace ?? []));
+  const place =
+    namespaces.length > 0
+      ? `in ${some(namespaces, 1)}`
+      : objects.length > 1
+        ? some(
+            objects.map(({ name }) => name),
+            1,
+          )
+        : '';
+  return {
+    title: objects.length > 1 ? `${objects.length.toLocaleString('en-US')} × ${first.kind}` : label(first),
+    detail: place,
+    weight: objects.length,
+  };
+}
+
+/** What waits for what. Objects of one type with the same causes, that wait for the same types, are one node. */
+export function waitGraph(diagnosis: Diagnosis): Graph {
+  const findings = findingsOf(diagnosis);
+  const keys = new Map(
+    findings.map((finding) => {
+      const below = awaited(diagnosis.findings, finding).map(({ object }) => object.type);
+      return [
+        finding,
+        JSON.stringify([finding.object.type, sortBy(unique([...finding.causes.map(summaryOf), ...below]), String)]),
+      ];
+    }),
+  );
+  const objects = [...groupBy(findings, (finding) => keys.get(finding) ?? '')].map(([key, group]): Cluster => {
+    const next = group.flatMap((finding) => [
+      ...awaited(diagnosis.findings, finding).map((other) => keys.get(other) ?? ''),
+      ...finding.causes.map(summaryOf),
+    ]);
+    return {
+      key,
+      ...objectsNode([group[0].object, ...group.slice(1).map(({ object }) => object)]),
+      isRoot: false,
+      next: unique(next),
+    };
+  });
+  const causes = [
+    ...groupBy(
+      findings.flatMap((finding) => finding.causes),
+      summaryOf,
+    ),
+  ].map(
+    ([key, group]): Cluster => ({
+      key,
+      title: key,
+      detail: group[0].code,
+      isRoot: true,
+      weight: group.length,
+      next: [],
+    }),
+  );
+  return graphOf([...objects, ...causes]);
+}
+
+/** What comes before what. */
+export function stepGraph(steps: readonly Step[]): Graph {
+  const groups = stepGroups(steps);
+  const keys = new Map(groups.flatMap(({ members }, index) => members.map(({ id }) => [id, String(index)])));
+  const followers = groupBy(
+    steps.flatMap(({ id, after }) => after.map((earlier) => ({ earlier, id }))),
+    ({ earlier }) => earlier,
+  );
+  return graphOf(
+    groups.map(({ members, verb, subject }, index) => {
+      const next = unique(members.flatMap(({ id }) => followers.get(id) ?? []).map(({ id }) => keys.get(id) ?? ''));
+      return {
+        key: String(index),
+        title: `${verb} ${subject.replace(/ \(.*/, '')}`,
+        detail: '',
+        isRoot: verb === 'release',
+        weight: members.length,
+        next,
+      };
+    }),
+  );
+}

@@ -1,0 +1,173 @@
+import { groupBy, unique } from '../../model/collections.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import type { Unseen } from '../../model/fact.ts';
+import { placedLabel } from '../../model/ref.ts';
+import type { Result } from '../../model/result.ts';
+import type { Plan } from '../../model/step.ts';
+import { counted, some } from '../../model/words.ts';
+import { type Check, checkVerdict, HEADINGS, isHarmless, orderOf, predictionsOf } from '../check.ts';
+import { adviceOutput, type Invocation, shell } from '../commands.ts';
+import { type CauseGroup, causeGroups } from '../groups.ts';
+import { leaksOf } from '../leaks.ts';
+import { capitalised } from '../lines.ts';
+import { doubtsOf, orphanRows, orphansVerdict, orphanTable } from '../orphans.ts';
+import { mayLeakOf, stepPhrases } from '../plan.ts';
+import { refusalGroups } from '../refusals.ts';
+import type { ResultContext } from '../result.ts';
+import { nextCommand, type ScanContext, scanVerdict, withAge } from '../scan.ts';
+import { type Cluster, graphOf, objectsNode, stepGraph, waitGraph } from './graphs.ts';
+import type { Item, Page, Section } from './page.ts';
+
+const titled = (titles: readonly string[]): Item[] => titles.map((title) => ({ title }));
+
+function unseenSection(unseen: readonly Unseen[]): Section {
+  const rows = [...groupBy(unseen, ({ reason }) => reason)].map(([reason, gaps]) => [
+    reason,
+    some(unique(gaps.map(({ resource }) => resource)), 30),
+  ]);
+  return { heading: 'Not seen', table: [['Why', 'What'], ...rows] };
+}
+
+function causeSections(diagnosis: Diagnosis, invocation: Invocation, next?: (group: CauseGroup) => string): Section[] {
+  const items = causeGroups(diagnosis).map((group): Item => {
+    const { cause, summary, objects } = group;
+    const held = `Holds ${counted(objects.length, 'object')}: ${some(
+      objects.map((object) => withAge(object, diagnosis.now)),
+      4,
+    )}`;
+    const confirmation = cause.unconfirmed ? [adviceOutput(cause.unconfirmed, invocation)] : [];
+    return {
+      title: summary,
+      tag: cause.code,
+      details: [...cause.evidence, held],
+      commands: [...confirmation, ...(next ? [{ purpose: 'Next', command: next(group) }] : [])],
+    };
+  });
+  const { found, expected } = leaksOf(diagnosis);
+  return [
+    { heading: 'Root causes', items },
+    { heading: 'What waits for what', graph: waitGraph(diagnosis) },
+    {
+      heading: 'What would leak',
+      table: [['Type', 'Name', 'Where'], ...found.map(({ resource, place }) => [resource.type, resource.name, place])],
+    },
+    { heading: found.length > 0 ? 'What else would leak' : 'What would leak', items: titled(expected) },
+  ];
+}
+
+function waysOut({ refusals, steps, warnings }: Plan, again: string[], invocation: Invocation): Section[] {
+  const refused = refusalGroups(refusals, again, invocation).map(({ reason, refusals, waysOut }): Item => {
+    const names = unique(refusals.flatMap(({ object }) => (object ? placedLabel(object) : [])));
+    return { title: capitalised(reason), details: names.length > 0 ? [some(names, 5)] : [], commands: waysOut };
+  });
+  const go =
+    steps.length > 0
+      ? [
+          {
+            title: `${counted(steps.length, 'step')} can be carried out`,
+            commands: [{ purpose: 'Run', command: shell(again) }],
+          },
+        ]
+      : [];
+  return [{ heading: 'The way out', items: [...titled(warnings), ...refused, ...go] }];
+}
+
+export function scanPage(diagnosis: Diagnosis, context: ScanContext): Page {
+  const open = diagnosis.openings.map(({ guard, run }) => `Run ${run} has ${placedLabel(guard)} open`);
+  return {
+    verdict: scanVerdict(diagnosis, context),
+    isClean: diagnosis.roots.length === 0,
+    sections: [
+      ...causeSections(diagnosis, context.invocation, (group) => nextCommand(group, context)),
+      { heading: 'Open guards', items: titled(open) },
+      unseenSection(diagnosis.unseen),
+    ],
+  };
+}
+
+export function whyPage(diagnosis: Diagnosis, plan: Plan, finish: string[], invocation: Invocation): Page {
+  const { roots, now, unseen } = diagnosis;
+  return {
+    verdict:
+      roots.length > 0
+        ? `Stuck: ${some(roots.map(({ object }) => withAge(object, now)))}`
+        : 'It is not being deleted, or is gone.',
+    isClean: roots.length === 0,
+    sections: [...causeSections(diagnosis, invocation), ...waysOut(plan, finish, invocation), unseenSection(unseen)],
+  };
+}
+
+export function planPage({ plan, after, isComplete }: Result, { again, invocation }: ResultContext): Page {
+  const { steps, refusals, places } = plan;
+  return {
+    verdict: isComplete
+      ? 'There is nothing to do.'
+      : `A plan of ${counted(steps.length, 'step')}, with ${counted(refusals.length, 'refusal')}. Nothing was changed.`,
+    isClean: isComplete,
+    sections: [
+      ...causeSections(after, invocation),
+      { heading: 'Where it looked', items: places.map(({ place, evidence }) => ({ title: place, details: evidence })) },
+      { heading: 'Plan', table: [['Step', 'What'], ...stepPhrases(steps).map(({ verb, subject }) => [verb, subject])] },
+      { heading: 'What comes before what', graph: stepGraph(steps) },
+      { heading: 'What this gives up', items: titled(mayLeakOf(steps)) },
+      ...waysOut(plan, again, invocation),
+      unseenSection(after.unseen),
+    ],
+  };
+}
+
+export function checkPage(check: Check): Page {
+  const { forecast, unseen, deleteCommand, invocation } = check;
+  const predictions = predictionsOf(forecast);
+  const sections = [...groupBy(predictions, ({ kind }) => kind).values()].map(
+    (group): Section => ({
+      heading: HEADINGS[group[0].kind],
+      items: group.map(({ summary, code, evidence, objects, advice = [] }) => ({
+        title: summary,
+        tag: code,
+        details: [...evidence, some(objects.map(placedLabel), 5)],
+        commands: advice.map((entry) => adviceOutput(entry, invocation)),
+      })),
+    }),
+  );
+  const clusters = predictions
+    .filter(({ kind }) => kind !== 'note')
+    .flatMap(({ summary: key, code, objects }): Cluster[] => [
+      { key, title: key, detail: code, isRoot: true, weight: objects.length, next: [] },
+      ...[...groupBy(objects, ({ type }) => type)].map(([type, group]) => ({
+        key: key + type,
+        ...objectsNode(group),
+        isRoot: false,
+        next: [key],
+      })),
+    ]);
+  const order = [
+    ...titled(orderOf(check).map((step, index) => `${index + 1}. ${step}`)),
+    { title: 'Delete in that order', commands: [{ purpose: 'Run', command: shell(deleteCommand) }] },
+  ];
+  return {
+    verdict: checkVerdict(check),
+    isClean: isHarmless(forecast),
+    sections: [
+      ...sections,
+      { heading: 'What it would do to what', graph: graphOf(clusters) },
+      { heading: 'The order that works', items: isHarmless(forecast) ? [] : order },
+      unseenSection(unseen),
+    ],
+  };
+}
+
+export function orphansPage(diagnosis: Diagnosis, deleteCommand: string[]): Page {
+  const rows = orphanRows(diagnosis);
+  const next = { title: 'Delete all that is not kept', commands: [{ purpose: 'Run', command: shell(deleteCommand) }] };
+  return {
+    verdict: orphansVerdict(diagnosis),
+    isClean: rows.length === 0,
+    sections: [
+      { heading: 'Leftovers', table: orphanTable(rows, diagnosis.now) },
+      { heading: 'What could not be judged', items: titled(doubtsOf(diagnosis)) },
+      { heading: 'The way out', items: rows.some(({ spared }) => !spared) ? [next] : [] },
+      unseenSection(diagnosis.unseen),
+    ],
+  };
+}

@@ -1,0 +1,63 @@
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { observe } from '../../src/engine/observe.ts';
+import { pinned } from '../../src/engine/pinning.ts';
+import { savedWorld } from '../../src/engine/world.ts';
+import { dumpFrom } from '../../src/kube/dump-objects.ts';
+import { redacted } from '../../src/kube/redaction.ts';
+import { decodeSnapshot } from '../../src/kube/snapshot-file.ts';
+import { plan } from '../../src/plan/plan.ts';
+
+const OPTIONS = { dryRuns: true, providers: true };
+const NONE = { abandon: [], takeOver: [] };
+
+async function twoStuckObjects() {
+  const value = ['a', 'b'].map((name) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name, uid: name, namespace: 'n', finalizers: ['x.io/y'], deletionTimestamp: '2020-01-01T00:00:00Z' },
+  }));
+  return (
+    await observe(savedWorld(dumpFrom([{ value, file: 'f', line: 1 }], Date.now())), [{ kind: 'unstuck' }], OPTIONS)
+  ).diagnosis;
+}
+
+it('an answer holds only for the objects that it was asked about', async () => {
+  const { steps, refusals } = plan(await twoStuckObjects(), {
+    ...NONE,
+    granted: [{ flag: 'abandon', name: 'x.io/y', uids: new Set(['a']) }],
+  });
+  expect([steps.flatMap(({ serves }) => serves), refusals.map(({ object }) => object?.uid)]).toEqual([['a'], ['b']]);
+});
+
+it('an unpaid release is another step than the paid one that was agreed to', async () => {
+  const world = savedWorld(decodeSnapshot(JSON.parse(readFileSync('test/demo/snapshot.json', 'utf8')), 'f'));
+  const { diagnosis } = await observe(world, [{ kind: 'gone', target: { type: 'namespaces', name: 'shop' } }], OPTIONS);
+  const releaseIn = (abandon: string[]) =>
+    plan(diagnosis, { ...NONE, abandon }).steps.find(({ id }) => id.startsWith('release'))?.id;
+  expect(new Set([releaseIn([]), releaseIn(['ingress.k8s.aws/resources']), undefined]).size).toBe(3);
+});
+
+it('what was stuck once is followed until it has gone', async () => {
+  const diagnosis = await twoStuckObjects();
+  const goals = pinned(pinned([{ kind: 'unstuck' }], diagnosis), diagnosis);
+  expect(goals).toMatchObject([{ kind: 'unstuck' }, { kind: 'gone', uid: 'a' }, { kind: 'gone', uid: 'b' }]);
+});
+
+it('a snapshot keeps names, and no secret from where people put them', () => {
+  const spec = {
+    helm: { values: 'password: hunter2', parameters: [{ name: 'db.password', value: 'hunter2' }] },
+    tls: { key: 'hunter2' },
+    secrets: { db: 'hunter2' },
+    url: 'https://admin:hunter2@db',
+    script: 'login\nhunter2',
+    credentials: { secretRef: { name: 'creds', namespace: 'ops' } },
+    project: 'team',
+  };
+  const saved = redacted('applications.argoproj.io', {
+    metadata: { name: 'a', annotations: { 'x/token': 'hunter2' } },
+    spec,
+  });
+  expect(JSON.stringify(saved)).not.toContain('hunter2');
+  expect(saved.spec).toMatchObject({ credentials: spec.credentials, project: 'team' });
+});
