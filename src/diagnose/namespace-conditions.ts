@@ -44,25 +44,27 @@ export function deletionFailures(namespace: KubeObject): Cause[] {
 
 function finalizerHints(view: View, namespace: KubeObject, seen: ReadonlySet<string>): PlainCause[] {
   const message = reported(namespace, 'NamespaceFinalizersRemaining');
-  const types = [...reported(namespace, 'NamespaceContentRemaining').matchAll(/(\S+?)\.? has \d+ resource/g)].flatMap(
-    ([, type]) => type ?? [],
+  const types = [
+    ...reported(namespace, 'NamespaceContentRemaining').matchAll(/(?<!\S)(\S+?)\.? has \d+ resource/g),
+  ].flatMap(([, type]) => type ?? []);
+  return [...message.matchAll(/(?<!\S)(\S+) in (\d+) resource/g)].flatMap(
+    ([, finalizer = '', amount]): PlainCause[] => {
+      if (seen.has(finalizer)) return [];
+      const controller = types.flatMap((type) => rowsFor(finalizer, type, view.options.catalog))[0]?.controller;
+      const state = controller && !controller.name.includes('{') ? statusOf(view, controller).state : undefined;
+      const isAway = state === 'gone' || state === 'unseen' || state === 'scaled-to-zero';
+      return [
+        {
+          code: !state ? 'finalizer-unknown' : isAway ? 'controller-gone' : 'controller-running',
+          object: namespace,
+          finalizer,
+          problem: `something in it waits for ${finalizer}${isAway ? `, and ${controller?.name} is probably gone` : ''}`,
+          evidence: [`its conditions count ${amount} with that finalizer, among ${types.join(', ') || 'its contents'}`],
+          mayPass: true,
+        },
+      ];
+    },
   );
-  return [...message.matchAll(/(\S+) in (\d+) resource/g)].flatMap(([, finalizer = '', amount]): PlainCause[] => {
-    if (seen.has(finalizer)) return [];
-    const controller = types.flatMap((type) => rowsFor(finalizer, type, view.options.catalog))[0]?.controller;
-    const state = controller && !controller.name.includes('{') ? statusOf(view, controller).state : undefined;
-    const isAway = state === 'gone' || state === 'unseen' || state === 'scaled-to-zero';
-    return [
-      {
-        code: !state ? 'finalizer-unknown' : isAway ? 'controller-gone' : 'controller-running',
-        object: namespace,
-        finalizer,
-        problem: `something in it waits for ${finalizer}${isAway ? `, and ${controller?.name} is probably gone` : ''}`,
-        evidence: [`its conditions count ${amount} with that finalizer, among ${types.join(', ') || 'its contents'}`],
-        mayPass: true,
-      },
-    ];
-  });
 }
 
 /** The likely causes among what could not be seen. `seen` are the finalizers that were. */

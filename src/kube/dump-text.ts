@@ -7,7 +7,7 @@ export const SAVE_IT_AGAIN = 'Save it with: kubectl get TYPE -A -o json > FILE, 
 /** What a terminal leaves between the outputs of several commands. */
 const NOISE =
   /^(\S*[$%>] (kubectl|oc|k) |\$ |PS .*> |No resources found|Warning: |Error from server|error: |[EWI]\d{4} \d\d:|Cluster info dumped|```)/;
-const TABLE_HEADER = /^(NAMESPACE|NAME|LAST SEEN)(\s+[A-Z][A-Z()/ -]*)*$/;
+const TABLE_HEADER = /^(NAMESPACE|NAME|LAST SEEN)(\s[\sA-Z()/-]*)?$/;
 const DESCRIBE_OUTPUT = /^Name:\s{2,}\S/;
 const LOG_START = '==== START logs for';
 const LOG_END = '==== END logs for';
@@ -15,6 +15,8 @@ const LOG_END = '==== END logs for';
 interface Piece {
   lines: string[];
   firstLine: number;
+  /** The first line that is neither blank nor a comment. */
+  opening?: string;
   /** The top-level YAML keys so far. */
   keys: Set<string>;
 }
@@ -26,8 +28,7 @@ function refuseIfForPeople(line: string, file: string, number: number): void {
 }
 
 /** kubectl sorts its keys, so a key that comes a second time starts the next object. */
-function startsAnother({ lines, keys }: Piece, line: string, key: string | undefined): boolean {
-  const first = lines.find((earlier) => earlier.trim() !== '' && earlier[0] !== '#');
+function startsAnother({ lines, keys, opening: first }: Piece, line: string, key: string | undefined): boolean {
   if (first === undefined) return false;
   if (line[0] === '{') return true;
   return (
@@ -58,6 +59,7 @@ function pieces(source: string, file: string): Piece[] {
       found.push(current);
     }
     if (key) current.keys.add(key);
+    if (line.trim() !== '' && line[0] !== '#') current.opening ??= line;
     current.lines.push(line);
   }
   return found;

@@ -29,7 +29,11 @@ const REQUIREMENT = new RegExp(
 
 /** Parses the syntax of `kubectl -l`. */
 export function parseSelector(source: string): LabelSelector {
-  const matchExpressions = source.split(/,(?![^(]*\))/).map((part): LabelSelector['matchExpressions'][number] => {
+  // Commas part the requirements, except inside brackets.
+  const parts = [...`${source},`.matchAll(/([^,(]*(?:\([^)]*\)?[^,]*)?)(?:,|$)/g)].flatMap(([all, part = '']) =>
+    all ? part : [],
+  );
+  const matchExpressions = parts.map((part): LabelSelector['matchExpressions'][number] => {
     const match = REQUIREMENT.exec(part.trim());
     if (!match)
       throw new Failure(`"${source}" is not a label selector.`, 'Write it like app=web,tier!=db or "env in (a,b)".');

@@ -18,22 +18,19 @@ function run(program: string, args: string[], options: object = {}) {
   return running;
 }
 
-/** From npm's cache alone. A build that npm starts goes to a folder of its own, not to the one that other tests run. */
-function npm(args: string[], cwd: string, env = {}) {
-  return run('npm', [...args, '--offline', '--no-audit', '--no-fund', '--silent'], {
-    cwd,
-    env: { ...process.env, CLOSEOUT_DIST: undefined, ...env },
-  });
+async function npm(args: string[], cwd: string) {
+  // If npm starts a build, it goes to a folder of its own, not to the one that other tests run.
+  const env = { ...process.env, CLOSEOUT_DIST: scratchFolder() };
+  return (await run('npm', [...args, '--offline', '--no-audit', '--no-fund', '--silent'], { cwd, env })).stdout.trim();
 }
 
-async function installed(spec: string, ...flags: string[]) {
+async function packed() {
   const folder = scratchFolder();
-  const packed = await npm(
-    ['pack', spec, ...flags],
-    folder,
-    flags.length > 0 ? { CLOSEOUT_DIST: scratchFolder() } : {},
-  );
-  const tarball = join(folder, packed.stdout.trim().split('\n').at(-1) ?? '');
+  return join(folder, await npm(['pack', process.cwd(), '--ignore-scripts'], folder));
+}
+
+async function installed(tarball: string) {
+  const folder = scratchFolder();
   await npm(['install', '--global', '--prefix', folder, tarball], folder);
   return { bin: join(folder, 'bin'), lib: join(folder, 'lib') };
 }
@@ -42,10 +39,7 @@ describeLive('once installed', { moto: true }, (lab) => {
   let site: Site;
   let fromTarball: Awaited<ReturnType<typeof installed>>;
   beforeAll(async () => {
-    [site, fromTarball] = await Promise.all([
-      stageSite(lab.kit, lab.moto),
-      installed(process.cwd(), '--ignore-scripts'),
-    ]);
+    [site, fromTarball] = await Promise.all([stageSite(lab.kit, lab.moto), packed().then(installed)]);
   });
 
   const within = (env: object, ...folders: string[]) => ({
@@ -73,9 +67,10 @@ describeLive('once installed', { moto: true }, (lab) => {
     expect(await finishesTheStory(fromTarball.bin, '22')).toEqual(['v22', true, CLEANED_STACK]);
   });
 
-  it.concurrent('runs it from a git URL, on Node 24', { timeout: 300_000 }, async ({ expect, skip }) => {
-    skip(!nodeFolder('24'));
-    const { bin } = await installed(`git+file://${process.cwd()}`);
+  // Packing from git installs the build tools, which takes the registry, so .ci/run does that part.
+  it.concurrent('runs it from a git URL, on Node 24', async ({ expect, skip }) => {
+    skip(!nodeFolder('24') || !process.env.LAB_GIT_TARBALL);
+    const { bin } = await installed(process.env.LAB_GIT_TARBALL ?? '');
     expect(await finishesTheStory(bin, '24')).toEqual(['v24', true, CLEANED_STACK]);
   });
 

@@ -1,4 +1,4 @@
-import { groupBy, sortBy, unique, uniqueBy } from '../../model/collections.ts';
+import { groupBy, reachable, sortBy, unique, uniqueBy } from '../../model/collections.ts';
 import { awaited, type Diagnosis } from '../../model/diagnosis.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
@@ -115,17 +115,32 @@ export function stepGraph(steps: readonly Step[]): Graph {
     steps.flatMap(({ id, after }) => after.map((earlier) => ({ earlier, id }))),
     ({ earlier }) => earlier,
   );
-  return graphOf(
-    groups.map(({ members, verb, subject }, index) => {
-      const next = unique(members.flatMap(({ id }) => followers.get(id) ?? []).map(({ id }) => keys.get(id) ?? ''));
-      return {
-        key: String(index),
-        title: `${verb} ${subject.replace(/ \(.*/, '')}`,
-        detail: '',
-        isRoot: verb === 'release',
-        weight: members.length,
-        next,
-      };
-    }),
-  );
+  const clusters = groups.map(({ members, verb, subject }, index): Cluster => {
+    const next = unique(members.flatMap(({ id }) => followers.get(id) ?? []).map(({ id }) => keys.get(id) ?? ''));
+    return {
+      key: String(index),
+      title: `${verb} ${subject.replace(/ \(.*/, '')}`,
+      detail: '',
+      isRoot: false,
+      weight: members.length,
+      next,
+    };
+  });
+  return withoutShortcuts(graphOf(clusters));
+}
+
+/** An order that other edges already imply is only clutter. */
+function withoutShortcuts({ nodes, edges }: Graph): Graph {
+  const leaving = groupBy(edges, ({ from }) => from);
+  const next = (id: string): string[] => leaving.get(id)?.map(({ to }) => to) ?? [];
+  return {
+    nodes,
+    edges: edges.filter(
+      ({ from, to }) =>
+        !reachable(
+          next(from).filter((other) => other !== to),
+          next,
+        ).has(to),
+    ),
+  };
 }

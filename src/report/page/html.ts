@@ -20,7 +20,7 @@ table { border-collapse: collapse; width: 100%; }
 th, td { text-align: left; vertical-align: top; padding: .3rem 1rem .3rem 0; border-bottom: 1px solid var(--line); }
 td:first-child { white-space: nowrap; }
 figure { margin: 0; overflow-x: auto; }
-svg { font: 12px monospace; }
+svg { font: 12px monospace; max-width: 100%; height: auto; overflow: visible; }
 rect { fill: var(--card); stroke: var(--line); }
 .root rect { fill: var(--bad-fill); stroke: var(--bad); }
 polyline { fill: none; stroke: var(--soft); }

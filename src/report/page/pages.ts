@@ -102,7 +102,7 @@ export function planPage({ plan, after, isComplete }: Result, { again, invocatio
   return {
     verdict: isComplete
       ? 'There is nothing to do.'
-      : `A plan of ${counted(steps.length, 'step')}, with ${counted(refusals.length, 'refusal')}. Nothing was changed.`,
+      : `A plan of ${counted(steps.length, 'step')}${refusals.length > 0 ? `, with ${counted(refusals.length, 'refusal')}` : ''}. Nothing was changed.`,
     isClean: isComplete,
     sections: [
       ...causeSections(after, invocation),
