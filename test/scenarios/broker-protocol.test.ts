@@ -232,6 +232,35 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
   });
 
+  it.concurrent.for([410, 200])('does not believe a host that answers %i to everything', async (status, { expect }) => {
+    const site = await stageSite(lab.kit, { intercept: () => [status, {}] });
+    const db = await site.deleted('db');
+    expect((await site.finish(DB)).stdout).toContain('may no longer be a broker');
+    expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent('spares an instance whose restored copy has no status or class yet', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const { apiVersion, kind, spec } = await site.deleted('db');
+    const metadata = { name: 'db', namespace: await lab.kit.namespace() };
+    await lab.api.create({ apiVersion, kind, metadata, spec: { externalID: spec.externalID } });
+    expect((await site.finish(DB)).stdout).toContain('has the same id');
+    expect(site.broker.deletes()).toEqual([]);
+  });
+
+  it.concurrent('does not unbind at an instance that was made after the binding was ready', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    const { binding } = await site.binding({ metadata: { name: 'db' }, spec: { externalID: 'abandoned' } }, 'app');
+    const lastTransitionTime = binding.metadata.creationTimestamp;
+    const status = { conditions: [{ type: 'Ready', status: 'True', lastTransitionTime }] };
+    await lab.api.patch(binding, { status }, '/status');
+    await until('the next second', () => Date.now() > Date.parse(lastTransitionTime) + 1000);
+    await site.instance('db');
+    await lab.api.delete(binding);
+    expect((await site.finish('servicebinding/app')).stdout).toContain(`without ServiceInstance ${site.namespace}/db`);
+    expect(site.broker.deletes()).toEqual([]);
+  });
+
   it.concurrent('reports refused credentials, and keeps them out of a snapshot', async ({ expect }) => {
     const site = await stageSite(lab.kit, { authorization: 'Basic rotated' });
     await site.deleted('db');

@@ -321,6 +321,18 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     expect([slow.attached().length, cloud.callsOn(slow.target, 'PATCH').length]).toEqual([9, 2]);
   });
 
+  it.concurrent("leaves the NEGs that a restored Service's original attached in another cluster", async ({
+    expect,
+  }) => {
+    const story = await synced();
+    const intent = await story.annotation(INTENT);
+    const attachments = [{ ...intent.attachments[0], neg: story.foreignNeg }];
+    expect(intent.uid).toBe(story.service.metadata.uid);
+    await story.annotate({ [INTENT]: JSON.stringify({ ...intent, uid: 'the-original', attachments }) });
+    await expect.poll(() => story.annotation(INTENT)).toEqual(intent);
+    expect(story.attached()).toEqual(story.whole);
+  });
+
   it.concurrent('detaches a Service whose finalizer was stripped, but no NEG that a live one claims', async ({
     expect,
   }) => {

@@ -71,6 +71,24 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect(story.attached()).toEqual([story.foreignNeg]);
   });
 
+  it.concurrent("spares another cluster's NEG that a restored Service's annotations name", async ({ expect }) => {
+    const story = await deleted();
+    story.cloud.addNeg(story.ours[1], { ...story.marks, 'cluster-uid': 'another-cluster' });
+    const run = await story.user.run(`finish ${story.argument} --yes`);
+    expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('names another owner')]);
+    expect(story.attached()).toEqual(story.whole.slice(1));
+  });
+
+  it.concurrent('W2: finds the NEGs of a Service that has lost both statuses', async ({ expect }) => {
+    const story = await stage({ annotations: { [NEG_STATUS]: null, [STATUS]: null } });
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Service', name: story.name, uid: story.service.metadata.uid }];
+    const labels = { 'networking.gke.io/service-port': '80' };
+    await lab.api.patch(story.svcneg, { metadata: { ownerReferences, labels } });
+    await lab.api.delete(story.service);
+    const run = await story.user.run(`finish ${story.argument} --yes`);
+    expect([run.code, story.attached()], run.output).toEqual([0, [story.foreignNeg]]);
+  });
+
   it.concurrent('G6: finishes a Service that never had NEGs, with no call', async ({ expect }) => {
     const story = await deleted({ inherited: false, finalizers: [FINALIZER], annotations: { [NEG_STATUS]: null } });
     expect([(await story.user.run(`finish ${story.argument} --yes`)).code, story.cloud.calls]).toEqual([0, []]);

@@ -160,6 +160,11 @@ class BrokerProvider implements Provider {
       const flags = /certificate/.test(answer.words) ? ['--broker-ca', 'FILE'] : ['--broker-url', 'URL'];
       throw new Doubt(`at ${endpoint.url}, ${describeAnswer(answer)}`, { flags });
     }
+    // A retired host or a catch-all route gives every request one answer, and these two would pass for "gone".
+    if (!offerings.offerings && (answer.status === 410 || answer.status === 200))
+      throw new Doubt(`${endpoint.url} may no longer be a broker: it answered ${answer.status} with no catalog`, {
+        flags: ['--broker-url', 'URL'],
+      });
     const source = endpoint.credentials ? `the credentials from ${endpoint.credentials.source}` : 'no credentials';
     const refusal = answer.status === 401 ? `given ${source}, ${describeAnswer(answer)}` : undefined;
     // Without its catalog, nothing shows that a broker which the user pointed to is the right one.

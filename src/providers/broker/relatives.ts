@@ -4,16 +4,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel, refOf } from '../../model/ref.ts';
 import type { Outcome } from '../../model/step.ts';
 import { some } from '../../model/words.ts';
-import {
-  BINDINGS,
-  classOf,
-  externalIdOf,
-  INSTANCES,
-  instanceNameOf,
-  isInstance,
-  type Scope,
-  whyNothingIsOwed,
-} from './objects.ts';
+import { BINDINGS, classOf, externalIdOf, INSTANCES, instanceNameOf, isInstance, type Scope } from './objects.ts';
 import type { Reads } from './reads.ts';
 
 /** Whoever writes a binding can put any Secret's name in it, so only the Secret's owner reference counts. */
@@ -37,8 +28,8 @@ export async function twinOf(reads: Reads, object: KubeObject): Promise<{ kept?:
       externalIdOf(other) === externalIdOf(object) &&
       other.uid !== object.uid &&
       !isDeleting(other) &&
-      classOf(other)?.name === classOf(object)?.name &&
-      !whyNothingIsOwed(other),
+      // A restore drops the status and the resolved class, so lacking them does not make it a stranger.
+      [undefined, classOf(object)?.name].includes(classOf(other)?.name),
   );
   return {
     ...(twin && { kept: `${placedLabel(twin)} is live and has the same id at the broker` }),

@@ -1,5 +1,5 @@
-import { at, text } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { at, text, time } from '../../model/json.ts';
+import { condition, isConditionTrue, type KubeObject } from '../../model/object.ts';
 import { classOf, externalIdOf, INSTANCES, instanceNameOf, isInstance, SCOPES, type Scope } from './objects.ts';
 import { type Reads, titleOf } from './reads.ts';
 
@@ -20,11 +20,17 @@ export interface Trail {
   missing: string[];
 }
 
+/** A time by which the binding's own instance existed. A restored status is older than its object, and shows nothing. */
+function boundBy(binding: KubeObject): number {
+  const readyAt = isConditionTrue(binding, 'Ready') && time(condition(binding, 'Ready'), 'lastTransitionTime');
+  return readyAt && readyAt >= (binding.createdAt ?? 0) ? readyAt : (binding.deletedAt ?? Infinity);
+}
+
 async function instanceOf(reads: Reads, binding: KubeObject): Promise<KubeObject | undefined> {
   const name = instanceNameOf(binding);
   const instance = name ? await reads.oneOfMany({ type: INSTANCES, namespace: binding.namespace, name }) : undefined;
   // A successor of the same name has another id, to which the broker would answer 410.
-  return (instance?.createdAt ?? 0) > (binding.deletedAt ?? Infinity) ? undefined : instance;
+  return (instance?.createdAt ?? 0) > boundBy(binding) ? undefined : instance;
 }
 
 /** The plan that the broker knows the instance by, which need not be the one in its spec. */

@@ -1,12 +1,12 @@
-import { uniqueBy } from '../../model/collections.ts';
+import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/external.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import type { ClusterReader } from '../../model/source.ts';
 import { AUTONEG_DEFAULTS } from './autoneg/config.ts';
 import { INTENT } from './autoneg/keys.ts';
 import { type Attachment, owedBy, recordsOf } from './autoneg/records.ts';
-import { isAwaitingGke, type ListedNeg, listedNegs, negStatusOf, negsOfPort, SVCNEG } from './gke.ts';
-import { type Look, mustKnow } from './look.ts';
+import { isAwaitingGke, type ListedNeg, listedNegs, NEG_STATUS, negStatusOf, negsOfPort, SVCNEG } from './gke.ts';
+import { type Look, mustBeWhole, mustKnow } from './look.ts';
 import { splitId } from './names.ts';
 
 export interface Found extends Omit<Inventory, 'place' | 'evidence'> {
@@ -34,11 +34,24 @@ async function strayHolders(look: Look, service: KubeObject, owed: Attachment[])
   return strays.filter((stray) => !owed.some((attachment) => pairKey(attachment) === pairKey(stray)));
 }
 
+/** GKE's annotation can go while the NEGs stay attached. The Service's ServiceNetworkEndpointGroups still name them. */
+export async function withLostNegStatus(service: KubeObject, cluster: ClusterReader): Promise<KubeObject> {
+  const all = mustBeWhole(await cluster.list({ ...SVCNEG, namespace: service.namespace }));
+  const own = all.filter(({ owners }) => owners.some(({ uid }) => uid === service.uid));
+  const status = {
+    network_endpoint_groups: Object.fromEntries(
+      own.map(({ labels, name }) => [labels['networking.gke.io/service-port'] ?? name, name]),
+    ),
+    zones: unique(own.flatMap(({ body }) => listedNegs(body).map(({ neg }) => splitId(neg).scope))),
+  };
+  return { ...service, annotations: { ...service.annotations, [NEG_STATUS]: JSON.stringify(status) } };
+}
+
 /** Behind autoneg's finalizer: the Service's NEGs in backend services. The NEGs themselves are GKE's to delete. */
 export async function behindAutoneg(
   look: Look,
   service: KubeObject,
-  { cluster, services }: Surroundings,
+  { cluster, clusterUid, services }: Surroundings,
 ): Promise<Found> {
   const records = recordsOf(service);
   if (records.isTooNew) return { resources: [], doubt: `${INTENT} was written by a newer closeout` };
@@ -53,16 +66,28 @@ export async function behindAutoneg(
     pairKey,
   );
   const resources: Found['resources'] = [];
+  const foreign: string[] = [];
 
   for (const attachment of owed) {
     if (!(await look.holds(attachment.target, attachment.neg))) continue;
+    const resource = look.attachment(attachment.target, attachment.neg);
+    // A restored or copied Service carries the annotations of its original.
+    const marks = await look.marksOf(attachment.neg);
+    if (
+      marks &&
+      (marks.namespace !== service.namespace ||
+        marks.service !== service.name ||
+        marks.clusterUid !== (await clusterUid()))
+    ) {
+      foreign.push(`Backend ${resource.name} stays, as its NEG's description names another owner.`);
+      continue;
+    }
     const twin = (await services()).find(
       (other) =>
         other.uid !== service.uid &&
         !isDeleting(other) &&
         owedBy(other, AUTONEG_DEFAULTS, () => undefined).some((claim) => pairKey(claim) === pairKey(attachment)),
     );
-    const resource = look.attachment(attachment.target, attachment.neg);
     resources.push({
       ...resource,
       kept: twin && `the live Service ${twin.namespace}/${twin.name} also claims ${resource.name}`,
@@ -81,7 +106,7 @@ export async function behindAutoneg(
     return `${reason}. GKE cannot delete the NEG until it is detached`;
   });
   const proof = resources.length > 0 ? "its backend services hold the Service's NEGs" : undefined;
-  return { resources, warnings: isRecorded ? warnings : [], proof };
+  return { resources, warnings: [...foreign, ...(isRecorded ? warnings : [])], proof };
 }
 
 function stillWants(service: KubeObject | undefined, name: string): boolean {

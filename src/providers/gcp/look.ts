@@ -5,8 +5,9 @@ import { describeGap, known } from '../../model/fact.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ClusterReader } from '../../model/source.ts';
 import type { Compute } from './compute.ts';
+import { faultOf } from './errors.ts';
 import { type BackendServiceId, backendServicePath, type NegId, negPath, splitId } from './names.ts';
-import { type BackendService, type Neg, negsIn } from './resources.ts';
+import { type BackendService, type Marks, type Neg, negsIn } from './resources.ts';
 
 export function mustKnow<T>(fact: Fact<T>): T | undefined {
   if (fact.state === 'unknown') throw new Error(`${describeGap(fact.gap)} could not be read`);
@@ -47,6 +48,16 @@ export class Look {
     return negsIn(await cached(this.#services, target, () => this.#compute.backendService(target)), this.project).has(
       neg,
     );
+  }
+
+  /** Undefined also where the NEG may not be read, as under autoneg's role. */
+  async marksOf(neg: NegId): Promise<Marks | undefined> {
+    try {
+      return (await this.#compute.neg(neg))?.marks;
+    } catch (error) {
+      if (faultOf(error) === 'forbidden') return undefined;
+      throw error;
+    }
   }
 
   /** Compute has no reverse lookup, so this lists every backend service. */

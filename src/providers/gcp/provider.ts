@@ -11,7 +11,7 @@ import { AUTONEG_DEFAULTS } from './autoneg/config.ts';
 import { owedBy, recordsOf } from './autoneg/records.ts';
 import { Compute } from './compute.ts';
 import { faultOf } from './errors.ts';
-import { behindAutoneg, behindGke, type Found, type Surroundings } from './finalizers.ts';
+import { behindAutoneg, behindGke, type Found, type Surroundings, withLostNegStatus } from './finalizers.ts';
 import { negStatusOf, SVCNEG } from './gke.ts';
 import { clusterUidOf, Look, mustBeWhole } from './look.ts';
 import { type Clue, cluesAround, cluesInCluster, instanceOf } from './place.ts';
@@ -95,12 +95,14 @@ class GcpProvider implements Provider {
     }
     if (!around) throw new Error('there is no cluster to compare with');
     if (owner.object && owner.finalizer === MACHINE) return this.#machineOf(owner.object);
-    if (owner.object && neverHadNegs(owner.object))
+    const object =
+      owner.object && neverHadNegs(owner.object) ? await withLostNegStatus(owner.object, around.cluster) : owner.object;
+    if (object && neverHadNegs(object))
       return { place: 'Google Cloud', evidence: ['no annotation of the Service names a NEG'], resources: [] };
 
     this.#clusterClues ??= cluesInCluster(cluster);
     const clues = uniqueBy(
-      [...(await this.#clusterClues), ...(await cluesAround(owner.object, cluster))],
+      [...(await this.#clusterClues), ...(await cluesAround(object, cluster))],
       ({ project }) => project,
     );
     const project = options.project ?? clues[0]?.project;
@@ -116,7 +118,7 @@ class GcpProvider implements Provider {
 
     const look = lookAt(project);
     const { proof, ...found } = await (owner.object
-      ? (owner.object.type === SVCNEG.type ? behindGke : behindAutoneg)(look, owner.object, around)
+      ? (owner.object.type === SVCNEG.type ? behindGke : behindAutoneg)(look, object ?? owner.object, around)
       : orphansOf(look, owner.sweep, around));
     if (proof) this.#proofs.set(project, proof);
     const proofs = evidence.length > 0 ? evidence.slice(0, 1) : [this.#proofs.get(project) ?? []].flat();

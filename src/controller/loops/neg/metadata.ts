@@ -47,7 +47,13 @@ function wantedMetadata(
 
   const intended = [...wish.wanted, ...wish.held, ...owed];
   if (intended.length === 0) delete annotations[INTENT];
-  else annotations[INTENT] = intentText(intended, attached.length > 0 ? project : wish.records.project, annotations);
+  else
+    annotations[INTENT] = intentText(
+      service.uid,
+      intended,
+      attached.length > 0 ? project : wish.records.project,
+      annotations,
+    );
   // The API server takes no new finalizer during a deletion.
   if (service.isDeleting || intended.length === 0) return { finalizers: service.finalizers, annotations };
   return {

@@ -5,7 +5,7 @@ import { type BackendServiceId, isName } from '../names.ts';
 import { CONFIG, OLD_CONFIG, SYNC } from './keys.ts';
 import { nameFromTemplate } from './template.ts';
 
-export type AnnotatedService = Pick<KubeObject, 'namespace' | 'name' | 'annotations'>;
+export type AnnotatedService = Pick<KubeObject, 'namespace' | 'name' | 'uid' | 'annotations'>;
 
 export interface ConfigDefaults {
   template: string;

@@ -54,7 +54,10 @@ function reportedBy({ name, annotations }: AnnotatedService): Attachment[] {
 
 export function recordsOf(service: AnnotatedService): Records {
   const intent = parseJson(service.annotations[INTENT] ?? '');
-  const intended = objects(intent, 'attachments[]')
+  // A restore copies annotations, and the original may still serve from its NEGs in another cluster.
+  const isCopy = (text(intent, 'uid') ?? service.uid) !== service.uid;
+  const own = isCopy ? undefined : intent;
+  const intended = objects(own, 'attachments[]')
     .map((raw) => ({
       port: text(raw, 'port') ?? '',
       target: text(raw, 'backendService') ?? '',
@@ -68,7 +71,7 @@ export function recordsOf(service: AnnotatedService): Records {
     attachments: distinct(isCovered ? intended : [...intended, ...reported]),
     intended,
     reported,
-    project: text(intent, 'project'),
+    project: text(own, 'project'),
     isTooNew: (count(intent, 'version') ?? 0) > INTENT_VERSION,
   };
 }
@@ -89,9 +92,15 @@ export function owedBy(
 }
 
 /** `annotations` are those that will stand beside it. */
-export function intentText(attachments: Attachment[], project: string | undefined, annotations: TextMap): string {
+export function intentText(
+  uid: string,
+  attachments: Attachment[],
+  project: string | undefined,
+  annotations: TextMap,
+): string {
   return JSON.stringify({
     version: INTENT_VERSION,
+    uid,
     project,
     statusHash: statusHash(annotations),
     attachments: distinct(attachments).map(({ port, target, neg }) => ({ port, backendService: target, neg })),
