@@ -1,5 +1,6 @@
 import { converge } from '../engine/converge.ts';
 import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
+import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
@@ -14,8 +15,6 @@ import { emit } from './output.ts';
 import { Progress } from './progress.ts';
 import { canAsk } from './prompt.ts';
 import type { Request } from './request.ts';
-
-const DEFAULT_TIMEOUT = 10 * 60_000;
 
 export interface ChangeCommand extends OperatorOptions {
   goals: Goal[];

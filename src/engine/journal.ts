@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { closeSync, fdatasync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasync, ftruncateSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -41,6 +41,7 @@ export function newRunId(): string {
 /** One file for each run, made at its first line, and readable by its owner alone. */
 export function fileSink(folder: string, run: string): JournalSink {
   let file: number | undefined;
+  let size = 0;
   let syncing: Promise<void> = Promise.resolve();
   let queued: Promise<void> | undefined;
   const failure = (cause: unknown): Failure =>
@@ -56,8 +57,12 @@ export function fileSink(folder: string, run: string): JournalSink {
           mkdirSync(folder, { recursive: true, mode: 0o700 });
           file = openSync(join(folder, `${run}.jsonl`), 'a', 0o600);
         }
-        writeFileSync(file, `${JSON.stringify(entry)}\n`);
+        const line = `${JSON.stringify(entry)}\n`;
+        writeFileSync(file, line);
+        size += Buffer.byteLength(line);
       } catch (cause) {
+        // Half a line would spoil the next, should space come free.
+        if (file !== undefined) ftruncateSync(file, size);
         throw failure(cause);
       }
     },

@@ -11,6 +11,9 @@ import type { Discovery } from '../model/snapshot.ts';
 import { interruptible } from './interruptible.ts';
 import { liveWorld, savedWorld, type World } from './world.ts';
 
+/** For a run that changes things. */
+export const DEFAULT_TIMEOUT = 10 * 60_000;
+
 export interface SessionOptions extends ConnectionOptions, ProviderOptions {
   /** A snapshot or dump to read in place of a cluster. */
   from?: string | undefined;

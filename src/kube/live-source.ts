@@ -20,7 +20,7 @@ const ALIASES = ['events.events.k8s.io'];
 const USUALLY_LARGE = ['pods', 'events', 'configmaps', 'secrets', 'replicasets.apps'];
 
 export interface LiveOptions {
-  /** Whether surveys may come from the watch cache. All other reads are consistent. */
+  /** Whether lists may come from the watch cache. A read of one object is always consistent. */
   freshness: 'cached' | 'consistent';
   /** Types that surveys leave out. */
   exclude?: readonly TypeName[] | undefined;
@@ -68,7 +68,9 @@ export class LiveSource implements ClusterSource {
 
   async list(query: ListQuery): Promise<Listing> {
     const { type, gaps } = await this.#lookUp(query.type);
-    return type ? listObjects(this.#transport, type, query) : { items: [], gaps };
+    return type
+      ? listObjects(this.#transport, type, query, { cached: this.freshness === 'cached' })
+      : { items: [], gaps };
   }
 
   object(query: ObjectQuery): Promise<Answers['object']> {

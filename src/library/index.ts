@@ -1,7 +1,7 @@
 import { converge, type Operator } from '../engine/converge.ts';
 import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
 import { observe } from '../engine/observe.ts';
-import { inSession, type Session } from '../engine/session.ts';
+import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
 import { requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
@@ -13,8 +13,6 @@ import type { ApplyOptions, Cluster, ConnectOptions, PlanRequest, Scope } from '
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
 export type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Progress, Scope } from './types.ts';
-
-const DEFAULT_TIMEOUT = 10 * 60_000;
 
 function goalsOf({ targets, namespace, olderThan }: Scope, session: Session): Goal[] {
   // An empty list is an error, and never the whole cluster.

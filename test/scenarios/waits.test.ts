@@ -195,6 +195,23 @@ describeLive('following every wait', {}, (lab) => {
     ]);
   });
 
+  it.concurrent("from Karpenter's drain to the pod that may not be disrupted", async ({ expect }) => {
+    const [namespace, drained] = [await lab.kit.namespace(), await node('True')];
+    const { name } = drained.metadata;
+    await lab.kit.alive(namespace, 'karpenter');
+    await lab.api.patch(drained, { metadata: { finalizers: ['karpenter.sh/termination'] } });
+    await lab.kit.pod(namespace, 'batch', {
+      metadata: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
+      spec: { nodeName: name },
+    });
+    await lab.api.delete(drained);
+    expect(await lab.kit.user().causes(`node/${name}`)).toEqual(['eviction-blocked']);
+    expect((await lab.kit.user().run(`finish node/${name} --yes`)).stdout).toContain(
+      `kubectl annotate pod/batch -n ${namespace} karpenter.sh/do-not-disrupt-`,
+    );
+    expect(await lab.api.finalizersOf(drained)).toEqual(['karpenter.sh/termination']);
+  });
+
   it.concurrent('reports the second wave behind a pod, while every condition says that all is well', async ({
     expect,
   }) => {

@@ -1,0 +1,149 @@
+// npm run bench [-- --objects N] [--pause]. With --pause it builds the cluster and waits for SIGUSR2, for profiling.
+import { once } from 'node:events';
+import { existsSync, writeFileSync } from 'node:fs';
+import { loadavg } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { parseArgs } from 'node:util';
+import pLimit from 'p-limit';
+import { BUILT_COMMAND } from '../test/lab/cli.ts';
+import { startControlPlane } from '../test/lab/control-plane.ts';
+import { Kit } from '../test/lab/kit.ts';
+import { findPrograms, HOW_TO_GET_PROGRAMS } from '../test/lab/programs.ts';
+import { buildLargeCluster } from './large-cluster.ts';
+import { delayed, inTurn, type Measurement, measure } from './measure.ts';
+
+const [STUCK, CROWD, PATCHES_TIMED] = [100, 5000, 40];
+const HOLD = 'example.com/hold';
+const PEERS = {
+  kor: ['finalizer', '--output', 'json'],
+  'finalizer-doctor': ['--all'],
+  'kubectl-finalizers': ['--namespace', 'team-0'],
+};
+
+const { values: options } = parseArgs({
+  options: { objects: { type: 'string', default: '50000' }, pause: { type: 'boolean' } },
+});
+const programs = findPrograms();
+if (!programs) throw new Error(`No control plane can be started: ${HOW_TO_GET_PROGRAMS}.`);
+const cluster = await startControlPlane(programs);
+const kit = new Kit(cluster);
+const { env } = kit.user();
+const closeout = (line: string) => [process.execPath, BUILT_COMMAND, ...line.split(' ')];
+
+function report(name: string, { seconds, megabytes, output }: Measurement) {
+  const found = new Set(output.match(/stuck-\d+/g)).size;
+  console.log(
+    `${name.padEnd(44)} ${seconds.toFixed(3).padStart(8)} s ${megabytes.toFixed(0).padStart(5)} MB ${found ? ` found ${found}` : ''}`,
+  );
+}
+
+async function compare(times: number, commands: Record<string, string[]>) {
+  const results = await inTurn(Object.values(commands), env, times);
+  for (const [index, name] of Object.keys(commands).entries()) report(name, results[index]);
+}
+
+async function stage() {
+  const { namespaces, types } = await buildLargeCluster(kit, { objects: Number(options.objects) });
+  for (let n = 0; n < STUCK; n++) {
+    const metadata = { name: `stuck-${n}`, namespace: namespaces[n % namespaces.length], finalizers: [HOLD] };
+    await kit.api.delete(await kit.api.create({ ...types[n], metadata, spec: { size: 1 } }));
+  }
+}
+
+async function scans() {
+  const floor = [process.execPath, 'bench/floor.mjs'];
+  const scan = 'scan --older-than 0s -o json';
+  await compare(5, {
+    floor,
+    scan: closeout(scan),
+    'floor, one namespace': [...floor, 'team-0'],
+    'scan, one namespace': closeout(`${scan} -n team-0`),
+  });
+  const far = cluster.kubeconfigFor({ token: cluster.token }, { server: await delayed(cluster.server, 50) });
+  await compare(3, {
+    'scan, 50 ms away': closeout(`${scan} --kubeconfig ${far}`),
+    'why, 50 ms away': closeout(`why thing0x/stuck-0 -n team-0 --kubeconfig ${far}`),
+  });
+  for (const [peer, args] of Object.entries(PEERS)) {
+    const path = (process.env.PATH ?? '')
+      .split(delimiter)
+      .map((folder) => join(folder, peer))
+      .find(existsSync);
+    // None is given a flag that writes, and each gets an empty input for any question.
+    if (path) report(`${peer} ${args.join(' ')}`, await measure([path, ...args], env));
+  }
+}
+
+async function dump() {
+  const item = (n: number) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: {
+      name: `${n < STUCK ? 'stuck' : 'object'}-${n}`,
+      namespace: `team-${n % 50}`,
+      uid: `uid-${n}`,
+      creationTimestamp: '2020-01-01T00:00:00Z',
+      labels: { app: 'a' },
+      ...(n < STUCK && { finalizers: [HOLD], deletionTimestamp: '2020-01-02T00:00:00Z' }),
+    },
+    data: { payload: 'x'.repeat(1650) },
+  });
+  const path = join(cluster.folder, 'dump.json');
+  writeFileSync(
+    path,
+    JSON.stringify({ kind: 'List', items: Array.from({ length: 50_000 }, (_, n) => item(n)) }, undefined, 4),
+  );
+  const parse = [process.execPath, '-e', 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))', path];
+  await compare(3, { 'JSON.parse of 100 MB': parse, 'scan --from the same': closeout(`scan --from ${path} -o json`) });
+}
+
+async function crowd() {
+  const namespace = await kit.namespace('crowd');
+  const names = Array.from({ length: CROWD + PATCHES_TIMED }, (_, n) => `held-${n}`);
+  const objects = await pLimit(16).map(names, (name) => kit.configMap(namespace, name, { finalizers: [HOLD] }));
+  await kit.deleteNamespace(
+    namespace,
+    objects.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name)).at(-1),
+  );
+  const patch = (name: string) => [
+    programs?.kubectl ?? '',
+    'patch',
+    'configmaps',
+    name,
+    '-n',
+    namespace,
+    '--type=merge',
+    '-p',
+    '{"metadata":{"finalizers":null}}',
+  ];
+  const patches = await inTurn(names.slice(CROWD).map(patch), env, 1);
+  const seconds = (patches.reduce((sum, one) => sum + one.seconds, 0) / PATCHES_TIMED) * CROWD;
+  report(`kubectl patch, scaled from ${PATCHES_TIMED} to ${CROWD}`, { seconds, megabytes: 0, output: '' });
+
+  await kit.webhook({ resources: ['configmaps'], namespace, blocks: objects[0] });
+  const finish = await measure(closeout(`finish ns/${namespace} --yes --abandon ${HOLD} -o json`), env);
+  const { complete, steps } = JSON.parse(finish.output);
+  report(
+    `finish of ${CROWD}: ${complete ? 'gone' : 'NOT GONE'}, ${steps.filter(({ action }) => action === 'open').length} opening`,
+    finish,
+  );
+}
+
+process.on('SIGINT', () => process.exit(130));
+await stage();
+if (options.pause) {
+  console.log(`KUBECONFIG=${cluster.kubeconfig}; go on with: kill -USR2 ${process.pid}`);
+  await once(process, 'SIGUSR2');
+}
+console.log(
+  `Kubernetes 1.${cluster.minorVersion}, Node ${process.version}, ${options.objects} objects, load ${loadavg()[0].toFixed(1)}`,
+);
+await compare(11, {
+  'bare Node': [process.execPath, '-e', '0'],
+  '--help': closeout('--help'),
+  '--version': closeout('--version'),
+});
+await scans();
+await dump();
+await crowd();
+process.exit(0);
