@@ -2,6 +2,7 @@ import { beforeAll, it } from 'vitest';
 import { CAPA_FINALIZER, installCapaTypes, ownerReference, stageCapaCluster } from '../lab/aws/capa-story.ts';
 import { capaOwned } from '../lab/aws/cluster-story.ts';
 import { inventoryOf } from '../lab/aws/in-process.ts';
+import { owned } from '../lab/aws/kit.ts';
 import { describeLive } from '../lab/live.ts';
 
 const API = 'infrastructure.cluster.x-k8s.io/v1';
@@ -132,18 +133,46 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     expect(why.output).not.toContain('hunter2');
   });
 
-  it.concurrent('an AWSManagedControlPlane is not released while its EKS cluster exists', async ({ expect }) => {
+  it.concurrent('an AWSManagedControlPlane is neither swept nor released while its EKS cluster runs', async ({
+    expect,
+  }) => {
     const { awsCluster, direct, name, network, strays } = await stage({ managed: true });
     await direct.eks.createCluster({
       name,
       roleArn: 'arn:aws:iam::123456789012:role/eks',
       resourcesVpcConfig: { subnetIds: network.subnets },
     });
-    const { resources } = await look(awsCluster);
-    expect(resources).toContainEqual(
+    expect((await look(awsCluster)).resources).toEqual([
       expect.objectContaining({ type: 'EKS cluster', kept: expect.stringContaining('still exists') }),
+    ]);
+    await direct.eks.deleteCluster({ name });
+    expect((await look(awsCluster)).resources).toContainEqual(
+      expect.objectContaining({ id: strays.instance, obstacle: true }),
     );
-    expect(resources).toContainEqual(expect.objectContaining({ id: strays.instance, obstacle: true }));
+  });
+
+  it.concurrent("an object that only names another's cluster and VPC gets none of it", async ({ expect }) => {
+    const { aws, name, network, region } = await stage({ deleted: false });
+    const namespace = await lab.kit.namespace();
+    const claim = async (kind: string, cluster: string, { vpc }, spec = {}, objectName = cluster) => {
+      const apiVersion = kind === 'AWSManagedControlPlane' ? 'controlplane.cluster.x-k8s.io/v1' : API;
+      const metadata = { name: objectName, namespace, labels: { 'cluster.x-k8s.io/cluster-name': cluster } };
+      return look(
+        await lab.api.create({ apiVersion, kind, metadata, spec: { region, network: { vpc: { id: vpc } }, ...spec } }),
+      );
+    };
+    expect((await claim('AWSManagedControlPlane', name, network, { eksClusterName: 'mine' })).doubt).toContain(
+      'also claims',
+    );
+
+    const elsewhere = await aws.network();
+    await aws.instance(elsewhere, owned('kops'));
+    expect((await claim('AWSCluster', 'kops', elsewhere)).doubt).toContain('none shows that Cluster API made it');
+    await aws.instance(elsewhere, { ...capaOwned('theirs'), MachineName: 'platform/m' });
+    expect((await claim('AWSCluster', 'theirs', elsewhere)).doubt).toContain('in another namespace');
+    const instanceID = await aws.instance(elsewhere, { ...capaOwned('theirs'), Name: 'bastion' });
+    const { resources } = await claim('AWSMachine', 'theirs', elsewhere, { instanceID }, 'bastion');
+    expect(resources[0].kept).toContain('is not tagged for');
   });
 
   it.concurrent("an AWSMachine's instance is terminated once its Machine has drained, and never another's", async ({

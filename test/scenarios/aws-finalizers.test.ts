@@ -1,7 +1,7 @@
 import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
 import { REGION } from '../lab/aws/clients.ts';
-import { stageRegion } from '../lab/aws/cluster-story.ts';
+import { MAKERS, scalingGroup, stageRegion } from '../lab/aws/cluster-story.ts';
 import { inventoryOf, sweepInProcess } from '../lab/aws/in-process.ts';
 import { CLEANED_STACK, owned, tagList, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { beyond } from '../lab/aws/policy.ts';
@@ -219,6 +219,20 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect(TargetHealthDescriptions.map(({ Target }) => Target.Id)).toEqual([theirs]);
   });
 
+  it.concurrent("a TargetGroupBinding that names the API server's or a Service's group empties neither", async ({
+    expect,
+  }) => {
+    const { aws, namespace } = await stage();
+    const keptIn = async (tags: Record<string, string>) => {
+      const TargetGroupArn = await aws.targetGroup(site.network, tags);
+      await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: site.instance, Port: 6443 }] });
+      const object = await deleting(binding(namespace, uniqueName('b'), TargetGroupArn), 'elbv2.k8s.aws/resources');
+      return (await inventoryOf(lab.kit, lab.moto, object, 'elbv2.k8s.aws/resources')).resources[0].kept;
+    };
+    expect(await keptIn(owned(CLUSTER))).toContain('something else may have registered');
+    expect(await keptIn({ ...owned(CLUSTER), 'elbv2.k8s.aws/cluster': CLUSTER })).toBeUndefined();
+  });
+
   it.concurrent('A12: a volume goes as the reclaim policy says, and only if it was made for that PersistentVolume', async ({
     expect,
   }) => {
@@ -363,6 +377,26 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       `sweep aws --cluster-name ${CLUSTER} --vpc ${site.network.vpc} --dry-run --server https://127.0.0.1:9`,
     );
     expect(dead.stdout).toMatch(/Plan:[\s\S]*could not show whether the cluster is running/);
+  });
+
+  it("sweep knows a running cluster by its group's untagged member, and says when Nodes are hidden", async ({
+    expect,
+  }) => {
+    const { aws, name, user } = await stage();
+    const network = await aws.network();
+    const group = await scalingGroup(
+      aws,
+      network,
+      owned(name),
+      await MAKERS['launch template'](aws, network, owned(name)),
+    );
+    const { AutoScalingGroups } = await aws.scaling.describeAutoScalingGroups({ AutoScalingGroupNames: [group] });
+    const host = await lab.api.create(node(AutoScalingGroups[0].Instances[0].InstanceId));
+    const sweep = `sweep aws --cluster-name ${name} --dry-run`;
+    const [seen, hidden] = await Promise.all([user.run(sweep), user.run(`${sweep} --as nobody`)]);
+    await lab.api.delete(host);
+    expect(seen.stdout).toContain('has its instances as Nodes');
+    expect(hidden.output).toContain('its Nodes could not be listed');
   });
 
   it('orphans: what has no object goes, unless it is young, data, serving or another cluster’s', async ({ expect }) => {

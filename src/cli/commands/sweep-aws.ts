@@ -34,9 +34,16 @@ async function sweepFor({ flags, io }: Request): Promise<ClusterSweep> {
   try {
     transport = new Transport(resolveConnection(flags, io.env), { requestTimeout: PROBE_TIMEOUT, ...flags }, io.env);
     const cluster = new LiveSource(transport, { freshness: 'consistent' });
-    const { names, instanceIds } = await interruptible(readClues(cluster), io.signal);
+    const { names, instanceIds, nodesGap } = await interruptible(readClues(cluster), io.signal);
     const { context, cluster: name } = cluster.identity;
-    return { wholeCluster: true, context, names: [name, ...names.map(({ value }) => value)], instanceIds };
+    const silence = nodesGap && `context ${context} answers, but its Nodes could not be listed (${nodesGap.reason}).`;
+    return {
+      wholeCluster: true,
+      context,
+      names: [name, ...names.map(({ value }) => value)],
+      instanceIds,
+      ...(silence && { silence }),
+    };
   } catch (error) {
     // A context that was asked for by name and does not exist is a slip, not a dead cluster.
     if (io.signal.aborted || (!transport && flags.context)) throw error;

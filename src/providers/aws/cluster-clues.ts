@@ -1,5 +1,5 @@
 import { unique } from '../../model/collections.ts';
-import { known } from '../../model/fact.ts';
+import { known, type Unseen } from '../../model/fact.ts';
 import { text, texts } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
 import type { ProviderContext } from '../../model/provider.ts';
@@ -20,6 +20,8 @@ export interface Clues {
   /** Those of Nodes that are ready. */
   readyInstanceIds: string[];
   nodeAddresses: string[];
+  /** Why the Nodes could not all be listed. */
+  nodesGap?: Unseen | undefined;
 }
 
 function clue(value: string | undefined, source: string): Clue[] {
@@ -74,5 +76,6 @@ export async function readClues(cluster: ProviderContext['cluster']): Promise<Cl
     instanceIds: instanceIdsOf(nodes.items),
     readyInstanceIds: instanceIdsOf(nodes.items.filter((node) => isConditionTrue(node, 'Ready'))),
     nodeAddresses: nodes.items.flatMap(({ body }) => texts(body, 'status.addresses[].address')),
+    nodesGap: nodes.gaps[0],
   };
 }

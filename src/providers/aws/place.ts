@@ -27,7 +27,7 @@ export interface Place {
   /** The Nodes' instances. */
   machines: Instance[];
   nodeAddresses: string[];
-  /** A Node that is ready has no instance here, so the cluster reaches beyond this account and region. */
+  /** The cluster may reach beyond this account and region: a Node that is ready has no instance here, or was not seen. */
   hasNodesElsewhere: boolean;
 }
 
@@ -148,7 +148,9 @@ export async function findPlace(clues: Clues, options: ProviderOptions, { mayLac
     isNameProven: names.some(({ value }) => value === name?.value) || givesAll(options),
     machines,
     nodeAddresses: clues.nodeAddresses,
-    hasNodesElsewhere: clues.readyInstanceIds.some((id) => !machines.some(({ InstanceId }) => InstanceId === id)),
+    hasNodesElsewhere:
+      clues.nodesGap !== undefined ||
+      clues.readyInstanceIds.some((id) => !machines.some(({ InstanceId }) => InstanceId === id)),
   };
   return {
     ...place,

@@ -15,10 +15,10 @@ import { scalingGroup } from '../resources/scaling-group.ts';
 import { securityGroup } from '../resources/security-group.ts';
 import { targetGroup } from '../resources/target-group.ts';
 import { isMadeByClusterApi } from '../sweep/ownership.ts';
-import { survey } from '../sweep/survey.ts';
+import { type Survey, survey } from '../sweep/survey.ts';
 import { teardown } from '../sweep/teardown.ts';
 import { instanceIdOf } from './machine.ts';
-import { CAPA, cloudNameOf, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
+import { CAPA, cloudNameOf, parentNameOf, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
 
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
 const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
@@ -42,7 +42,7 @@ function optOutsOf({ annotations }: KubeObject): (type: ResourceType) => string 
   return (type) => (types.includes(type) ? undefined : TASKS);
 }
 
-async function requireSoleClaim(look: ObjectLook, { name, parent }: WorkloadCluster): Promise<void> {
+async function requireSoleClaim(look: ObjectLook, { name, inClusterApi, parent }: WorkloadCluster): Promise<void> {
   if (parent && !isDeleting(parent)) throw new Doubt(`its ${placedLabel(parent)} is not being deleted`);
   const others = await Promise.all([CAPA.clusters, CAPA.controlPlanes].map((type) => listAll(look, { type })));
   const rival = others
@@ -51,10 +51,26 @@ async function requireSoleClaim(look: ObjectLook, { name, parent }: WorkloadClus
       (other) =>
         other.uid !== look.object.uid &&
         !isDeleting(other) &&
-        (cloudNameOf(other) ?? other.name) === name &&
+        [cloudNameOf(other) ?? other.name, parentNameOf(other)].some(
+          (its) => its && [name, inClusterApi].includes(its),
+        ) &&
         vpcOf(other) === look.place.vpc,
     );
   if (rival) throw new Doubt(`the live ${placedLabel(rival)} also claims cluster ${name} in ${look.place.vpc}`);
+}
+
+/** Whoever can write the object chooses its name and VPC, so only AWS can show that they are its own. */
+function requireMadeForIt({ object, place, memory }: ObjectLook, { cluster, owned }: Survey): void {
+  const stranger = owned.find(({ tags }) => tags.MachineName && !tags.MachineName.startsWith(`${object.namespace}/`));
+  if (stranger)
+    throw new Doubt(`${title(stranger)} was made for Machine ${stranger.tags.MachineName}, in another namespace`);
+  // The network and data are spared anyway, unless Cluster API made them.
+  if (memory.found.size > 0 || owned.every(({ type }) => type.tier)) return;
+  if (owned.some((resource) => isMadeByClusterApi(cluster, resource))) return;
+  const where = ['--cluster-name', cluster.name, '--region', place.region, '--vpc', place.vpc ?? ''];
+  throw new Doubt(`cluster ${cluster.name} has resources in ${place.vpc}, but none shows that Cluster API made it`, {
+    advice: [{ purpose: 'If it is this cluster, sweep it', command: ['closeout', 'sweep', 'aws', ...where] }],
+  });
 }
 
 /**
@@ -73,6 +89,11 @@ export async function inventoryOfCapaCluster(look: ObjectLook, workload: Workloa
   const nodes = new Set((await listAll(look, { type: 'nodes' })).map((node) => machineOf(node).instanceId));
   const ownNode = found.owned.find(({ id }) => nodes.has(id));
   if (ownNode) throw new Doubt(`${title(ownNode)} is a Node of the management cluster itself`);
+  const { eks } = found;
+  const controlPlane = eks ? [external({ resource: eks, kept: `${title(eks)} ${eks.protection}` })] : [];
+  // Cluster API deletes the EKS cluster first. Until it has begun to, this is a running cluster, and maybe another's.
+  if (eks && !eks.isGoing) return { resources: controlPlane };
+  requireMadeForIt(look, found);
 
   const isCapas = (resource: AwsResource): boolean => isMadeByClusterApi(workload, resource);
   const reasonToSpare = (resource: AwsResource): string | undefined => {
@@ -100,14 +121,12 @@ export async function inventoryOfCapaCluster(look: ObjectLook, workload: Workloa
     const isAmongItsOwn = [group, peer].map((end) => byId.get(end)).every((end) => end && isCapas(end));
     return !isAmongItsOwn && !optOut(securityGroup);
   };
-  const { eks } = found;
-  const controlPlane =
-    eks && !resources.some(({ id }) => id === eks.id)
-      ? [external({ resource: eks, kept: `${title(eks)} ${eks.protection}` })]
-      : [];
   const bucket = text(object.body, 'spec.s3Bucket.name');
   return {
-    resources: [...resources.map((resource) => ({ ...resource, obstacle: isObstacle(resource) })), ...controlPlane],
+    resources: [
+      ...resources.map((resource) => ({ ...resource, obstacle: isObstacle(resource) })),
+      ...(resources.some(({ id }) => id === eks?.id) ? [] : controlPlane),
+    ],
     spared,
     warnings: bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : [],
   };

@@ -33,7 +33,7 @@ export async function inventoryOfCapaMachine(look: ObjectLook, workload: Workloa
     const isNamed =
       machineName && MachineName
         ? MachineName === `${namespace}/${machineName}`
-        : Name === object.name && (MachineName?.startsWith(`${namespace}/`) ?? true);
+        : Name === object.name && MachineName?.startsWith(`${namespace}/`) === true;
     return (
       isNamed &&
       candidate.vpc === place.vpc &&

@@ -26,7 +26,7 @@ export interface WorkloadCluster extends ClusterName {
   parent: KubeObject | undefined;
 }
 
-function parentNameOf({ owners, labels }: KubeObject): string | undefined {
+export function parentNameOf({ owners, labels }: KubeObject): string | undefined {
   return owners.find(({ kind }) => kind === 'Cluster')?.name ?? labels['cluster.x-k8s.io/cluster-name'];
 }
 

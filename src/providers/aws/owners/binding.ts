@@ -1,4 +1,4 @@
-import { text } from '../../../model/json.ts';
+import { type TextMap, text } from '../../../model/json.ts';
 import { isDeleting } from '../../../model/object.ts';
 import { placedLabel } from '../../../model/ref.ts';
 import { external } from '../arrange.ts';
@@ -6,7 +6,17 @@ import { Doubt, type Findings, listAll, type ObjectLook } from '../look.ts';
 import type { AwsResource } from '../resource.ts';
 import { elbTags } from '../resources/elb-tags.ts';
 import { targetsOf } from '../resources/target.ts';
+import { CONTROLLER_KEYS, clustersNamedBy, isOwnedBy } from '../tags.ts';
 import { BINDINGS, foreignAmong } from '../twins.ts';
+
+/** A binding can name any group, such as the API server's or the cloud provider's, whose targets no binding registered. */
+function otherKeeper(tags: TextMap): string | undefined {
+  if (CONTROLLER_KEYS.some((key) => tags[key])) return undefined;
+  const owner = clustersNamedBy(tags).find((name) => isOwnedBy(tags, name));
+  return (
+    owner && `its target group is tagged as cluster ${owner}'s own, so something else may have registered the targets`
+  );
+}
 
 /** This cluster's targets in a TargetGroupBinding's group. The group itself may be the user's, and always stays. */
 export async function inventoryOfBinding(look: ObjectLook): Promise<Findings> {
@@ -30,7 +40,7 @@ export async function inventoryOfBinding(look: ObjectLook): Promise<Findings> {
   const rival = (await listAll(look, { type: BINDINGS })).find(
     (other) => other.uid !== object.uid && !isDeleting(other) && text(other.body, 'spec.targetGroupARN') === arn,
   );
-  const kept = rival && `its targets are also claimed by the live ${placedLabel(rival)}`;
+  const kept = rival ? `its targets are also claimed by the live ${placedLabel(rival)}` : otherKeeper(tags ?? {});
   const isForeign = (target: AwsResource): boolean => foreign.includes(addressOf(target));
   return {
     resources: targets.filter((target) => !isForeign(target)).map((resource) => external({ resource, kept })),

@@ -29,7 +29,7 @@ async function stateOf(look: ObjectLook): Promise<{ id: string; state: string }>
   requireProvenPlace(look);
   if (place.hasNodesElsewhere)
     throw new Doubt(
-      `account ${place.account} has no instance ${id}, but it lacks that of a ready Node too, so it may be in another account`,
+      `account ${place.account} has no instance ${id}, but is not shown to hold those of all ready Nodes, so it may be in another account`,
     );
   return { id, state: 'terminated' };
 }

@@ -22,12 +22,12 @@ function command({ options }: Look, ...more: string[]): string[] {
 }
 
 function signOfLife(
-  { cluster, everything, eks, vpc }: Survey,
+  { cluster, everything, owned, eks, vpc }: Survey,
   { context, names, instanceIds }: ClusterSweep,
 ): string | undefined {
   if (eks && !eks.isGoing) return `EKS shows it as ${eks.details?.status}`;
   const nodes = everything.filter((resource) => instanceIds.includes(resource.id) && resource.vpc === vpc);
-  const own = nodes.filter(({ tags }) => clustersNamedBy(tags).includes(cluster.name));
+  const own = nodes.filter((node) => owned.includes(node) || clustersNamedBy(node.tags).includes(cluster.name));
   if (own.length > 0)
     return `context ${context} answers, and has its instances as Nodes: ${some(own.map(({ id }) => id))}`;
   // Nodes that all lie elsewhere show that the context is a namesake's.
