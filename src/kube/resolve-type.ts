@@ -64,3 +64,7 @@ export function resolveType(discovery: Discovery, spelling: string): ResourceTyp
   const caveat = silent.length > 0 ? `, though ${silent.join(', ')} did not answer` : '';
   throw new Failure(`There is no resource type "${spelling}"${caveat}.`, 'List the types with: kubectl api-resources');
 }
+
+export function isTypeName(discovery: Discovery, spelling: string): boolean {
+  return candidates(discovery, spelling).length > 0;
+}

@@ -76,7 +76,8 @@ export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remed
   }
   const { inventory, obstacles } = cleanup;
   const steps = cleanup.steps.map((step) => ({ ...step, ...stepFields }));
-  const shown = { places: inventory ? [inventory] : [], warnings: inventory?.warnings };
+  const spared = (inventory?.spared ?? []).map(({ type, name, reason }) => `This leaves ${type} ${name}: ${reason}.`);
+  const shown = { places: inventory ? [inventory] : [], warnings: [...(inventory?.warnings ?? []), ...spared] };
   if (obstacles.length > 0) {
     return {
       ...shown,

@@ -1,6 +1,4 @@
 import { beforeAll, it } from 'vitest';
-import { converge } from '../../src/engine/converge.ts';
-import { Journal } from '../../src/engine/journal.ts';
 import { liveWorld } from '../../src/engine/world.ts';
 import { resolveConnection } from '../../src/kube/connection.ts';
 import { LiveSource } from '../../src/kube/live-source.ts';
@@ -202,6 +200,7 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
       [],
     ]);
 
+    expect((await sweep('--cluster-uid mistyped --yes')).stdout).toContain('No NEG there names that cluster');
     cloud.rateLimit = 8;
     const run = await sweep(`${own} --yes --even-if-serving`);
     expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('Removed 5 resources')]);
@@ -216,32 +215,19 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     const { cloud } = story;
     const live = await stageService(lab.kit, cloud, { inherited: true });
     cloud.addNeg('zone-a/young', story.marks, { creationTimestamp: new Date().toISOString() });
-    const world = worldOf(cloud);
-    const sweep = (...only: string[]) =>
-      converge(world, {
-        goals: [{ kind: 'swept', owner: { provider: 'gcp', sweep: { orphans: true, olderThan: 3_600_000, only } } }],
-        consent: { abandon: [], takeOver: [] },
-        timeout: 60_000,
-        journal: new Journal({ run: 'test', command: [] }, { write: () => {}, flush: async () => {}, close: () => {} }),
-        operator: { approve: async () => true },
-      });
+    const orphans = (rest: string) =>
+      story.user.run(`orphans --cloud gcp --project ${PROJECT} --older-than 1h ${rest}`);
 
-    expect((await sweep(story.ours[0])).isComplete).toBe(true);
-    expect(story.attached()).toEqual(story.whole.slice(1));
-    const { before, isComplete } = await sweep();
-    const made = { madeFor: `Service ${story.namespace}/${story.name}`, createdAt: expect.any(Number) };
-    expect(before.sweeps[0].inventory).toMatchObject({
-      value: {
-        resources: [
-          { verb: 'detach', ...made },
-          { verb: 'delete', ...made },
-        ],
-        spared: [{ name: 'zone-a/young', ...made }],
-      },
-    });
-    expect([isComplete, story.attached(), live.attached()]).toEqual([true, [story.foreignNeg], live.whole]);
+    const listed = (await orphans('-o json')).json().orphans.filter(({ resource }) => resource);
+    const reason = `Service ${story.namespace}/${story.name} is gone`;
+    expect(listed).toContainEqual(
+      expect.objectContaining({ reason, createdAt: expect.any(String), kept: 'it is younger than 60m' }),
+    );
+    const named = await orphans(`--delete --yes ${story.ours[0]}`);
+    expect([named.code, story.attached()], named.output).toEqual([0, story.whole.slice(1)]);
+    const all = await orphans('--delete --yes');
+    expect([all.code, story.attached(), live.attached()], all.output).toEqual([0, [story.foreignNeg], live.whole]);
     expect([...cloud.negs.keys()]).toEqual([story.foreignNeg, ...live.whole, 'zone-a/young']);
-    await world.transport?.close();
   });
 
   it.concurrent('reads the marks and the Service again just before each removal', async ({ expect }) => {

@@ -1,4 +1,5 @@
 import { observe } from '../../engine/observe.ts';
+import { isTypeName } from '../../kube/resolve-type.ts';
 import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import type { OrphanSweep } from '../../model/external.ts';
 import { Failure } from '../../model/failure.ts';
@@ -19,10 +20,15 @@ import { targetsOf } from '../targets.ts';
 
 const USUAL_AGE = 10 * 60_000;
 
+function isObjectName(word: string, { discovery }: Session): boolean {
+  const [type = '', ...name] = word.split('/');
+  return name.length === 1 && isTypeName(discovery, type);
+}
+
 /** With `--cloud`, a word that is not TYPE/NAME is a cloud resource's id or name. */
 function namesIn(request: Request, session: Session): { inside: Target[] | undefined; outside: string[] } {
   const { arguments: words, flags } = request;
-  const outside = flags.cloud ? words.filter((word) => !/^[\w.-]+\/[^/]+$/.test(word)) : [];
+  const outside = flags.cloud ? words.filter((word) => !isObjectName(word, session)) : [];
   const rest = words.filter((word) => !outside.includes(word));
   return {
     inside: words.length === 0 ? undefined : rest.length > 0 ? targetsOf({ ...request, arguments: rest }, session) : [],

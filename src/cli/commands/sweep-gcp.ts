@@ -8,7 +8,7 @@ import { accessFrom } from '../../providers/gcp/access.ts';
 import { Compute } from '../../providers/gcp/compute.ts';
 import { CLI_QPS } from '../../providers/gcp/provider.ts';
 import { clustersNamedBy, type NamedCluster } from '../../providers/gcp/sweeps.ts';
-import { shell } from '../../report/commands.ts';
+import { commandLine, shell } from '../../report/commands.ts';
 import { columns, type Line } from '../../report/lines.ts';
 import { sweepVerdict } from '../../report/sweep.ts';
 import { runChange } from '../change.ts';
@@ -62,6 +62,13 @@ export function run(request: Request): Promise<number> {
   return runChange(request, cloudWorld({ options: request.flags, env: request.io.env }), {
     goals: [{ kind: 'swept', owner: { provider: 'gcp', sweep: { clusterUid, evenIfServing } } }],
     inspect,
-    verdict: sweepVerdict,
+    verdict(result) {
+      const isEmpty = result.isComplete && result.outcomes.length === 0;
+      const hint = commandLine(
+        'No NEG there names that cluster. If it was not swept before, check the project and the UID',
+        shell([...request.io.program, 'sweep', 'gcp', '--project', project]),
+      );
+      return [...sweepVerdict(result), ...(isEmpty ? [hint] : [])];
+    },
   });
 }
