@@ -9,16 +9,18 @@ export interface Sizes {
   namespaces: number;
   /** Of each object's payload. */
   bytes: number;
+  /** How many of the objects have an owner and labels. A survey keeps those in memory. */
+  owned: number;
 }
 
-const USUAL_SIZES: Sizes = { objects: 50_000, crds: 200, namespaces: 50, bytes: 2048 };
+const USUAL_SIZES: Sizes = { objects: 50_000, crds: 200, namespaces: 50, bytes: 2048, owned: 0 };
 const GROUPS = 20;
 
 const range = (length: number) => Array.from({ length }, (_, n) => n);
 
 /** Half of the objects are ConfigMaps and Secrets, and half are spread over the CRDs. None is being deleted. */
 export async function buildLargeCluster(kit: Kit, sizes: Partial<Sizes> = {}) {
-  const { objects, crds, namespaces: namespaceCount, bytes } = { ...USUAL_SIZES, ...sizes };
+  const { objects, crds, namespaces: namespaceCount, bytes, owned } = { ...USUAL_SIZES, ...sizes };
   const limit = pLimit(16);
   const namespaces = await limit.map(range(namespaceCount), (n) => kit.namespace(`team-${n}`));
   const types = await limit.map(range(crds), async (n) => {
@@ -33,9 +35,15 @@ export async function buildLargeCluster(kit: Kit, sizes: Partial<Sizes> = {}) {
       ? { apiVersion: 'v1', kind: 'Secret', stringData: { payload } }
       : { apiVersion: 'v1', kind: 'ConfigMap', data: { payload } };
   };
+  const owners = await limit.map(namespaces, (name) => kit.api.get(kit.namespaceRef(name)));
+  const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: Manifest) => ({
+    ownerReferences: [{ apiVersion, kind, name, uid }],
+    labels: { 'app.kubernetes.io/name': 'app', 'app.kubernetes.io/instance': name },
+  });
   await limit.map(range(objects), async (n) => {
-    const namespace = namespaces[Math.floor((n * namespaceCount) / objects)];
-    await kit.api.create({ ...contentOf(n), metadata: { name: `object-${n}`, namespace } });
+    const owner = owners[Math.floor((n * namespaceCount) / objects)];
+    const metadata = { name: `object-${n}`, namespace: owner.metadata.name, ...(n < owned && ownedBy(owner)) };
+    await kit.api.create({ ...contentOf(n), metadata });
   });
   return { namespaces, types };
 }

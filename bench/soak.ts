@@ -1,5 +1,5 @@
 // The report, finish and cluster-gc loops, under the chart's ServiceAccount, on a large cluster in which
-// objects are made and deleted all the time. Build first. npx tsx bench/soak.ts [MINUTES] [OBJECTS]
+// objects are made and deleted all the time. Build first. npx tsx bench/soak.ts [MINUTES] [OBJECTS] [OWNED]
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Manifest } from '../test/lab/api.ts';
@@ -14,7 +14,7 @@ import { Kit, uniqueName } from '../test/lab/kit.ts';
 import { findPrograms } from '../test/lab/programs.ts';
 import { buildLargeCluster } from './large-cluster.ts';
 
-const [minutes = 30, objects = 50_000] = process.argv.slice(2).map(Number);
+const [minutes = 30, objects = 50_000, owned = 0] = process.argv.slice(2).map(Number);
 const [LISTED, UNLISTED] = ['chains.tekton.dev/taskrun', 'example.com/keep'];
 /** How long a story may wait for the controller before it counts as missed. */
 const PATIENCE = 5 * 60_000;
@@ -24,7 +24,7 @@ if (!programs) throw new Error("The lab's programs are missing.");
 const [cluster, moto] = await Promise.all([startControlPlane(programs), startMoto(programs)]);
 const kit = new Kit(cluster);
 const { api } = kit;
-const { namespaces, types } = await buildLargeCluster(kit, { objects, crds: Math.ceil(objects / 250) });
+const { namespaces, types } = await buildLargeCluster(kit, { objects, owned, crds: Math.ceil(objects / 250) });
 await installCapaTypes(kit);
 const site = await stageSite(kit, moto);
 const chart = await installChart(

@@ -42,6 +42,7 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
       AWS_MAX_ATTEMPTS: '1',
     });
     await expect.poll(() => eventsOn(lab.kit, story.ingress, 'FinishRefused')).toHaveLength(1);
+    await controller.passes(0);
     let passesThatCalled = 0;
     for (let pass = 0; pass < 5; pass++) {
       story.proxy.calls.length = 0;
