@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DiagnoseOptions } from '../diagnose/view.ts';
 import type { Advice } from '../model/advice.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
@@ -48,7 +47,6 @@ export interface Run {
   /** In milliseconds, from the first approval. */
   timeout: number;
   patience?: number | undefined;
-  catalog?: DiagnoseOptions['catalog'];
   journal: Journal;
   operator: Operator;
   policy?: Policy | undefined;
@@ -133,9 +131,9 @@ class Convergence {
   }
 
   async #look(): Promise<Look> {
-    const { operator, policy, signal, catalog } = this.#run;
+    const { operator, policy, signal } = this.#run;
     const started = Date.now();
-    const options = { dryRuns: true, providers: true, alwaysProbe: this.#ledger.troubled, catalog };
+    const options = { dryRuns: true, providers: true, alwaysProbe: this.#ledger.troubled };
     const { diagnosis, snapshot } = await observe(this.#world, this.#goals, options, signal);
     const took = Date.now() - started;
     const staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);

@@ -41,8 +41,10 @@ describeLive("the report loop, under the chart's ServiceAccount", { apiServerFla
     expect(await controller.metric('oldest_stuck_seconds')).toBeGreaterThan(0);
 
     await kit.alive('kube-system', 'tekton-chains-controller');
-    await expect.poll(async () => (await eventsOn(kit, stuck, 'DeletionStuck')).length).toBeGreaterThan(1);
-    expect(await count('controller-gone')).toBeUndefined();
+    await expect
+      .poll(() => eventsOn(kit, stuck, 'DeletionStuck'))
+      .toContainEqual(expect.stringContaining('is running'));
+    expect([await count('controller-gone'), await count('controller-running')]).toEqual([undefined, 1]);
     await api.patch(stuck, { metadata: { finalizers: null } });
     await expect.poll(controller.metrics).not.toContain(`namespace="${namespace}"`);
     await controller.stop();

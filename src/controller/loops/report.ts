@@ -1,5 +1,6 @@
 import { Gauge, type Registry } from 'prom-client';
 import { observe } from '../../engine/observe.ts';
+import { catalogOf } from '../../engine/session.ts';
 import type { Cause } from '../../model/cause.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { type Diagnosis, rootCauses } from '../../model/diagnosis.ts';
@@ -9,7 +10,7 @@ import { argumentsFor, placedLabel } from '../../model/ref.ts';
 import { shell } from '../../report/commands.ts';
 import { summaryOf } from '../../report/wording.ts';
 import type { Loop, LoopContext, Shift } from '../loop.ts';
-import { newWorld, unstuckGoals } from './pipeline/cluster.ts';
+import { inTurn, newWorld, unstuckGoals } from './pipeline/cluster.ts';
 import { everyPeriod } from './pipeline/passes.ts';
 
 /** The rest get theirs in later passes. */
@@ -39,7 +40,9 @@ function messageFor(object: KubeObject, cause: Cause): string {
   return `${cause.code}: ${summaryOf(cause)}${where}. See: ${shell(['closeout', 'why', ...argumentsFor(object)])}`;
 }
 
-export function createLoop(context: LoopContext): Loop {
+export async function createLoop(context: LoopContext): Promise<Loop> {
+  // Each pass reads the catalog again. A bad one is best refused at the start.
+  await catalogOf(context.options, context.env);
   const { options, events, log } = context;
   const gauges = registerGauges(context.metrics);
   let announced = new Set<string>();
@@ -71,8 +74,10 @@ export function createLoop(context: LoopContext): Loop {
 
   async function pass(shift: Shift): Promise<void> {
     const goals = unstuckGoals(context, options.reportOlderThan);
-    const world = await newWorld(context, 'cached');
-    const { diagnosis } = await observe(world, goals, { dryRuns: false, providers: false }, shift.signal);
+    const diagnosis = await inTurn(async () => {
+      const world = await newWorld(context, 'cached');
+      return (await observe(world, goals, { dryRuns: false, providers: false }, shift.signal)).diagnosis;
+    });
     const stuck = diagnosis.roots.map((root) => ({
       object: root.object,
       causes: uniqueBy(rootCauses(diagnosis.findings, root), causeKey),

@@ -3,6 +3,7 @@ import { openingsIn } from '../../../diagnose/openings.ts';
 import { overdue } from '../../../diagnose/stuck.ts';
 import { interruptible } from '../../../engine/interruptible.ts';
 import { ask, emptySnapshot } from '../../../engine/observe.ts';
+import { catalogOf } from '../../../engine/session.ts';
 import { chunks, groupBy, unique } from '../../../model/collections.ts';
 import { Failure } from '../../../model/failure.ts';
 import type { KubeObject } from '../../../model/object.ts';
@@ -11,7 +12,7 @@ import type { Result } from '../../../model/result.ts';
 import { counted } from '../../../model/words.ts';
 import type { Loop, LoopContext, Shift } from '../../loop.ts';
 import { Backoff } from '../pipeline/backoff.ts';
-import { newWorld, unstuckGoals } from '../pipeline/cluster.ts';
+import { inTurn, newWorld, unstuckGoals } from '../pipeline/cluster.ts';
 import { optOutsIn } from '../pipeline/hands-off.ts';
 import { everyPeriod } from '../pipeline/passes.ts';
 import { doneSteps, runUnattended } from '../pipeline/run.ts';
@@ -44,7 +45,10 @@ class Finisher {
 
   async pass(shift: Shift): Promise<void> {
     await this.#loadAllowance();
-    const { candidates, leftOpen } = await interruptible(this.#survey(), shift.signal);
+    const { candidates, leftOpen } = await interruptible(
+      inTurn(() => this.#survey()),
+      shift.signal,
+    );
     this.#backoff.keepOnly([...candidates, ...leftOpen]);
     // Any run closes what a killed one left open, even with nothing to finish.
     if (leftOpen.some(({ uid }) => this.#backoff.isDue(uid))) {
@@ -120,7 +124,9 @@ class Finisher {
   }
 }
 
-export function createLoop(context: LoopContext): Loop {
+export async function createLoop(context: LoopContext): Promise<Loop> {
+  // Each pass reads the catalog again. A bad one is best refused at the start.
+  await catalogOf(context.options, context.env);
   const { finishFinalizers: finalizers = [], namespaces, olderThan = USUAL_AGE } = context.options;
   if (finalizers.length === 0)
     throw new Failure('The finish loop has no finalizers to finish.', 'List them with --finish-finalizers.');

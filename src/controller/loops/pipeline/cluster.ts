@@ -1,7 +1,8 @@
+import pLimit from 'p-limit';
+import { catalogOf, excludedBy } from '../../../engine/session.ts';
 import { liveWorld, type World } from '../../../engine/world.ts';
 import { discover } from '../../../kube/discovery.ts';
 import { type LiveOptions, LiveSource } from '../../../kube/live-source.ts';
-import { resolveType } from '../../../kube/resolve-type.ts';
 import type { Goal } from '../../../model/diagnosis.ts';
 import type { ProviderOptions } from '../../../model/external.ts';
 import { Failure } from '../../../model/failure.ts';
@@ -10,12 +11,15 @@ import type { LoopContext } from '../../loop.ts';
 
 export type LiveWorld = World & { cluster: LiveSource };
 
+/** A survey holds much of the cluster's metadata, so the loops take turns at it. */
+export const inTurn = pLimit(1);
+
 /** What is not served today may be tomorrow, so it stands as it was spelled. */
-function resolved(discovery: Discovery, spelling: string): string {
+function resolved(discovery: Discovery, spelling: string): string[] {
   try {
-    return resolveType(discovery, spelling).name;
+    return excludedBy([spelling], discovery);
   } catch (error) {
-    if (error instanceof Failure) return spelling;
+    if (error instanceof Failure) return [spelling];
     throw error;
   }
 }
@@ -27,9 +31,13 @@ export async function newWorld(
   providerOptions: ProviderOptions = options,
 ): Promise<LiveWorld> {
   const discovery = await discover(transport);
-  const exclude = options.exclude?.flatMap((list) => list.split(',')).map((type) => resolved(discovery, type));
+  const exclude = options.exclude?.flatMap((list) => list.split(',')).flatMap((type) => resolved(discovery, type));
   const cluster = new LiveSource(transport, { freshness, exclude }, discovery);
-  return { ...liveWorld(transport, cluster, { options: providerOptions, env }), cluster };
+  return {
+    ...liveWorld(transport, cluster, { options: providerOptions, env }),
+    cluster,
+    catalog: await catalogOf(options, env),
+  };
 }
 
 /** Each of `--namespaces`, or undefined for the whole cluster. */

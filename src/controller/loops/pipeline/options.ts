@@ -1,5 +1,6 @@
 /** The flags of the report and finish loops. */
 export interface PipelineOptions {
+  catalog?: string | undefined;
   exclude?: string[] | undefined;
   reportOlderThan?: number | undefined;
   finishFinalizers?: string[] | undefined;
