@@ -242,14 +242,15 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await controller.stop();
   });
 
-  it('rides out a restart of the API server', async ({ expect }) => {
+  it("rides out a restart of the API server, and knows the user's catalog", async ({ expect }) => {
     const namespace = await lab.kit.namespace();
-    const controller = await (await install([namespace], [], 'loops.report.enabled=true')).start();
+    const chart = await install([namespace], ['finalizers={example.com/usage-report}'], 'loops.report.enabled=true');
+    const controller = await chart.start({}, '--catalog=examples/finalizers.yaml');
     await controller.passes(0);
 
     await lab.kit.cluster.restartApiServer(() => controller.passes(0, 'error'));
 
-    const object = await lab.kit.held(namespace, 'after', LISTED);
+    const object = await lab.kit.held(namespace, 'after', 'example.com/usage-report');
     await until('it to go', () => isGone(object));
     expect((await controller.stop()).code).toBe(0);
   });
