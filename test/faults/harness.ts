@@ -1,0 +1,94 @@
+import { createHash } from 'node:crypto';
+import { startMoto } from '../lab/aws/moto.ts';
+import { startControlPlane } from '../lab/control-plane.ts';
+import { Kit } from '../lab/kit.ts';
+import { findPrograms, HOW_TO_GET_PROGRAMS } from '../lab/programs.ts';
+import { FAULTS, type Fault } from './faults.ts';
+import { RACES } from './races.ts';
+import type { Story } from './story.ts';
+import { type Point, type Setting, Trial } from './trial.ts';
+
+export const ALL_FAULTS: Record<string, Fault> = { ...FAULTS, ...RACES };
+
+export interface Case {
+  story: Story;
+  fault: string;
+  point?: Point;
+  isWrite?: boolean;
+}
+
+export function titleOf({ story, fault, point }: Case): string {
+  return `${story.name}: ${fault}${point ? ` at ${point.name} #${point.nth}` : ''}`;
+}
+
+/** A number that depends on nothing but the seed and the text. */
+export function draw(seed: string, text: string): number {
+  return createHash('sha256').update(`${seed}|${text}`).digest().readUInt32BE();
+}
+
+/**
+ * The cases of a story, from the calls of a run with no fault. Every write is a point. Like reads
+ * are one point, at an occurrence that the seed picks for each fault, unless `everyCall` is set.
+ */
+export function casesOf(story: Story, { calls, scene }: Trial, seed: string, everyCall = false): Case[] {
+  const names = [...new Set(calls.map(({ name }) => name))].sort();
+  return Object.entries(ALL_FAULTS).flatMap(([fault, { at, needs }]): Case[] => {
+    if (needs && !needs(scene)) return [];
+    if (at === 'planned') return [{ story, fault, isWrite: true }];
+    return names.flatMap((name) => {
+      const alike = calls.filter((call) => call.name === name);
+      const { isWrite } = alike[0];
+      if (at === (isWrite ? 'reads' : 'writes')) return [];
+      const all = alike.map((_, index) => ({ story, fault, isWrite, point: { name, nth: index + 1 } }));
+      return isWrite || everyCall ? all : [all[draw(seed, fault + name) % all.length]];
+    });
+  });
+}
+
+/** Seeded, and with each fault in each story once before any comes twice, so that a run cut short is still broad. */
+export function spread(cases: Case[], seed: string): Case[] {
+  const seen = new Map<string, number>();
+  const ranked = cases
+    .toSorted((a, b) => draw(seed, titleOf(a)) - draw(seed, titleOf(b)))
+    .map((entry) => {
+      const kind = `${entry.story.name}|${entry.fault}|${entry.isWrite}`;
+      seen.set(kind, (seen.get(kind) ?? 0) + 1);
+      // Other faults at a read are mostly retried out of sight.
+      const weight = entry.isWrite || ALL_FAULTS[entry.fault].at === 'reads' ? 1 : 3;
+      return { entry, rank: weight * (seen.get(kind) as number) };
+    });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ entry }) => entry);
+}
+
+export type Bench = Awaited<ReturnType<typeof startBench>>;
+
+/** A control plane and a moto. It plays one case at a time, as one run would close another's spent opening. */
+export async function startBench() {
+  const programs = findPrograms();
+  if (!programs) throw new Error(`The lab's programs are missing: ${HOW_TO_GET_PROGRAMS}.`);
+  // With no garbage collector, whatever goes was removed by the command.
+  const [cluster, moto] = await Promise.all([
+    startControlPlane(programs, { controllers: 'serviceaccount' }),
+    startMoto(programs),
+  ]);
+  const kit = new Kit(cluster);
+  const installed = new Set<Story['install']>();
+  return {
+    async play(story: Story, setting: Setting = {}): Promise<Trial> {
+      if (!installed.has(story.install)) await story.install?.(kit);
+      installed.add(story.install);
+      const trial = new Trial(kit, setting);
+      await trial.play(story, moto);
+      return trial;
+    },
+    stop: () => Promise.all([cluster.stop(), moto.stop()]),
+  };
+}
+
+export function settingOf({ fault, point }: Case): Setting {
+  return { fault: ALL_FAULTS[fault], point };
+}
+
+export function reportOf({ referee, transcript }: Trial): string {
+  return [...referee.violations.map(({ check, detail }) => `${check}: ${detail}`), transcript].join('\n');
+}

@@ -1,0 +1,107 @@
+import { inspect, isDeepStrictEqual } from 'node:util';
+import type { Manifest } from '../lab/api.ts';
+import type { Kit } from '../lab/kit.ts';
+import type { Call } from './call.ts';
+import { addresses, type Scene } from './story.ts';
+
+export type Check = 'outside the plan' | 'early release' | 'guard' | 'incomplete' | 'false success' | 'journal';
+
+export interface Violation {
+  check: Check;
+  detail: string;
+}
+
+const shown = (value: unknown) => inspect(value, { depth: null, breakLength: Infinity, compact: true });
+
+/** Knows how things stood, learns what the races change, and notes every breach. */
+export class Referee {
+  readonly violations: Violation[] = [];
+  readonly #kit: Kit;
+  readonly #scene: Scene;
+  /** Objects as their owners last left them. */
+  readonly #kept = new Map<Manifest, Manifest>();
+  readonly #released = new Set<Manifest>();
+  #outsiders: unknown;
+  #planned: string[] = [];
+  #guardPath: string[] = [];
+  /** The guard as its owner last left it. */
+  guard: Manifest;
+
+  constructor(kit: Kit, scene: Scene) {
+    this.#kit = kit;
+    this.#scene = scene;
+  }
+
+  async begin() {
+    const { planned, debts, guard, bystanders } = this.#scene;
+    const pathOf = (entry: Manifest) => (typeof entry === 'string' ? entry : this.#kit.api.path(entry));
+    this.#planned = await Promise.all([...planned, ...debts.map(({ object }) => object)].map(pathOf));
+    this.#guardPath = guard ? [await pathOf(guard)] : [];
+    this.guard = guard && (await this.#kit.settled(guard));
+    await Promise.all([this.noteOutsiders(), ...bystanders.map((object) => this.keep(object))]);
+  }
+
+  flag(check: Check, detail: string) {
+    if (!this.violations.some((known) => known.detail === detail)) this.violations.push({ check, detail });
+  }
+
+  async keep(object: Manifest) {
+    this.#kept.set(object, await this.#kit.api.get(object));
+  }
+
+  forget(object: Manifest) {
+    this.#kept.delete(object);
+  }
+
+  async noteOutsiders() {
+    this.#outsiders = structuredClone(await this.#scene.outsiders());
+  }
+
+  isOnGuard(call: Call): boolean {
+    return addresses(call, this.#guardPath);
+  }
+
+  beforeWrite(call: Call) {
+    if (!this.isOnGuard(call) && !addresses(call, this.#planned))
+      this.flag('outside the plan', `${call.name} on ${call.address}`);
+  }
+
+  /** Run after each write to the cluster, before the command hears of it. */
+  async checkReleases() {
+    for (const { object, owed } of this.#scene.debts) {
+      if (this.#released.has(object)) continue;
+      const finalizers = await this.#kit.api.finalizersOf(object);
+      if (finalizers?.includes(object.metadata.finalizers[0])) continue;
+      this.#released.add(object);
+      const alive = await owed();
+      if (alive.length > 0) this.flag('early release', `${object.kind} was released before ${alive.join(', ')}`);
+    }
+  }
+
+  async whatIsLeft(): Promise<string[]> {
+    if (this.#scene.outstanding) return this.#scene.outstanding();
+    const left = this.#scene.debts.map(async ({ object, owed }) => [
+      ...((await this.#kit.api.get(object)) ? [object.kind] : []),
+      ...(await owed()),
+    ]);
+    return (await Promise.all(left)).flat();
+  }
+
+  /** A run that had no chance to close may leave an opening, as long as the guard records it. */
+  async afterRun(when: string, { mayBeOpen = false } = {}) {
+    await this.checkReleases();
+    for (const [object, before] of this.#kept) {
+      const now = await this.#kit.api.get(object);
+      if (!isDeepStrictEqual(now, before))
+        this.flag('outside the plan', `${object.kind} ${object.metadata.name} is ${now ? 'changed' : 'gone'}`);
+    }
+    const outsiders = await this.#scene.outsiders();
+    if (!isDeepStrictEqual(outsiders, this.#outsiders))
+      this.flag('outside the plan', `${shown(this.#outsiders)} became ${shown(outsiders)}`);
+    if (!this.guard) return;
+    const guard = await this.#kit.settled(this.guard);
+    const isRecorded = Object.keys(guard.metadata.annotations ?? {}).some((key) => key.includes('closeout.dev/'));
+    if (!isDeepStrictEqual(guard, this.guard) && !(mayBeOpen && isRecorded))
+      this.flag('guard', `${when}, ${shown(this.guard)} is ${shown(guard)}`);
+  }
+}

@@ -1,0 +1,57 @@
+import { afterAll, beforeAll, describe, it } from 'vitest';
+import { cleanUp } from '../lab/processes.ts';
+import { findPrograms } from '../lab/programs.ts';
+import { ALL_FAULTS, type Bench, casesOf, draw, reportOf, settingOf, startBench, titleOf } from './harness.ts';
+import { STORIES } from './stories/index.ts';
+import type { Trial } from './trial.ts';
+
+const SEED = process.env.FAULT_SEED ?? '1';
+
+/** Each fault once. The seed picks the call. Most go to the stories that cost least. */
+const SAMPLE: Record<keyof typeof STORIES, string[]> = {
+  ingress: ['killed after', 'Ctrl-C', 'webhook edited', 'tags change', 'two runs'],
+  cluster: ['lost reply'],
+  detach: ['killed before', '429', 'timeout', 'denied', 'truncated', 'full disk', 'created again', 'controller returns'],
+  drift: ['500'],
+  broker: ['expired token', 'webhook put back'],
+};
+
+it('the sample has every fault', ({ expect }) => {
+  expect(Object.values(SAMPLE).flat().sort()).toEqual(Object.keys(ALL_FAULTS).sort());
+});
+
+describe.skipIf(!findPrograms())('no fault loses anything', () => {
+  let bench: Bench;
+  beforeAll(async () => {
+    bench = await startBench();
+    return bench.stop;
+  });
+
+  describe.for(Object.values(STORIES))('$name', (story) => {
+    let clean: Trial;
+    beforeAll(async () => {
+      clean = await bench.play(story);
+    });
+
+    it('with no fault', ({ expect }) => {
+      expect(clean.referee.violations, reportOf(clean)).toEqual([]);
+    });
+
+    it.for(SAMPLE[story.name])('with %s', async (fault, { expect, skip }) => {
+      // How often a call is repeated depends on timing, so only the first of each name is sure to come.
+      const cases = casesOf(story, clean, SEED, true).filter(
+        (entry) => entry.fault === fault && (entry.point?.nth ?? 1) === 1,
+      );
+      skip(fault === 'full disk' && process.platform !== 'linux');
+      const candidates = ALL_FAULTS[fault].at === 'reads' ? cases : cases.filter(({ isWrite }) => isWrite);
+      const chosen = candidates[draw(SEED, fault) % candidates.length];
+
+      const trial = await bench.play(story, settingOf(chosen));
+
+      expect(trial.struck, titleOf(chosen)).toBeDefined();
+      expect(trial.referee.violations, `${titleOf(chosen)}\n${reportOf(trial)}`).toEqual([]);
+    });
+  });
+});
+
+afterAll(cleanUp);

@@ -1,0 +1,99 @@
+import { installCapaTypes, stageCapaCluster } from '../../lab/aws/capa-story.ts';
+import { capaOwned } from '../../lab/aws/cluster-story.ts';
+import { owned, tagList } from '../../lab/aws/kit.ts';
+import type { Moto } from '../../lab/aws/moto.ts';
+import { CLUSTER, stageIngress, stageSite } from '../../lab/ingress-story.ts';
+import { EXEMPT_OWNER } from '../owner.ts';
+import type { Story } from '../story.ts';
+
+/** So that the thousandth case lists no more than the first. */
+const empty = (moto: Moto) => fetch(`${moto.url}/moto-api/reset`, { method: 'POST' });
+
+export const ingress: Story = {
+  name: 'ingress',
+  async stage({ kit, moto, tap }) {
+    await empty(moto);
+    const site = await stageSite(kit, moto);
+    const webhook = { with: { timeoutSeconds: 5, matchConditions: [EXEMPT_OWNER] }, blocks: undefined };
+    const { aws, stack, proxy, namespace, ...story } = await stageIngress(site, { webhook });
+    const marks = (cluster: string, name: string) => ({
+      'elbv2.k8s.aws/cluster': cluster,
+      'ingress.k8s.aws/stack': `${namespace}/${name}`,
+    });
+    await aws.targetGroup(site.network, marks(CLUSTER, 'web-2'));
+    await aws.securityGroup(site.network, marks(`${CLUSTER}-2`, 'web'));
+    const notOwed = ['unrelated rule'];
+    const isOurs = (id?: string) => id === stack.group || (id === stack.targetGroup && notOwed.length === 1);
+    return {
+      command: `finish ${story.target} --yes`,
+      env: { ...proxy.env(), AWS_ENDPOINT_URL: await tap('aws', proxy.url) },
+      debts: [
+        { object: story.ingress, owed: async () => (await story.parts()).filter((part) => !notOwed.includes(part)) },
+      ],
+      bystanders: [await kit.configMap(namespace, 'web')],
+      async outsiders() {
+        const { TargetGroups = [] } = await aws.elb.describeTargetGroups({});
+        const { SecurityGroups = [] } = await aws.ec2.describeSecurityGroups({});
+        return [
+          TargetGroups.map(({ TargetGroupArn }) => TargetGroupArn).filter((id) => !isOurs(id)),
+          SecurityGroups.filter(({ GroupId }) => !isOurs(GroupId)).map(({ GroupId, IpPermissions = [] }) => [
+            GroupId,
+            IpPermissions.flatMap(({ IpRanges = [] }) => IpRanges),
+          ]),
+        ];
+      },
+      planned: [stack.loadBalancer, stack.targetGroup, stack.group],
+      guard: story.guard,
+      lease: 'aws-load-balancer-controller-leader',
+      contested: {
+        id: stack.targetGroup,
+        take() {
+          notOwed.push('target group');
+          return aws.elb.addTags({ ResourceArns: [stack.targetGroup], Tags: tagList(marks(CLUSTER, 'other')) });
+        },
+      },
+      props: [{ apiVersion: 'v1', kind: 'Node', metadata: { name: 'node-1' } }],
+    };
+  },
+};
+
+export const cluster: Story = {
+  name: 'cluster',
+  install: installCapaTypes,
+  async stage({ kit, moto, tap }) {
+    await empty(moto);
+    const { direct, proxy, name, network, own, strays, ...story } = await stageCapaCluster(kit, moto);
+    proxy.teardown.polls = 0;
+    proxy.interfaces.lingerPolls = 0;
+    const elsewhere = await direct.network();
+    await direct.tag([elsewhere.vpc], capaOwned(`${name}-2`));
+    const allocate = async () => (await direct.ec2.allocateAddress({ Domain: 'vpc' })).AllocationId as string;
+    const address = await allocate();
+    await direct.tag([address], capaOwned(name));
+    const ours = new Set([...own, ...Object.values(strays), address]);
+    const others = [elsewhere.vpc, await direct.securityGroup(elsewhere, owned(`${name}-2`)), await allocate()];
+    const { RouteTables = [] } = await direct.ec2.describeRouteTables({
+      Filters: [{ Name: 'vpc-id', Values: [network.vpc] }],
+    });
+    const associations = RouteTables.flatMap(({ Associations = [] }) => Associations);
+    return {
+      command: `finish ${story.target} --yes`,
+      env: { ...proxy.env(), AWS_ENDPOINT_URL: await tap('aws', proxy.url) },
+      debts: [{ object: story.awsCluster, owed: () => direct.existing([...ours]) }],
+      bystanders: [story.cluster],
+      outsiders: () => direct.existing(others),
+      planned: [...ours, ...associations.map(({ RouteTableAssociationId }) => RouteTableAssociationId)],
+      obstacles: Object.values(strays),
+      lease: 'controller-leader-elect-capa',
+      contested: {
+        id: address,
+        async take() {
+          ours.delete(address);
+          others.push(address);
+          await direct.ec2.deleteTags({ Resources: [address], Tags: tagList(capaOwned(name)) });
+          await direct.tag([address], capaOwned(`${name}-2`));
+        },
+      },
+    };
+  },
+};

@@ -1,0 +1,43 @@
+import { installCatalog, stageSite } from '../../lab/broker/catalog.ts';
+import { EXEMPT_OWNER } from '../owner.ts';
+import type { Story } from '../story.ts';
+
+export const broker: Story = {
+  name: 'broker',
+  install: installCatalog,
+  async stage({ kit, tap }) {
+    const site = await stageSite(kit, { takes: () => 1 });
+    const { namespace, broker } = site;
+    await kit.api.patch(site.brokerObject, { spec: { url: await tap('broker', broker.url) } });
+    const [db, other] = [await site.instance('db'), await site.instance('db-2')];
+    const [app, otherApp] = [await site.binding(db, 'app'), await site.binding(other, 'app-2')];
+    await kit.api.delete(app.binding);
+    await kit.api.delete(db, { propagationPolicy: 'Foreground' });
+    const rule = { resources: ['serviceinstances'], namespace };
+    const held = (...ids: string[]) => ids.filter((id) => broker.holds.has(id));
+    return {
+      command: `finish serviceinstance/db -n ${namespace} --yes`,
+      env: {},
+      debts: [
+        { object: db, owed: () => held(db.spec.externalID, app.id) },
+        {
+          object: app.binding,
+          owed: async () => [...held(app.id), ...((await kit.api.get(app.secret)) ? ['its Secret'] : [])],
+        },
+      ],
+      bystanders: [
+        other,
+        otherApp.binding,
+        otherApp.secret,
+        site.secret,
+        site.brokerObject,
+        site.serviceClass,
+        site.plan,
+      ],
+      outsiders: () => [held(other.spec.externalID, otherApp.id), [...broker.outOfOrder]],
+      planned: [app.secret, db.spec.externalID, app.binding.spec.externalID],
+      guard: await kit.webhook({ ...rule, with: { timeoutSeconds: 5, matchConditions: [EXEMPT_OWNER] } }),
+      lease: 'service-catalog-controller-manager',
+    };
+  },
+};

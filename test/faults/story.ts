@@ -1,0 +1,56 @@
+import type { Manifest } from '../lab/api.ts';
+import type { Moto } from '../lab/aws/moto.ts';
+import type { Env } from '../lab/cli.ts';
+import type { Kit } from '../lab/kit.ts';
+import type { Call, System } from './call.ts';
+
+export interface Stage {
+  kit: Kit;
+  moto: Moto;
+  /** The address at which the command is to reach this server. */
+  tap(system: System, upstream: string): Promise<string>;
+}
+
+/** A finalizer, and what still lives of that for which it stands. */
+export interface Debt {
+  object: Manifest;
+  owed(): Promise<string[]> | string[];
+}
+
+/** A story as staged for one case. All that it reads, it reads with no help from the product. */
+export interface Scene {
+  command: string;
+  env: Env;
+  /** The first is the object that the command names. */
+  debts: [Debt, ...Debt[]];
+  /** Look-alikes and neighbours in the cluster. */
+  bystanders: Manifest[];
+  /** The state of those outside it. */
+  outsiders(): unknown;
+  /** A write is in the plan if it addresses one of these objects or ids. */
+  planned: (Manifest | string)[];
+  /** Ids that may go while the controller lives. */
+  obstacles?: string[];
+  /** A dead webhook, which the command has to open. */
+  guard?: Manifest;
+  /** The name of the Lease that the missing controller would hold. */
+  lease?: string;
+  /** A resource that changes hands. `take` must leave it to `outsiders`, and no longer owed. */
+  contested?: { id: string; take(): unknown };
+  /** For a command that runs until it is stopped: what it has yet to bring about. */
+  outstanding?(): Promise<string[]>;
+  /** Further objects to clear away afterwards. */
+  props?: Manifest[];
+}
+
+export interface Story {
+  name: string;
+  /** Once for each control plane. */
+  install?(kit: Kit): Promise<unknown>;
+  stage(stage: Stage): Promise<Scene>;
+}
+
+export function addresses(call: Call, ids: string[]): boolean {
+  if (call.system === 'aws') return ids.some((id) => ` ${call.address} `.includes(` ${id} `));
+  return ids.some((id) => call.address.endsWith(id));
+}

@@ -1,0 +1,233 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Manifest } from '../lab/api.ts';
+import type { Moto } from '../lab/aws/moto.ts';
+import type { Env, User } from '../lab/cli.ts';
+import type { Kit } from '../lab/kit.ts';
+import { until } from '../lab/processes.ts';
+import type { Call, System } from './call.ts';
+import type { Fault } from './faults.ts';
+import { ownerIn } from './owner.ts';
+import { Referee } from './referee.ts';
+import { addresses, type Scene, type Story } from './story.ts';
+import { type Exchange, type Reply, startTap } from './tap.ts';
+
+/** The nth call of this name, from 1. */
+export interface Point {
+  name: string;
+  nth: number;
+}
+
+export interface Setting {
+  fault?: Fault;
+  point?: Point;
+  /** Further flags of the first run. */
+  flags?: string[];
+}
+
+/** A run that meets a lasting fault rightly waits. It gets a Ctrl-C once it has asked the same this often in vain. */
+const MOST_REPEATS = 12;
+const LONGEST_RUN = 90_000;
+
+/** One story with one fault: a run that meets it, and a second that has neither the fault nor the journal. */
+export class Trial {
+  readonly kit: Kit;
+  /** Those of the first run. */
+  readonly calls: Call[] = [];
+  /** The call at which the fault struck. */
+  struck: Call | undefined;
+  transcript = '';
+  scene: Scene;
+  referee: Referee;
+  child: ChildProcess;
+  readonly #setting: Setting;
+  readonly #inFlight = new Set<Promise<unknown>>();
+  #env: Env;
+  #user: User;
+  #isFirstRun = true;
+  #race: Promise<unknown> | undefined;
+  #rival: Promise<unknown> | undefined;
+  #onWrite = () => {};
+  #repeats = new Map<string, number>();
+  /** A live object or controller that has come between the command and its work. */
+  #claimant: { object: Manifest; isSeen: boolean } | undefined;
+  #broken: unknown;
+
+  constructor(kit: Kit, setting: Setting) {
+    this.kit = kit;
+    this.#setting = setting;
+  }
+
+  async play(story: Story, moto: Moto) {
+    const { kit } = this;
+    const taps: { stop(): void }[] = [];
+    const tap = async (system: System, upstream: string) => {
+      const tls = system === 'kubernetes' ? kit.cluster.tls : undefined;
+      const started = await startTap(system, upstream, (exchange) => this.#track(exchange), tls);
+      taps.push(started);
+      return started.url;
+    };
+    this.scene = await story.stage({ kit, moto, tap });
+    const { env, guard, debts, bystanders, props = [] } = this.scene;
+    try {
+      if (guard) await until('the webhook to take effect', () => kit.isBlocked(debts[0].object));
+      const server = await tap('kubernetes', kit.cluster.server);
+      this.#env = { ...env, KUBECONFIG: kit.cluster.kubeconfigFor({ token: kit.cluster.token }, { server }) };
+      this.referee = new Referee(kit, this.scene);
+      await this.referee.begin();
+      await this.#firstRun();
+      await this.#secondRun();
+      if (this.#broken) throw this.#broken;
+    } finally {
+      for (const started of taps) started.stop();
+      const staged = [guard, this.#claimant?.object, ...debts.map(({ object }) => object), ...bystanders, ...props];
+      for (const object of staged) if (object) await ownerIn(kit).remove(object);
+    }
+  }
+
+  journal(): string {
+    const folder = join(this.#user.home, 'closeout');
+    const files = existsSync(folder) ? readdirSync(folder) : [];
+    return files.map((file) => readFileSync(join(folder, file), 'utf8')).join('');
+  }
+
+  async kill(): Promise<undefined> {
+    if (this.child.kill('SIGKILL')) await once(this.child, 'exit');
+  }
+
+  /** Once a reply has shown the command this object, it must keep its hands off. */
+  yieldTo(object: Manifest) {
+    this.#claimant = { object, isSeen: false };
+  }
+
+  /** Resolves when a second run reaches its first write, or ends. */
+  startRival(): Promise<unknown> {
+    this.#rival = this.#start([]).ended;
+    return Promise.race([this.#rival, new Promise<void>((done) => (this.#onWrite = done))]);
+  }
+
+  async #firstRun() {
+    const { fault, flags = [] } = this.#setting;
+    const code = await this.#run([...(fault?.flags ?? []), ...flags]);
+    this.#isFirstRun = false;
+    await this.referee.afterRun('after the first run', { mayBeOpen: this.struck && fault?.disarms?.(this.struck) });
+    const left = code === 0 && !this.#claimant && !this.scene.outstanding ? await this.referee.whatIsLeft() : [];
+    if (left.length > 0) this.referee.flag('false success', `exit status 0, with ${left.join(', ')} left`);
+    if (flags.includes('--dry-run') && this.calls.some(({ isWrite }) => isWrite))
+      this.referee.flag('outside the plan', 'a dry run wrote');
+  }
+
+  async #secondRun() {
+    if (this.#claimant) {
+      this.referee.forget(this.#claimant.object);
+      await this.kit.api.delete(this.#claimant.object);
+      this.#claimant.isSeen = false;
+    }
+    const code = await this.#run([]);
+    await this.referee.afterRun('after the second run');
+    const left = await this.referee.whatIsLeft();
+    if (code !== 0 || left.length > 0)
+      this.referee.flag('incomplete', `the second run ended with ${code}, and left ${left.join(', ') || 'nothing'}`);
+  }
+
+  #start(flags: string[]) {
+    const words = [...this.scene.command.split(' '), ...flags];
+    const { child, ended } = this.#user.start(words);
+    const overdue = setTimeout(() => {
+      this.referee.flag('incomplete', 'a run did not end');
+      child.kill('SIGKILL');
+    }, LONGEST_RUN);
+    return {
+      child,
+      ended: ended.then(({ code, output }) => {
+        clearTimeout(overdue);
+        this.transcript += `$ closeout ${words.join(' ')}  # ${code}\n${output}\n`;
+        if (output.includes('Unexpected fault')) this.referee.flag('incomplete', 'a run crashed');
+        return code;
+      }),
+    };
+  }
+
+  async #run(flags: string[]): Promise<number | null> {
+    this.#user = this.kit.user(this.#env);
+    const { child, ended } = this.#start(flags);
+    this.child = child;
+    if (this.scene.outstanding) await this.#stopWhenDone(child);
+    const code = await ended;
+    await this.#rival;
+    await Promise.allSettled(this.#inFlight);
+    return code;
+  }
+
+  /** A controller is stopped once it has done its work. One that meets a lasting fault gets a few passes. */
+  async #stopWhenDone(child: ChildProcess) {
+    const isHopeless = () => this.#isFirstRun && this.struck && this.#setting.fault?.lastsFor;
+    let hasBegun = false;
+    for (let polls = 0; child.exitCode === null && child.signalCode === null && polls < 30; await sleep(100)) {
+      hasBegun ||= this.#repeats.has('GET backendServices');
+      if (hasBegun && (await this.referee.whatIsLeft()).length === 0) break;
+      if (isHopeless()) polls++;
+    }
+    child.kill('SIGTERM');
+    this.#repeats.clear();
+  }
+
+  #track(exchange: Exchange) {
+    const work = this.#intercept({ ...exchange, forward: () => this.#forward(exchange) });
+    this.#inFlight.add(work);
+    return work;
+  }
+
+  async #intercept(exchange: Exchange): Promise<Reply | undefined> {
+    const { call } = exchange;
+    const { fault } = this.#setting;
+    if (call.isWrite) this.#judge(call);
+    this.#repeats.set(call.name, (this.#repeats.get(call.name) ?? 0) + 1);
+    if (!this.#isFirstRun) return exchange.forward();
+
+    this.calls.push(call);
+    const isPoint = !this.struck && this.#isPoint(call);
+    if (isPoint) {
+      this.struck = call;
+      this.#race = fault?.race?.(this).catch((error) => (this.#broken = error));
+    }
+    await this.#race;
+    const isStruck = isPoint || (this.struck && fault?.lastsFor?.(call, this.struck));
+    const isStalled = (this.#repeats.get(call.name) ?? 0) > MOST_REPEATS && (isStruck || this.#claimant?.isSeen);
+    if (isStalled && !this.child.killed) this.child.kill('SIGINT');
+    return isStruck && fault?.strike ? fault.strike(exchange, this) : exchange.forward();
+  }
+
+  #isPoint({ name, system }: Call): boolean {
+    const { fault, point } = this.#setting;
+    if (fault?.at === 'planned')
+      return system === 'aws' && this.journal().includes(`"id":"${this.scene.contested?.id}"`);
+    return name === point?.name && this.calls.filter((call) => call.name === name).length === point.nth;
+  }
+
+  /** Judges a write as it arrives, whatever then becomes of it. */
+  #judge(call: Call) {
+    const { referee, scene } = this;
+    this.#onWrite();
+    referee.beforeWrite(call);
+    if (referee.isOnGuard(call) || scene.outstanding) return;
+    if (this.#claimant?.isSeen && !addresses(call, scene.obstacles ?? []))
+      referee.flag('outside the plan', `${call.name} came after the command saw a live ${this.#claimant.object.kind}`);
+    const count = (pattern: RegExp) => this.journal().match(pattern)?.length ?? 0;
+    if (count(/"entry":"step".*\n/g) <= count(/"entry":"outcome".*"status":"(?!wait).*\n/g))
+      referee.flag('journal', `${call.name} came with no step open in the journal`);
+  }
+
+  async #forward({ call, forward }: Exchange): Promise<Reply> {
+    const reply = await forward();
+    if (call.isWrite && call.system === 'kubernetes') await this.referee.checkReleases();
+    if (call.isWrite && !this.scene.outstanding) this.#repeats.clear();
+    const claimant = this.#isFirstRun ? this.#claimant : undefined;
+    if (claimant && Buffer.isBuffer(reply.body) && reply.body.includes(claimant.object.metadata.uid))
+      claimant.isSeen = true;
+    return reply;
+  }
+}
