@@ -11,7 +11,16 @@ const SEED = process.env.FAULT_SEED ?? '1';
 const SAMPLE: Record<keyof typeof STORIES, string[]> = {
   ingress: ['killed after', 'Ctrl-C', 'webhook edited', 'tags change', 'two runs'],
   cluster: ['lost reply'],
-  detach: ['killed before', '429', 'timeout', 'denied', 'truncated', 'full disk', 'created again', 'controller returns'],
+  detach: [
+    'killed before',
+    '429',
+    'timeout',
+    'denied',
+    'truncated',
+    'full disk',
+    'created again',
+    'controller returns',
+  ],
   drift: ['500'],
   broker: ['expired token', 'webhook put back'],
 };

@@ -39,6 +39,8 @@ export interface Scene {
   contested?: { id: string; take(): unknown };
   /** For a command that runs until it is stopped: what it has yet to bring about. */
   outstanding?(): Promise<string[]>;
+  /** Flags for what only the first object recorded, which are needed once someone has destroyed it. */
+  recorded?: string[];
   /** Further objects to clear away afterwards. */
   props?: Manifest[];
 }

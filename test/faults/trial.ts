@@ -126,7 +126,8 @@ export class Trial {
       await this.kit.api.delete(this.#claimant.object);
       this.#claimant.isSeen = false;
     }
-    const code = await this.#run([]);
+    const isReplaced = this.#claimant?.object.kind === this.scene.debts[0].object.kind;
+    const code = await this.#run(isReplaced ? (this.scene.recorded ?? []) : []);
     await this.referee.afterRun('after the second run');
     const left = await this.referee.whatIsLeft();
     if (code !== 0 || left.length > 0)

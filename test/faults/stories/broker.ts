@@ -37,6 +37,7 @@ export const broker: Story = {
       outsiders: () => [held(other.spec.externalID, otherApp.id), [...broker.outOfOrder]],
       planned: [app.secret, db.spec.externalID, app.binding.spec.externalID],
       guard: await kit.webhook({ ...rule, with: { timeoutSeconds: 5, matchConditions: [EXEMPT_OWNER] } }),
+      recorded: [`--broker-name=${site.name}`],
       lease: 'service-catalog-controller-manager',
     };
   },
