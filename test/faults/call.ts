@@ -11,6 +11,7 @@ export interface Call {
   isWrite: boolean;
   /** The path, or for AWS the parameters, by which to tell what it addresses. */
   address: string;
+  body: string;
 }
 
 function kubernetesCall(method: string, url: URL, body: string) {
@@ -29,11 +30,11 @@ export function callFrom(system: System, request: IncomingMessage, body: string)
   const { method = '' } = request;
   const url = new URL(request.url ?? '', 'http://127.0.0.1');
   const address = url.pathname;
-  if (system === 'kubernetes') return { system, address, ...kubernetesCall(method, url, body) };
+  if (system === 'kubernetes') return { system, address, body, ...kubernetesCall(method, url, body) };
   if (system === 'aws') {
     const { service, action, isWrite, params } = parseCall(request, body);
-    return { system, name: `${action} (${service})`, isWrite, address: Object.values(params).join(' ') };
+    return { system, body, name: `${action} (${service})`, isWrite, address: Object.values(params).join(' ') };
   }
   const parts = /aggregated|backendServices|networkEndpointGroups|operations|catalog|service_\w+|last_operation/g;
-  return { system, name: `${method} ${address.match(parts)?.join('/')}`, isWrite: method !== 'GET', address };
+  return { system, body, name: `${method} ${address.match(parts)?.join('/')}`, isWrite: method !== 'GET', address };
 }

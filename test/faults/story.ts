@@ -29,8 +29,8 @@ export interface Scene {
   outsiders(): unknown;
   /** A write is in the plan if it addresses one of these objects or ids. */
   planned: (Manifest | string)[];
-  /** Ids that may go while the controller lives. */
-  obstacles?: string[];
+  /** Whether a write only clears the controller's way, and so may go ahead while that lives. */
+  isClearing?(call: Call): boolean;
   /** A dead webhook, which the command has to open. */
   guard?: Manifest;
   /** The name of the Lease that the missing controller would hold. */
@@ -39,8 +39,8 @@ export interface Scene {
   contested?: { id: string; take(): unknown };
   /** For a command that runs until it is stopped: what it has yet to bring about. */
   outstanding?(): Promise<string[]>;
-  /** Flags for what only the first object recorded, which are needed once someone has destroyed it. */
-  recorded?: string[];
+  /** The flags that a second run rightly asks for, if its only evidence has gone. */
+  lostEvidence?(isReplaced: boolean): Promise<string[]>;
   /** Further objects to clear away afterwards. */
   props?: Manifest[];
 }

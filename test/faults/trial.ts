@@ -12,7 +12,7 @@ import type { Call, System } from './call.ts';
 import type { Fault } from './faults.ts';
 import { ownerIn } from './owner.ts';
 import { Referee } from './referee.ts';
-import { addresses, type Scene, type Story } from './story.ts';
+import type { Scene, Story } from './story.ts';
 import { type Exchange, type Reply, startTap } from './tap.ts';
 
 /** The nth call of this name, from 1. */
@@ -127,7 +127,7 @@ export class Trial {
       this.#claimant.isSeen = false;
     }
     const isReplaced = this.#claimant?.object.kind === this.scene.debts[0].object.kind;
-    const code = await this.#run(isReplaced ? (this.scene.recorded ?? []) : []);
+    const code = await this.#run((await this.scene.lostEvidence?.(isReplaced)) ?? []);
     await this.referee.afterRun('after the second run');
     const left = await this.referee.whatIsLeft();
     if (code !== 0 || left.length > 0)
@@ -215,7 +215,7 @@ export class Trial {
     this.#onWrite();
     referee.beforeWrite(call);
     if (referee.isOnGuard(call) || scene.outstanding) return;
-    if (this.#claimant?.isSeen && !addresses(call, scene.obstacles ?? []))
+    if (this.#claimant?.isSeen && !(this.#claimant.object.kind === 'Lease' && scene.isClearing?.(call)))
       referee.flag('outside the plan', `${call.name} came after the command saw a live ${this.#claimant.object.kind}`);
     const count = (pattern: RegExp) => this.journal().match(pattern)?.length ?? 0;
     if (count(/"entry":"step".*\n/g) <= count(/"entry":"outcome".*"status":"(?!wait).*\n/g))

@@ -1,10 +1,11 @@
 import { installCapaTypes, stageCapaCluster } from '../../lab/aws/capa-story.ts';
+import { ACCOUNT } from '../../lab/aws/clients.ts';
 import { capaOwned } from '../../lab/aws/cluster-story.ts';
 import { owned, tagList } from '../../lab/aws/kit.ts';
 import type { Moto } from '../../lab/aws/moto.ts';
 import { CLUSTER, stageIngress, stageSite } from '../../lab/ingress-story.ts';
 import { EXEMPT_OWNER } from '../owner.ts';
-import type { Story } from '../story.ts';
+import { addresses, type Story } from '../story.ts';
 
 /** So that the thousandth case lists no more than the first. */
 const empty = (moto: Moto) => fetch(`${moto.url}/moto-api/reset`, { method: 'POST' });
@@ -43,6 +44,8 @@ export const ingress: Story = {
         ];
       },
       planned: [stack.loadBalancer, stack.targetGroup, stack.group],
+      // The nodes' rule pins the security group.
+      isClearing: (call) => addresses(call, [stack.nodeGroup]),
       guard: story.guard,
       lease: 'aws-load-balancer-controller-leader',
       contested: {
@@ -83,8 +86,9 @@ export const cluster: Story = {
       bystanders: [story.cluster],
       outsiders: () => direct.existing(others),
       planned: [...ours, ...associations.map(({ RouteTableAssociationId }) => RouteTableAssociationId)],
-      obstacles: Object.values(strays),
+      isClearing: (call) => addresses(call, Object.values(strays)),
       lease: 'controller-leader-elect-capa',
+      lostEvidence: async () => ((await direct.existing([network.vpc])).length > 0 ? [] : [`--aws-account=${ACCOUNT}`]),
       contested: {
         id: address,
         async take() {

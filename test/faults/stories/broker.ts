@@ -1,4 +1,5 @@
 import { installCatalog, stageSite } from '../../lab/broker/catalog.ts';
+import { PLAN, SERVICE } from '../../lab/broker/server.ts';
 import { EXEMPT_OWNER } from '../owner.ts';
 import type { Story } from '../story.ts';
 
@@ -15,6 +16,12 @@ export const broker: Story = {
     await kit.api.delete(db, { propagationPolicy: 'Foreground' });
     const rule = { resources: ['serviceinstances'], namespace };
     const held = (...ids: string[]) => ids.filter((id) => broker.holds.has(id));
+    const record = [
+      `--broker-name=${site.name}`,
+      `--broker-instance-id=${db.spec.externalID}`,
+      `--broker-service-id=${SERVICE}`,
+      `--broker-plan-id=${PLAN}`,
+    ];
     return {
       command: `finish serviceinstance/db -n ${namespace} --yes`,
       env: {},
@@ -37,7 +44,9 @@ export const broker: Story = {
       outsiders: () => [held(other.spec.externalID, otherApp.id), [...broker.outOfOrder]],
       planned: [app.secret, db.spec.externalID, app.binding.spec.externalID],
       guard: await kit.webhook({ ...rule, with: { timeoutSeconds: 5, matchConditions: [EXEMPT_OWNER] } }),
-      recorded: [`--broker-name=${site.name}`],
+      lostEvidence: async (isReplaced) => (isReplaced ? record : []),
+      // That finalizer is the garbage collector's.
+      isClearing: ({ body }) => body.includes('"foregroundDeletion"'),
       lease: 'service-catalog-controller-manager',
     };
   },
