@@ -10,14 +10,19 @@ export function age(milliseconds: number): string {
   return hours % 24 && days < 8 ? `${days}d${hours % 24}h` : `${days}d`;
 }
 
+/** `toLocaleString` would load the locale data, which takes longer than a small scan's diagnosis. */
+export function grouped(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 export function counted(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+  return `${grouped(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 /** The first few names, and how many were left out. */
 export function some(names: readonly string[], most = 3): string {
   const shown = names.slice(0, most).join(', ');
-  return names.length > most ? `${shown} and ${(names.length - most).toLocaleString('en-US')} more` : shown;
+  return names.length > most ? `${shown} and ${grouped(names.length - most)} more` : shown;
 }
 
 export function messageOf(error: unknown): string {

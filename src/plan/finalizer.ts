@@ -34,7 +34,7 @@ function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined,
   const takeOver: ConsentRequest = {
     flag: 'takeOver',
     name: finalizer,
-    risk: `closeout does the cleanup in place of ${name}`,
+    risk: `the cleanup is done in place of ${name}`,
   };
   const refusal: Refusal = {
     object,

@@ -1,3 +1,4 @@
+import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import type { Effect, Forecast } from '../model/forecast.ts';
@@ -30,6 +31,15 @@ function blindSpots({ mayBreakOthers }: Forecast, { unseen, unread }: Diagnosis,
   return [{ reason, consent: { flag: 'abandon', name: UNSEEN, risk: 'something unseen may hang or break' } }];
 }
 
+function alreadyHanging({ hangs }: Forecast): string[] {
+  const names = unique(hangs.filter(({ byOrder }) => !byOrder).map(({ cause }) => placedLabel(cause.object)));
+  return names.length > 0
+    ? [
+        `In any order, ${some(names)} will hang and have to be finished, which may add steps or questions. \`check\` says why.`,
+      ]
+    : [];
+}
+
 /** What is said about a deletion as a whole. */
 function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Remedy {
   const { effects, waves, hangs } = forecast;
@@ -48,9 +58,12 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
   const reclaiming = refusals.length === 0 && waves[0]?.objects.length === 0 ? volumes : [];
   return {
     refusals,
-    warnings: effects
-      .filter(({ kind }) => kind !== 'breakage')
-      .map(({ summary, objects }) => `Note: ${summary}: ${some(objects.map(placedLabel))}.`),
+    warnings: [
+      ...alreadyHanging(forecast),
+      ...effects
+        .filter(({ kind }) => kind !== 'breakage')
+        .map(({ summary, objects }) => `Note: ${summary}: ${some(objects.map(placedLabel))}.`),
+    ],
     waits: reclaiming.map((object) => ({
       object,
       reason: 'it is left to its provisioner, which deletes the disk too',

@@ -89,7 +89,7 @@ function earlyWaves(view: View, doomed: Doomed): Wave[] {
       awaited.flatMap((object) => (lineOf(object).slice(1).some(isDeleting) ? [object] : topsOf(object))),
       ({ uid }) => uid,
     );
-    return { reason: 'while what their cleanup needs is still there', objects, awaited };
+    return { reason: 'what has a cleanup, before what that needs', objects, awaited };
   });
 }
 

@@ -3,7 +3,7 @@ import { awaited, type Diagnosis } from '../../model/diagnosis.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
-import { counted, some } from '../../model/words.ts';
+import { counted, grouped, some } from '../../model/words.ts';
 import { findingsOf } from '../groups.ts';
 import { stepGroups } from '../plan.ts';
 import { summaryOf } from '../wording.ts';
@@ -59,7 +59,7 @@ export function objectsNode(objects: [KubeObject, ...KubeObject[]]): Pick<Cluste
           )
         : '';
   return {
-    title: objects.length > 1 ? `${objects.length.toLocaleString('en-US')} × ${first.kind}` : label(first),
+    title: objects.length > 1 ? `${grouped(objects.length)} × ${first.kind}` : label(first),
     detail: place,
     weight: objects.length,
   };
