@@ -1,5 +1,5 @@
 import type { Option } from 'commander';
-import type { Environment } from '../kube/kubeconfig.ts';
+import type { Environment } from '../kube/connection/kubeconfig.ts';
 import { unique } from '../model/collections.ts';
 import { normalise, type Word } from './argv.ts';
 import { COMMANDS } from './definitions.ts';

@@ -31,8 +31,8 @@ export function checkSelectors({ arguments: words, flags }: Request): void {
 
 async function targetsInFiles({ flags, io }: Request, { discovery, defaultNamespace }: Session): Promise<Target[]> {
   const [{ readDocuments }, { objectsIn }] = await Promise.all([
-    import('../kube/read-files.ts'),
-    import('../kube/dump-objects.ts'),
+    import('../kube/files/read-files.ts'),
+    import('../kube/files/dump-objects.ts'),
   ]);
   const documents = [];
   for (const path of flags.filename ?? []) documents.push(...(await readDocuments(path, io.stdin)));

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { loadKubeconfig } from '../kube/kubeconfig.ts';
+import { loadKubeconfig } from '../kube/connection/kubeconfig.ts';
 import { Failure } from '../model/failure.ts';
 import type { DiagnosisOutput, FleetOutput } from '../model/output.ts';
 import { messageOf } from '../model/words.ts';

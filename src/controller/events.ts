@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
+import type { Transport } from '../kube/connection/transport.ts';
 import { collectionPath } from '../kube/paths.ts';
 import { isSuccess } from '../kube/replies.ts';
-import type { Transport } from '../kube/transport.ts';
 import type { Ref } from '../model/ref.ts';
 import { messageOf } from '../model/words.ts';
 

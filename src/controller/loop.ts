@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
+import type { Transport } from '../kube/connection/transport.ts';
 import type { Mirror, MirrorOptions } from '../kube/mirror.ts';
-import type { Transport } from '../kube/transport.ts';
 import type { Events } from './events.ts';
 import type { LeaseName, Term } from './lease.ts';
 import type { ControllerOptions } from './options.ts';

@@ -1,4 +1,4 @@
-import type { ConnectionOptions } from '../kube/connection.ts';
+import type { ConnectionOptions } from '../kube/connection/connection.ts';
 import type { ProviderOptions } from '../model/external.ts';
 import type { NegOptions } from './loops/neg/options.ts';
 import type { PipelineOptions } from './loops/pipeline/options.ts';

@@ -3,7 +3,7 @@ import { type Fact, joinListings, known, type Listing, type Unseen } from '../mo
 import { at, objects, text, texts } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { splitTypeName, type Target, TYPES } from '../model/ref.ts';
-import { backendOf } from './backend.ts';
+import { backendOf } from './admission/backend.ts';
 import type { View } from './view.ts';
 
 /** A type whose converter is dead. Objects can still be read at the version in which they are stored. */

@@ -6,9 +6,9 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { argumentsFor, placedLabel } from '../model/ref.ts';
 import { selects } from '../model/selector.ts';
 import { some } from '../model/words.ts';
+import { hasEnded } from './controllers/workloads.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
 import type { View } from './view.ts';
-import { hasEnded } from './workloads.ts';
 
 const KARPENTER = 'karpenter.sh/termination';
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';

@@ -9,13 +9,13 @@ import { text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { some } from '../model/words.ts';
 import { appliesTo, rowsFor } from './catalog/index.ts';
-import { complaintsAbout } from './complaints.ts';
-import { statusOf } from './controller-status.ts';
-import { dependenciesOf, missing, missingAmong } from './dependencies.ts';
+import { complaintsAbout } from './controllers/complaints.ts';
+import { statusOf } from './controllers/controller-status.ts';
+import { dependenciesOf, missing, missingAmong } from './controllers/dependencies.ts';
+import { type Inference, inferController } from './controllers/inferred-controller.ts';
 import { explainDrain } from './drain.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
 import { holdersOf, inUse, isInTerminatingNamespace } from './holders.ts';
-import { type Inference, inferController } from './inferred-controller.ts';
 import type { View } from './view.ts';
 
 const CODES: Record<ControllerStatus['state'], ControllerCause['code']> = {

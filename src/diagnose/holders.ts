@@ -6,9 +6,9 @@ import { at, text, values } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
 import { some } from '../model/words.ts';
+import { hasEnded } from './controllers/workloads.ts';
 import { isLosingItsOwners } from './owners.ts';
 import type { View } from './view.ts';
-import { hasEnded } from './workloads.ts';
 
 function valuesAt(object: KubeObject, field: string): string[] {
   return values(object.body, field).map(String);

@@ -4,7 +4,7 @@ import { admissionRejection } from '../model/change.ts';
 import { text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { rowsFor } from './catalog/index.ts';
-import { statusOf } from './controller-status.ts';
+import { statusOf } from './controllers/controller-status.ts';
 import { apiServiceCause, storageCause } from './unreadable.ts';
 import type { View } from './view.ts';
 

@@ -4,7 +4,7 @@ import type { Finding } from '../model/diagnosis.ts';
 import { texts } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { counted } from '../model/words.ts';
-import { mayBeGuarded } from './admission.ts';
+import { mayBeGuarded } from './admission/admission.ts';
 import { conversionCause } from './conversion.ts';
 import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
 import { explainFinalizer } from './finalizer.ts';

@@ -1,8 +1,8 @@
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { type Opening, openingsOn } from '../model/opening.ts';
 import { type Ref, TYPES } from '../model/ref.ts';
+import { webhooksOf } from './admission/webhooks.ts';
 import type { View } from './view.ts';
-import { webhooksOf } from './webhooks.ts';
 
 const NAMESPACE_DELETION_TIME = 30_000;
 

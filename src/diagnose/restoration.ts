@@ -3,7 +3,7 @@ import { known } from '../model/fact.ts';
 import { objects } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isDeleting } from '../model/object.ts';
-import { obstaclesTo } from './admission.ts';
+import { obstaclesTo } from './admission/admission.ts';
 import { ownerOf } from './owners.ts';
 import type { View } from './view.ts';
 

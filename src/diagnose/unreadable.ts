@@ -3,7 +3,7 @@ import { known, type Unseen } from '../model/fact.ts';
 import { at, text } from '../model/json.ts';
 import { condition, type KubeObject } from '../model/object.ts';
 import { splitApiVersion, TYPES } from '../model/ref.ts';
-import { backendOf } from './backend.ts';
+import { backendOf } from './admission/backend.ts';
 import { conversionCause } from './conversion.ts';
 import type { View } from './view.ts';
 

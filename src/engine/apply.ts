@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { statusOf } from '../diagnose/controller-status.ts';
+import { statusOf } from '../diagnose/controllers/controller-status.ts';
 import { perform } from '../kube/write.ts';
 import type { Controller } from '../model/finalizer.ts';
 import { Snapshot } from '../model/snapshot.ts';

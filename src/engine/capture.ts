@@ -1,6 +1,6 @@
+import { WORKLOAD_TYPES } from '../diagnose/controllers/workloads.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
 import type { DiagnoseOptions } from '../diagnose/view.ts';
-import { WORKLOAD_TYPES } from '../diagnose/workloads.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
 import { TYPES } from '../model/ref.ts';

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { decodeText } from '../kube/documents.ts';
-import { readNamedFile } from '../kube/kubeconfig.ts';
+import { readNamedFile } from '../kube/connection/kubeconfig.ts';
+import { decodeText } from '../kube/files/documents.ts';
 import { Failure } from '../model/failure.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { count, parseJson } from '../model/json.ts';

@@ -3,7 +3,7 @@ import { closeSync, fdatasync, ftruncateSync, mkdirSync, openSync, writeFileSync
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Environment } from '../kube/kubeconfig.ts';
+import type { Environment } from '../kube/connection/kubeconfig.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import { Failure } from '../model/failure.ts';
 import type { RunHeader, StepRecord } from '../model/journal-record.ts';

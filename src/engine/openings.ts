@@ -1,5 +1,5 @@
 import { newcomersIn } from '../diagnose/missing-namespace.ts';
-import { closeGuard, inspectGuard, openGuard } from '../kube/guards.ts';
+import { closeGuard, inspectGuard, openGuard } from '../kube/guards/guards.ts';
 import { perform } from '../kube/write.ts';
 import type { Verdict } from '../model/change.ts';
 import { describeGuard } from '../model/describe.ts';

@@ -1,9 +1,9 @@
-import { type ConnectionOptions, resolveConnection } from '../kube/connection.ts';
+import { type ConnectionOptions, resolveConnection } from '../kube/connection/connection.ts';
+import type { Environment } from '../kube/connection/kubeconfig.ts';
+import { Transport } from '../kube/connection/transport.ts';
 import { discover } from '../kube/discovery.ts';
-import type { Environment } from '../kube/kubeconfig.ts';
 import { type LiveOptions, LiveSource } from '../kube/live-source.ts';
 import { resolveType } from '../kube/resolve-type.ts';
-import { Transport } from '../kube/transport.ts';
 import type { ProviderOptions } from '../model/external.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Saved } from '../model/saved.ts';
@@ -42,7 +42,7 @@ export async function catalogOf(
   env: Environment,
 ): Promise<FinalizerEntry[]> {
   const path = catalog ?? env.CLOSEOUT_CATALOG;
-  return path ? (await import('../kube/catalog-file.ts')).readCatalog(path) : [];
+  return path ? (await import('../kube/files/catalog-file.ts')).readCatalog(path) : [];
 }
 
 /** A group that does not answer has no types to resolve, so it is excluded by its own name. */
@@ -66,7 +66,7 @@ export async function inSession<T>(
   const { env, signal } = surroundings;
   const catalog = await catalogOf(options, env);
   if (options.from !== undefined) {
-    const { readSaved } = await import('../kube/read-files.ts');
+    const { readSaved } = await import('../kube/files/read-files.ts');
     const saved = await interruptible(readSaved(options.from, surroundings.stdin), signal);
     return work({
       world: { ...savedWorld(saved), catalog },

@@ -1,6 +1,6 @@
+import type { Transport } from '../kube/connection/transport.ts';
+import { SavedSource } from '../kube/files/saved-source.ts';
 import type { LiveSource } from '../kube/live-source.ts';
-import { SavedSource } from '../kube/saved-source.ts';
-import type { Transport } from '../kube/transport.ts';
 import { ownerKey, type ProviderName } from '../model/external.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Provider, ProviderContext } from '../model/provider.ts';

@@ -3,9 +3,9 @@ import { Failure } from '../model/failure.ts';
 import { type JsonObject, objects, text, texts } from '../model/json.ts';
 import { type ResourceType, splitApiVersion, typeName } from '../model/ref.ts';
 import type { Discovery } from '../model/snapshot.ts';
+import type { Transport } from './connection/transport.ts';
 import { groupVersionPath } from './paths.ts';
 import { gapFrom } from './replies.ts';
-import type { Transport } from './transport.ts';
 
 const ACCEPT = ['v2', 'v2beta1']
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)

@@ -4,10 +4,10 @@ import { at, text } from '../model/json.ts';
 import type { ListQuery } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ResourceType } from '../model/ref.ts';
+import type { Transport } from './connection/transport.ts';
 import { parseMetadata, parseObject } from './parse-object.ts';
 import { collectionPath } from './paths.ts';
 import { gapFrom } from './replies.ts';
-import type { Transport } from './transport.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 /** Inside a JSON string the quotes would be escaped, so this can only stand between two items. */

@@ -6,12 +6,12 @@ import type { Answers, ListQuery, ObjectQuery, SurveyQuery } from '../model/need
 import { type ResourceType, splitApiVersion, splitTypeName, type TypeName } from '../model/ref.ts';
 import type { Discovery } from '../model/snapshot.ts';
 import type { ClusterIdentity, ClusterSource } from '../model/source.ts';
+import type { Transport } from './connection/transport.ts';
 import { discover } from './discovery.ts';
 import { type ListOptions, listObjects } from './list.ts';
 import { parseObject } from './parse-object.ts';
 import { isPathSegment, objectPath } from './paths.ts';
 import { gapFrom, isNotFound } from './replies.ts';
-import type { Transport } from './transport.ts';
 import { perform } from './write.ts';
 
 /** The same objects as core Events, under a second name. */

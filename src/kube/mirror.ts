@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { at, text } from '../model/json.ts';
 import type { TypeName } from '../model/ref.ts';
 import { messageOf } from '../model/words.ts';
+import type { Reply, Transport } from './connection/transport.ts';
 import { collectionPath } from './paths.ts';
-import type { Reply, Transport } from './transport.ts';
 
 const LONGEST_PAUSE = 15_000;
 

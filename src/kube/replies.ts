@@ -2,7 +2,7 @@ import { admissionRejection, type Rejection } from '../model/change.ts';
 import type { Unseen } from '../model/fact.ts';
 import { objects, text } from '../model/json.ts';
 import type { Target } from '../model/ref.ts';
-import type { Reply } from './transport.ts';
+import type { Reply } from './connection/transport.ts';
 
 export function isSuccess(reply: Reply): boolean {
   return reply.status >= 200 && reply.status < 300;

@@ -1,9 +1,9 @@
 import type { Change } from '../model/change.ts';
 import { at, text, texts } from '../model/json.ts';
 import { splitApiVersion, TYPES } from '../model/ref.ts';
+import type { Reply, Transport } from './connection/transport.ts';
 import { objectPath } from './paths.ts';
 import { isSuccess, rejectionFrom } from './replies.ts';
-import type { Reply, Transport } from './transport.ts';
 
 /** Groups whose own controller released its finalizer through `/status`. Elsewhere that would dodge a guard. */
 const GROUPS = ['servicecatalog.k8s.io'];

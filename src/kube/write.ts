@@ -1,10 +1,10 @@
 import type { Change, Verdict } from '../model/change.ts';
 import { isObject, type JsonObject, type PatchOperation, text, texts } from '../model/json.ts';
 import type { Ref } from '../model/ref.ts';
+import type { Reply, Request, Transport } from './connection/transport.ts';
 import { collectionPath, objectPath } from './paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from './replies.ts';
 import { needsStatusRoute } from './status-route.ts';
-import type { Reply, Request, Transport } from './transport.ts';
 
 const MAX_ATTEMPTS = 4;
 

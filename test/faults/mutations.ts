@@ -25,7 +25,7 @@ const MUTATIONS: Mutation[] = [
   },
   {
     rule: "2: a controller's Lease is ignored",
-    edit: ['diagnose/controller-status.ts', 'leases.some(isHeld)', 'false'],
+    edit: ['diagnose/controllers/controller-status.ts', 'leases.some(isHeld)', 'false'],
     ...{ story: 'detach', fault: 'controller returns', at: 'PATCH backendServices', caughtBy: 'outside the plan' },
   },
   {

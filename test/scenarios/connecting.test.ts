@@ -5,8 +5,8 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { type ConnectionOptions, resolveConnection } from '../../src/kube/connection.ts';
-import { Transport } from '../../src/kube/transport.ts';
+import { type ConnectionOptions, resolveConnection } from '../../src/kube/connection/connection.ts';
+import { Transport } from '../../src/kube/connection/transport.ts';
 import { describeLive } from '../lab/live.ts';
 import { listen, scratchFolder, until } from '../lab/processes.ts';
 

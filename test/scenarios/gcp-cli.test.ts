@@ -1,8 +1,8 @@
 import { beforeAll, it } from 'vitest';
 import { liveWorld } from '../../src/engine/world.ts';
-import { resolveConnection } from '../../src/kube/connection.ts';
+import { resolveConnection } from '../../src/kube/connection/connection.ts';
+import { Transport } from '../../src/kube/connection/transport.ts';
 import { LiveSource } from '../../src/kube/live-source.ts';
-import { Transport } from '../../src/kube/transport.ts';
 import { MACHINE } from '../../src/model/external.ts';
 import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
 import {

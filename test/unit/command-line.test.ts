@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseDuration } from '../../src/cli/flags.ts';
-import { proxyFromEnvironment } from '../../src/kube/agent.ts';
+import { proxyFromEnvironment } from '../../src/kube/connection/agent.ts';
 import { shell } from '../../src/report/commands.ts';
 import { render } from '../../src/report/lines.ts';
 import { User } from '../lab/cli.ts';

@@ -3,9 +3,9 @@ import { expect, it } from 'vitest';
 import { observe } from '../../src/engine/observe.ts';
 import { pinned } from '../../src/engine/pinning.ts';
 import { savedWorld } from '../../src/engine/world.ts';
-import { dumpFrom } from '../../src/kube/dump-objects.ts';
-import { redacted } from '../../src/kube/redaction.ts';
-import { decodeSnapshot } from '../../src/kube/snapshot-file.ts';
+import { dumpFrom } from '../../src/kube/files/dump-objects.ts';
+import { redacted } from '../../src/kube/files/redaction.ts';
+import { decodeSnapshot } from '../../src/kube/files/snapshot-file.ts';
 import { plan } from '../../src/plan/plan.ts';
 
 const OPTIONS = { dryRuns: true, providers: true };

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { observe } from '../../src/engine/observe.ts';
 import { savedWorld } from '../../src/engine/world.ts';
-import { dumpFrom } from '../../src/kube/dump-objects.ts';
+import { dumpFrom } from '../../src/kube/files/dump-objects.ts';
 import { ownerKey } from '../../src/model/external.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { diagnosisJson } from '../../src/report/json.ts';

@@ -1,7 +1,7 @@
 import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { capture } from '../../engine/capture.ts';
 import { interruptible } from '../../engine/interruptible.ts';
-import { encodeSnapshot } from '../../kube/snapshot-file.ts';
+import { encodeSnapshot } from '../../kube/files/snapshot-file.ts';
 import { Failure } from '../../model/failure.ts';
 import { counted, messageOf } from '../../model/words.ts';
 import { closeout, commandLine, shell } from '../../report/commands.ts';

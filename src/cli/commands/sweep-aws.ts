@@ -1,9 +1,9 @@
 import { interruptible } from '../../engine/interruptible.ts';
 import { cloudWorld } from '../../engine/world.ts';
-import { resolveConnection } from '../../kube/connection.ts';
-import { loadKubeconfig } from '../../kube/kubeconfig.ts';
+import { resolveConnection } from '../../kube/connection/connection.ts';
+import { loadKubeconfig } from '../../kube/connection/kubeconfig.ts';
+import { Transport } from '../../kube/connection/transport.ts';
 import { LiveSource } from '../../kube/live-source.ts';
-import { Transport } from '../../kube/transport.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { Failure } from '../../model/failure.ts';
 import type { ClusterSweep } from '../../model/options/aws.ts';

@@ -1,10 +1,10 @@
 import type { Finding } from '../../model/diagnosis.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { obstaclesTo } from '../admission.ts';
+import { obstaclesTo } from '../admission/admission.ts';
+import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import type { View } from '../view.ts';
-import { WORKLOAD_TYPES } from '../workloads.ts';
 import { breakagesOf } from './breakages.ts';
 import { doomedBy, existing } from './doomed.ts';
 import { hangsOf } from './hangs.ts';

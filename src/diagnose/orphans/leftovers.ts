@@ -4,13 +4,13 @@ import type { Orphan } from '../../model/forecast.ts';
 import { objects, text } from '../../model/json.ts';
 import type { KubeObject, OwnerReference } from '../../model/object.ts';
 import { splitApiVersion } from '../../model/ref.ts';
-import { webhookRemoval } from '../admission.ts';
-import { backendOf } from '../backend.ts';
+import { webhookRemoval } from '../admission/admission.ts';
+import { backendOf } from '../admission/backend.ts';
+import { serviceUsers } from '../admission/service-users.ts';
+import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { helmRecords, releaseOf } from '../helm.ts';
-import { serviceUsers } from '../service-users.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
-import { WORKLOAD_TYPES } from '../workloads.ts';
 
 /** `unsure` is why it cannot be deleted even by name. */
 export type Leftover = Omit<Orphan, 'spared'> & { unsure?: string | undefined };

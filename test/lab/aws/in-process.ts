@@ -1,9 +1,9 @@
 import { converge } from '../../../src/engine/converge.ts';
 import { fileSink, Journal, newRunId } from '../../../src/engine/journal.ts';
 import { liveWorld, type World } from '../../../src/engine/world.ts';
-import { resolveConnection } from '../../../src/kube/connection.ts';
+import { resolveConnection } from '../../../src/kube/connection/connection.ts';
+import { Transport } from '../../../src/kube/connection/transport.ts';
 import { LiveSource } from '../../../src/kube/live-source.ts';
-import { Transport } from '../../../src/kube/transport.ts';
 import type { Inventory, OrphanSweep } from '../../../src/model/external.ts';
 import type { Fact } from '../../../src/model/fact.ts';
 import type { Manifest } from '../api.ts';

@@ -1,0 +1,154 @@
+import type { Advice } from '../../model/advice.ts';
+import type { Cause, DeniedCause, WebhookCause } from '../../model/cause.ts';
+import type { Change, Rejection } from '../../model/change.ts';
+import type { Finding } from '../../model/diagnosis.ts';
+import { at, objects } from '../../model/json.ts';
+import { argumentsFor, label } from '../../model/ref.ts';
+import { missingNamespaceCause } from '../missing-namespace.ts';
+import type { View } from '../view.ts';
+import { backendOf } from './backend.ts';
+import { dryRun } from './dry-runs.ts';
+import { invalidCause } from './invalid.ts';
+import { failsClosed, isConditional, type Webhook, webhooksFor, webhooksOf } from './webhooks.ts';
+
+type Failed = Extract<Rejection, { kind: 'webhook-failed' }>;
+type Denied = Extract<Rejection, { kind: 'denied' }>;
+
+export type Obstacles = Pick<Finding, 'causes' | 'rejections'>;
+
+function finalizerOf(change: Change): string | undefined {
+  return 'finalizer' in change ? change.finalizer : undefined;
+}
+
+/** The whole configuration can go only if all its webhooks are dead. */
+export function webhookRemoval(view: View, { guard, name }: Pick<Webhook, 'guard' | 'name'>): Advice {
+  const purpose = 'Remove the dead webhook for good';
+  const webhooks = objects(guard.body, 'webhooks[]');
+  const others = webhooks.filter((spec) => spec.name !== name);
+  if (others.every((spec) => backendOf(view, at(spec, 'clientConfig.service')).state === 'uninstalled')) {
+    return { purpose, command: ['kubectl', 'delete', label(guard)] };
+  }
+  const patch = JSON.stringify({ webhooks: [{ name, $patch: 'delete' }] });
+  return { purpose, command: ['kubectl', 'patch', label(guard), '-p', patch] };
+}
+
+function unreachable(view: View, change: Change, webhook: Webhook, failure: Failed | undefined): WebhookCause {
+  const backend = backendOf(view, at(webhook.spec, 'clientConfig.service'));
+  const dead = backend.state === 'uninstalled' || failure?.answered404 === true;
+  const answer = failure?.answered404
+    ? ['its server answers 404']
+    : failure && backend.state !== 'uninstalled'
+      ? [failure.message]
+      : [];
+  const isSure = failure !== undefined || (backend.state !== 'unseen' && !isConditional(webhook));
+  return {
+    code: 'webhook-unreachable',
+    object: change.object,
+    finalizer: finalizerOf(change),
+    blocks: change.op,
+    guard: webhook.guard,
+    webhook: webhook.name,
+    dead,
+    evidence: [...answer, ...backend.evidence],
+    advice: dead ? [webhookRemoval(view, webhook)] : [],
+    unconfirmed: isSure
+      ? undefined
+      : {
+          purpose: 'To confirm, try the webhook',
+          command: ['kubectl', 'annotate', ...argumentsFor(change.object), 'probe=1', '--dry-run=server'],
+        },
+  };
+}
+
+export function denied(view: View, change: Change, rejection: Denied): DeniedCause {
+  const { by, name, binding, message } = rejection;
+  const guard =
+    by === 'webhook' ? webhooksOf(view).webhooks.find((webhook) => webhook.name === name)?.guard : undefined;
+  const policy = [
+    `validatingadmissionpolicy/${name}`,
+    ...(binding ? [`validatingadmissionpolicybinding/${binding}`] : []),
+  ];
+  const toRead =
+    by === 'policy'
+      ? policy
+      : guard
+        ? [label(guard)]
+        : ['validatingwebhookconfigurations,mutatingwebhookconfigurations'];
+  return {
+    code: 'admission-denied',
+    object: change.object,
+    finalizer: finalizerOf(change),
+    blocks: change.op,
+    by,
+    name,
+    guard,
+    evidence: [message],
+    advice: [
+      { purpose: 'Meet the rule, or have its owner change it', command: ['kubectl', 'get', ...toRead, '-o', 'yaml'] },
+    ],
+  };
+}
+
+/** A dry run names only the first webhook that fails, so the others are judged by their backends. */
+function unreachableWebhooks(view: View, change: Change, failure: Failed | undefined): Cause[] {
+  const isSaved = view.snapshot.freshness === 'saved';
+  const blocking = webhooksFor(view, change).filter(failsClosed);
+  const stateOf = ({ spec }: Webhook): string => backendOf(view, at(spec, 'clientConfig.service')).state;
+  // Two configurations can use one name, and a healthy namesake is not to be blamed.
+  const namesakes = blocking.filter(({ name }) => name === failure?.webhook);
+  const suspects = namesakes.filter((webhook) => stateOf(webhook) !== 'installed');
+  const blamed = suspects.length > 0 ? suspects : namesakes;
+  const isBlameShared = blamed.length > 1 && failure?.answered404;
+  return blocking.flatMap((webhook) => {
+    if (failure && blamed.includes(webhook))
+      return unreachable(view, change, webhook, isBlameShared ? { ...failure, answered404: false } : failure);
+    const state = stateOf(webhook);
+    const isBroken = state === 'uninstalled' || state === 'down' || (state === 'unseen' && isSaved && !failure);
+    return isBroken && (isSaved || !isConditional(webhook)) ? unreachable(view, change, webhook, undefined) : [];
+  });
+}
+
+/** What would keep a change from going through. */
+export function obstaclesTo(view: View, change: Change, alwaysProbe = false): Obstacles {
+  const { verdict, isOwn } = dryRun(view, change, alwaysProbe);
+  // Asked for at once, so that the answers come in the same round as the dry run.
+  webhooksOf(view);
+  if (verdict?.kind === 'accepted' || verdict?.kind === 'gone') return { causes: [], rejections: [] };
+
+  const causes = unreachableWebhooks(view, change, verdict?.kind === 'webhook-failed' ? verdict : undefined);
+  if (verdict?.kind === 'namespace-missing' && change.op !== 'create') {
+    return { causes: [missingNamespaceCause(view, change.object, finalizerOf(change)), ...causes], rejections: [] };
+  }
+  if (!verdict || !isOwn) return { causes, rejections: [] };
+  if (verdict.kind === 'denied') return { causes: [...causes, denied(view, change, verdict)], rejections: [] };
+  if (verdict.kind === 'invalid' && change.op !== 'create')
+    return { causes: [...causes, invalidCause(view, change, verdict)], rejections: [] };
+  if (verdict.kind === 'webhook-failed') {
+    if (causes.some((cause) => 'webhook' in cause && cause.webhook === verdict.webhook))
+      return { causes, rejections: [] };
+    const unlisted: Cause = {
+      code: 'webhook-unreachable',
+      object: change.object,
+      finalizer: finalizerOf(change),
+      blocks: change.op,
+      guard: undefined,
+      webhook: verdict.webhook,
+      dead: false,
+      evidence: [verdict.message],
+    };
+    return { causes: [...causes, unlisted], rejections: [] };
+  }
+  const reason = verdict.kind === 'forbidden' ? 'forbidden' : 'failed';
+  view.gaps.add({ resource: `dry run of ${change.object.type}`, reason, detail: verdict.message });
+  return { causes, rejections: [{ change, rejection: verdict }] };
+}
+
+/** False if no webhook or policy could refuse the change, which spares a dry run. */
+export function mayBeGuarded(view: View, change: Change): boolean {
+  const policies = view.list({
+    type: 'validatingadmissionpolicybindings.admissionregistration.k8s.io',
+    metadataOnly: true,
+  });
+  const isUnseen = [...policies.gaps, ...webhooksOf(view).gaps].some(({ reason }) => reason !== 'pending');
+  return isUnseen || policies.items.length > 0 || webhooksFor(view, change).length > 0;
+}

@@ -1,0 +1,45 @@
+import { text, textMap } from '../../model/json.ts';
+import { isConditionTrue, type KubeObject } from '../../model/object.ts';
+import { selects } from '../../model/selector.ts';
+import { fullName, hasEnded, podLabels, replicasOf, workloadsIn } from '../controllers/workloads.ts';
+import type { View } from '../view.ts';
+
+export interface Backend {
+  /** `installed` says nothing of whether it works. */
+  state: 'uninstalled' | 'down' | 'installed' | 'unseen';
+  evidence: string[];
+  /** The Service, and the workloads and pods behind it. */
+  parts?: KubeObject[];
+}
+
+function backendAt(view: View, namespace: string, name: string): Backend {
+  const title = `Service ${namespace}/${name}`;
+  const service = view.object({ type: 'services', namespace, name });
+  if (service.state === 'absent') return { state: 'uninstalled', evidence: [`${title} does not exist`] };
+  if (service.state === 'unknown') return { state: 'unseen', evidence: [`${title} was not seen`] };
+
+  const selector = { matchLabels: textMap(service.value.body, 'spec.selector') };
+  if (Object.keys(selector.matchLabels).length === 0)
+    return { state: 'installed', evidence: [], parts: [service.value] };
+  const [allWorkloads, allPods] = [workloadsIn(view, namespace), view.list({ type: 'pods', namespace })];
+  const workloads = allWorkloads.items.filter((workload) => selects(selector, podLabels(workload)));
+  const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
+  if (
+    pods.some((pod) => isConditionTrue(pod, 'Ready')) ||
+    workloads.some((workload) => replicasOf(workload).ready > 0)
+  ) {
+    return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
+  }
+  const behind = workloads[0] ?? pods[0];
+  if (behind) return { state: 'down', evidence: [`${title} is backed by ${fullName(behind)}, which is not ready`] };
+  if (allWorkloads.gaps.length + allPods.gaps.length > 0)
+    return { state: 'unseen', evidence: [`what backs ${title} was not seen`] };
+  return { state: 'uninstalled', evidence: [`${title} is left, with no workload or pod behind it`] };
+}
+
+/** What stands behind the Service that a webhook, APIService or converter names. One with a URL counts as installed. */
+export function backendOf(view: View, serviceReference: unknown): Backend {
+  const [namespace, name] = [text(serviceReference, 'namespace'), text(serviceReference, 'name')];
+  if (!namespace || !name) return { state: 'installed', evidence: [] };
+  return view.once(`backend|${namespace}/${name}`, () => backendAt(view, namespace, name));
+}

@@ -1,0 +1,66 @@
+import type { InvalidCause } from '../../model/cause.ts';
+import type { Change, Rejection } from '../../model/change.ts';
+import { known } from '../../model/fact.ts';
+import type { PatchOperation } from '../../model/json.ts';
+import { argumentsFor, label, splitApiVersion, TYPES } from '../../model/ref.ts';
+import type { View } from '../view.ts';
+import { candidateMends } from './mends.ts';
+import { relaxationFor, schemaOf } from './schema.ts';
+import { webhooksFor } from './webhooks.ts';
+
+function workingMend(
+  view: View,
+  change: Extract<Change, { op: 'release' }>,
+  candidates: PatchOperation[][],
+): PatchOperation[] | undefined {
+  // One at a time, since the first usually works. A dead webhook comes after validation, so meeting one means that it passed.
+  for (const mend of candidates) {
+    const fact = view.probe({ ...change, mend });
+    if (fact.state === 'unknown' && fact.gap.reason === 'pending') return undefined;
+    if (['accepted', 'webhook-failed'].includes(known(fact)?.kind ?? '')) return mend;
+  }
+  return undefined;
+}
+
+/** Validation refuses the update, whatever it changes. */
+export function invalidCause(
+  view: View,
+  change: Change,
+  rejection: Extract<Rejection, { kind: 'invalid' }>,
+): InvalidCause {
+  const { object } = change;
+  // The server adds this note beside the real complaints.
+  const fields = rejection.fields.filter(({ message }) => !message.includes('some validation rules were not checked'));
+  const crd = object.apiVersion.includes('.') ? known(view.object({ type: TYPES.crds, name: object.type })) : undefined;
+  const schema = crd && schemaOf(crd, object);
+  // A built-in object was valid when it was stored. If its spec now differs, a mutating webhook is changing it.
+  const isChanged = !crd && fields.some(({ message }) => /may not (change|add|remove)|immutable/.test(message));
+  const mutators = isChanged
+    ? webhooksFor(view, change).filter(({ guard }) => guard.type === TYPES.mutatingWebhooks)
+    : [];
+  const relaxations = fields.map((invalid) => relaxationFor(schema, object, invalid));
+  return {
+    code: 'object-invalid',
+    object,
+    finalizer: 'finalizer' in change ? change.finalizer : undefined,
+    mutators: mutators.map(({ name }) => name),
+    mend:
+      change.op === 'release' && mutators.length === 0 && (crd || !object.apiVersion.includes('.'))
+        ? workingMend(view, change, candidateMends(object, schema, fields))
+        : undefined,
+    relax:
+      crd && fields.length > 0 && relaxations.every((edit) => edit !== undefined)
+        ? { crd, bypass: { via: 'schema', version: splitApiVersion(object.apiVersion).version, edits: relaxations } }
+        : undefined,
+    evidence: fields
+      .slice(0, 3)
+      .map(({ field, message }) => `${field === '<nil>' ? '' : `${field}: `}${message.split('\n')[0]}`),
+    advice:
+      mutators.length > 0
+        ? mutators.map(({ guard, name }) => ({
+            purpose: `Limit webhook ${name} to CREATE`,
+            command: ['kubectl', 'edit', label(guard)],
+          }))
+        : [{ purpose: 'Make the object valid', command: ['kubectl', 'edit', ...argumentsFor(object)] }],
+  };
+}

@@ -1,0 +1,106 @@
+import type { Cause } from '../../model/cause.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { known } from '../../model/fact.ts';
+import type { DependencyRule, FinalizerEntry } from '../../model/finalizer.ts';
+import { isObject, text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { splitTypeName, type Target, targetKey } from '../../model/ref.ts';
+import { isPending, type View } from '../view.ts';
+
+const MAX_DEPTH = 6;
+
+/** Conventions that many operators share. */
+const USUAL: DependencyRule[] = [
+  { type: 'serviceaccounts', field: 'spec.serviceAccountName' },
+  { type: 'gatewayclasses.gateway.networking.k8s.io', field: 'spec.gatewayClassName' },
+];
+
+/** An object that a cleanup reads. */
+export interface Dependency extends Target {
+  /** What names it. */
+  namedBy: string;
+}
+
+function secretsIn(value: unknown, path: string, namespace: string | undefined, depth: number): Dependency[] {
+  if (depth > MAX_DEPTH || !isObject(value)) return [];
+  const name = /secret(key)?ref$/i.test(path) && value.optional !== true ? text(value, 'name') : undefined;
+  const home = text(value, 'namespace') ?? namespace;
+  if (name && home) return [{ type: 'secrets', namespace: home, name, namedBy: path }];
+  return Object.entries(value).flatMap(([key, child]) => secretsIn(child, `${path}.${key}`, namespace, depth + 1));
+}
+
+/** Crossplane keeps it in the resource's own API group, or in one that this ends with. */
+function providerConfigOf(view: View, object: KubeObject): Dependency[] {
+  const name = text(object.body, 'spec.providerConfigRef.name');
+  if (!name) return [];
+  const parts = splitTypeName(object.type).group.split('.');
+  const kind = text(object.body, 'spec.providerConfigRef.kind') ?? 'ProviderConfig';
+  const type = parts.map((_, index) => view.typeOfKind(parts.slice(index).join('.'), kind)).find(Boolean);
+  if (!type) return [];
+  const config = {
+    type: type.name,
+    namespace: type.namespaced ? object.namespace : undefined,
+    name,
+    namedBy: 'spec.providerConfigRef',
+  };
+  const spec = known(view.object(config))?.body?.spec;
+  return [config, ...secretsIn(spec, `${kind} ${name}: spec`, config.namespace, 0)];
+}
+
+export function byRule(
+  view: View,
+  object: KubeObject,
+  { type, field, namespaceField, anyNamespace }: DependencyRule,
+): Dependency[] {
+  const name = text(object.body, field);
+  if (!name) return [];
+  const isNamespaced = view.type(type)?.namespaced ?? true;
+  const namespace = isNamespaced
+    ? ((namespaceField && text(object.body, namespaceField)) ?? object.namespace)
+    : undefined;
+  if (!anyNamespace) return isNamespaced && !namespace ? [] : [{ type, namespace, name, namedBy: field }];
+  const { items, gaps } = view.list({ type, metadataOnly: true });
+  return isPending(gaps)
+    ? []
+    : [{ type, namespace: items.find((found) => found.name === name)?.namespace ?? namespace, name, namedBy: field }];
+}
+
+/** What a finalizer's cleanup needs: by the catalog, and for a custom resource by the usual names of fields. */
+export function dependenciesOf(view: View, object: KubeObject, entry: FinalizerEntry | undefined): Dependency[] {
+  if (entry?.class === 'guard' || entry?.class === 'bookkeeping') return [];
+  const isCustom = splitTypeName(object.type).group.includes('.');
+  const rules = [...(entry?.needs ?? []), ...(isCustom ? USUAL : [])];
+  const secrets = isCustom
+    ? [...secretsIn(object.body?.spec, 'spec', object.namespace, 0), ...providerConfigOf(view, object)]
+    : [];
+  return uniqueBy([...rules.flatMap((rule) => byRule(view, object, rule)), ...secrets], targetKey);
+}
+
+export function describeDependency(view: View, { type, namespace, name }: Target): string {
+  return `${view.type(type)?.kind ?? type} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+export function missing(object: KubeObject, finalizer: string | undefined, what: string, evidence: string[]): Cause {
+  const advice = [{ purpose: `Create ${what} again, in another namespace if its own is terminating` }];
+  return {
+    code: 'dependency-missing',
+    object,
+    finalizer,
+    problem: `${what} is gone, and the cleanup needs it`,
+    evidence,
+    advice,
+  };
+}
+
+export function missingAmong(
+  view: View,
+  object: KubeObject,
+  finalizer: string | undefined,
+  dependencies: Dependency[],
+): Cause[] {
+  return dependencies
+    .filter((dependency) => view.object(dependency).state === 'absent')
+    .map((dependency) =>
+      missing(object, finalizer, describeDependency(view, dependency), [`it is named by ${dependency.namedBy}`]),
+    );
+}

@@ -1,0 +1,70 @@
+import * as z from 'zod';
+import { Failure } from '../../model/failure.ts';
+import type { FinalizerEntry } from '../../model/finalizer.ts';
+import { count } from '../../model/json.ts';
+import { readNamedFile } from '../connection/kubeconfig.ts';
+import { decodeText, parseDocuments } from './documents.ts';
+
+const word = z.string().min(1);
+const words = z.array(word);
+const values = z.record(word, z.union([z.string(), z.number(), z.boolean()]).transform(String));
+
+// Strict, because a mistyped key could silently drop the condition that makes a release safe.
+const Row = z.strictObject({
+  finalizers: z.array(word.refine((pattern) => /[^*./]/.test(pattern), 'this would match every finalizer')).min(1),
+  types: words.optional(),
+  when: values.optional(),
+  controller: z
+    .strictObject({
+      name: word,
+      runs: z.enum(['in-cluster', 'anywhere']).default('anywhere'),
+      workloads: words.default([]),
+      leases: words.default([]),
+    })
+    .refine(({ workloads, leases }) => workloads.length + leases.length > 0, 'give its workloads or its leases')
+    .optional(),
+  class: z.enum(['guard', 'external', 'in-cluster', 'bookkeeping']),
+  loses: word,
+  remedy: word.default('Bring its controller back.'),
+  heldBy: z
+    .array(
+      z.strictObject({
+        type: word,
+        field: word.optional(),
+        equals: word.optional(),
+        where: values.optional(),
+        anyNamespace: z.boolean().optional(),
+      }),
+    )
+    .min(1)
+    .optional(),
+  needs: z
+    .array(
+      z.strictObject({
+        type: word,
+        field: word,
+        namespaceField: word.optional(),
+        anyNamespace: z.boolean().optional(),
+      }),
+    )
+    .optional(),
+  revivalDeletes: word.optional(),
+});
+const File = z.strictObject({ formatVersion: z.literal(1), finalizers: z.array(Row) });
+
+/** Reads a user's own rows for the catalog. */
+export function readCatalog(path: string): FinalizerEntry[] {
+  const nextStep = 'Compare it with examples/finalizers.yaml.';
+  const documents = parseDocuments(decodeText(readNamedFile(path, 'catalog')), path, nextStep);
+  if (documents.length === 0) throw new Failure(`${path} is empty.`, nextStep);
+  return documents.flatMap(({ value }) => {
+    if ((count(value, 'formatVersion') ?? 0) > 1)
+      throw new Failure(`${path} is for a newer closeout.`, 'Upgrade closeout to read it.');
+    const { data, error } = File.safeParse(value);
+    if (data) return data.finalizers;
+    throw new Failure(
+      `${path}: ${error.issues[0]?.path.join('.') || 'the top level'}: ${error.issues[0]?.message}.`,
+      nextStep,
+    );
+  });
+}

@@ -1,0 +1,98 @@
+import { Failure } from '../../model/failure.ts';
+import { parseJson } from '../../model/json.ts';
+import { type Document, parseDocuments } from './documents.ts';
+
+export const SAVE_IT_AGAIN = 'Save it with: kubectl get TYPE -A -o json > FILE, or: kubectl closeout snapshot -f FILE';
+
+/** What a terminal leaves between the outputs of several commands. */
+const NOISE =
+  /^(\S*[$%>] (kubectl|oc|k) |\$ |PS .*> |No resources found|Warning: |Error from server|error: |[EWI]\d{4} \d\d:|Cluster info dumped|```)/;
+const TABLE_HEADER = /^(NAMESPACE|NAME|LAST SEEN)(\s[\sA-Z()/-]*)?$/;
+const DESCRIBE_OUTPUT = /^Name:\s{2,}\S/;
+const LOG_START = '==== START logs for';
+const LOG_END = '==== END logs for';
+
+interface Piece {
+  lines: string[];
+  firstLine: number;
+  /** The first line that is neither blank nor a comment. */
+  opening?: string;
+  /** The top-level YAML keys so far. */
+  keys: Set<string>;
+}
+
+function refuseIfForPeople(line: string, file: string, number: number): void {
+  const what = TABLE_HEADER.test(line) ? 'a table' : DESCRIBE_OUTPUT.test(line) ? 'the output of describe' : undefined;
+  if (what)
+    throw new Failure(`${file}, line ${number}: this is ${what}, which lacks what a diagnosis needs.`, SAVE_IT_AGAIN);
+}
+
+/** kubectl sorts its keys, so a key that comes a second time starts the next object. */
+function startsAnother({ lines, keys, opening: first }: Piece, line: string, key: string | undefined): boolean {
+  if (first === undefined) return false;
+  if (line[0] === '{') return true;
+  return (
+    key !== undefined && (keys.has(key) || (first[0] === '{' && lines.findLast(Boolean)?.trim().endsWith('}') === true))
+  );
+}
+
+/** Cuts text into documents where one command's output ends and the next begins, with or without `---`. */
+function pieces(source: string, file: string): Piece[] {
+  const found: Piece[] = [];
+  let current: Piece | undefined;
+  let isLog = false;
+  for (const [index, line] of source.split(/\r\n?|\n/).entries()) {
+    if (isLog || line.startsWith(LOG_START)) {
+      isLog = !line.includes(LOG_END);
+      continue;
+    }
+    const isTopLevel = /^\S/.test(line);
+    if (isTopLevel && (NOISE.test(line) || /^(---|\.\.\.)\s*(#.*)?$/.test(line))) {
+      current = undefined;
+      continue;
+    }
+    if (isTopLevel) refuseIfForPeople(line.trimEnd(), file, index + 1);
+    const key = isTopLevel ? /^([A-Za-z]+):(\s|$)/.exec(line)?.[1] : undefined;
+    if (!current && line.trim() === '') continue;
+    if (!current || (isTopLevel && startsAnother(current, line, key))) {
+      current = { lines: [], firstLine: index + 1, keys: new Set() };
+      found.push(current);
+    }
+    if (key) current.keys.add(key);
+    if (line.trim() !== '' && line[0] !== '#') current.opening ??= line;
+    current.lines.push(line);
+  }
+  return found;
+}
+
+/** JSON values that follow each other with no line break between them, as `kubectl get --raw` leaves them. */
+function adjoiningJson(source: string): unknown[] | undefined {
+  const values: unknown[] = [];
+  let [depth, start, isInString] = [0, 0, false];
+  for (let index = 0; index < source.length; index++) {
+    const character = source[index];
+    if (isInString) {
+      if (character === '\\') index++;
+      else if (character === '"') isInString = false;
+    } else if (character === '"') isInString = true;
+    else if (character === '{') depth++;
+    else if (character === '}' && --depth === 0) {
+      values.push(parseJson(source.slice(start, index + 1)));
+      start = index + 1;
+    }
+  }
+  return values.length > 0 && !values.includes(undefined) && source.slice(start).trim() === '' ? values : undefined;
+}
+
+/** The documents in whatever kubectl printed. */
+export function documentsIn(source: string, file: string): Document[] {
+  const whole = /^\s*[{[]/.test(source) ? parseJson(source) : undefined;
+  if (whole !== undefined) return [{ value: whole, line: 1 }];
+  return pieces(source, file).flatMap(({ lines, firstLine }) => {
+    const content = lines.join('\n');
+    const json = content.trimStart().startsWith('{') ? adjoiningJson(content) : undefined;
+    return (
+      json?.map((value) => ({ value, line: firstLine })) ?? parseDocuments(content, file, SAVE_IT_AGAIN, firstLine)
+    );
+  });
+}

@@ -1,0 +1,74 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { Failure } from '../../model/failure.ts';
+import { text } from '../../model/json.ts';
+import type { Saved } from '../../model/saved.ts';
+import { readNamedFile } from '../connection/kubeconfig.ts';
+import { decodeText } from './documents.ts';
+import { dumpFrom, type FileDocument } from './dump-objects.ts';
+import { documentsIn, SAVE_IT_AGAIN } from './dump-text.ts';
+
+/** Just under the longest string that Node can hold. */
+const MAX_BYTES = 500 * 1024 * 1024;
+
+function tooLarge(file: string): Failure {
+  return new Failure(
+    `${file} is larger than the limit of 500 MiB for one file.`,
+    'Save one file for each type or namespace, and name their folder.',
+  );
+}
+
+async function readStream(stream: AsyncIterable<Buffer>): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const part of stream) {
+    size += part.length;
+    if (size > MAX_BYTES) throw tooLarge('Standard input');
+    parts.push(part);
+  }
+  return Buffer.concat(parts);
+}
+
+/** Links to folders are not followed, so a loop of them is harmless. */
+function filesUnder(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith('.'))
+    .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      return entry.isDirectory() ? filesUnder(path) : /\.(json|ya?ml)$/i.test(entry.name) ? [path] : [];
+    });
+}
+
+function parse(bytes: Buffer, file: string): FileDocument[] {
+  const isArchive =
+    (bytes[0] === 0x1f && bytes[1] === 0x8b) || bytes.subarray(0, 4).toString('latin1') === 'PK\x03\x04';
+  if (isArchive) throw new Failure(`${file} is compressed.`, 'Unpack it first.');
+  return documentsIn(decodeText(bytes), file).map((document) => ({ ...document, file }));
+}
+
+/** The documents in a file, a folder, or for `-` standard input. */
+export async function readDocuments(path: string, stdin: AsyncIterable<Buffer>): Promise<FileDocument[]> {
+  const files = path !== '-' && statSync(path, { throwIfNoEntry: false })?.isDirectory() ? filesUnder(path) : [path];
+  const documents: FileDocument[][] = [];
+  for (const file of files) {
+    if (file !== '-' && (statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_BYTES) throw tooLarge(file);
+    documents.push(
+      file === '-' ? parse(await readStream(stdin), 'standard input') : parse(readNamedFile(file, 'file'), file),
+    );
+  }
+  if (documents.every((found) => found.length === 0)) {
+    throw new Failure(`${path === '-' ? 'Standard input' : path} holds no YAML or JSON.`, SAVE_IT_AGAIN);
+  }
+  return documents.flat();
+}
+
+/** Reads a snapshot, or whatever kubectl printed. */
+export async function readSaved(path: string, stdin: AsyncIterable<Buffer>): Promise<Saved> {
+  const documents = await readDocuments(path, stdin);
+  const snapshot = documents.find(({ value }) => text(value, 'kind') === 'CloseoutSnapshot');
+  if (!snapshot) return dumpFrom(documents, Date.now());
+  if (documents.length > 1)
+    throw new Failure(`${snapshot.file} is a snapshot, and cannot be mixed with other input.`, 'Name that file alone.');
+  return (await import('./snapshot-file.ts')).decodeSnapshot(snapshot.value, snapshot.file);
+}

@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from 'node:util';
+import { at, isObject, type JsonObject, objects, type PatchOperation, pointer, text } from '../../model/json.ts';
+import type { Bypass, Opening } from '../../model/opening.ts';
+import type { FieldPath } from './managed-fields.ts';
+import { schemaPatches } from './schema-patches.ts';
+
+/** How one opening is put on a guard and taken off, given the guard as it is now. */
+export interface BypassPatches {
+  /** Undefined if the guard no longer has the part to be opened. */
+  open: PatchOperation[] | undefined;
+  /** Empty if the opening is not there. */
+  close: PatchOperation[];
+}
+
+/** The field whose ownership the edit takes from its manager. A named condition takes none. */
+export function editedField(bypass: Bypass): FieldPath | undefined {
+  if (bypass.via === 'match-condition' || bypass.via === 'namespace') return undefined;
+  if (bypass.via === 'schema') return ['f:spec', 'f:versions'];
+  const field = bypass.via === 'selector' ? bypass.field : 'failurePolicy';
+  return ['f:webhooks', `k:${JSON.stringify({ name: bypass.webhook })}`, `f:${field}`];
+}
+
+/** Adds entries to a list, and removes just those that `isOurs` picks, and the list if nothing else is in it. */
+function listPatches(
+  path: string,
+  current: JsonObject[],
+  added: JsonObject[],
+  isOurs: (entry: JsonObject, index: number) => boolean,
+): BypassPatches {
+  const ours = current.flatMap((entry, index) => (isOurs(entry, index) ? [index] : [])).reverse();
+  const removed = ours.length > 0 && ours.length === current.length ? [path] : ours.map((index) => `${path}/${index}`);
+  return {
+    open:
+      current.length === 0
+        ? [{ op: 'add', path, value: added }]
+        : added.map((value) => ({ op: 'add', path: `${path}/-`, value })),
+    close: removed.map((entry) => ({ op: 'remove', path: entry })),
+  };
+}
+
+export function bypassPatches(guard: unknown, { id, bypass }: Pick<Opening, 'id' | 'bypass'>): BypassPatches {
+  if (bypass.via === 'namespace') return { open: undefined, close: [] };
+  if (bypass.via === 'schema') return schemaPatches(guard, bypass);
+  const webhooks = objects(guard, 'webhooks[]');
+  const index = webhooks.findIndex(({ name }) => name === bypass.webhook);
+  const webhook = webhooks[index];
+  if (!webhook) return { open: undefined, close: [] };
+  switch (bypass.via) {
+    case 'match-condition': {
+      const prefix = `closeout.dev/${id}.`;
+      const added = bypass.expressions.map((expression, n) => ({ name: `${prefix}${n}`, expression }));
+      const path = pointer('webhooks', index, 'matchConditions');
+      return listPatches(
+        path,
+        objects(webhook, 'matchConditions[]'),
+        added,
+        (entry) => text(entry, 'name')?.startsWith(prefix) === true,
+      );
+    }
+    case 'selector': {
+      const requirement = { key: bypass.key, operator: 'NotIn', values: bypass.values };
+      const current = objects(webhook, `${bypass.field}.matchExpressions[]`);
+      // Another run may have added the same requirement, and each takes away one.
+      const last = current.findLastIndex((entry) => isDeepStrictEqual(entry, requirement));
+      const path = pointer('webhooks', index, bypass.field);
+      const { open = [], close } = listPatches(
+        `${path}/matchExpressions`,
+        current,
+        [requirement],
+        (_, position) => position === last,
+      );
+      return { open: isObject(at(webhook, bypass.field)) ? open : [{ op: 'add', path, value: {} }, ...open], close };
+    }
+    case 'failure-policy': {
+      const set = (value: string): PatchOperation[] => [
+        { op: 'add', path: pointer('webhooks', index, 'failurePolicy'), value },
+      ];
+      return webhook.failurePolicy === 'Ignore'
+        ? { open: undefined, close: set('Fail') }
+        : { open: set('Ignore'), close: [] };
+    }
+  }
+}
