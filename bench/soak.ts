@@ -1,9 +1,12 @@
 // The report, finish and cluster-gc loops, under the chart's ServiceAccount, on a large cluster in which
 // objects are made and deleted all the time. Build first. npx tsx bench/soak.ts [MINUTES] [OBJECTS] [OWNED]
 import { readFileSync } from 'node:fs';
+import { createServer, request as forward } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { cached } from '../src/model/collections.ts';
 import type { Manifest } from '../test/lab/api.ts';
 import { installCapaTypes, stageCapaCluster } from '../test/lab/aws/capa-story.ts';
+import { REGION } from '../test/lab/aws/clients.ts';
 import { CLEANED_STACK } from '../test/lab/aws/kit.ts';
 import { startMoto } from '../test/lab/aws/moto.ts';
 import { AwsProxy } from '../test/lab/aws/proxy.ts';
@@ -11,6 +14,7 @@ import { startControlPlane } from '../test/lab/control-plane.ts';
 import { installChart, startController } from '../test/lab/gcp/controller.ts';
 import { FINALIZER, stageIngress, stageSite } from '../test/lab/ingress-story.ts';
 import { Kit, uniqueName } from '../test/lab/kit.ts';
+import { listen } from '../test/lab/processes.ts';
 import { findPrograms } from '../test/lab/programs.ts';
 import { buildLargeCluster } from './large-cluster.ts';
 
@@ -35,7 +39,19 @@ const chart = await installChart(
     .concat('resources[0].apiGroups={*}', 'resources[0].resources={*}')
     .map((value) => `loops.finish.${value}`),
 );
-const controller = await startController(kit, chart.words, { ...chart.env, ...(await AwsProxy.start(moto)).env() });
+// A proxy remembers what lingers in one region, and the controller calls several at once.
+const proxies = new Map<string, Promise<AwsProxy>>();
+const proxyFor = (region: string) => cached(proxies, region, () => AwsProxy.start(moto));
+const router = createServer(async (request, response) => {
+  const { method, headers, url } = request;
+  const proxy = await proxyFor(headers.authorization?.split('/')[2] ?? '');
+  const onward = forward(proxy.url + url, { method, headers }, (reply) =>
+    reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers)),
+  );
+  request.pipe(onward.on('error', () => response.destroy()));
+});
+const cloud = { ...(await proxyFor(REGION)).env(), AWS_ENDPOINT_URL: `http://127.0.0.1:${await listen(router)}` };
+const controller = await startController(kit, chart.words, { ...chart.env, ...cloud });
 const started = Date.now();
 console.log(`The soak starts at ${new Date().toISOString()}.`);
 
