@@ -13,6 +13,7 @@ import { complaintsAbout } from './controllers/complaints.ts';
 import { statusOf } from './controllers/controller-status.ts';
 import { dependenciesOf, missing, missingAmong } from './controllers/dependencies.ts';
 import { type Inference, inferController } from './controllers/inferred-controller.ts';
+import { workloadsIn } from './controllers/workloads.ts';
 import { explainDrain } from './drain.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
 import { holdersOf, inUse, isInTerminatingNamespace } from './holders.ts';
@@ -160,7 +161,7 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
     evidence: [...evidence, ...(status?.evidence ?? []), ...complaints, ...(isGone ? [] : obstaclesIn(inventory))],
     advice: waysOut(status, entry, debt),
     unconfirmed:
-      status?.state === 'unseen' || (!status && view.snapshot.freshness === 'saved')
+      status?.state === 'unseen' || (!status && workloadsIn(view).gaps.length > 0)
         ? LOOK_FOR_THE_CONTROLLER
         : undefined,
   };

@@ -12,6 +12,8 @@ export interface ControlPlaneOptions {
   /** As kube-controller-manager's `--controllers` takes them. */
   controllers?: string;
   apiServerFlags?: string[];
+  /** For the two Kubernetes servers. */
+  env?: Record<string, string>;
   controllerManagerFlags?: string[];
 }
 
@@ -118,13 +120,15 @@ export async function startControlPlane(programs: Programs, options: ControlPlan
   const etcd = await startDaemon(programs.etcd, etcdFlags, folder, async () => (await fetch(`${etcdUrl}/health`)).ok, {
     ETCD_UNSUPPORTED_ARCH: process.arch,
   });
-  const startApiServer = () => startDaemon(programs['kube-apiserver'], apiServerFlags, folder, answers('/readyz'));
+  const startApiServer = () =>
+    startDaemon(programs['kube-apiserver'], apiServerFlags, folder, answers('/readyz'), options.env);
   let apiServer: Daemon = await startApiServer();
   const controllerManager = await startDaemon(
     programs['kube-controller-manager'],
     controllerManagerFlags,
     folder,
     answers('/api/v1/namespaces/default/serviceaccounts/default'),
+    options.env,
   );
   const minorVersion = Number.parseInt((await api.must('GET', '/version')).minor, 10);
 

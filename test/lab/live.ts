@@ -17,6 +17,9 @@ interface LabOptions extends ControlPlaneOptions {
   cluster?: false;
 }
 
+/** The suite is bound by CPU, and these servers are small and short-lived. */
+const LAZY_COLLECTION = { GOGC: '500' };
+
 /** A suite with a control plane of its own. `lab` is filled in before the first test. */
 export function describeLive(title: string, options: LabOptions, define: (lab: Lab) => void) {
   const programs = findPrograms(options.version) as Programs;
@@ -24,7 +27,7 @@ export function describeLive(title: string, options: LabOptions, define: (lab: L
     const lab = {} as Lab;
     beforeAll(async () => {
       const [cluster, moto] = await Promise.all([
-        options.cluster === false ? undefined : startControlPlane(programs, options),
+        options.cluster === false ? undefined : startControlPlane(programs, { env: LAZY_COLLECTION, ...options }),
         options.moto ? startMoto(programs) : undefined,
       ]);
       Object.assign(lab, { moto }, cluster && { kit: new Kit(cluster), api: cluster.api });
