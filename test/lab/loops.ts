@@ -32,8 +32,11 @@ export async function installLoop(kit: Kit, loop: string, own: string[], ...valu
         const before = await count(result);
         await until(`passes of ${loop}`, async () => (await count(result)) > before + amount);
       },
-      /** The journal's steps. */
-      steps: () => controller.logs().flatMap(({ journal }) => (journal?.entry === 'step' ? journal : [])),
+      /** The journal's steps, but for closings: any run may close the spent opening of a test beside it. */
+      steps: () =>
+        controller
+          .logs()
+          .flatMap(({ journal }) => (journal?.entry === 'step' && journal.action !== 'close' ? journal : [])),
     };
   }
   return { home, start };

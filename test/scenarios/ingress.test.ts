@@ -11,6 +11,51 @@ describeLive('an Ingress whose controller is gone', { moto: true }, (lab) => {
     site = await stageSite(lab.kit, lab.moto);
   });
 
+  // Any run plans to close a spent opening of any other, so the tests that read a whole plan run alone.
+  it('changes nothing without --yes, or with --dry-run, and the command that it prints goes ahead', async ({
+    expect,
+  }) => {
+    const story = await stageIngress(site);
+    const version = (await lab.api.get(story.guard)).metadata.resourceVersion;
+    const dry = await story.user.run(`finish --dry-run=server ${story.target} --yes -o json`);
+    const unconfirmed = await story.user.run(`finish ${story.target}`);
+
+    expect([dry.code, unconfirmed.code]).toEqual([1, 1]);
+    expect(dry.json().steps.map(({ action }) => action)).toEqual([
+      'open',
+      'delete',
+      'delete',
+      'revoke',
+      'delete',
+      'release',
+    ]);
+    expect(story.proxy.writes()).toEqual([]);
+    expect((await lab.api.get(story.guard)).metadata.resourceVersion).toBe(version);
+    expect((await story.user.run('history -o json')).json().runs).toEqual([]);
+    expect((await story.user.follow(unconfirmed.stdout)).code).toBe(0);
+  });
+
+  it('A3: resumes a run that was killed just after DeleteLoadBalancer, and closes its opening', async ({ expect }) => {
+    const story = await stageIngress(site);
+    const killed = story.user.start(`finish ${story.target} --yes`);
+    story.proxy.after = ({ action }) => void (action === 'DeleteLoadBalancer' && killed.child.kill('SIGKILL'));
+    await killed.ended;
+    expect(await lab.api.finalizersOf(story.ingress)).toEqual([FINALIZER]);
+    const [journal] = (await story.user.run('history -o json')).json().runs;
+    expect(journal).toMatchObject({
+      ending: 'unfinished',
+      steps: [{ status: 'done' }, { resource: { id: story.stack.loadBalancer } }],
+    });
+    const { openGuards } = (await story.user.run(`scan -n ${story.namespace} -o json`)).json();
+    expect(openGuards).toContainEqual(expect.objectContaining({ run: journal.run, webhook: WEBHOOK }));
+
+    const run = await lab.kit.user(story.proxy.env()).run(`finish ${story.target} --yes`);
+
+    expect(run.code, run.output).toBe(0);
+    expect(await story.parts()).toEqual(CLEANED_STACK);
+    expect(await lab.kit.settled(story.guard)).toEqual(story.guardBefore);
+  });
+
   it.concurrent('K1, A2: is finished, and its look-alikes and its webhook are as they were', async ({ expect }) => {
     const story = await stageIngress(site);
     const aws = new AwsKit(story.proxy.url);
@@ -97,52 +142,6 @@ describeLive('an Ingress whose controller is gone', { moto: true }, (lab) => {
     expect(await lab.api.finalizersOf(story.ingress)).toEqual(['example.com/audit']);
     expect(await story.parts()).toEqual(CLEANED_STACK);
     expect(run.stdout).toContain('--abandon example.com/audit');
-  });
-
-  it.concurrent('changes nothing without --yes, or with --dry-run, and the command that it prints goes ahead', async ({
-    expect,
-  }) => {
-    const story = await stageIngress(site);
-    const version = (await lab.api.get(story.guard)).metadata.resourceVersion;
-    const dry = await story.user.run(`finish --dry-run=server ${story.target} --yes -o json`);
-    const unconfirmed = await story.user.run(`finish ${story.target}`);
-
-    expect([dry.code, unconfirmed.code]).toEqual([1, 1]);
-    expect(dry.json().steps.map(({ action }) => action)).toEqual([
-      'open',
-      'delete',
-      'delete',
-      'revoke',
-      'delete',
-      'release',
-    ]);
-    expect(story.proxy.writes()).toEqual([]);
-    expect((await lab.api.get(story.guard)).metadata.resourceVersion).toBe(version);
-    expect((await story.user.run('history -o json')).json().runs).toEqual([]);
-    expect((await story.user.follow(unconfirmed.stdout)).code).toBe(0);
-  });
-
-  it.concurrent('A3: resumes a run that was killed just after DeleteLoadBalancer, and closes its opening', async ({
-    expect,
-  }) => {
-    const story = await stageIngress(site);
-    const killed = story.user.start(`finish ${story.target} --yes`);
-    story.proxy.after = ({ action }) => void (action === 'DeleteLoadBalancer' && killed.child.kill('SIGKILL'));
-    await killed.ended;
-    expect(await lab.api.finalizersOf(story.ingress)).toEqual([FINALIZER]);
-    const [journal] = (await story.user.run('history -o json')).json().runs;
-    expect(journal).toMatchObject({
-      ending: 'unfinished',
-      steps: [{ status: 'done' }, { resource: { id: story.stack.loadBalancer } }],
-    });
-    const { openGuards } = (await story.user.run(`scan -n ${story.namespace} -o json`)).json();
-    expect(openGuards).toContainEqual(expect.objectContaining({ run: journal.run, webhook: WEBHOOK }));
-
-    const run = await lab.kit.user(story.proxy.env()).run(`finish ${story.target} --yes`);
-
-    expect(run.code, run.output).toBe(0);
-    expect(await story.parts()).toEqual(CLEANED_STACK);
-    expect(await lab.kit.settled(story.guard)).toEqual(story.guardBefore);
   });
 
   it.concurrent('resumes from the journal when someone has stripped the finalizer meanwhile', async ({ expect }) => {
