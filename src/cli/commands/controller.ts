@@ -15,8 +15,10 @@ function levelOf({ logLevel, debug, zapLogLevel }: ControllerFlags): string {
 }
 
 export async function run(request: Request): Promise<number> {
-  // V8 would grow its young generation to 48 MB in the first burst of work, for speed that a controller does not need.
+  // V8 trades memory for speed that a controller does not need: it would grow its young generation to 48 MB in the
+  // first burst of work, and let the old one reach four times what is alive.
   setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=30');
   const flags: ControllerFlags = request.flags;
   await runController({ ...DEFAULTS, ...flags, logLevel: levelOf(flags) }, request.io);
   return EXIT.clean;
