@@ -1,5 +1,5 @@
 import { converge } from '../engine/converge.ts';
-import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
+import { journalOnDisk } from '../engine/journal.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
 import type { Goal } from '../model/diagnosis.ts';
@@ -35,15 +35,13 @@ export async function runChange(request: Request, world: World, command: ChangeC
   const identity = world.transport?.identity;
   if (identity) print(io, io.stderr, [[toned('dim', `Context ${identity.context}, server ${identity.server}`)], []]);
 
-  const run = newRunId();
-  const header = { run, command: request.without(), context: identity?.context, server: identity?.server };
   const progress = new Progress(io);
   const result = await converge(world, {
     goals: command.goals,
     consent: { abandon: flags.abandon ?? [], takeOver: flags.takeOver ?? [] },
     timeout: (flags.timeout ?? DEFAULT_TIMEOUT) || Infinity,
     patience: command.patience,
-    journal: new Journal(header, fileSink(journalFolder(io.env), run)),
+    journal: journalOnDisk(io.env, request.without(), identity),
     operator: operatorFor(request, progress, command),
     signal: io.signal,
   }).finally(() => progress.stop());

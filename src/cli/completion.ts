@@ -1,6 +1,6 @@
 import type { Option } from 'commander';
-import type { Environment } from '../kube/connection/kubeconfig.ts';
 import { unique } from '../model/collections.ts';
+import type { Environment } from '../model/environment.ts';
 import { normalise, type Word } from './argv.ts';
 import { COMMANDS } from './definitions.ts';
 import { globalFlags } from './flags.ts';

@@ -3,10 +3,10 @@ import { LOOPS } from '../controller/loops/index.ts';
 import type { Address } from '../controller/options.ts';
 import { duration, excludeFlag, matching, parseDuration, parsePositive } from './flags.ts';
 import { awsCli } from './providers/aws.ts';
+import { parseProject } from './providers/gcp.ts';
 import type { Definition } from './request.ts';
 
 const parseName = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'shop');
-export const parseProject = matching(/^([a-z0-9][-a-z0-9.]*:)?[a-z][-a-z0-9]*$/, 'my-project');
 
 function parseNames(source: string): string[] {
   return source === '' ? [] : source.split(',').map((name) => parseName(name.trim()));

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { controllerCommand } from './controller-definition.ts';
 import {
   changeFlags,
   consentFlags,
@@ -105,6 +106,7 @@ export const COMMANDS: Definition[] = [
     load: () => import('./commands/orphans.ts'),
   },
   ...PROVIDER_COMMANDS,
+  controllerCommand,
   {
     name: 'snapshot',
     arguments: '',

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
+import type { Environment } from '../model/environment.ts';
 import { type Line, render } from '../report/lines.ts';
 
 export type Output = Writable & { isTTY?: boolean; columns?: number };
@@ -6,7 +7,7 @@ export type Output = Writable & { isTTY?: boolean; columns?: number };
 /** All that the command line takes from its process. */
 export interface Io {
   program: string[];
-  env: Readonly<Record<string, string | undefined>>;
+  env: Environment;
   stdin: Readable & { isTTY?: boolean };
   stdout: Output;
   stderr: Output;

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Transport } from '../kube/connection/transport.ts';
 import type { Mirror, MirrorOptions } from '../kube/mirror.ts';
+import type { Environment } from '../model/environment.ts';
 import type { Events } from './events.ts';
 import type { LeaseName, Term } from './lease.ts';
 import type { ControllerOptions } from './options.ts';
@@ -10,7 +11,7 @@ import type { QueueOptions, WorkQueue } from './queue.ts';
 /** What a loop is given once, in every replica. */
 export interface LoopContext {
   options: ControllerOptions;
-  env: Readonly<Record<string, string | undefined>>;
+  env: Environment;
   /** The namespace that the controller runs in. */
   namespace: string;
   transport: Transport;

@@ -2,14 +2,16 @@ import { setMaxListeners } from 'node:events';
 import type { Writable } from 'node:stream';
 import pino from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import { catalogOf } from '../engine/session.ts';
 import { resolveConnection } from '../kube/connection/connection.ts';
 import { Transport } from '../kube/connection/transport.ts';
 import { groupBy, unique } from '../model/collections.ts';
+import type { Environment } from '../model/environment.ts';
 import { Failure } from '../model/failure.ts';
 import { serveEndpoints } from './endpoints.ts';
 import { Events } from './events.ts';
 import { Elector, type Term } from './lease.ts';
-import type { LoopContext, LoopModule } from './loop.ts';
+import type { LoopModule } from './loop.ts';
 import { LOOPS } from './loops/index.ts';
 import type { ControllerOptions } from './options.ts';
 import { Shifts } from './shifts.ts';
@@ -18,7 +20,7 @@ const OWN_LEASE = 'closeout';
 const USUAL_WATCH_TIME = 60_000;
 
 export interface Host {
-  env: LoopContext['env'];
+  env: Environment;
   stdout: Writable;
   signal: AbortSignal;
 }
@@ -40,6 +42,8 @@ function load(name: string): Promise<LoopModule> {
 /** Runs the loops until the signal, each while this replica holds its Lease. */
 export async function runController(options: ControllerOptions, host: Host): Promise<void> {
   check(options);
+  // Each pass reads the catalog again. A bad one is best refused at the start.
+  await catalogOf(options, host.env);
   const modules = await Promise.all(unique(options.loops).map(async (name) => ({ name, ...(await load(name)) })));
   const { env } = host;
   const log = pino(

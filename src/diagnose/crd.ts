@@ -1,4 +1,5 @@
 import type { Cause } from '../model/cause.ts';
+import type { Listing } from '../model/fact.ts';
 import { describeGap } from '../model/fact.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { aroundConverters } from './conversion.ts';
@@ -8,9 +9,13 @@ import type { View } from './view.ts';
 
 export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
 
+export function instancesOf(view: View, crd: KubeObject): Listing {
+  return aroundConverters(view, view.list({ type: crd.name, metadataOnly: true }));
+}
+
 /** A CRD waits for its instances, which the API server deletes itself, past admission. */
 export function explainCrd(view: View, crd: KubeObject): Explanation {
-  const { items, gaps } = aroundConverters(view, view.list({ type: crd.name, metadataOnly: true }));
+  const { items, gaps } = instancesOf(view, crd);
   const causes = gaps.map(
     (gap): Cause =>
       causeOfGap(view, crd, gap) ?? {

@@ -1,4 +1,4 @@
-import { groupBy, reachable, sortBy } from '../model/collections.ts';
+import { indexBy, reachable, sortBy } from '../model/collections.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { isDeleting } from '../model/object.ts';
 import { label } from '../model/ref.ts';
@@ -14,10 +14,7 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
     [...findings.values()].filter((finding) => isDeleting(finding.object) && blockersOf(finding).length > 0),
     ({ object }) => object.uid,
   );
-  const waiters = groupBy(
-    waiting.flatMap((finding) => blockersOf(finding).map((on) => ({ on, finding }))),
-    ({ on }) => on,
-  );
+  const waiters = indexBy(waiting, blockersOf);
   const unplaced = new Set(waiting);
   const forward = (finding: Finding): Finding[] =>
     blockersOf(finding)
@@ -27,8 +24,7 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
   for (const start of waiting) {
     if (!unplaced.has(start)) continue;
     const ahead = reachable(forward(start), forward);
-    const backward = ({ object }: Finding): Finding[] =>
-      (waiters.get(object.uid) ?? []).map(({ finding }) => finding).filter((previous) => ahead.has(previous));
+    const backward = ({ object }: Finding): Finding[] => waiters(object.uid).filter((previous) => ahead.has(previous));
     const members = ahead.has(start) ? [...reachable([start], backward)] : [];
     for (const member of [start, ...members]) unplaced.delete(member);
 

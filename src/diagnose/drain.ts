@@ -1,12 +1,11 @@
 import type { Cause } from '../model/cause.ts';
 import { groupBy } from '../model/collections.ts';
 import { known } from '../model/fact.ts';
-import { at, count, text } from '../model/json.ts';
+import { count, text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
+import { isDrained, isUnderBudget } from '../model/pod.ts';
 import { argumentsFor, placedLabel } from '../model/ref.ts';
-import { selects } from '../model/selector.ts';
 import { some } from '../model/words.ts';
-import { hasEnded } from './controllers/workloads.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
 import type { View } from './view.ts';
 
@@ -24,19 +23,10 @@ function nodeOf(view: View, object: KubeObject): string | undefined {
   return own && its && own !== its ? undefined : node?.name;
 }
 
-function isEvicted(pod: KubeObject): boolean {
-  return !hasEnded(pod) && !pod.owners.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
-}
-
 function exhaustedBudgets(view: View, pod: KubeObject): KubeObject[] {
   return view
     .list({ type: 'poddisruptionbudgets.policy', namespace: pod.namespace })
-    .items.filter(
-      ({ body }) =>
-        at(body, 'spec.selector') &&
-        selects(at(body, 'spec.selector'), pod.labels) &&
-        !count(body, 'status.disruptionsAllowed'),
-    );
+    .items.filter((budget) => isUnderBudget(pod, budget) && !count(budget.body, 'status.disruptionsAllowed'));
 }
 
 /** A drain waits for pods to go, and cannot evict those that a budget or an annotation protects. */
@@ -44,7 +34,7 @@ export function explainDrain(view: View, object: KubeObject, finalizer: string):
   const node = DRAINING.includes(finalizer) ? nodeOf(view, object) : undefined;
   if (!node) return {};
   const { items } = view.list({ type: 'pods', fieldSelector: `spec.nodeName=${node}` });
-  const pods = items.filter((pod) => text(pod.body, 'spec.nodeName') === node && isEvicted(pod));
+  const pods = items.filter((pod) => text(pod.body, 'spec.nodeName') === node && isDrained(pod));
   const live = pods.filter((pod) => !isDeleting(pod));
   const common = { code: 'eviction-blocked', object, finalizer } as const;
 

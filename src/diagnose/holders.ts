@@ -1,12 +1,12 @@
 import type { Cause } from '../model/cause.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { indexBy, uniqueBy } from '../model/collections.ts';
 import { gapsOf, joinListings, known, type Listing } from '../model/fact.ts';
 import type { FinalizerEntry, HolderRule } from '../model/finalizer.ts';
 import { at, text, values } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
+import { hasEnded } from '../model/pod.ts';
 import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { hasEnded } from './controllers/workloads.ts';
 import { isLosingItsOwners } from './owners.ts';
 import type { View } from './view.ts';
 
@@ -30,16 +30,10 @@ function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
   const { items, gaps } = view.list({ type, namespace });
   if (!field) return { items: items.filter((holder) => meets(holder, where)), gaps };
   const index = view.once(`holders|${type}|${namespace}|${field}`, () =>
-    groupBy(
-      items.flatMap((holder) => valuesAt(holder, field).map((value) => ({ value, holder }))),
-      ({ value }) => value,
-    ),
+    indexBy(items, (holder) => valuesAt(holder, field)),
   );
   return {
-    items: wanted
-      .flatMap((value) => index.get(value) ?? [])
-      .map(({ holder }) => holder)
-      .filter((holder) => meets(holder, where)),
+    items: wanted.flatMap(index).filter((holder) => meets(holder, where)),
     gaps,
   };
 }

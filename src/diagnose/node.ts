@@ -3,7 +3,7 @@ import { MACHINE, type ProviderName } from '../model/external.ts';
 import { known } from '../model/fact.ts';
 import { count, text, texts, time } from '../model/json.ts';
 import { condition, isConditionTrue, isDeleting, type KubeObject } from '../model/object.ts';
-import { argumentsFor } from '../model/ref.ts';
+import { argumentsFor, TYPES } from '../model/ref.ts';
 import { age } from '../model/words.ts';
 import { because, combined, type Explanation, inProgress } from './explanation.ts';
 import type { View } from './view.ts';
@@ -106,7 +106,7 @@ export function explainNode(view: View, object: KubeObject): Explanation {
   if (waitsForKubelet(object))
     return combined([explainKubelet(view, object, name), { changes: [{ op: 'delete', object, force: true }] }]);
   const finalizer =
-    object.type === 'volumeattachments.storage.k8s.io'
+    object.type === TYPES.attachments
       ? object.finalizers.find((held) => held.startsWith('external-attacher/'))
       : undefined;
   const node = finalizer ? known(view.object({ type: 'nodes', name })) : undefined;

@@ -1,7 +1,7 @@
 import { groupBy } from '../model/collections.ts';
 import type { Listing } from '../model/fact.ts';
 import type { SurveyQuery } from '../model/need.ts';
-import { isDeleting, type KubeObject } from '../model/object.ts';
+import { dependentsAmong, isDeleting, type KubeObject } from '../model/object.ts';
 import { aroundConverters } from './conversion.ts';
 import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
@@ -53,13 +53,12 @@ export function dependentsOf(view: View, { namespace, uid }: KubeObject): Listin
     const listing = namespace
       ? (fromClusterSurvey(view, namespace) ?? contentsOf(view, namespace))
       : surveyOfCluster(view);
-    const edges = listing.items.flatMap((dependent) => dependent.owners.map((owner) => ({ owner, dependent })));
     return {
-      byOwner: groupBy(edges, ({ owner }) => owner.uid),
+      byOwner: dependentsAmong(listing.items),
       gaps: listing.gaps.filter((gap) => couldHideObjects(view, gap)),
     };
   });
-  return { items: byOwner.get(uid)?.map(({ dependent }) => dependent) ?? [], gaps };
+  return { items: byOwner(uid), gaps };
 }
 
 /** The metadata of every object. */

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { readNamedFile } from '../kube/connection/kubeconfig.ts';
-import { decodeText } from '../kube/files/documents.ts';
+import { readNamedFile } from '../kube/files/named-file.ts';
 import { Failure } from '../model/failure.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { count, parseJson } from '../model/json.ts';
+import { decodeText } from '../model/text.ts';
 import { messageOf } from '../model/words.ts';
 import { JOURNAL_FORMAT } from './journal.ts';
 

@@ -3,11 +3,12 @@ import { closeSync, fdatasync, ftruncateSync, mkdirSync, openSync, writeFileSync
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Environment } from '../kube/connection/kubeconfig.ts';
 import { describeAction, sentence } from '../model/describe.ts';
+import type { Environment } from '../model/environment.ts';
 import { Failure } from '../model/failure.ts';
 import type { RunHeader, StepRecord } from '../model/journal-record.ts';
 import type { KubeObject } from '../model/object.ts';
+import type { ClusterIdentity } from '../model/source.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { messageOf } from '../model/words.ts';
 
@@ -39,7 +40,7 @@ export function newRunId(): string {
 }
 
 /** One file for each run, made at its first line, and readable by its owner alone. */
-export function fileSink(folder: string, run: string): JournalSink {
+function fileSink(folder: string, run: string): JournalSink {
   let file: number | undefined;
   let size = 0;
   let syncing: Promise<void> = Promise.resolve();
@@ -165,4 +166,13 @@ export class Journal {
       // The step stands in the journal with no outcome, as after a kill. The next intent reports the fault.
     }
   }
+}
+
+/** The journal of a new run, in the user's own folder. */
+export function journalOnDisk(env: Environment, command: string[], identity: ClusterIdentity | undefined): Journal {
+  const run = newRunId();
+  return new Journal(
+    { run, command, context: identity?.context, server: identity?.server },
+    fileSink(journalFolder(env), run),
+  );
 }

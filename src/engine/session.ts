@@ -1,9 +1,9 @@
 import { type ConnectionOptions, resolveConnection } from '../kube/connection/connection.ts';
-import type { Environment } from '../kube/connection/kubeconfig.ts';
 import { Transport } from '../kube/connection/transport.ts';
 import { discover } from '../kube/discovery.ts';
 import { type LiveOptions, LiveSource } from '../kube/live-source.ts';
 import { resolveType } from '../kube/resolve-type.ts';
+import type { Environment } from '../model/environment.ts';
 import type { ProviderOptions } from '../model/external.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Saved } from '../model/saved.ts';

@@ -98,3 +98,13 @@ export async function perform(transport: Transport, change: Change, { dryRun }: 
     if (verdict.kind !== 'conflict' || change.op === 'create' || attempt === MAX_ATTEMPTS) return verdict;
   }
 }
+
+/** For a reconciler that works from a watch: it goes through only on that very version of that very object. */
+export function patchMetadata(transport: Transport, object: Ref & { version: string }, patch: object): Promise<Reply> {
+  return transport.send({
+    method: 'PATCH',
+    path: objectPath(object),
+    contentType: 'application/merge-patch+json',
+    body: { metadata: { ...patch, uid: object.uid, resourceVersion: object.version } },
+  });
+}

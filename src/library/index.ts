@@ -1,5 +1,5 @@
 import { converge, type Operator } from '../engine/converge.ts';
-import { fileSink, Journal, journalFolder, newRunId } from '../engine/journal.ts';
+import { journalOnDisk } from '../engine/journal.ts';
 import { observe } from '../engine/observe.ts';
 import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
 import { requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
@@ -37,16 +37,13 @@ async function finish(
 ): Promise<ResultOutput> {
   const { targets, namespace, abandon = [], takeOver = [] } = request;
   const command = ['finish', ...(targets ?? ['--all']), ...(namespace ? ['-n', namespace] : targets ? [] : ['-A'])];
-  const [run, identity] = [newRunId(), session.world.transport?.identity];
+
   const result = await converge(session.world, {
     goals: goalsOf(request, session),
     consent: { abandon, takeOver },
     timeout: options.timeout ?? DEFAULT_TIMEOUT,
     signal: options.signal,
-    journal: new Journal(
-      { run, command, context: identity?.context, server: identity?.server },
-      fileSink(journalFolder(process.env), run),
-    ),
+    journal: journalOnDisk(process.env, command, session.world.transport?.identity),
     operator: {
       inspect: (diagnosis, isFirst) => isFirst && requireDeleting(diagnosis),
       approve,

@@ -54,3 +54,26 @@ export function matchesGlob(pattern: string, value: string): boolean {
   }
   return value.length - position >= tail.length && value.endsWith(tail);
 }
+
+/** A look-up for items that each have any number of keys. */
+export function indexBy<T>(items: Iterable<T>, keysOf: (item: T) => Iterable<string>): (key: string) => T[] {
+  const index = new Map<string, T[]>();
+  for (const item of items) for (const key of keysOf(item)) cached(index, key, () => []).push(item);
+  return (key) => index.get(key) ?? [];
+}
+
+/** Peels off, again and again, what waits for nothing that is left. What is left in a cycle comes last, together. */
+export function layers<T>(
+  items: readonly T[],
+  keyOf: (item: T) => string,
+  waitsFor: (item: T) => readonly string[],
+): T[][] {
+  const found: T[][] = [];
+  for (const left = new Map(items.map((item) => [keyOf(item), item])); left.size > 0; ) {
+    const free = [...left].filter(([key, item]) => !waitsFor(item).some((other) => other !== key && left.has(other)));
+    const layer = free.length > 0 ? free : [...left];
+    for (const [key] of layer) left.delete(key);
+    found.push(layer.map(([, item]) => item));
+  }
+  return found;
+}

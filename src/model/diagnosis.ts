@@ -3,6 +3,7 @@ import type { Change, Rejection } from './change.ts';
 import { reachable, sortBy } from './collections.ts';
 import type { Inventory, Owner } from './external.ts';
 import type { Fact, Unseen } from './fact.ts';
+import { known } from './fact.ts';
 import type { FinalizerEntry } from './finalizer.ts';
 import type { Deletion, Forecast, Orphan } from './forecast.ts';
 import type { KubeObject } from './object.ts';
@@ -83,4 +84,12 @@ export function awaited(findings: Diagnosis['findings'], finding: Finding): Find
 export function rootCauses(findings: Diagnosis['findings'], finding: Finding): Cause[] {
   const reached = reachable([finding], (next) => awaited(findings, next));
   return sortBy(reached, ({ object }) => targetKey(object)).flatMap(({ causes }) => causes);
+}
+
+export function findingsOf({ roots, findings }: Diagnosis): Finding[] {
+  return [...reachable(roots, (finding) => awaited(findings, finding))];
+}
+
+export function inventoriesOf({ sweeps }: Diagnosis): Inventory[] {
+  return sweeps.flatMap(({ inventory }) => known(inventory) ?? []);
 }

@@ -59,6 +59,8 @@ export interface ExternalResource {
   madeFor?: string | undefined;
 }
 
+export type Spared = Pick<ExternalResource, 'type' | 'id' | 'name' | 'createdAt' | 'madeFor'> & { reason: string };
+
 /** What is left for one owner. No resources means that nothing is owed, unless there is a doubt. */
 export interface Inventory {
   /** Where the provider looked: `123456789012, eu-west-1`. */
@@ -73,9 +75,7 @@ export interface Inventory {
   /** Ways out of the doubt, or of what is kept. */
   advice?: Advice[] | undefined;
   /** What stays on purpose, such as data. It is listed, and holds nothing up. */
-  spared?:
-    | (Pick<ExternalResource, 'type' | 'id' | 'name' | 'createdAt' | 'madeFor'> & { reason: string })[]
-    | undefined;
+  spared?: Spared[] | undefined;
   /** Shown with the plan. */
   warnings?: string[] | undefined;
   /** Objects in the cluster that the controller would have deleted too. They go after the resources, and before the release. */

@@ -49,3 +49,8 @@ export function joinListings(listings: readonly Listing[]): Listing {
 export function describeGap({ resource, namespace, reason }: Unseen): string {
   return `${resource}${namespace ? ` in ${namespace}` : ''} (${reason.replaceAll('-', ' ')})`;
 }
+
+/** Gaps that the user has not accepted with `--exclude`. */
+export function isPartial(unseen: readonly Unseen[]): boolean {
+  return unseen.some(({ reason }) => reason !== 'excluded');
+}

@@ -1,3 +1,4 @@
+import { indexBy } from './collections.ts';
 import { at, type JsonObject, objects, type TextMap, text } from './json.ts';
 import { type Ref, targetKey } from './ref.ts';
 
@@ -45,4 +46,9 @@ export function isConditionTrue(object: KubeObject, type: string): boolean {
 /** An object of which only the name is known. */
 export function standIn(ref: Omit<Ref, 'uid'>): KubeObject {
   return { ...ref, uid: standInUid(ref), labels: {}, annotations: {}, finalizers: [], owners: [] };
+}
+
+/** For a UID, those of the objects that name it as an owner. */
+export function dependentsAmong(objects: Iterable<KubeObject>): (uid: string) => KubeObject[] {
+  return indexBy(objects, ({ owners }) => owners.map(({ uid }) => uid));
 }

@@ -1,3 +1,4 @@
+import type { Environment } from './environment.ts';
 import type { ExternalResource, Inventory, Owner, ProviderOptions } from './external.ts';
 import type { Fact } from './fact.ts';
 import type { TextMap } from './json.ts';
@@ -14,7 +15,7 @@ export interface ProviderContext {
   /** Consistent reads. A provider reads for itself, so that nothing secret enters a snapshot. */
   cluster?: ProviderCluster | undefined;
   options: ProviderOptions;
-  env: Readonly<Record<string, string | undefined>>;
+  env: Environment;
 }
 
 /** An outside system in which cleanup can be owed. One instance serves one run. */

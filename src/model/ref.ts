@@ -26,7 +26,9 @@ export type Target = Pick<Ref, 'type' | 'namespace' | 'name'>;
 
 export const TYPES = {
   apiServices: 'apiservices.apiregistration.k8s.io',
+  attachments: 'volumeattachments.storage.k8s.io',
   crds: 'customresourcedefinitions.apiextensions.k8s.io',
+  gateways: 'gateways.gateway.networking.k8s.io',
   ingresses: 'ingresses.networking.k8s.io',
   leases: 'leases.coordination.k8s.io',
   mutatingWebhooks: 'mutatingwebhookconfigurations.admissionregistration.k8s.io',
@@ -71,4 +73,13 @@ export function placedLabel(ref: Pick<Ref, 'kind' | 'name' | 'namespace'>): stri
 export function argumentsFor(ref: Ref): string[] {
   const type = typeName(ref.kind.toLowerCase(), splitTypeName(ref.type).group);
   return [`${type}/${ref.name}`, ...(ref.namespace ? ['-n', ref.namespace] : [])];
+}
+
+export function targetLabel({ type, name, namespace }: Target): string {
+  return `${type}/${name}${namespace ? ` in ${namespace}` : ''}`;
+}
+
+/** For naming what is not the subject: `Deployment kube-system/autoscaler`. */
+export function fullName({ kind, namespace, name }: Pick<Ref, 'kind' | 'name' | 'namespace'>): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }

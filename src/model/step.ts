@@ -71,3 +71,8 @@ export interface Plan {
   /** What is left for the user once the deletion has ended. */
   followUps: Advice[];
 }
+
+/** The finalizer that a step takes from an object's metadata. */
+export function releasedBy({ action }: Step): string | undefined {
+  return action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : undefined;
+}

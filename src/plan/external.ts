@@ -1,4 +1,4 @@
-import { groupBy, reachable } from '../model/collections.ts';
+import { indexBy, reachable } from '../model/collections.ts';
 import type { ExternalResource, Inventory, Owner } from '../model/external.ts';
 import type { Fact } from '../model/fact.ts';
 import type { Step } from '../model/step.ts';
@@ -16,11 +16,10 @@ function stepId(owner: Owner, resourceId: string): string {
 
 /** What is kept, and all that has to wait for it: a resource that stays keeps what it needs. */
 export function keptResources({ resources }: Inventory): Set<ExternalResource> {
-  const edges = resources.flatMap((resource) => resource.after.map((id) => ({ id, resource })));
-  const followers = groupBy(edges, ({ id }) => id);
+  const followers = indexBy(resources, ({ after }) => after);
   return reachable(
     resources.filter(({ kept }) => kept),
-    ({ id }) => followers.get(id)?.map(({ resource }) => resource) ?? [],
+    ({ id }) => followers(id),
   );
 }
 

@@ -4,6 +4,7 @@ import type { Finding } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import { label } from '../model/ref.ts';
 import type { Consent, Refusal, Step } from '../model/step.ts';
+import { releasedBy } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { isAbandoned } from './consent.ts';
 import type { Remedy } from './remedy.ts';
@@ -114,9 +115,7 @@ function failedDryRuns({ object, rejections }: Finding, steps: readonly Step[]):
 function mended(finding: Finding, steps: Step[]): { steps: Step[]; cause: Cause } | undefined {
   const { object, causes } = finding;
   const cause = causes.find((found): found is InvalidCause => 'mend' in found && found.object.uid === object.uid);
-  const released = steps.flatMap(({ action }) =>
-    action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : [],
-  );
+  const released = steps.flatMap((step) => releasedBy(step) ?? []);
   if (!cause?.mend || !object.finalizers.every((finalizer) => released.includes(finalizer))) return undefined;
   const note = `it mends ${cause.mend.map(({ path }) => path).join(', ')} in the same patch`;
   return {

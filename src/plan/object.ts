@@ -3,15 +3,12 @@ import type { Finding } from '../model/diagnosis.ts';
 import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Consent, Step } from '../model/step.ts';
+import { releasedBy } from '../model/step.ts';
 import { consentFor } from './consent.ts';
 import { type Guarded, guarded } from './guards.ts';
 import { onceEmpty } from './namespace.ts';
 import { remedyFor } from './remedies.ts';
 import { changeStep, merged, type Remedy } from './remedy.ts';
-
-function releasedBy({ action }: Step): string | undefined {
-  return action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : undefined;
-}
 
 /** The user's word covers any finalizer, also one whose controller is not the cause. */
 function abandonments({ object, entries, causes }: Finding, consent: Consent): Step[] {

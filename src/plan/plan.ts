@@ -1,8 +1,8 @@
-import { groupBy, reachable, sortBy, unique, uniqueBy } from '../model/collections.ts';
-import { awaited, type Diagnosis } from '../model/diagnosis.ts';
+import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.ts';
+import { type Diagnosis, findingsOf } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import { targetKey } from '../model/ref.ts';
-import type { Consent, Plan, Step } from '../model/step.ts';
+import type { Consent, Plan } from '../model/step.ts';
 import { consentFor } from './consent.ts';
 import { cleanupOf } from './external.ts';
 import { guarded } from './guards.ts';
@@ -26,22 +26,10 @@ function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
   };
 }
 
-/** Each step after those that it waits for. A step in a cycle comes last, and never becomes ready. */
-function ordered(steps: Step[]): Step[] {
-  const depths = new Map<string, number>();
-  for (let left = steps, depth = 0; left.length > 0; depth++) {
-    const ready = left.filter(({ after }) => after.every((id) => depths.has(id)));
-    for (const { id } of ready.length > 0 ? ready : left) depths.set(id, depth);
-    left = left.filter(({ id }) => !depths.has(id));
-  }
-  return steps.toSorted((a, b) => (depths.get(a.id) ?? 0) - (depths.get(b.id) ?? 0));
-}
-
 /** Pure. One graph of steps for all goals, and a refusal for whatever it leaves undone. */
 export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
-  const reached = reachable(diagnosis.roots, (finding) => awaited(diagnosis.findings, finding));
   const objectPlans = [
-    ...sortBy(reached, ({ object }) => targetKey(object)).map((finding) => planObject(finding, consent)),
+    ...sortBy(findingsOf(diagnosis), ({ object }) => targetKey(object)).map((finding) => planObject(finding, consent)),
     ...planRemovals(diagnosis, consent),
     ...diagnosis.restorations.map((finding) =>
       guarded(
@@ -55,8 +43,8 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     objectPlans.flatMap(({ toOpen }) => toOpen),
     diagnosis,
   );
-  const edges = (openings.steps ?? []).flatMap(({ id, serves }) => serves.map((uid) => ({ id, uid })));
-  const openedFor = groupBy(edges, ({ uid }) => uid);
+  const openedFor = indexBy(openings.steps ?? [], ({ serves }) => serves);
+
   const all = merged([
     { steps: diagnosis.openings.filter(({ spent }) => spent).map(closeStep) },
     openings,
@@ -69,12 +57,16 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     },
   ]);
   const steps = uniqueBy(all.steps, ({ id }) => id).map((step) => {
-    const opens = step.action.do === 'open' ? [] : step.serves.flatMap((uid) => openedFor.get(uid) ?? []);
+    const opens = step.action.do === 'open' ? [] : step.serves.flatMap(openedFor);
     return { ...step, after: unique([...step.after, ...opens.map(({ id }) => id)]) };
   });
   return {
     ...all,
-    steps: ordered(steps),
+    steps: layers(
+      steps,
+      ({ id }) => id,
+      ({ after }) => after,
+    ).flat(),
     places: uniqueBy(all.places, ({ place, evidence }) => [place, evidence].join()).map(({ place, evidence }) => ({
       place,
       evidence,

@@ -1,13 +1,14 @@
 import { isControllerCause } from '../model/cause.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Unseen } from '../model/fact.ts';
+import { isPartial } from '../model/fact.ts';
 import type { Effect, Forecast } from '../model/forecast.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { CheckOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
-import { isPartial, unseenLines } from './gaps.ts';
+import { unseenLines } from './gaps.ts';
 import { refJson, SCHEMA_VERSION } from './json.ts';
 import { indented, type Line, paragraphs, toned } from './lines.ts';
 import { summaryOf } from './wording.ts';

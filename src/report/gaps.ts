@@ -7,11 +7,6 @@ import { age, some } from '../model/words.ts';
 import { closeout, commandLine, type Invocation, shell } from './commands.ts';
 import { indented, type Line, toned } from './lines.ts';
 
-/** Gaps that the user has not accepted with `--exclude`. */
-export function isPartial(unseen: readonly Unseen[]): boolean {
-  return unseen.some(({ reason }) => reason !== 'excluded');
-}
-
 export function unseenLines(unseen: readonly Unseen[]): Line[] {
   if (unseen.length === 0) return [];
   const explained = (gap: Unseen): string =>

@@ -1,6 +1,6 @@
 import type { Cause } from '../model/cause.ts';
-import { groupBy, reachable, unique, uniqueBy } from '../model/collections.ts';
-import { awaited, type Diagnosis, type Finding } from '../model/diagnosis.ts';
+import { groupBy, indexBy, reachable, unique, uniqueBy } from '../model/collections.ts';
+import { type Diagnosis, findingsOf } from '../model/diagnosis.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { argumentsFor } from '../model/ref.ts';
 import { summaryOf } from './wording.ts';
@@ -14,17 +14,10 @@ export interface CauseGroup {
   above: KubeObject[];
 }
 
-export function findingsOf({ roots, findings }: Diagnosis): Finding[] {
-  return [...reachable(roots, (finding) => awaited(findings, finding))];
-}
-
 /** Largest first. */
 export function causeGroups(diagnosis: Diagnosis): CauseGroup[] {
   const findings = findingsOf(diagnosis);
-  const waiters = groupBy(
-    findings.flatMap(({ object, waits }) => waits.map(({ on }) => ({ on, object }))),
-    ({ on }) => on,
-  );
+  const waiters = indexBy(findings, ({ waits }) => waits.map(({ on }) => on));
   const groups = groupBy(
     findings.flatMap(({ causes }) => causes),
     (cause) => `${cause.code}|${summaryOf(cause)}`,
@@ -35,7 +28,7 @@ export function causeGroups(diagnosis: Diagnosis): CauseGroup[] {
         causes.map(({ object }) => object),
         ({ uid }) => uid,
       );
-      const reached = reachable(objects, ({ uid }) => waiters.get(uid)?.map(({ object }) => object) ?? []);
+      const reached = reachable(objects, ({ uid }) => waiters(uid).map(({ object }) => object));
       const own = new Set(objects.map(({ uid }) => uid));
       return {
         cause: causes[0],

@@ -1,9 +1,9 @@
 import { isControllerCause } from '../model/cause.ts';
 import { groupBy, unique, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
+import { findingsOf } from '../model/diagnosis.ts';
 import type { ExternalResource } from '../model/external.ts';
 import { known } from '../model/fact.ts';
-import { findingsOf } from './groups.ts';
 import { columns, indented, type Line, paragraphs } from './lines.ts';
 
 /** What stripping the finalizers by hand would leave behind. */

@@ -1,13 +1,14 @@
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
+import { inventoriesOf } from '../model/diagnosis.ts';
+import { isPartial } from '../model/fact.ts';
 import type { OrphansOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import { age, counted } from '../model/words.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
-import { isPartial, openingLines, unseenLines } from './gaps.ts';
+import { openingLines, unseenLines } from './gaps.ts';
 import { openGuardsJson, refJson, SCHEMA_VERSION, stamp } from './json.ts';
 import { columns, type Line, paragraphs, toned } from './lines.ts';
-import { inventoriesOf } from './sweep.ts';
 
 /** One leftover, in the cluster or outside it. */
 export interface OrphanRow {

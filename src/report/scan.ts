@@ -1,10 +1,11 @@
 import { type Cause, isControllerCause } from '../model/cause.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
+import { isPartial } from '../model/fact.ts';
 import type { KubeObject } from '../model/object.ts';
 import { argumentsFor, placedLabel } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { adviceLine, closeout, commandLine, type Invocation, shell } from './commands.ts';
-import { isPartial, openingLines, unseenLines } from './gaps.ts';
+import { openingLines, unseenLines } from './gaps.ts';
 import { type CauseGroup, causeGroups, nextArguments } from './groups.ts';
 import { indented, type Line, paragraphs, toned } from './lines.ts';
 

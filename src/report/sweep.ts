@@ -1,16 +1,12 @@
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
-import type { Inventory } from '../model/external.ts';
-import { known } from '../model/fact.ts';
+import { inventoriesOf } from '../model/diagnosis.ts';
+import type { Spared } from '../model/external.ts';
 import type { Result } from '../model/result.ts';
 import { counted } from '../model/words.ts';
 import { columns, indented, type Line, toned } from './lines.ts';
 
-export function inventoriesOf({ sweeps }: Diagnosis): Inventory[] {
-  return sweeps.flatMap(({ inventory }) => known(inventory) ?? []);
-}
-
-export function sparedOf(diagnosis: Diagnosis): NonNullable<Inventory['spared']> {
+export function sparedOf(diagnosis: Diagnosis): Spared[] {
   return uniqueBy(
     inventoriesOf(diagnosis).flatMap(({ spared }) => spared ?? []),
     ({ id }) => id,

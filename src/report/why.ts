@@ -1,18 +1,14 @@
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
-import { placedLabel, type Target } from '../model/ref.ts';
+import { findingsOf } from '../model/diagnosis.ts';
+import { placedLabel, targetLabel } from '../model/ref.ts';
 import type { Plan } from '../model/step.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
 import { unseenLines } from './gaps.ts';
-import { findingsOf } from './groups.ts';
 import { leakLines, leaksOf } from './leaks.ts';
 import { type Line, paragraphs, toned } from './lines.ts';
 import { refusalGroups, refusalLines } from './refusals.ts';
 import { treeLines, treeOf } from './tree.ts';
-
-export function targetLabel({ type, name, namespace }: Target): string {
-  return `${type}/${name}${namespace ? ` in ${namespace}` : ''}`;
-}
 
 function wayOut({ steps, refusals, waits, warnings }: Plan, finish: string[], invocation: Invocation): Line[] {
   const cleans = steps.some(({ action }) => action.do === 'clean');

@@ -1,10 +1,10 @@
-import { placedLabel } from '../../model/ref.ts';
+import { isPartial } from '../../model/fact.ts';
+import { placedLabel, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted, some } from '../../model/words.ts';
 import { commandLine, shell } from '../../report/commands.ts';
-import { isPartial, unseenLines } from '../../report/gaps.ts';
+import { unseenLines } from '../../report/gaps.ts';
 import { type Line, toned } from '../../report/lines.ts';
-import { targetLabel } from '../../report/why.ts';
 import { runChange } from '../change.ts';
 import { checkSelectors, type Selection, selectionOf } from '../deletion.ts';
 import type { Request } from '../request.ts';

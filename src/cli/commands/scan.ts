@@ -1,5 +1,5 @@
 import { observe } from '../../engine/observe.ts';
-import { isPartial } from '../../report/gaps.ts';
+import { isPartial } from '../../model/fact.ts';
 import { diagnosisJson } from '../../report/json.ts';
 import { scanLines } from '../../report/scan.ts';
 import { type Scanned, scanFleet } from '../fleet.ts';

@@ -1,27 +1,15 @@
-import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { capture } from '../../engine/capture.ts';
 import { interruptible } from '../../engine/interruptible.ts';
+import { replaceFile } from '../../kube/files/named-file.ts';
 import { encodeSnapshot } from '../../kube/files/snapshot-file.ts';
+import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { counted, messageOf } from '../../model/words.ts';
+import { counted } from '../../model/words.ts';
 import { closeout, commandLine, shell } from '../../report/commands.ts';
-import { isPartial, unseenLines } from '../../report/gaps.ts';
+import { unseenLines } from '../../report/gaps.ts';
 import { EXIT, print } from '../io.ts';
 import type { Request } from '../request.ts';
 import { scopeOf, withSession } from '../session.ts';
-
-/** A file that was there stays whole if the write fails. */
-function save(path: string, content: string): void {
-  const isSpecial = statSync(path, { throwIfNoEntry: false })?.isFile() === false;
-  const draft = isSpecial ? path : `${path}.${process.pid}.tmp`;
-  try {
-    writeFileSync(draft, content, { mode: 0o600 });
-    if (!isSpecial) renameSync(draft, path);
-  } catch (cause) {
-    if (!isSpecial) rmSync(draft, { force: true });
-    throw new Failure(`Cannot write ${path}: ${messageOf(cause)}.`, 'Name another file with -f.', { cause });
-  }
-}
 
 export function run(request: Request): Promise<number> {
   const { io, flags } = request;
@@ -35,7 +23,7 @@ export function run(request: Request): Promise<number> {
     );
     const file = encodeSnapshot(snapshot, namespace);
     if (path === '-') io.stdout.write(`${JSON.stringify(file)}\n`);
-    else save(path, `${JSON.stringify(file)}\n`);
+    else replaceFile(path, `${JSON.stringify(file)}\n`);
     const scan = closeout(
       { program: io.program, connection: [], carried: [] },
       'scan',

@@ -1,14 +1,13 @@
 import { Option } from 'commander';
+import { AWS_REGION, VPC_ID } from '../../model/options/aws.ts';
 import { changeFlags, matching, repeatable } from '../flags.ts';
 import type { Definition, ProviderCli } from '../request.ts';
 
 const awsFlags = (): Option[] =>
   [
     new Option('--cluster-name <name>', "the cluster's name in its cloud tags"),
-    new Option('--region <region>', "the cluster's AWS region").argParser(
-      matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'eu-west-1'),
-    ),
-    new Option('--vpc <id>', "the cluster's VPC").argParser(matching(/^vpc-[0-9a-f]+$/, 'vpc-0a1b2c3d')),
+    new Option('--region <region>', "the cluster's AWS region").argParser(matching(AWS_REGION, 'eu-west-1')),
+    new Option('--vpc <id>', "the cluster's VPC").argParser(matching(VPC_ID, 'vpc-0a1b2c3d')),
     new Option('--aws-account <id>', 'the account that the credentials must be for').argParser(
       matching(/^\d{12}$/, '123456789012'),
     ),

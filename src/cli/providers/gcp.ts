@@ -1,7 +1,9 @@
 import { Option } from 'commander';
-import { controllerCommand, parseProject } from '../controller-definition.ts';
+import { PROJECT_ID } from '../../model/options/gcp.ts';
 import { changeFlags, matching } from '../flags.ts';
 import type { Definition, ProviderCli } from '../request.ts';
+
+export const parseProject = matching(PROJECT_ID, 'my-project');
 
 const projectFlag = (): Option =>
   new Option('--project <id>', "the cluster's Google Cloud project").argParser(parseProject);
@@ -31,5 +33,5 @@ const sweepCommand: Definition = {
 
 export const gcpCli: ProviderCli = {
   flags: () => [projectFlag().helpGroup('Google Cloud (worked out where possible):')],
-  commands: [sweepCommand, controllerCommand],
+  commands: [sweepCommand],
 };

@@ -1,6 +1,5 @@
 import { Gauge, type Registry } from 'prom-client';
 import { observe } from '../../engine/observe.ts';
-import { catalogOf } from '../../engine/session.ts';
 import type { Cause } from '../../model/cause.ts';
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { type Diagnosis, rootCauses } from '../../model/diagnosis.ts';
@@ -40,9 +39,7 @@ function messageFor(object: KubeObject, cause: Cause): string {
   return `${cause.code}: ${summaryOf(cause)}${where}. See: ${shell(['closeout', 'why', ...argumentsFor(object)])}`;
 }
 
-export async function createLoop(context: LoopContext): Promise<Loop> {
-  // Each pass reads the catalog again. A bad one is best refused at the start.
-  await catalogOf(context.options, context.env);
+export function createLoop(context: LoopContext): Loop {
   const { options, events, log } = context;
   const gauges = registerGauges(context.metrics);
   let announced = new Set<string>();

@@ -1,7 +1,9 @@
 import { text, textMap } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
+import { hasEnded } from '../../model/pod.ts';
+import { fullName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
-import { fullName, hasEnded, podLabels, replicasOf, workloadsIn } from '../controllers/workloads.ts';
+import { podLabels, replicasOf, workloadsIn } from '../controllers/workloads.ts';
 import type { View } from '../view.ts';
 
 export interface Backend {

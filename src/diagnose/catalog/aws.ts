@@ -1,8 +1,6 @@
 import type { Controller, FinalizerEntry } from '../../model/finalizer.ts';
+import { TYPES } from '../../model/ref.ts';
 
-const INGRESSES = 'ingresses.networking.k8s.io';
-const GATEWAYS = 'gateways.gateway.networking.k8s.io';
-const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
 const NODE_CLAIMS = 'nodeclaims.karpenter.sh';
 
 const loadBalancerController: Controller = {
@@ -51,15 +49,15 @@ const stack = {
 const balancing = { ...stack, controller: loadBalancerController };
 
 const LOAD_BALANCERS: FinalizerEntry[] = [
-  { ...balancing, finalizers: ['ingress.k8s.aws/resources'], types: [INGRESSES] },
+  { ...balancing, finalizers: ['ingress.k8s.aws/resources'], types: [TYPES.ingresses] },
   {
     ...balancing,
     finalizers: ['group.ingress.k8s.aws/*'],
-    types: [INGRESSES],
+    types: [TYPES.ingresses],
     loses: "its rules and target groups, and with the group's last member the load balancer",
   },
   { ...balancing, finalizers: ['service.k8s.aws/resources'], types: ['services'] },
-  { ...balancing, finalizers: ['gateway.k8s.aws/alb', 'gateway.k8s.aws/nlb'], types: [GATEWAYS] },
+  { ...balancing, finalizers: ['gateway.k8s.aws/alb', 'gateway.k8s.aws/nlb'], types: [TYPES.gateways] },
   {
     ...balancing,
     finalizers: ['elbv2.k8s.aws/resources'],
@@ -71,7 +69,7 @@ const LOAD_BALANCERS: FinalizerEntry[] = [
     finalizers: ['gateway.k8s.aws/gatewayclass'],
     controller: loadBalancerController,
     class: 'guard',
-    heldBy: [{ type: GATEWAYS, field: 'spec.gatewayClassName' }],
+    heldBy: [{ type: TYPES.gateways, field: 'spec.gatewayClassName' }],
     loses: 'the class of Gateways that still use it',
     remedy: 'Delete its Gateways first.',
   },
@@ -122,7 +120,7 @@ function volumeRows(driver: string, controller: Controller): FinalizerEntry[] {
     {
       ...paid,
       finalizers: attacher,
-      types: [ATTACHMENTS],
+      types: [TYPES.attachments],
       controller,
       loses: "its EBS volume's attachment",
       remedy: 'closeout detaches it.',
@@ -132,7 +130,7 @@ function volumeRows(driver: string, controller: Controller): FinalizerEntry[] {
       types: ['persistentvolumes'],
       controller,
       class: 'guard',
-      heldBy: [{ type: ATTACHMENTS, field: 'spec.source.persistentVolumeName' }],
+      heldBy: [{ type: TYPES.attachments, field: 'spec.source.persistentVolumeName' }],
       loses: 'the record of a volume that is still attached',
       remedy: 'Finish its VolumeAttachments first.',
     },

@@ -1,4 +1,5 @@
 import type { FinalizerEntry } from '../../model/finalizer.ts';
+import { TYPES } from '../../model/ref.ts';
 import { inCluster } from './controller.ts';
 
 const keda = inCluster('KEDA', 'keda-operator', 'operator.keda.sh');
@@ -121,7 +122,7 @@ export const OPERATORS: FinalizerEntry[] = [
   {
     finalizers: ['gateway-exists-finalizer.gateway.networking.k8s.io'],
     class: 'guard',
-    heldBy: [{ type: 'gateways.gateway.networking.k8s.io', field: 'spec.gatewayClassName' }],
+    heldBy: [{ type: TYPES.gateways, field: 'spec.gatewayClassName' }],
     loses: 'the class without which its Gateways have no controller',
     remedy: 'Delete the Gateways first.',
   },

@@ -1,8 +1,8 @@
 import type { Controller, FinalizerEntry } from '../../model/finalizer.ts';
+import { TYPES } from '../../model/ref.ts';
 
 const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
 const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
-const ATTACHMENTS = 'volumeattachments.storage.k8s.io';
 const PENDING = { 'status.phase': 'Pending' };
 
 /** Managed services run their drivers' sidecars in the control plane. */
@@ -53,7 +53,7 @@ export const STORAGE: FinalizerEntry[] = [
     class: 'external',
     heldBy: [
       { type: 'persistentvolumeclaims', field: 'spec.volumeName' },
-      { type: ATTACHMENTS, field: 'spec.source.persistentVolumeName' },
+      { type: TYPES.attachments, field: 'spec.source.persistentVolumeName' },
     ],
     loses: 'the deletion of the disk in spec.csi.volumeHandle',
     remedy: 'Install the driver again.',
@@ -63,13 +63,13 @@ export const STORAGE: FinalizerEntry[] = [
     finalizers: ['external-attacher/*'],
     types: ['persistentvolumes'],
     class: 'guard',
-    heldBy: [{ type: ATTACHMENTS, field: 'spec.source.persistentVolumeName' }],
+    heldBy: [{ type: TYPES.attachments, field: 'spec.source.persistentVolumeName' }],
     loses: 'the volume that an attachment needs in order to detach',
     remedy: 'Finish its VolumeAttachments.',
   }),
   ...bySidecar('csi-attacher', 'external-attacher-leader-', 'spec.attacher', {
     finalizers: ['external-attacher/*'],
-    types: [ATTACHMENTS],
+    types: [TYPES.attachments],
     class: 'external',
     loses: 'the detaching of the disk from its node',
     remedy: 'Install the driver again, or confirm that the disk is detached.',

@@ -5,11 +5,12 @@ import { describeGap, gapsOf, known, type Listing, type Unseen } from '../../mod
 import type { Controller } from '../../model/finalizer.ts';
 import { at, count, text, texts, time } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
-import { argumentsFor, TYPES } from '../../model/ref.ts';
+import { hasEnded } from '../../model/pod.ts';
+import { argumentsFor, fullName, TYPES } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { age, some } from '../../model/words.ts';
 import type { View } from '../view.ts';
-import { fullName, hasEnded, namesOf, replicasOf, serviceAccountOf, workloadsIn } from './workloads.ts';
+import { namesOf, replicasOf, serviceAccountOf, workloadsIn } from './workloads.ts';
 
 /** A Lease renewed more recently than this counts as a live controller. */
 const LEASE_WINDOW = 5 * 60_000;

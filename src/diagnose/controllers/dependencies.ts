@@ -4,7 +4,7 @@ import { known } from '../../model/fact.ts';
 import type { DependencyRule, FinalizerEntry } from '../../model/finalizer.ts';
 import { isObject, text } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { splitTypeName, type Target, targetKey } from '../../model/ref.ts';
+import { fullName, splitTypeName, type Target, targetKey } from '../../model/ref.ts';
 import { isPending, type View } from '../view.ts';
 
 const MAX_DEPTH = 6;
@@ -77,7 +77,7 @@ export function dependenciesOf(view: View, object: KubeObject, entry: FinalizerE
 }
 
 export function describeDependency(view: View, { type, namespace, name }: Target): string {
-  return `${view.type(type)?.kind ?? type} ${namespace ? `${namespace}/` : ''}${name}`;
+  return fullName({ kind: view.type(type)?.kind ?? type, namespace, name });
 }
 
 export function missing(object: KubeObject, finalizer: string | undefined, what: string, evidence: string[]): Cause {

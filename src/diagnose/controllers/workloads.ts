@@ -47,12 +47,3 @@ export function replicasOf(workload: KubeObject): { wanted: number; ready: numbe
     ? { wanted: count(body, 'status.desiredNumberScheduled') ?? 0, ready: count(body, 'status.numberReady') ?? 0 }
     : { wanted: count(body, 'spec.replicas') ?? 1, ready: count(body, 'status.readyReplicas') ?? 0 };
 }
-
-export function hasEnded(pod: KubeObject): boolean {
-  return ['Succeeded', 'Failed'].includes(text(pod.body, 'status.phase') ?? '');
-}
-
-/** `Deployment kube-system/autoscaler`. */
-export function fullName({ kind, namespace, name }: KubeObject): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
-}

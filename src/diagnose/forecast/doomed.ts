@@ -1,7 +1,8 @@
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, type KubeObject } from '../../model/object.ts';
 import { type Ref, TYPES } from '../../model/ref.ts';
-import { aroundConverters, readAroundConverter } from '../conversion.ts';
+import { readAroundConverter } from '../conversion.ts';
+import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
 import { contentsOf, dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -17,10 +18,6 @@ export function existing(view: View, refs: readonly Ref[]): KubeObject[] {
   });
 }
 
-export function instancesOf(view: View, crd: KubeObject): readonly KubeObject[] {
-  return aroundConverters(view, view.list({ type: crd.name, metadataOnly: true })).items;
-}
-
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
 export function doomedBy(view: View, { targets, early }: Deletion): Doomed {
   const doomed = new Map(existing(view, [...targets, ...early]).map((object) => [object.uid, object]));
@@ -28,7 +25,7 @@ export function doomedBy(view: View, { targets, early }: Deletion): Doomed {
   for (const object of doomed.values()) {
     const taken = [
       ...(object.type === 'namespaces' ? contentsOf(view, object.name).items : []),
-      ...(object.type === TYPES.crds ? instancesOf(view, object) : []),
+      ...(object.type === TYPES.crds ? instancesOf(view, object).items : []),
       ...(object.finalizers.includes('orphan') ? [] : dependentsOf(view, object).items).filter(({ owners }) =>
         owners.every(({ uid }) => doomed.has(uid) || gone.has(uid)),
       ),

@@ -5,7 +5,7 @@ import type { Forecast } from '../../model/forecast.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
 import { mayBeGuarded, obstaclesTo } from '../admission/admission.ts';
-import { describeDependency } from '../controllers/dependencies.ts';
+import { describeDependency, missing } from '../controllers/dependencies.ts';
 import { grantsTo } from '../controllers/inferred-controller.ts';
 import { serviceAccountOf } from '../controllers/workloads.ts';
 import { examine } from '../examine.ts';
@@ -40,13 +40,8 @@ function vanishing(view: View, doomed: Doomed, finalized: readonly KubeObject[])
 }
 
 function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
-  return {
-    code: 'dependency-missing',
-    object,
-    finalizer,
-    problem: `${what} is gone, and the cleanup needs it`,
-    evidence: [evidence],
-  };
+  // It has not gone yet, so there is nothing to create again.
+  return { ...missing(object, finalizer, what, [evidence]), advice: undefined };
 }
 
 /** A controller that stays can still lose its right to update the object. */

@@ -4,8 +4,9 @@ import { text } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
 import { counted, some } from '../../model/words.ts';
+import { instancesOf } from '../crd.ts';
 import type { View } from '../view.ts';
-import { type Doomed, instancesOf } from './doomed.ts';
+import type { Doomed } from './doomed.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -67,7 +68,7 @@ function ofCrds(view: View, targets: readonly KubeObject[]): Effect[] {
   return targets
     .filter(({ type }) => type === TYPES.crds)
     .flatMap((crd): Effect[] => {
-      const others = instancesOf(view, crd).filter(
+      const others = instancesOf(view, crd).items.filter(
         ({ uid, namespace, owners }) =>
           ![uid, `in ${namespace}`, ...owners.map((owner) => owner.uid)].some((key) => meant.has(key)),
       );

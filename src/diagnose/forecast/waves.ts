@@ -1,6 +1,6 @@
-import { groupBy, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, layers, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
 import type { Deletion, Wave } from '../../model/forecast.ts';
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { isInTerminatingNamespace } from '../holders.ts';
 import { isFurniture } from '../missing-namespace.ts';
@@ -19,19 +19,6 @@ const LATER: { reason: string; takes(object: KubeObject): boolean }[] = [
   { reason: 'what contains the others', takes: ({ type }) => type !== 'persistentvolumes' },
   { reason: 'volumes, after their claims', takes: () => true },
 ];
-
-/** Peels off what waits for nothing. What is left in a cycle goes together. */
-function layers(objects: KubeObject[], before: (object: KubeObject) => KubeObject[]): KubeObject[][] {
-  const found: KubeObject[][] = [];
-  for (const left = new Map(objects.map((object) => [object.uid, object])); left.size > 0; ) {
-    const free = [...left.values()].filter(
-      (object) => !before(object).some(({ uid }) => uid !== object.uid && left.has(uid)),
-    );
-    found.push(free.length > 0 ? free : [...left.values()]);
-    for (const { uid } of found.at(-1) ?? []) left.delete(uid);
-  }
-  return found;
-}
 
 /** What has to go while the rest still stands, in layers. */
 function earlyWaves(view: View, doomed: Doomed): Wave[] {
@@ -72,18 +59,19 @@ function earlyWaves(view: View, doomed: Doomed): Wave[] {
     const tops = lineOf(object).filter((next) => !ownersOf(next).some(mayGo));
     return tops.length > 0 ? tops : [object];
   };
-  const dependentsOf = groupBy(
-    [...doomed.values()].flatMap((dependent) => dependent.owners.map(({ uid }) => ({ uid, dependent }))),
-    ({ uid }) => uid,
-  );
+  const dependentsOf = dependentsAmong(doomed.values());
   const before = (object: KubeObject): KubeObject[] => [
     ...holdersAmong(view, object, doomed),
-    ...[...reachable([object], ({ uid }) => dependentsOf.get(uid)?.map(({ dependent }) => dependent) ?? [])].flatMap(
+    ...[...reachable([object], ({ uid }) => dependentsOf(uid))].flatMap(
       ({ uid }) => usersOf.get(uid)?.map(({ user }) => user) ?? [],
     ),
   ];
-  const earlier = new Map(early.map((object) => [object.uid, before(object)]));
-  return layers(early, ({ uid }) => earlier.get(uid) ?? []).map((awaited) => {
+  const earlier = new Map(early.map((object) => [object.uid, before(object).map(({ uid }) => uid)]));
+  return layers(
+    early,
+    ({ uid }) => uid,
+    ({ uid }) => earlier.get(uid) ?? [],
+  ).map((awaited) => {
     // What its owner has not taken along by now is deleted itself.
     const objects = uniqueBy(
       awaited.flatMap((object) => (lineOf(object).slice(1).some(isDeleting) ? [object] : topsOf(object))),

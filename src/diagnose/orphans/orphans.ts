@@ -1,10 +1,10 @@
 import { groupBy, reachable, sortBy } from '../../model/collections.ts';
 import type { Finding, Goal } from '../../model/diagnosis.ts';
 import type { Orphan } from '../../model/forecast.ts';
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES, targetKey } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
-import { aroundConverters } from '../conversion.ts';
+import { instancesOf } from '../crd.ts';
 import { isMarkedToKeep } from '../helm.ts';
 import { isFurniture } from '../missing-namespace.ts';
 import { everythingInCluster } from '../surveys.ts';
@@ -32,7 +32,7 @@ function precious(view: View, { code, object }: Leftover, dependents: KubeObject
   );
   if (casualty) return `it would take ${label(casualty)} with it`;
   if (object.type !== TYPES.crds) return undefined;
-  const { items, gaps } = aroundConverters(view, view.list({ type: object.name, metadataOnly: true }));
+  const { items, gaps } = instancesOf(view, object);
   return items.length > 0 ? 'it has instances' : gaps.length > 0 ? 'it may have instances' : undefined;
 }
 
@@ -47,11 +47,8 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
     ...uncollectable(view, everything),
     ...helmLeftovers(view, everything),
   ];
-  const byOwner = groupBy(
-    everything.items.flatMap((dependent) => dependent.owners.map(({ uid }) => ({ uid, dependent }))),
-    ({ uid }) => uid,
-  );
-  const dependentsOf = ({ uid }: KubeObject): KubeObject[] => byOwner.get(uid)?.map(({ dependent }) => dependent) ?? [];
+  const byOwner = dependentsAmong(everything.items);
+  const dependentsOf = ({ uid }: KubeObject): KubeObject[] => byOwner(uid);
   const named = only && new Set(only.map(targetKey));
   const orphans = [...groupBy(leftovers, ({ object }) => object.uid).values()]
     .map(([first]) => first)

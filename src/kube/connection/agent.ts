@@ -1,9 +1,9 @@
 import http from 'node:http';
 import https from 'node:https';
 import { BlockList, isIP } from 'node:net';
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import type { Connection } from './connection.ts';
-import type { Environment } from './kubeconfig.ts';
 
 function bypasses(rule: string, host: string, port: string): boolean {
   const [network = '', prefix] = rule.split('/');

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { at, isObject, objects, text, texts } from '../../model/json.ts';
 import type { ClusterIdentity } from '../../model/source.ts';
+import { readNamedFile } from '../files/named-file.ts';
 import {
   type Credentials,
   execCredentials,
@@ -10,7 +12,7 @@ import {
   staticCredentials,
   tokenFileCredentials,
 } from './credentials.ts';
-import { type Environment, loadKubeconfig, readNamedFile, type Stanza } from './kubeconfig.ts';
+import { loadKubeconfig, type Stanza } from './kubeconfig.ts';
 
 /** kubectl's connection flags, in camel case. */
 export interface ConnectionOptions {

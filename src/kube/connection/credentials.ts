@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { resolve, sep } from 'node:path';
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { count, type JsonObject, objects, parseJson, text, texts, time } from '../../model/json.ts';
-import { type Environment, readNamedFile } from './kubeconfig.ts';
+import { readNamedFile } from '../files/named-file.ts';
 
 export interface Credential {
   authorization?: string | undefined;

@@ -1,12 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { at, isObject, type JsonObject, objects, text } from '../../model/json.ts';
-import { messageOf } from '../../model/words.ts';
-import { decodeText, parseDocuments } from '../files/documents.ts';
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import { decodeText } from '../../model/text.ts';
+import { parseDocuments } from '../files/documents.ts';
+import { readNamedFile } from '../files/named-file.ts';
 
 /** A cluster, user or context, with the folder that its relative paths start from. */
 export interface Stanza {
@@ -19,16 +19,6 @@ export interface Kubeconfig {
   clusters: Map<string, Stanza>;
   users: Map<string, Stanza>;
   contexts: Map<string, Stanza>;
-}
-
-export function readNamedFile(path: string, what: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (cause) {
-    throw new Failure(`Cannot read the ${what} ${path}: ${messageOf(cause)}.`, 'Check the path and its permissions.', {
-      cause,
-    });
-  }
 }
 
 function kubeconfigPaths(explicit: string | undefined, env: Environment): string[] {

@@ -4,6 +4,7 @@ import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
 import pLimit from 'p-limit';
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { parseJson, text } from '../../model/json.ts';
 import type { ClusterIdentity } from '../../model/source.ts';
@@ -11,7 +12,6 @@ import { messageOf } from '../../model/words.ts';
 import { createAgent } from './agent.ts';
 import type { Connection, ConnectionOptions } from './connection.ts';
 import type { Credential } from './credentials.ts';
-import type { Environment } from './kubeconfig.ts';
 
 const CONNECTIONS = 16;
 /** Longer than the 30 s that a dead webhook may take to fail. */

@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { Failure } from '../../model/failure.ts';
 import type { FinalizerEntry } from '../../model/finalizer.ts';
 import { count } from '../../model/json.ts';
-import { readNamedFile } from '../connection/kubeconfig.ts';
-import { decodeText, parseDocuments } from './documents.ts';
+import { decodeText } from '../../model/text.ts';
+import { parseDocuments } from './documents.ts';
+import { readNamedFile } from './named-file.ts';
 
 const word = z.string().min(1);
 const words = z.array(word);

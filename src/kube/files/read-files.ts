@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { Failure } from '../../model/failure.ts';
 import { text } from '../../model/json.ts';
 import type { Saved } from '../../model/saved.ts';
-import { readNamedFile } from '../connection/kubeconfig.ts';
-import { decodeText } from './documents.ts';
+import { decodeText } from '../../model/text.ts';
 import { dumpFrom, type FileDocument } from './dump-objects.ts';
 import { documentsIn, SAVE_IT_AGAIN } from './dump-text.ts';
+import { readNamedFile } from './named-file.ts';
 
 /** Just under the longest string that Node can hold. */
 const MAX_BYTES = 500 * 1024 * 1024;

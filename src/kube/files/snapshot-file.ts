@@ -67,7 +67,7 @@ const Inventory = z.discriminatedUnion('state', [
 const File = z.object({
   kind: z.literal('CloseoutSnapshot'),
   formatVersion: z.literal(FORMAT),
-  takenAt: z.iso.datetime(),
+  takenAt: z.iso.datetime({ offset: true }),
   minorVersion: z.number().optional(),
   types: z.array(
     z.object({

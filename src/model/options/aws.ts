@@ -20,3 +20,6 @@ export type ClusterSweep = {
   /** Why no cluster answered. */
   silence?: string | undefined;
 };
+
+export const AWS_REGION = /^[a-z]+(-[a-z]+)+-\d+$/;
+export const VPC_ID = /^vpc-[0-9a-f]+$/;

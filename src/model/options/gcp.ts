@@ -3,3 +3,5 @@ export interface GcpOptions {
   clusterUid?: string | undefined;
   evenIfServing?: boolean | undefined;
 }
+
+export const PROJECT_ID = /^([a-z0-9][-a-z0-9.]*:)?[a-z][-a-z0-9]*$/;

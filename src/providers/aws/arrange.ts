@@ -1,4 +1,4 @@
-import { groupBy, unique } from '../../model/collections.ts';
+import { indexBy, unique } from '../../model/collections.ts';
 import type { ExternalResource } from '../../model/external.ts';
 import { type AwsResource, title } from './resource.ts';
 import { securityGroupRule } from './resources/security-group-rule.ts';
@@ -29,11 +29,7 @@ export function external({ resource, kept, madeFor }: Owned, after: readonly Aws
 
 /** For an id, what cannot do without it. */
 export function usersIn(everything: readonly AwsResource[]): (id: string) => AwsResource[] {
-  const edges = everything.flatMap((user) =>
-    user.isPartOfAnother ? [] : unique(user.uses).map((id) => ({ id, user })),
-  );
-  const byId = groupBy(edges, ({ id }) => id);
-  return (id) => (byId.get(id) ?? []).map(({ user }) => user);
+  return indexBy(everything, (user) => (user.isPartOfAnother ? [] : unique(user.uses)));
 }
 
 export function isRule({ type }: AwsResource): boolean {

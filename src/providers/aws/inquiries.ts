@@ -1,6 +1,7 @@
 import { MACHINE, type Owner } from '../../model/external.ts';
 import { count, type JsonObject, text, texts } from '../../model/json.ts';
 import type { ProviderCluster, ProviderContext } from '../../model/provider.ts';
+import { TYPES } from '../../model/ref.ts';
 import { inventoryOfCapaCluster } from './capa/cluster.ts';
 import { inventoryOfCapaMachine } from './capa/machine.ts';
 import { capaPlace } from './capa/place.ts';
@@ -25,7 +26,7 @@ export interface Inquiry {
 const BY_TYPE: Record<string, (look: ObjectLook) => Promise<Findings>> = {
   [BINDINGS]: inventoryOfBinding,
   persistentvolumes: inventoryOfVolume,
-  'volumeattachments.storage.k8s.io': inventoryOfAttachment,
+  [TYPES.attachments]: inventoryOfAttachment,
   nodes: inventoryOfKarpenterNode,
   'nodeclaims.karpenter.sh': inventoryOfKarpenterNode,
 };

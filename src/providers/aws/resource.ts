@@ -1,3 +1,5 @@
+import { unique } from '../../model/collections.ts';
+import type { Spared } from '../../model/external.ts';
 import type { TextMap } from '../../model/json.ts';
 import type { Account } from './account.ts';
 import type { Clients } from './clients.ts';
@@ -79,4 +81,13 @@ export async function allPages<Page, Item>(
   const items: Item[] = [];
   for await (const page of pages) items.push(...(itemsOf(page) ?? []));
   return items;
+}
+
+/** An entry for what stays on purpose. */
+export function sparing({ type, id, name, createdAt }: AwsResource, reason: string): Spared {
+  return { type: type.name, id, name, createdAt, reason };
+}
+
+export function vpcsOf(resources: readonly AwsResource[]): string[] {
+  return unique(resources.flatMap(({ vpc }) => vpc ?? [])).sort();
 }

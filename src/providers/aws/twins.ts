@@ -9,7 +9,6 @@ import type { Place } from './place.ts';
 import { type AwsResource, defined, title } from './resource.ts';
 
 export const BINDINGS = 'targetgroupbindings.elbv2.k8s.aws';
-export const GATEWAYS = 'gateways.gateway.networking.k8s.io';
 
 /** Restores and blue/green twins carry the same tags, so tags alone do not show that a resource is unused. */
 export interface Suspicion {
@@ -85,7 +84,7 @@ async function liveClaim(
   { resources, isOwn, isHeir }: Suspicion,
 ): Promise<string | undefined> {
   const listings = await Promise.all(
-    [TYPES.ingresses, 'services', GATEWAYS, BINDINGS].map((type) =>
+    [TYPES.ingresses, 'services', TYPES.gateways, BINDINGS].map((type) =>
       account.once(JSON.stringify({ type }), () => cluster.list({ type })),
     ),
   );

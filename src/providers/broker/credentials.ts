@@ -1,8 +1,9 @@
 import { at, type TextMap, text, textMap } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { fullName } from '../../model/ref.ts';
 import { messageOf } from '../../model/words.ts';
 import { Doubt } from './doubt.ts';
-import { type Reads, titleOf } from './reads.ts';
+import type { Reads } from './reads.ts';
 
 export interface Credentials {
   authorization: string;
@@ -47,8 +48,8 @@ export async function credentialsOf(reads: Reads, broker: KubeObject): Promise<C
   const namespace = broker.namespace ?? text(reference, 'namespace');
   const name = text(reference, 'name');
   const flags = CREDENTIALS_FLAG;
-  if (!namespace || !name) throw new Doubt(`${titleOf(broker)} does not say where its Secret is`, { flags });
-  const title = titleOf({ kind: 'Secret', namespace, name });
+  if (!namespace || !name) throw new Doubt(`${fullName(broker)} does not say where its Secret is`, { flags });
+  const title = fullName({ kind: 'Secret', namespace, name });
   const values = await reads.secretData(namespace, name).catch((error: unknown) => {
     throw new Doubt(`${title} could not be read: ${messageOf(error)}`, { flags });
   });

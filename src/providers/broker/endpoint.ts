@@ -1,8 +1,9 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import { at, text } from '../../model/json.ts';
+import { fullName } from '../../model/ref.ts';
 import { basic, CREDENTIALS_FLAG, type Credentials, credentialsOf } from './credentials.ts';
 import { Doubt } from './doubt.ts';
-import { type Reads, titleOf } from './reads.ts';
+import type { Reads } from './reads.ts';
 import type { Access } from './supplied.ts';
 import type { Trail } from './trail.ts';
 
@@ -58,7 +59,7 @@ async function outOfReach(reads: Reads, url: URL): Promise<Doubt | undefined> {
 }
 
 function lostAddress({ broker, named, missing }: Trail): Doubt {
-  if (broker) return new Doubt(`${titleOf(broker)} has no http or https URL`, { flags: ['--broker-url', 'URL'] });
+  if (broker) return new Doubt(`${fullName(broker)} has no http or https URL`, { flags: ['--broker-url', 'URL'] });
   return new Doubt(`nothing says where the broker is without ${missing.join(' and ')}`, {
     missing,
     ...(!named && {

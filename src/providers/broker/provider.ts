@@ -5,8 +5,9 @@ import type { ExternalResource, Inventory, Owner } from '../../model/external.ts
 import { type Fact, present } from '../../model/fact.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import type { Provider, ProviderContext } from '../../model/provider.ts';
-import { argumentsFor } from '../../model/ref.ts';
+import { argumentsFor, fullName } from '../../model/ref.ts';
 import type { Outcome } from '../../model/step.ts';
+import { Unread } from '../certain.ts';
 import { BrokerClient, describeAnswer } from './client.ts';
 import { CREDENTIALS_FLAG } from './credentials.ts';
 import { Doubt } from './doubt.ts';
@@ -14,7 +15,7 @@ import { type Endpoint, endpointOf } from './endpoint.ts';
 import { idsOf } from './ids.ts';
 import { externalIdOf, finalFailureOf, isAlpha, roleOf, SCOPES, whyNothingIsOwed } from './objects.ts';
 import { fetchOfferings, type Offerings } from './offerings.ts';
-import { Reads, titleOf, Unread } from './reads.ts';
+import { Reads } from './reads.ts';
 import { inventoryOfBroker, secretOf, twinOf, whyNotNow } from './relatives.ts';
 import { Removal } from './removal.ts';
 import { Supplied } from './supplied.ts';
@@ -104,7 +105,7 @@ class BrokerProvider implements Provider {
 
   async #inventoryOf(reads: Reads, object: KubeObject | undefined, trail: Trail | undefined): Promise<Inventory> {
     if (!object?.body) {
-      const detail = object ? `${titleOf(object)} could not be read in full` : 'a broker has no call that lists';
+      const detail = object ? `${fullName(object)} could not be read in full` : 'a broker has no call that lists';
       throw new Unread({ resource: 'broker', reason: 'failed', detail });
     }
     const scope = SCOPES.find(({ broker }) => broker.type === object.type);
@@ -173,7 +174,7 @@ class BrokerProvider implements Provider {
     const ids = idsOf(trail, this.#supplied, endpoint, offerings);
     const { noun, verb } = roleOf(object);
     const name = `${object.namespace}/${object.name} (${externalIdOf(object)})`;
-    const address = endpoint.isUrlSupplied || !broker ? '--broker-url' : titleOf(broker);
+    const address = endpoint.isUrlSupplied || !broker ? '--broker-url' : fullName(broker);
     const inventory: Inventory = {
       place: `the broker at ${endpoint.url}`,
       evidence: [`the address from ${address}, with ${source}`],

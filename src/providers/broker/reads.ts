@@ -1,25 +1,11 @@
 import { cached } from '../../model/collections.ts';
-import { type Fact, known, type Listing, type Unseen } from '../../model/fact.ts';
+import type { Fact, Listing } from '../../model/fact.ts';
 import type { TextMap } from '../../model/json.ts';
 import type { Answers, ListQuery } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { ProviderCluster } from '../../model/provider.ts';
 import { type Target, targetKey } from '../../model/ref.ts';
-
-/** A read failed, so the look that needed it is unknown. */
-export class Unread extends Error {
-  readonly gap: Unseen;
-
-  constructor(gap: Unseen) {
-    super(gap.detail ?? `${gap.resource} could not be read`);
-    this.gap = gap;
-  }
-}
-
-function certain<T>(fact: Fact<T>): T | undefined {
-  if (fact.state === 'unknown') throw new Unread(fact.gap);
-  return known(fact);
-}
+import { mustBeWhole, mustKnow } from '../certain.ts';
 
 /** The reads of one look, each made once. Undefined means absent: a failed read throws. */
 export class Reads {
@@ -33,7 +19,7 @@ export class Reads {
   }
 
   async object(target: Target): Promise<KubeObject | undefined> {
-    return certain(await cached(this.#objects, targetKey(target), () => this.#cluster.object(target)));
+    return mustKnow(await cached(this.#objects, targetKey(target), () => this.#cluster.object(target)));
   }
 
   /** For a type of which a look needs many: one list serves them all, where the user may list. */
@@ -48,19 +34,12 @@ export class Reads {
   }
 
   async all(query: ListQuery): Promise<readonly KubeObject[]> {
-    const { items, gaps } = await this.listing(query);
-    if (gaps[0]) throw new Unread(gaps[0]);
-    return items;
+    return mustBeWhole(await this.listing(query));
   }
 
   async secretData(namespace: string, name: string): Promise<TextMap | undefined> {
-    return certain(
+    return mustKnow(
       await cached(this.#secrets, `${namespace}/${name}`, () => this.#cluster.secretData(namespace, name)),
     );
   }
-}
-
-/** As `missing` names things: `Secret brokers/auth`. */
-export function titleOf({ kind, namespace, name }: Pick<KubeObject, 'kind' | 'namespace' | 'name'>): string {
-  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }

@@ -4,6 +4,7 @@ import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import { cached } from '../../model/collections.ts';
 import { Failure } from '../../model/failure.ts';
 import type { BrokerOptions } from '../../model/options/broker.ts';
+import { decodeText } from '../../model/text.ts';
 import { messageOf, some } from '../../model/words.ts';
 import { type Credentials, credentialsIn } from './credentials.ts';
 import { Doubt } from './doubt.ts';
@@ -22,7 +23,7 @@ const UNNAMED = 'a broker whose class is gone';
 
 function readFile(flag: string, path: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return decodeText(readFileSync(path));
   } catch (error) {
     throw new Failure(`Cannot read the file of ${flag}: ${messageOf(error)}.`, 'Check the path.');
   }

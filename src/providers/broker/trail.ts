@@ -1,7 +1,8 @@
 import { at, text, time } from '../../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../../model/object.ts';
+import { fullName } from '../../model/ref.ts';
 import { classOf, externalIdOf, INSTANCES, instanceNameOf, isInstance, SCOPES, type Scope } from './objects.ts';
-import { type Reads, titleOf } from './reads.ts';
+import type { Reads } from './reads.ts';
 
 /** What the cluster still records of the way from an object to its broker. */
 export interface Trail {
@@ -49,7 +50,7 @@ async function planIdOf(
   if (recorded || !name || text(status, 'provisionStatus') === 'Provisioned') return { planId: recorded, missing: [] };
   const target = { ...scope.plan, namespace: scope.isNamespaced ? instance.namespace : undefined, name };
   const plan = await reads.object(target);
-  return { planId: plan && externalIdOf(plan), missing: plan ? [] : [titleOf(target)] };
+  return { planId: plan && externalIdOf(plan), missing: plan ? [] : [fullName(target)] };
 }
 
 /** Where nothing names the broker any more, the user's name for it is looked up. */
@@ -70,7 +71,7 @@ async function brokerCalled(
 
 export async function followTrail(reads: Reads, object: KubeObject, brokerName: string | undefined): Promise<Trail> {
   const instance = isInstance(object) ? object : await instanceOf(reads, object);
-  const instanceTitle = titleOf(
+  const instanceTitle = fullName(
     instance ?? { kind: 'ServiceInstance', namespace: object.namespace, name: instanceNameOf(object) ?? '' },
   );
   const known = { object, instanceTitle, instanceId: instance && externalIdOf(instance) };
@@ -88,10 +89,10 @@ export async function followTrail(reads: Reads, object: KubeObject, brokerName: 
     reads.object(classTarget),
     planIdOf(reads, object, instance, scope),
   ]);
-  const classTitle = titleOf(classTarget);
+  const classTitle = fullName(classTarget);
   const name = text(serviceClass?.body, scope.broker.field);
   const broker = await brokerCalled(reads, name ?? brokerName, [scope], namespace);
-  const named = name ? { name, title: titleOf({ ...scope.broker, namespace, name }) } : undefined;
+  const named = name ? { name, title: fullName({ ...scope.broker, namespace, name }) } : undefined;
   return {
     ...known,
     classTitle,

@@ -1,5 +1,5 @@
+import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
-import type { ProviderContext } from '../../model/provider.ts';
 import { messageOf } from '../../model/words.ts';
 import { ComputeError } from './errors.ts';
 
@@ -24,7 +24,7 @@ function defaultCredentials(): Access['headers'] {
   };
 }
 
-export function accessFrom(env: ProviderContext['env']): Access {
+export function accessFrom(env: Environment): Access {
   const base = env.CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE || 'https://compute.googleapis.com/compute/v1/';
   if (!/^https?:\/\//.test(base) || !URL.canParse(base))
     throw new Failure(

@@ -2,11 +2,12 @@ import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/external.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import type { ClusterReader } from '../../model/source.ts';
+import { mustBeWhole, mustKnow } from '../certain.ts';
 import { AUTONEG_DEFAULTS } from './autoneg/config.ts';
 import { INTENT } from './autoneg/keys.ts';
 import { type Attachment, owedBy, recordsOf } from './autoneg/records.ts';
 import { isAwaitingGke, type ListedNeg, listedNegs, NEG_STATUS, negStatusOf, negsOfPort, SVCNEG } from './gke.ts';
-import { type Look, mustBeWhole, mustKnow } from './look.ts';
+import type { Look } from './look.ts';
 import { splitId } from './names.ts';
 
 export interface Found extends Omit<Inventory, 'place' | 'evidence'> {

@@ -1,23 +1,11 @@
-import { cached } from '../../model/collections.ts';
+import { cached, indexBy } from '../../model/collections.ts';
 import type { ExternalResource } from '../../model/external.ts';
-import type { Fact, Listing } from '../../model/fact.ts';
-import { describeGap, known } from '../../model/fact.ts';
-import type { KubeObject } from '../../model/object.ts';
 import type { ClusterReader } from '../../model/source.ts';
+import { mustKnow } from '../certain.ts';
 import type { Compute } from './compute.ts';
 import { faultOf } from './errors.ts';
 import { type BackendServiceId, backendServicePath, type NegId, negPath, splitId } from './names.ts';
 import { type BackendService, type Marks, type Neg, negsIn } from './resources.ts';
-
-export function mustKnow<T>(fact: Fact<T>): T | undefined {
-  if (fact.state === 'unknown') throw new Error(`${describeGap(fact.gap)} could not be read`);
-  return known(fact);
-}
-
-export function mustBeWhole({ items, gaps: [gap] }: Listing): readonly KubeObject[] {
-  if (gap) throw new Error(`${describeGap(gap)} could not be listed`);
-  return items;
-}
 
 /** The id by which NEGs name their cluster. */
 export async function clusterUidOf(cluster: ClusterReader): Promise<string> {
@@ -32,7 +20,7 @@ export class Look {
   readonly #compute: Compute;
   readonly #services = new Map<BackendServiceId, Promise<BackendService | undefined>>();
   #negs: Promise<Neg[]> | undefined;
-  #holders: Promise<Map<NegId, BackendServiceId[]>> | undefined;
+  #holders: Promise<(neg: NegId) => BackendService[]> | undefined;
 
   constructor(compute: Compute) {
     this.project = compute.project;
@@ -62,13 +50,10 @@ export class Look {
 
   /** Compute has no reverse lookup, so this lists every backend service. */
   async holdersOf(neg: NegId): Promise<BackendServiceId[]> {
-    this.#holders ??= this.#compute.backendServices().then((services) => {
-      const holders = new Map<NegId, BackendServiceId[]>();
-      for (const service of services)
-        for (const held of negsIn(service, this.project)) cached(holders, held, () => []).push(service.id);
-      return holders;
-    });
-    return (await this.#holders).get(neg) ?? [];
+    this.#holders ??= this.#compute
+      .backendServices()
+      .then((services) => indexBy(services, (service) => negsIn(service, this.project)));
+    return (await this.#holders)(neg).map(({ id }) => id);
   }
 
   attachment(target: BackendServiceId, neg: NegId): ExternalResource {

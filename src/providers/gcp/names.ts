@@ -1,3 +1,5 @@
+import { PROJECT_ID } from '../../model/options/gcp.ts';
+
 /** A zonal network endpoint group: `ZONE/NAME`. */
 export type NegId = string;
 /** A backend service: `global/NAME` or `REGION/NAME`. */
@@ -10,7 +12,7 @@ export function isName(name: unknown): name is string {
 }
 
 export function isProject(project: string): boolean {
-  return /^([a-z0-9][-a-z0-9.]*:)?[a-z][-a-z0-9]*$/.test(project);
+  return PROJECT_ID.test(project);
 }
 
 /** An empty part would turn a get into a list, and a dotted one would lead elsewhere. */

@@ -4,9 +4,9 @@ import type { ExternalResource } from '../../model/external.ts';
 import type { ClusterReader } from '../../model/source.ts';
 import type { Outcome } from '../../model/step.ts';
 import { messageOf } from '../../model/words.ts';
+import { mustKnow } from '../certain.ts';
 import { type Compute, type Operation, UnreadableOperation } from './compute.ts';
 import { type Fault, faultOf } from './errors.ts';
-import { mustKnow } from './look.ts';
 import type { BackendServiceId, NegId } from './names.ts';
 import { backendsWithout, negsIn } from './resources.ts';
 

@@ -1,10 +1,9 @@
-import { groupBy, reachable, sortBy, unique, uniqueBy } from '../../model/collections.ts';
-import { awaited, type Diagnosis } from '../../model/diagnosis.ts';
+import { groupBy, indexBy, reachable, sortBy, unique, uniqueBy } from '../../model/collections.ts';
+import { awaited, type Diagnosis, findingsOf } from '../../model/diagnosis.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import type { Step } from '../../model/step.ts';
 import { counted, grouped, some } from '../../model/words.ts';
-import { findingsOf } from '../groups.ts';
 import { stepGroups } from '../plan.ts';
 import { summaryOf } from '../wording.ts';
 import type { Graph } from './page.ts';
@@ -12,7 +11,7 @@ import type { Graph } from './page.ts';
 const MOST_NODES = 60;
 
 /** A group of like things, and the keys of the groups that it points to. */
-export interface Cluster {
+export interface Bundle {
   key: string;
   title: string;
   detail: string;
@@ -22,19 +21,19 @@ export interface Cluster {
 }
 
 /** Keeps the heaviest groups, and folds the others into one node. */
-export function graphOf(clusters: readonly Cluster[]): Graph {
-  const ranked = clusters.toSorted((a, b) => b.weight - a.weight);
-  const shown = ranked.length > MOST_NODES ? ranked.slice(0, MOST_NODES - 1) : clusters;
+export function graphOf(bundles: readonly Bundle[]): Graph {
+  const ranked = bundles.toSorted((a, b) => b.weight - a.weight);
+  const shown = ranked.length > MOST_NODES ? ranked.slice(0, MOST_NODES - 1) : bundles;
   const ids = new Map(shown.map(({ key }, index) => [key, `n${index}`]));
   const nodes = shown.map(({ title, detail, isRoot }, index) => ({ id: `n${index}`, title, detail, isRoot }));
-  if (shown.length < clusters.length)
+  if (shown.length < bundles.length)
     nodes.push({
       id: 'rest',
-      title: `${counted(clusters.length - shown.length, 'more group')}`,
+      title: `${counted(bundles.length - shown.length, 'more group')}`,
       detail: '-o json has all',
       isRoot: false,
     });
-  const edges = clusters.flatMap(({ key, next }) =>
+  const edges = bundles.flatMap(({ key, next }) =>
     next.map((to) => ({ from: ids.get(key) ?? 'rest', to: ids.get(to) ?? 'rest' })),
   );
   return {
@@ -46,7 +45,7 @@ export function graphOf(clusters: readonly Cluster[]): Graph {
   };
 }
 
-export function objectsNode(objects: [KubeObject, ...KubeObject[]]): Pick<Cluster, 'title' | 'detail' | 'weight'> {
+export function objectsNode(objects: [KubeObject, ...KubeObject[]]): Pick<Bundle, 'title' | 'detail' | 'weight'> {
   const [first] = objects;
   const namespaces = unique(objects.flatMap(({ namespace }) => namespace ?? []));
   const place =
@@ -77,7 +76,7 @@ export function waitGraph(diagnosis: Diagnosis): Graph {
       ];
     }),
   );
-  const objects = [...groupBy(findings, (finding) => keys.get(finding) ?? '')].map(([key, group]): Cluster => {
+  const objects = [...groupBy(findings, (finding) => keys.get(finding) ?? '')].map(([key, group]): Bundle => {
     const next = group.flatMap((finding) => [
       ...awaited(diagnosis.findings, finding).map((other) => keys.get(other) ?? ''),
       ...finding.causes.map(summaryOf),
@@ -95,7 +94,7 @@ export function waitGraph(diagnosis: Diagnosis): Graph {
       summaryOf,
     ),
   ].map(
-    ([key, group]): Cluster => ({
+    ([key, group]): Bundle => ({
       key,
       title: key,
       detail: group[0].code,
@@ -111,12 +110,9 @@ export function waitGraph(diagnosis: Diagnosis): Graph {
 export function stepGraph(steps: readonly Step[]): Graph {
   const groups = stepGroups(steps);
   const keys = new Map(groups.flatMap(({ members }, index) => members.map(({ id }) => [id, String(index)])));
-  const followers = groupBy(
-    steps.flatMap(({ id, after }) => after.map((earlier) => ({ earlier, id }))),
-    ({ earlier }) => earlier,
-  );
-  const clusters = groups.map(({ members, verb, subject }, index): Cluster => {
-    const next = unique(members.flatMap(({ id }) => followers.get(id) ?? []).map(({ id }) => keys.get(id) ?? ''));
+  const followers = indexBy(steps, ({ after }) => after);
+  const bundles = groups.map(({ members, verb, subject }, index): Bundle => {
+    const next = unique(members.flatMap(({ id }) => followers(id)).map(({ id }) => keys.get(id) ?? ''));
     return {
       key: String(index),
       title: `${verb} ${subject.replace(/ \(.*/, '')}`,
@@ -126,7 +122,7 @@ export function stepGraph(steps: readonly Step[]): Graph {
       next,
     };
   });
-  return withoutShortcuts(graphOf(clusters));
+  return withoutShortcuts(graphOf(bundles));
 }
 
 /** An order that other edges already imply is only clutter. */

@@ -15,7 +15,7 @@ import { mayLeakOf, stepPhrases } from '../plan.ts';
 import { refusalGroups } from '../refusals.ts';
 import type { ResultContext } from '../result.ts';
 import { nextCommand, type ScanContext, scanVerdict, withAge } from '../scan.ts';
-import { type Cluster, graphOf, objectsNode, stepGraph, waitGraph } from './graphs.ts';
+import { type Bundle, graphOf, objectsNode, stepGraph, waitGraph } from './graphs.ts';
 import type { Item, Page, Section } from './page.ts';
 
 const titled = (titles: readonly string[]): Item[] => titles.map((title) => ({ title }));
@@ -130,9 +130,9 @@ export function checkPage(check: Check): Page {
       })),
     }),
   );
-  const clusters = predictions
+  const bundles = predictions
     .filter(({ kind }) => kind !== 'note')
-    .flatMap(({ summary: key, code, objects }): Cluster[] => [
+    .flatMap(({ summary: key, code, objects }): Bundle[] => [
       { key, title: key, detail: code, isRoot: true, weight: objects.length, next: [] },
       ...[...groupBy(objects, ({ type }) => type)].map(([type, group]) => ({
         key: key + type,
@@ -150,7 +150,7 @@ export function checkPage(check: Check): Page {
     isClean: isHarmless(forecast),
     sections: [
       ...sections,
-      { heading: 'What it would do to what', graph: graphOf(clusters) },
+      { heading: 'What it would do to what', graph: graphOf(bundles) },
       { heading: 'The order that works', items: isHarmless(forecast) ? [] : order },
       unseenSection(unseen),
     ],

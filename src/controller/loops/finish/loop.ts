@@ -3,12 +3,12 @@ import { openingsIn } from '../../../diagnose/openings.ts';
 import { overdue } from '../../../diagnose/stuck.ts';
 import { interruptible } from '../../../engine/interruptible.ts';
 import { ask, emptySnapshot } from '../../../engine/observe.ts';
-import { catalogOf } from '../../../engine/session.ts';
 import { chunks, groupBy, unique } from '../../../model/collections.ts';
 import { Failure } from '../../../model/failure.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { Ref } from '../../../model/ref.ts';
 import type { Result } from '../../../model/result.ts';
+import { releasedBy } from '../../../model/step.ts';
 import { counted } from '../../../model/words.ts';
 import type { Loop, LoopContext, Shift } from '../../loop.ts';
 import { Backoff } from '../pipeline/backoff.ts';
@@ -112,9 +112,7 @@ class Finisher {
     for (const object of objects) {
       const steps = done.get(object.uid) ?? [];
       this.#backoff.record(object.uid, steps.length > 0 || capped.has(object.uid));
-      const released = steps.flatMap(({ action }) =>
-        action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : [],
-      );
+      const released = steps.flatMap((step) => releasedBy(step) ?? []);
       if (released.length > 0) await events.normal(object, 'FinalizerReleased', `Released ${released.join(', ')}.`);
       const reasons = unique(refusals.get(object.uid)?.map(({ reason }) => reason) ?? []);
       if (reasons.length > 0) await events.warning(object, 'FinishRefused', `Not finished: ${reasons.join('; ')}.`);
@@ -124,9 +122,7 @@ class Finisher {
   }
 }
 
-export async function createLoop(context: LoopContext): Promise<Loop> {
-  // Each pass reads the catalog again. A bad one is best refused at the start.
-  await catalogOf(context.options, context.env);
+export function createLoop(context: LoopContext): Loop {
   const { finishFinalizers: finalizers = [], namespaces, olderThan = USUAL_AGE } = context.options;
   if (finalizers.length === 0)
     throw new Failure('The finish loop has no finalizers to finish.', 'List them with --finish-finalizers.');

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Mirror } from '../../../kube/mirror.ts';
 import { objectPath } from '../../../kube/paths.ts';
 import { isNotFound, isSuccess } from '../../../kube/replies.ts';
+import { patchMetadata } from '../../../kube/write.ts';
 import { cached, groupBy } from '../../../model/collections.ts';
 import { text } from '../../../model/json.ts';
 import type { Compute } from '../../../providers/gcp/compute.ts';
@@ -195,14 +196,9 @@ export class Reconciler {
 
     this.#shift.assertLeading();
     if (member.wish.mode === 'release' && patch.finalizers) this.#releasing.add(key);
-    const reply = await this.#context.transport
-      .send({
-        method: 'PATCH',
-        path: objectPath(service),
-        contentType: 'application/merge-patch+json',
-        body: { metadata: { ...patch, uid: service.uid, resourceVersion: service.version } },
-      })
-      .finally(() => this.#releasing.delete(key));
+    const reply = await patchMetadata(this.#context.transport, service, patch).finally(() =>
+      this.#releasing.delete(key),
+    );
     if (isSuccess(reply)) this.#services.offer(reply.body);
     else if (reply.status === 409) await this.#reread(member);
     else if (!isNotFound(reply, service)) throw new Error(reply.message);

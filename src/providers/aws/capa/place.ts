@@ -1,5 +1,6 @@
 import type { ProviderOptions } from '../../../model/external.ts';
 import { at, text } from '../../../model/json.ts';
+import { AWS_REGION, VPC_ID } from '../../../model/options/aws.ts';
 import type { ProviderCluster } from '../../../model/provider.ts';
 import { placedLabel } from '../../../model/ref.ts';
 import { Doubt } from '../look.ts';
@@ -16,8 +17,8 @@ export async function capaPlace(
   const source = placedLabel(infrastructure);
   const region = text(infrastructure.body, 'spec.region') ?? options.region;
   const vpc = vpcOf(infrastructure) ?? options.vpc;
-  if (!region || !/^[a-z]+(-[a-z]+)+-\d+$/.test(region)) throw new Doubt(`${source} names no region; give --region`);
-  if (!vpc || !/^vpc-[0-9a-f]+$/.test(vpc)) throw new Doubt(`${source} names no VPC; give --vpc`);
+  if (!region || !AWS_REGION.test(region)) throw new Doubt(`${source} names no region; give --region`);
+  if (!vpc || !VPC_ID.test(vpc)) throw new Doubt(`${source} names no VPC; give --vpc`);
   const reference = at(infrastructure.body, 'spec.identityRef');
   const credentials = await credentialsFor({ cluster, namespace: infrastructure.namespace ?? '', region }, reference);
   const { clients, account } = await signIn(region, credentials);

@@ -13,7 +13,7 @@ import { securityGroup } from '../resources/security-group.ts';
 import { securityGroupRule } from '../resources/security-group-rule.ts';
 import { targetGroup } from '../resources/target-group.ts';
 import { isShared } from '../tags.ts';
-import { GATEWAYS, signOfUse } from '../twins.ts';
+import { signOfUse } from '../twins.ts';
 import { isBindingOf, isHeirOf, isOfController, namespaceOf, type Stack, stacksOf } from './stack-marks.ts';
 
 /** The types that make up a stack. Each is found by its own tags, so none hides another. */
@@ -85,7 +85,9 @@ export async function unusedBackendGroups(
   const [group] = groups;
   if (!group || groups.length > 1 || going.some(({ vpc }) => vpc !== group.vpc)) return [];
   if (going.length === 0 && !look.place.isPlaceProven && !look.memory.found.has(group.id)) return [];
-  const objects = await Promise.all([TYPES.ingresses, 'services', GATEWAYS].map((type) => listAll(look, { type })));
+  const objects = await Promise.all(
+    [TYPES.ingresses, 'services', TYPES.gateways].map((type) => listAll(look, { type })),
+  );
   const isWanted = objects
     .flat()
     .some((other) => other.uid !== owner?.uid && !isDeleting(other) && stacksOf(other).some(isOfController));

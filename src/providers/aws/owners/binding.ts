@@ -4,6 +4,7 @@ import { placedLabel } from '../../../model/ref.ts';
 import { external } from '../arrange.ts';
 import { Doubt, type Findings, listAll, type ObjectLook } from '../look.ts';
 import type { AwsResource } from '../resource.ts';
+import { sparing } from '../resource.ts';
 import { elbTags } from '../resources/elb-tags.ts';
 import { targetsOf } from '../resources/target.ts';
 import { CONTROLLER_KEYS, clustersNamedBy, isOwnedBy } from '../tags.ts';
@@ -44,11 +45,6 @@ export async function inventoryOfBinding(look: ObjectLook): Promise<Findings> {
   const isForeign = (target: AwsResource): boolean => foreign.includes(addressOf(target));
   return {
     resources: targets.filter((target) => !isForeign(target)).map((resource) => external({ resource, kept })),
-    spared: targets.filter(isForeign).map(({ type, id, name }) => ({
-      type: type.name,
-      id,
-      name,
-      reason: "it is none of this cluster's machines or pods",
-    })),
+    spared: targets.filter(isForeign).map((target) => sparing(target, "it is none of this cluster's machines or pods")),
   };
 }

@@ -1,6 +1,7 @@
 import { usersIn } from '../arrange.ts';
 import { type Findings, type ObjectLook, requireClusterName } from '../look.ts';
 import type { AwsResource } from '../resource.ts';
+import { sparing } from '../resource.ts';
 import { addressRule } from '../resources/address-rule.ts';
 import { securityGroup } from '../resources/security-group.ts';
 import { isOwnedBy } from '../tags.ts';
@@ -47,8 +48,8 @@ export async function partsOfService(
   return {
     parts: [...own, ...proven, ...rules],
     spared: [
-      ...namesakes.map((resource) => ({ resource, reason: 'it was made for another Service of this name' })),
-      ...unproven.map((resource) => ({ resource, reason: 'only its name suggests that it was made for this Service' })),
-    ].map(({ resource: { type, id, name }, reason }) => ({ type: type.name, id, name, reason })),
+      ...namesakes.map((resource) => sparing(resource, 'it was made for another Service of this name')),
+      ...unproven.map((resource) => sparing(resource, 'only its name suggests that it was made for this Service')),
+    ],
   };
 }

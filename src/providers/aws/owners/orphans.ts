@@ -4,9 +4,8 @@ import { age, some } from '../../../model/words.ts';
 import type { Owned } from '../arrange.ts';
 import { type ClusterLook, Doubt, type Findings, listAll, requireClusterName } from '../look.ts';
 import { ALL_FLAGS } from '../place.ts';
-import { type AwsResource, title } from '../resource.ts';
+import { type AwsResource, sparing, title, vpcsOf } from '../resource.ts';
 import { instancesHolding, volume } from '../resources/volume.ts';
-import { vpcsOf } from '../sweep/ownership.ts';
 import { clustersNamedBy, isOwnedBy } from '../tags.ts';
 import { arrangeParts, listStackParts, reasonToKeep, unusedBackendGroups } from './balancing.ts';
 import { clustersOf, describeStack, isHeirOf, stackOf } from './stack-marks.ts';
@@ -91,8 +90,8 @@ export async function inventoryOfOrphans(look: ClusterLook, { olderThan, only }:
       obstacle: undefined,
     })),
     spared: orphans.flatMap((orphan) => {
-      const [reason, { type, id, name, createdAt }] = [reasonToSpare(orphan), orphan.resource];
-      return reason ? { type: type.name, id, name, createdAt, madeFor: orphan.madeFor, reason } : [];
+      const reason = reasonToSpare(orphan);
+      return reason ? { ...sparing(orphan.resource, reason), madeFor: orphan.madeFor } : [];
     }),
   };
 }

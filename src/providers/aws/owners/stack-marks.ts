@@ -2,7 +2,7 @@ import type { KubeObject } from '../../../model/object.ts';
 import { TYPES, type TypeName } from '../../../model/ref.ts';
 import type { AwsResource } from '../resource.ts';
 import { CONTROLLER_KEYS, clustersNamedBy } from '../tags.ts';
-import { BINDINGS, GATEWAYS } from '../twins.ts';
+import { BINDINGS } from '../twins.ts';
 
 export const GROUP_FINALIZER = 'group.ingress.k8s.aws/';
 
@@ -26,7 +26,7 @@ const INGRESS: Maker = {
 };
 const [SERVICE, GATEWAY] = [
   { type: 'services', kind: 'Service' },
-  { type: GATEWAYS, kind: 'Gateway' },
+  { type: TYPES.gateways, kind: 'Gateway' },
 ];
 
 export const CLOUD_PROVIDER: Maker = {

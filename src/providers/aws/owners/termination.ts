@@ -1,32 +1,23 @@
 import { unique } from '../../../model/collections.ts';
-import { at, text } from '../../../model/json.ts';
-import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { text } from '../../../model/json.ts';
+import { isDeleting } from '../../../model/object.ts';
+import { isDrained, isUnderBudget } from '../../../model/pod.ts';
 import { placedLabel } from '../../../model/ref.ts';
-import { selects } from '../../../model/selector.ts';
 import { external } from '../arrange.ts';
 import { machineOf } from '../cluster-clues.ts';
 import { type Findings, listAll, type ObjectLook, protectionOf } from '../look.ts';
 import { type AwsResource, defined, title } from '../resource.ts';
-
-/** Whether a drain would have to evict it. */
-function isEvictable(pod: KubeObject): boolean {
-  const hasEnded = ['Succeeded', 'Failed'].includes(text(pod.body, 'status.phase') ?? '');
-  return !hasEnded && !isDeleting(pod) && !pod.owners.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
-}
 
 /** Terminating an instance asks no disruption budget, so any pod under one holds it, whatever the budget allows now. */
 async function protectedPod(look: ObjectLook, node: string): Promise<string | undefined> {
   const listed = await listAll(look, { type: 'pods', fieldSelector: `spec.nodeName=${node}` });
   const budgets = await listAll(look, { type: 'poddisruptionbudgets.policy' });
   for (const pod of listed.filter(
-    (candidate) => text(candidate.body, 'spec.nodeName') === node && isEvictable(candidate),
+    (candidate) => text(candidate.body, 'spec.nodeName') === node && isDrained(candidate) && !isDeleting(candidate),
   )) {
     const wish = pod.annotations['karpenter.sh/do-not-disrupt'] ?? pod.annotations['karpenter.sh/do-not-evict'];
     if (wish !== undefined && wish !== 'false') return `${placedLabel(pod)}, which is marked do-not-disrupt`;
-    const budget = budgets.find(
-      ({ namespace, body }) =>
-        namespace === pod.namespace && at(body, 'spec.selector') && selects(at(body, 'spec.selector'), pod.labels),
-    );
+    const budget = budgets.find((candidate) => isUnderBudget(pod, candidate));
     if (budget) return `${placedLabel(pod)}, which disruption budget ${budget.name} protects`;
   }
   return undefined;

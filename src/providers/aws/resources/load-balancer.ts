@@ -4,7 +4,7 @@ import {
   type LoadBalancer,
   paginateDescribeLoadBalancers,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { groupBy } from '../../../model/collections.ts';
+import { indexBy } from '../../../model/collections.ts';
 import type { Account } from '../account.ts';
 import { unlessMissing } from '../errors.ts';
 import { allPages, defined, type ResourceType } from '../resource.ts';
@@ -33,12 +33,7 @@ export const loadBalancer: ResourceType = {
       here.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []),
     );
     // Read from this side, a target group's stale reference to a deleted load balancer counts for nothing.
-    const attached = groupBy(
-      targetGroups.flatMap(({ TargetGroupArn, LoadBalancerArns = [] }) =>
-        LoadBalancerArns.map((arn) => ({ arn, TargetGroupArn })),
-      ),
-      ({ arn }) => arn,
-    );
+    const attached = indexBy(targetGroups, ({ LoadBalancerArns = [] }) => LoadBalancerArns);
     return here.flatMap(({ LoadBalancerArn: id = '', SecurityGroups = [], AvailabilityZones = [], ...balancer }) => {
       const own = tags.get(id);
       if (!own) return [];
@@ -50,7 +45,7 @@ export const loadBalancer: ResourceType = {
         tags: own,
         uses: defined(
           ...SecurityGroups,
-          ...(attached.get(id) ?? []).map(({ TargetGroupArn }) => TargetGroupArn),
+          ...attached(id).map(({ TargetGroupArn }) => TargetGroupArn),
           ...AvailabilityZones.flatMap(({ SubnetId, LoadBalancerAddresses = [] }) => [
             SubnetId,
             ...LoadBalancerAddresses.map(({ AllocationId }) => AllocationId),

@@ -1,6 +1,6 @@
 import { paginateGetResources } from '@aws-sdk/client-resource-groups-tagging-api';
 import { unique } from '../../../model/collections.ts';
-import type { Inventory } from '../../../model/external.ts';
+import type { Spared } from '../../../model/external.ts';
 import type { Clients } from '../clients.ts';
 import { allPages, tagMap } from '../resource.ts';
 import { isOwnedBy, ownerTags } from '../tags.ts';
@@ -10,7 +10,7 @@ const COVERED =
   /^(elasticloadbalancing|autoscaling):|^ec2:(instance|launch-template|network-interface|security-group|security-group-rule|vpc-endpoint|vpc-endpoint-service|natgateway|elastic-ip|internet-gateway|egress-only-internet-gateway|route-table|network-acl|subnet|vpc|volume|snapshot|fleet|spot-instances-request)$/;
 
 /** The cluster's resources of types that closeout cannot delete, as the tagging API has them. */
-export async function otherTypes({ tagging }: Clients, cluster: string): Promise<NonNullable<Inventory['spared']>> {
+export async function otherTypes({ tagging }: Clients, cluster: string): Promise<Spared[]> {
   const arns: string[] = [];
   // Filters in one call must all match, so each tag takes its own.
   for (const filter of ownerTags(cluster)) {

@@ -1,4 +1,3 @@
-import { unique } from '../../../model/collections.ts';
 import type { TextMap } from '../../../model/json.ts';
 import type { AwsResource } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
@@ -56,8 +55,4 @@ export function ownedBy(
     return isFree && groups.length > 0 && groups.every((id) => ids.has(id));
   });
   return [...tagged, ...members, ...leaked];
-}
-
-export function vpcsOf(resources: readonly AwsResource[]): string[] {
-  return unique(resources.flatMap(({ vpc }) => vpc ?? [])).sort();
 }

@@ -2,10 +2,11 @@ import { some } from '../../../model/words.ts';
 import { describeError } from '../errors.ts';
 import { Doubt, type Look } from '../look.ts';
 import type { AwsResource } from '../resource.ts';
+import { vpcsOf } from '../resource.ts';
 import { SWEPT_TYPES } from '../resources/index.ts';
 import { findEksCluster, isMadeByEks } from './eks.ts';
 import { withAllNeeds } from './graph.ts';
-import { type ClusterName, ownedBy, vpcsOf } from './ownership.ts';
+import { type ClusterName, ownedBy } from './ownership.ts';
 
 /** A region's resources, and which of them are one cluster's. */
 export interface Survey {

@@ -3,7 +3,7 @@ import type { Inventory } from '../../../model/external.ts';
 import { some } from '../../../model/words.ts';
 import { arrange, isRule, type Owned } from '../arrange.ts';
 import { Doubt, type Look, protectionOf } from '../look.ts';
-import { type AwsResource, title } from '../resource.ts';
+import { type AwsResource, sparing, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
 import { scalingGroup } from '../resources/scaling-group.ts';
@@ -131,9 +131,7 @@ export async function teardown(look: Look, found: Survey, scope: Scope): Promise
   );
   return {
     resources: arrange(entries, everything),
-    spared: [...spared].flatMap(([{ type, id, name, createdAt }, reason]) =>
-      doomed.has(id) ? [] : { type: type.name, id, name, createdAt, reason },
-    ),
+    spared: [...spared].flatMap(([resource, reason]) => (doomed.has(resource.id) ? [] : sparing(resource, reason))),
     nameable: nameable.flat(),
   };
 }
