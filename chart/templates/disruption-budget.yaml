@@ -7,7 +7,9 @@ metadata:
   labels: {{- include "closeout.labels" . | nindent 4 }}
 spec:
   maxUnavailable: 1
+  {{- if semverCompare ">=1.27-0" .Capabilities.KubeVersion.Version }}
   unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end }}
   selector:
     matchLabels: {{- include "closeout.selector" . | nindent 6 }}
 {{- end }}

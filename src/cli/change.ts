@@ -51,6 +51,7 @@ export async function runChange(request: Request, world: World, command: ChangeC
   const again = [...io.program, ...request.without('--dry-run', '--from', '--output'), ...(needsYes ? ['--yes'] : [])];
   const context = { invocation, again };
   await emit<ResultOutput>(request, {
+    about: identity,
     page: (pages) => pages.planPage(result, context),
     text: () => resultLines(result, command.verdict(result), context),
     data: () => ({ ...resultJson(result, context), ...command.data?.(result) }),

@@ -1,4 +1,5 @@
 import { dump } from 'js-yaml';
+import type { ClusterIdentity } from '../model/source.ts';
 import { shell } from '../report/commands.ts';
 import { escapeUnsafe, type Line } from '../report/lines.ts';
 import type { Page } from '../report/page/page.ts';
@@ -7,6 +8,8 @@ import type { Request } from './request.ts';
 
 /** One result in each of its forms. Only the one that is asked for is built. */
 export interface Report<Data> {
+  /** The cluster that it is about, if one was reached. */
+  about?: ClusterIdentity | undefined;
   text(): Line[];
   data(): Data;
   page?(pages: typeof import('../report/page/pages.ts')): Page;
@@ -24,7 +27,7 @@ export async function emit<Data>(request: Request, report: Report<Data>): Promis
       flags.output === 'html'
         ? (await import('../report/page/html.ts')).htmlOf
         : (await import('../report/page/markdown.ts')).markdownOf;
-    const source = request.context ? `context ${request.context}, ` : '';
+    const source = report.about ? `context ${report.about.context}, ` : '';
     const origin = `${shell([...io.program, ...request.without('--output')])} (${source}${new Date().toISOString().slice(0, 19)}Z)`;
     io.stdout.write(write(report.page(await import('../report/page/pages.ts')), origin));
   } else print(io, io.stdout, report.text());

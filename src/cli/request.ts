@@ -30,8 +30,6 @@ export interface Request {
   flags: Flags;
   io: Io;
   invocation: Invocation;
-  /** The context that was reached, once one has been. */
-  context?: string | undefined;
   /** The words of these flags, as given. */
   given(...longNames: string[]): string[];
   /** The whole command line after the program's name, without these flags and never with a token. */

@@ -3,17 +3,12 @@ import type { LiveOptions } from '../kube/live-source.ts';
 import { Failure } from '../model/failure.ts';
 import type { Request } from './request.ts';
 
-export type { Session };
-
 export function withSession<T>(
   request: Request,
   freshness: LiveOptions['freshness'],
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  return inSession(request.flags, request.io, freshness, (session) => {
-    request.context = session.world.transport?.identity.context;
-    return work(session);
-  });
+  return inSession(request.flags, request.io, freshness, work);
 }
 
 /** The one namespace that `-n` asks for, or undefined for all. */

@@ -18,6 +18,7 @@ const USUAL_PATIENCE = 10_000;
 /** No step starts on a look older than this, or than three times what the look took. */
 const LOOK_LIFETIME = 10_000;
 const LONGEST_PAUSE = 5000;
+const MOST_SECOND_LOOKS = 3;
 const LONGEST_OPENING = 6 * 3_600_000;
 const EXPIRY_MARGIN = 2 * 60_000;
 
@@ -73,6 +74,7 @@ class Convergence {
   #first: Look | undefined;
   #last: Look | undefined;
   #deadline = Infinity;
+  #secondLooks = 0;
   /** When something last went, which may set a controller going. */
   #lastProgress = -Infinity;
 
@@ -110,7 +112,7 @@ class Convergence {
         (step) => step.after.length === 0 && !step.later && !this.#ledger.isGivenUp(step),
       );
       const waits = this.#waits(look);
-      if (ready.length + waits.length === 0) return 'settled';
+      if (ready.length + waits.length === 0 && !this.#isWorthASecondLook(look)) return 'settled';
       if (Date.now() >= this.#deadline) return 'timed-out';
 
       const doneBefore = this.#ledger.doneCount;
@@ -180,6 +182,12 @@ class Convergence {
     // While a guard stays shut, Kubernetes cannot get on either.
     const isGuardShut = plan.steps.some((step) => step.action.do === 'open' && this.#ledger.isGivenUp(step));
     return isGuardShut ? [] : [...plan.waits, ...controllers];
+  }
+
+  /** A read can fail for a moment on what the run itself has done: discovery still lists the type of a deleted CRD. */
+  #isWorthASecondLook({ diagnosis }: Look): boolean {
+    const hasFailed = diagnosis.unread.some(({ gap }) => gap.reason === 'failed');
+    return hasFailed && this.#ledger.doneCount > 0 && this.#secondLooks++ < MOST_SECOND_LOOKS;
   }
 
   #result(ending: Result['ending']): Result {

@@ -1,11 +1,15 @@
 import { parseObject } from '../kube/parse-object.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
+import type { Environment } from '../model/environment.ts';
 import { isProviderName, type Owner, ownerKey } from '../model/external.ts';
 import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { placedLabel, type Target, TYPES, targetKey } from '../model/ref.ts';
+import { readHistory } from './history.ts';
+import { journalFolder } from './journal.ts';
+import type { World } from './world.ts';
 
 function objectOf({ object }: StepRecord): KubeObject | undefined {
   if (!object) return undefined;
@@ -19,7 +23,7 @@ function objectOf({ object }: StepRecord): KubeObject | undefined {
 }
 
 /** Cleanups that a run began for these vanished objects, or inside them, and no run saw through. */
-export function unfinishedCleanups(runs: readonly RunRecord[], server: string, targets: readonly Target[]): Goal[] {
+function unfinishedCleanups(runs: readonly RunRecord[], server: string, targets: readonly Target[]): Goal[] {
   const keys = new Set(targets.map(targetKey));
   const owed = new Map<string, Owner>();
   for (const run of runs.filter((candidate) => candidate.server === server)) {
@@ -36,6 +40,21 @@ export function unfinishedCleanups(runs: readonly RunRecord[], server: string, t
     }
   }
   return uniqueBy(owed.values(), ownerKey).map((owner) => ({ kind: 'swept', owner }));
+}
+
+/** Each named object, and for one that has vanished, the cleanup that an earlier run left half done. */
+export async function goalsToFinish(
+  targets: readonly Target[],
+  { cluster, transport }: World,
+  env: Environment,
+): Promise<Goal[]> {
+  const facts = await Promise.all(targets.map((target) => cluster?.object(target)));
+  const vanished = targets.filter((_, index) => facts[index]?.state === 'absent');
+  const runs = vanished.length > 0 ? readHistory(journalFolder(env)).runs : [];
+  return [
+    ...targets.map((target): Goal => ({ kind: 'gone', target })),
+    ...unfinishedCleanups(runs, transport?.identity.server ?? '', vanished),
+  ];
 }
 
 /** What undoing a run takes, and what cannot be undone. */

@@ -66,3 +66,17 @@ export function requireDeleting(diagnosis: Diagnosis): void {
   if (object)
     throw new Failure(`${placedLabel(object)} is not being deleted.`, 'To delete it, use delete in place of finish.');
 }
+
+/** A mistyped namespace must not read as a clean one. */
+export async function namespaceCheck(
+  name: string | undefined,
+  { world }: Session,
+): Promise<(diagnosis: Diagnosis) => void> {
+  const isAbsent =
+    name !== undefined && (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent';
+  // Objects can outlive their namespace, so it is an error only if nothing is found.
+  return ({ roots }) => {
+    if (isAbsent && roots.length === 0)
+      throw new Failure(`There is no namespace "${name}".`, 'List them with: kubectl get namespaces');
+  };
+}

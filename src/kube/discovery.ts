@@ -4,6 +4,7 @@ import { type JsonObject, objects, text, texts } from '../model/json.ts';
 import { type ResourceType, splitApiVersion, typeName } from '../model/ref.ts';
 import type { Discovery } from '../model/snapshot.ts';
 import type { Transport } from './connection/transport.ts';
+import { TurnedAway } from './connection/transport.ts';
 import { groupVersionPath } from './paths.ts';
 import { gapFrom } from './replies.ts';
 
@@ -57,7 +58,7 @@ async function groupVersionsAt(transport: Transport, path: string): Promise<Grou
   const kind = text(reply.body, 'kind') ?? '';
   if (reply.status !== 200 || !kind.startsWith('API')) {
     const { server, context } = transport.identity;
-    throw new Failure(
+    throw new (reply.status === 403 ? TurnedAway : Failure)(
       `Cannot read the API of ${server} (context ${context}): ${reply.message || 'it is not a Kubernetes API server'}.`,
       'Check that kubectl can reach it, or pass --context.',
     );

@@ -1,59 +1,21 @@
-import type { Readable } from 'node:stream';
 import type { Listing } from '../model/fact.ts';
-import { at, text } from '../model/json.ts';
 import type { ListQuery } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { ResourceType } from '../model/ref.ts';
 import type { Transport } from './connection/transport.ts';
+import { readList } from './list-stream.ts';
 import { parseMetadata, parseObject } from './parse-object.ts';
 import { collectionPath } from './paths.ts';
 import { gapFrom } from './replies.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
-/** Inside a JSON string the quotes would be escaped, so this can only stand between two items. */
-const BETWEEN_ITEMS = Buffer.from(',{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":{');
-const BATCH_BYTES = 256 * 1024;
 const MAX_RESTARTS = 2;
 
 export interface ListOptions {
   /** Reads from the watch cache, which may be behind. */
   cached?: boolean;
-  /** Decides on the raw item, before anything is built for it. */
-  keep?: ((raw: unknown) => boolean) | undefined;
-}
-
-function itemsOf(list: unknown): unknown[] {
-  const items = at(list, 'items');
-  // An empty metadata list has null here. A reply with no such key is not a list at all.
-  if (items === null || Array.isArray(items)) return items ?? [];
-  throw new Error('the reply is not a list');
-}
-
-/** Parses a list in batches as it arrives, so that a huge reply is never held whole. Returns the continue token. */
-export async function readList(body: Readable, onItem: (raw: unknown) => void): Promise<string | undefined> {
-  let parts: Buffer[] = [];
-  let size = 0;
-  let opening = '';
-  let token: string | undefined;
-  const parse = (bytes: Buffer, closing: string): void => {
-    const list: unknown = JSON.parse(opening + bytes.toString() + closing);
-    token ??= text(list, 'metadata.continue');
-    for (const item of itemsOf(list)) onItem(item);
-    opening = '{"items":[';
-  };
-  for await (const part of body as AsyncIterable<Buffer>) {
-    const cut = size + part.length >= BATCH_BYTES ? part.lastIndexOf(BETWEEN_ITEMS) : -1;
-    if (cut < 0) {
-      parts.push(part);
-      size += part.length;
-      continue;
-    }
-    parse(Buffer.concat([...parts, part.subarray(0, cut)]), ']}');
-    parts = [part.subarray(cut + 1)];
-    size = part.length - cut;
-  }
-  parse(Buffer.concat(parts), '');
-  return token;
+  /** `keeps` decides on the raw item, before anything is built for it. The JSON of whatever it keeps holds one of `words`. */
+  filter?: { words: readonly string[]; keeps(raw: unknown): boolean } | undefined;
 }
 
 export async function listObjects(
@@ -68,7 +30,8 @@ export async function listObjects(
   const parse = metadataOnly ? parseMetadata : parseObject;
   let items: KubeObject[] = [];
   let token: string | undefined;
-  let cached = options.cached;
+  let { cached } = options;
+  const { filter } = options;
   for (let restarts = 0; ; ) {
     const before = items.length;
     const reply = await transport.send({
@@ -83,7 +46,7 @@ export async function listObjects(
       },
       consume: (body) => {
         items.length = before;
-        return readList(body, (raw) => (options.keep?.(raw) ?? true) && items.push(parse(raw, type)));
+        return readList(body, (raw) => (filter?.keeps(raw) ?? true) && items.push(parse(raw, type)), filter?.words);
       },
     });
     if (reply.status === 200) {

@@ -19,6 +19,9 @@ const ALIASES = ['events.events.k8s.io'];
 /** One type is read on one connection, so the usual big ones start first. */
 const USUALLY_LARGE = ['pods', 'events', 'configmaps', 'secrets', 'replicasets.apps'];
 
+/** An object with none of these has no part in any deletion but that of its namespace. */
+const TELLING_FIELDS = ['deletionTimestamp', 'ownerReferences', 'finalizers'];
+
 export interface LiveOptions {
   /** Whether lists may come from the watch cache. A read of one object is always consistent. */
   freshness: 'cached' | 'consistent';
@@ -26,15 +29,19 @@ export interface LiveOptions {
   exclude?: readonly TypeName[] | undefined;
 }
 
-function relevance({ keep, whole }: SurveyQuery): ListOptions['keep'] {
+function relevance({ keep, whole = [] }: SurveyQuery): ListOptions['filter'] {
   if (keep === 'all') return undefined;
   const wholeNamespaces = new Set(whole);
-  return (raw) => {
-    const metadata = at(raw, 'metadata');
-    return (
-      Boolean(at(metadata, 'deletionTimestamp') ?? at(metadata, 'ownerReferences') ?? at(metadata, 'finalizers')) ||
-      wholeNamespaces.has(text(metadata, 'namespace') ?? '')
-    );
+  // Each word takes a search of its own, so many namespaces are better told apart after parsing.
+  const namespaces = whole.length > 10 ? ['"namespace":'] : whole.map((name) => `"namespace":"${name}"`);
+  return {
+    words: [...TELLING_FIELDS.map((field) => `"${field}":`), ...namespaces],
+    keeps(raw) {
+      const metadata = at(raw, 'metadata');
+      return (
+        TELLING_FIELDS.some((field) => at(metadata, field)) || wholeNamespaces.has(text(metadata, 'namespace') ?? '')
+      );
+    },
   };
 }
 
@@ -92,7 +99,7 @@ export class LiveSource implements ClusterSource {
       .filter(({ verbs, name }) => verbs.includes('list') && verbs.includes('delete') && !ALIASES.includes(name))
       .filter(({ namespaced }) => namespaced || query.namespace === undefined)
       .sort((a, b) => rank(a) - rank(b));
-    const options = { cached: this.freshness === 'cached', keep: relevance(query) };
+    const options = { cached: this.freshness === 'cached', filter: relevance(query) };
     const all = joinListings(await Promise.all(deletable.map((type) => this.#surveyType(type, query, options))));
     const silent = gaps.map(
       (gap): Unseen => (this.#exclude.includes(gap.resource) ? { ...gap, reason: 'excluded' } : gap),

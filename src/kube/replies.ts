@@ -20,7 +20,7 @@ export function gapFrom(reply: Reply, resource: string, namespace?: string): Uns
   if (reply.status === 403) reason = 'forbidden';
   else if (detail.includes('conversion webhook for')) reason = 'conversion-failed';
   else if (
-    /unable to transform key|failed to read one or more|corrupt object|no matching (prefix|key)|identity transformer|not decodable|unable to decode|Object 'Kind' is missing/.test(
+    /unable to transform key|failed to read one or more|corrupt object|no matching (prefix|key)|identity transformer|illegal base64 data|not decodable|unable to decode|Object 'Kind' is missing/.test(
       detail,
     )
   )

@@ -18,6 +18,11 @@ export function patchRequest(object: Ref, operations: PatchOperation[]): Request
   };
 }
 
+function mergeRequest(object: Ref, metadata: object): Request {
+  const body = { metadata: { ...metadata, uid: object.uid } };
+  return { method: 'PATCH', path: objectPath(object), contentType: 'application/merge-patch+json', body };
+}
+
 function removeAt(list: string, index: number, field: string, value: string): PatchOperation[] {
   return [
     { op: 'test', path: `/metadata/${list}/${index}${field}`, value },
@@ -58,6 +63,9 @@ function requestFor(change: Change, current: unknown): Request | undefined {
       const body = { preconditions: { uid: object.uid }, ...policy, ...(change.force && { gracePeriodSeconds: 0 }) };
       return { method: 'DELETE', path: objectPath(object), body };
     }
+    case 'annotate':
+      // A JSON patch would have to know whether the object has any annotation yet.
+      return mergeRequest(object, { annotations: { [change.key]: change.value } });
     case 'touch':
       return patchRequest(object, []);
     case 'create':
@@ -101,10 +109,5 @@ export async function perform(transport: Transport, change: Change, { dryRun }: 
 
 /** For a reconciler that works from a watch: it goes through only on that very version of that very object. */
 export function patchMetadata(transport: Transport, object: Ref & { version: string }, patch: object): Promise<Reply> {
-  return transport.send({
-    method: 'PATCH',
-    path: objectPath(object),
-    contentType: 'application/merge-patch+json',
-    body: { metadata: { ...patch, uid: object.uid, resourceVersion: object.version } },
-  });
+  return transport.send(mergeRequest(object, { ...patch, resourceVersion: object.version }));
 }

@@ -1,8 +1,9 @@
 import { converge, type Operator } from '../engine/converge.ts';
 import { journalOnDisk } from '../engine/journal.ts';
+import { goalsToFinish } from '../engine/journal-goals.ts';
 import { observe } from '../engine/observe.ts';
 import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
-import { requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
+import { namespaceCheck, requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
 import type { ResultOutput } from '../model/output.ts';
@@ -38,14 +39,17 @@ async function finish(
   const { targets, namespace, abandon = [], takeOver = [] } = request;
   const command = ['finish', ...(targets ?? ['--all']), ...(namespace ? ['-n', namespace] : targets ? [] : ['-A'])];
 
+  const check = targets ? requireDeleting : await namespaceCheck(namespace, session);
   const result = await converge(session.world, {
-    goals: goalsOf(request, session),
+    goals: targets
+      ? await goalsToFinish(resolveTargets(targets, namespace, session), session.world, process.env)
+      : goalsOf(request, session),
     consent: { abandon, takeOver },
     timeout: options.timeout ?? DEFAULT_TIMEOUT,
     signal: options.signal,
     journal: journalOnDisk(process.env, command, session.world.transport?.identity),
     operator: {
-      inspect: (diagnosis, isFirst) => isFirst && requireDeleting(diagnosis),
+      inspect: (diagnosis, isFirst) => isFirst && check(diagnosis),
       approve,
       onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: stepJson(step, outcome) }),
       onWaiting: (waits) =>
@@ -73,7 +77,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
           { dryRuns: true, providers: scope.targets !== undefined },
           signal,
         );
-        requireReadable(diagnosis);
+        const check = scope.targets ? requireReadable : await namespaceCheck(scope.namespace, session);
+        check(diagnosis);
         return diagnosisJson(diagnosis, invocation);
       }),
     plan: ({ signal, ...request }) =>

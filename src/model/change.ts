@@ -11,6 +11,7 @@ export type Change =
   | { op: 'delete'; object: KubeObject; force?: boolean | undefined; inForeground?: boolean | undefined }
   /** Removes the reference to one owner. */
   | { op: 'disown'; object: KubeObject; ownerUid: string }
+  | { op: 'annotate'; object: KubeObject; key: string; value: string }
   /** Changes nothing, yet passes through admission as an update. */
   | { op: 'touch'; object: KubeObject }
   /** Creates `object.body`. */

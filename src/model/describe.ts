@@ -19,6 +19,8 @@ export function describeChange(change: Change, subject = placedLabel(change.obje
       return { verb: change.force ? 'force-delete' : 'delete', subject };
     case 'disown':
       return { verb: 'detach', subject: `${subject} from its owner` };
+    case 'annotate':
+      return { verb: 'annotate', subject: `${subject} with ${change.key}` };
     case 'touch':
       return { verb: 'update', subject };
     case 'create':

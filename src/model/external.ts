@@ -80,6 +80,8 @@ export interface Inventory {
   warnings?: string[] | undefined;
   /** Objects in the cluster that the controller would have deleted too. They go after the resources, and before the release. */
   dependents?: Ref[] | undefined;
+  /** The resource `before` is the only proof of the place. This annotation goes on the object first, for a later run. */
+  receipt?: { key: string; value: string; before: string } | undefined;
   /** The controller has failed for good and will not try again, so closeout may act even while it runs. */
   isControllerDone?: boolean | undefined;
 }

@@ -2,7 +2,7 @@ import type { ControllerCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label } from '../model/ref.ts';
-import type { Consent, ConsentRequest, Refusal } from '../model/step.ts';
+import type { Consent, ConsentRequest, Refusal, Step } from '../model/step.ts';
 import { type Cleanup, cleanupOf } from './external.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
@@ -53,6 +53,16 @@ function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined,
   return { steps, places, refusals: [refusal, ...alsoBlocked], expectsWrite: isAlive };
 }
 
+/** A run that is killed just before the release must leave the next one its proof of where to look. */
+function withReceipt(object: KubeObject, { steps, inventory }: Cleanup): Step[] {
+  const receipt = inventory?.receipt;
+  const last = steps.find(({ action }) => action.do === 'clean' && action.resource.id === receipt?.before);
+  if (!receipt || !last || object.annotations[receipt.key] === receipt.value) return steps;
+  const { key, value } = receipt;
+  const note = changeStep({ op: 'annotate', object, key, value }, 'so that a later run knows where to look');
+  return [note, ...steps.map((step) => (step === last ? { ...step, after: [...step.after, note.id] } : step))];
+}
+
 /** Pay, verify, release. */
 export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remedy {
   const { object, finalizer, status, debt } = cause;
@@ -75,7 +85,7 @@ export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remed
     return { refusals: [{ object, reason, consent: abandon, advice: cause.advice }] };
   }
   const { inventory, obstacles } = cleanup;
-  const steps = cleanup.steps.map((step) => ({ ...step, ...stepFields }));
+  const steps = withReceipt(object, cleanup).map((step) => ({ ...step, ...stepFields }));
   const spared = (inventory?.spared ?? []).map(({ type, name, reason }) => `This leaves ${type} ${name}: ${reason}.`);
   const shown = { places: inventory ? [inventory] : [], warnings: [...(inventory?.warnings ?? []), ...spared] };
   if (obstacles.length > 0) {

@@ -6,6 +6,7 @@ const REQUESTS: Record<Change['op'], string> = {
   finalize: "the namespace's last step",
   delete: 'the deletion',
   disown: 'the update',
+  annotate: 'the update',
   touch: 'the release',
   create: 'the creation',
 };

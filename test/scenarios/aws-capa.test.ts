@@ -6,6 +6,7 @@ import { owned } from '../lab/aws/kit.ts';
 import { describeLive } from '../lab/live.ts';
 
 const API = 'infrastructure.cluster.x-k8s.io/v1';
+const PLACE = 'closeout.dev/aws-place';
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
 const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
 
@@ -44,6 +45,30 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
 
     expect(run.code, run.output).toBe(0);
     expect(await direct.existing([...own, ...Object.values(strays)])).toEqual([]);
+  });
+
+  it.concurrent('is finished after a kill just behind its VPC, by a receipt that lets nothing be deleted', async ({
+    expect,
+  }) => {
+    const { direct, user, target, proxy, awsCluster, name } = await stage();
+    proxy.teardown.polls = 0;
+    proxy.interfaces.lingerPolls = 0;
+    const killed = user.start(`finish ${target} --yes`);
+    proxy.after = ({ action }) => void (action === 'DeleteVpc' && killed.child.kill('SIGKILL'));
+    await killed.ended;
+    const again = () => lab.kit.user(proxy.env()).run(`finish ${target} --yes`);
+
+    const { AllocationId: address } = await direct.ec2.allocateAddress({ Domain: 'vpc' });
+    await direct.tag([address], capaOwned(name));
+    expect([(await again()).code, await direct.existing([address])]).toEqual([1, [address]]);
+    await direct.ec2.releaseAddress({ AllocationId: address });
+    const { annotations } = (await lab.api.get(awsCluster)).metadata;
+    const copied = annotations[PLACE].replace(awsCluster.metadata.uid, 'another');
+    await lab.api.patch(awsCluster, { metadata: { annotations: { [PLACE]: copied } } });
+    expect((await look(awsCluster)).doubt).toContain('nothing shows that the cluster is there');
+    await lab.api.patch(awsCluster, { metadata: { annotations } });
+
+    expect([(await again()).code, await lab.api.get(awsCluster)]).toEqual([0, undefined]);
   });
 
   it.concurrent('is left alone when it is paused, managed elsewhere, being moved, live or claimed twice', async ({

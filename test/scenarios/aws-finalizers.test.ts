@@ -336,6 +336,11 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
 
     const run = await finish(object);
     expect([run.code, await direct.existing([instance, site.instance])], run.output).toEqual([0, [site.instance]]);
+
+    const unrecorded = await deleting({ ...claim('unrecorded'), status: {} }, 'karpenter.sh/termination');
+    const launched = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'unrecorded' });
+    expect((await finish(unrecorded, '--cluster-name mistyped')).stdout).toContain('check the name');
+    expect([(await finish(unrecorded)).code, await direct.existing([launched])]).toEqual([0, []]);
   });
 
   it.concurrent('K36: a pod on a silent node is finished once EC2 shows its instance terminated', async ({

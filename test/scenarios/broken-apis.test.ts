@@ -213,7 +213,8 @@ describeLive(
       expect(await lab.kit.user().causes(`secret/lost -n ${namespace}`)).toEqual(['storage-unreadable']);
       const run = await lab.kit.user().run(`finish ns/${namespace} --yes --timeout 1s`);
       expect([run.code, await exists(namespace)]).toEqual([1, true]);
-      expect(run.stdout).toContain(key);
+      // An old server does not say which key it cannot decode.
+      expect(run.stdout).toMatch(new RegExp(lab.kit.cluster.minorVersion > 26 ? key : 'cannot read .* from storage'));
       const { stuck } = (await lab.kit.user().run('scan --older-than 0s -o json')).json();
       expect(stuck.map(({ object }) => object.name)).toEqual(expect.arrayContaining(['fine', namespace]));
     });

@@ -133,7 +133,13 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
     expect(run.stdout).toMatch(/something put it back: it is managed by field manager helm/);
     expect(await lab.api.finalizersOf(story.ingress)).toEqual([FINALIZER]);
     expect(await story.parts()).toContain('security group');
-    expect(await lab.kit.settled(story.guard)).toEqual(story.guardBefore);
+    const guard = await lab.kit.settled(story.guard);
+    // Where the opening is an edit of a selector, whoever puts that back owns it from then on.
+    if (lab.kit.cluster.minorVersion < 28) {
+      expect(guard.metadata.managedFields.map(({ manager }) => manager)).toEqual(['helm', 'lab']);
+      guard.metadata.managedFields = story.guardBefore.metadata.managedFields;
+    }
+    expect(guard).toEqual(story.guardBefore);
   });
 
   it('while a fresh Lease shows a controller, in any namespace, until it is taken over', async ({ onTestFinished }) => {

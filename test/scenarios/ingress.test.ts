@@ -131,7 +131,8 @@ describeLive('an Ingress whose controller is gone', { moto: true }, (lab) => {
     const run = await story.user.run(`finish ${story.target} --yes`);
 
     expect(run.code, run.output).toBe(0);
-    expect(blockedMeanwhile).toEqual({ own: false, neighbour: true });
+    // With no matchConditions, the narrowest opening is the namespace.
+    expect(blockedMeanwhile).toEqual({ own: false, neighbour: lab.kit.cluster.minorVersion >= 28 });
     expect(await Promise.all(guards.map((guard) => lab.kit.settled(guard)))).toEqual(before);
   });
 

@@ -103,6 +103,8 @@ describeLive('once installed', { moto: true }, (lab) => {
 
     await expect(cluster.apply(plan, { signal: AbortSignal.abort() })).rejects.toThrow(/abort/);
     await expect(cluster.plan({ targets: [] })).rejects.toThrow(/No object was named/);
+    await expect(cluster.diagnose({ namespace: 'mistyped' })).rejects.toThrow(/There is no namespace/);
+    await expect(cluster.plan({ namespace: 'mistyped' })).rejects.toThrow(/There is no namespace/);
     expect((await cluster.apply(plan)).ending).toBe('not-approved');
     expect([await lab.api.finalizersOf(planned), await lab.api.finalizersOf(later)]).toEqual([
       ['example.com/x'],

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PassThrough } from 'node:stream';
 import { expect, it } from 'vitest';
 import { generatedDocs } from '../../scripts/generated-docs.ts';
+import { quietIo } from '../../scripts/quiet-io.ts';
 import { COMMANDS } from '../../src/cli/definitions.ts';
 import { parseCommandLine } from '../../src/cli/program.ts';
 import { User } from '../lab/cli.ts';
@@ -37,15 +37,7 @@ it('every link leads to a file and a heading', () => {
 });
 
 it('every command in the manual and in the help parses', () => {
-  const stream = new PassThrough();
-  const io = {
-    program: ['closeout'],
-    env: {},
-    stdin: stream,
-    stdout: stream,
-    stderr: stream,
-    signal: new AbortController().signal,
-  };
+  const io = quietIo();
   const inPages = PAGES.flatMap((page) =>
     [
       ...readFileSync(page, 'utf8')

@@ -1,3 +1,4 @@
+import type { Selection } from '../../engine/selection.ts';
 import { isPartial } from '../../model/fact.ts';
 import { placedLabel, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
@@ -6,12 +7,13 @@ import { commandLine, shell } from '../../report/commands.ts';
 import { unseenLines } from '../../report/gaps.ts';
 import { type Line, toned } from '../../report/lines.ts';
 import { runChange } from '../change.ts';
-import { checkSelectors, type Selection, selectionOf } from '../deletion.ts';
+import { checkSelectors, selectionOf, uninstallCommand } from '../deletion.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
 function verdict(
-  { deletion, absent, notes, lastCommand, gaps }: Selection,
+  { deletion, absent, notes, gaps }: Selection,
+  lastCommand: string[] | undefined,
   { isComplete, before, after, ending }: Result,
 ): Line[] {
   const left = after.forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
@@ -41,7 +43,7 @@ export function run(request: Request): Promise<number> {
       // These deletions are new, so a running controller gets all the time there is.
       patience: Infinity,
       isLacking: () => isPartial(selection.gaps),
-      verdict: (result) => verdict(selection, result),
+      verdict: (result) => verdict(selection, uninstallCommand(request, selection), result),
     });
   });
 }

@@ -1,8 +1,5 @@
-import { readHistory } from '../../engine/history.ts';
-import { journalFolder } from '../../engine/journal.ts';
-import { unfinishedCleanups } from '../../engine/journal-goals.ts';
-import { requireDeleting } from '../../engine/targets.ts';
-import type { Goal } from '../../model/diagnosis.ts';
+import { goalsToFinish } from '../../engine/journal-goals.ts';
+import { namespaceCheck, requireDeleting } from '../../engine/targets.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import { targetLabel } from '../../model/ref.ts';
@@ -13,8 +10,8 @@ import type { Line } from '../../report/lines.ts';
 import { stuckVerdict } from '../../report/result.ts';
 import { runChange } from '../change.ts';
 import type { Request } from '../request.ts';
-import { type Session, withSession } from '../session.ts';
-import { namespaceCheck, targetsOf, unstuckGoal } from '../targets.ts';
+import { withSession } from '../session.ts';
+import { targetsOf, unstuckGoal } from '../targets.ts';
 
 function checkUsage({ flags, arguments: words }: Request): void {
   if (flags.from !== undefined && !flags.dryRun)
@@ -28,19 +25,6 @@ function checkUsage({ flags, arguments: words }: Request): void {
   } else if (flags.allNamespaces || flags.selector !== undefined || flags.olderThan !== undefined) {
     throw new Failure('-A, -l and --older-than only apply to --all.', 'Add --all, or drop them and name the objects.');
   }
-}
-
-/** Each named object, and for one that has vanished, the cleanup that an earlier run left half done. */
-async function namedGoals(request: Request, session: Session): Promise<Goal[]> {
-  const { cluster, transport } = session.world;
-  const targets = targetsOf(request, session);
-  const facts = await Promise.all(targets.map((target) => cluster?.object(target)));
-  const vanished = targets.filter((_, index) => facts[index]?.state === 'absent');
-  const runs = vanished.length > 0 ? readHistory(journalFolder(request.io.env)).runs : [];
-  return [
-    ...targets.map((target): Goal => ({ kind: 'gone', target })),
-    ...unfinishedCleanups(runs, transport?.identity.server ?? '', vanished),
-  ];
 }
 
 function verdict({ invocation, flags }: Request, result: Result): Line[] {
@@ -70,7 +54,9 @@ export function run(request: Request): Promise<number> {
   return withSession(request, 'consistent', async (session) => {
     const check = all ? await namespaceCheck(request.flags.namespace, session) : requireDeleting;
     return runChange(request, session.world, {
-      goals: all ? [unstuckGoal(request)] : await namedGoals(request, session),
+      goals: all
+        ? [unstuckGoal(request)]
+        : await goalsToFinish(targetsOf(request, session), session.world, request.io.env),
       inspect: (diagnosis, isFirst) => isFirst && check(diagnosis),
       verdict: (result) => verdict(request, result),
       isLacking: ({ after }) => all === true && isPartial(after.unseen),

@@ -1,4 +1,5 @@
 import { observe } from '../../engine/observe.ts';
+import type { Session } from '../../engine/session.ts';
 import { isTypeName } from '../../kube/resolve-type.ts';
 import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import { inventoriesOf } from '../../model/diagnosis.ts';
@@ -15,7 +16,7 @@ import { runChange } from '../change.ts';
 import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
-import { type Session, scopeOf, withSession } from '../session.ts';
+import { scopeOf, withSession } from '../session.ts';
 import { targetsOf } from '../targets.ts';
 
 const USUAL_AGE = 10 * 60_000;
@@ -82,6 +83,7 @@ export function run(request: Request): Promise<number> {
     requireOrphans(diagnosis, inside, outside);
     const deleteCommand = [...io.program, ...request.without('--output'), '--delete'];
     await emit(request, {
+      about: session.world.transport?.identity,
       page: (pages) => pages.orphansPage(diagnosis, deleteCommand),
       text: () => orphansLines(diagnosis, deleteCommand, invocation),
       data: () => orphansJson(diagnosis),

@@ -1,4 +1,5 @@
 import { observe } from '../../engine/observe.ts';
+import { namespaceCheck } from '../../engine/targets.ts';
 import { isPartial } from '../../model/fact.ts';
 import { diagnosisJson } from '../../report/json.ts';
 import { scanLines } from '../../report/scan.ts';
@@ -7,7 +8,7 @@ import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
-import { namespaceCheck, unstuckGoal } from '../targets.ts';
+import { unstuckGoal } from '../targets.ts';
 
 function scanOne(request: Request): Promise<Scanned> {
   const { io, invocation } = request;
@@ -26,6 +27,7 @@ function scanOne(request: Request): Promise<Scanned> {
     return {
       isClean: roots.length + openings.length === 0 && !isPartial(unseen),
       report: {
+        about: session.world.transport?.identity,
         text: () => scanLines(diagnosis, context),
         data: () => diagnosisJson(diagnosis, invocation),
         page: (pages) => pages.scanPage(diagnosis, context),

@@ -1,61 +1,17 @@
-import { interruptible } from '../../engine/interruptible.ts';
+import { clusterSweep } from '../../engine/cluster-sweep.ts';
 import { cloudWorld } from '../../engine/world.ts';
-import { resolveConnection } from '../../kube/connection/connection.ts';
-import { loadKubeconfig } from '../../kube/connection/kubeconfig.ts';
-import { Transport } from '../../kube/connection/transport.ts';
-import { LiveSource } from '../../kube/live-source.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { inventoriesOf } from '../../model/diagnosis.ts';
 import { Failure } from '../../model/failure.ts';
-import type { ClusterSweep } from '../../model/options/aws.ts';
 import type { Result } from '../../model/result.ts';
 import type { Plan } from '../../model/step.ts';
-import { counted, messageOf, some } from '../../model/words.ts';
-import { readClues } from '../../providers/aws/cluster-clues.ts';
+import { counted, some } from '../../model/words.ts';
 import { type Line, toned } from '../../report/lines.ts';
 import { sweepVerdict } from '../../report/sweep.ts';
 import { runChange } from '../change.ts';
 import { print } from '../io.ts';
 import { ask, confirm } from '../prompt.ts';
 import type { Request } from '../request.ts';
-
-/** The cluster is usually gone, and its address may swallow requests. */
-const PROBE_TIMEOUT = 10_000;
-
-/** Asks the current kubeconfig's cluster who it is. */
-async function sweepFor({ flags, io }: Request): Promise<ClusterSweep> {
-  const unseen: ClusterSweep = { wholeCluster: true, names: [], instanceIds: [] };
-  const isNamed =
-    flags.context ??
-    flags.server ??
-    loadKubeconfig(flags.kubeconfig, io.env).currentContext ??
-    io.env.KUBERNETES_SERVICE_HOST;
-  if (!isNamed || flags.evenIfRunning) return unseen;
-  let transport: Transport | undefined;
-  try {
-    transport = new Transport(resolveConnection(flags, io.env), { requestTimeout: PROBE_TIMEOUT, ...flags }, io.env);
-    const cluster = new LiveSource(transport, { freshness: 'consistent' });
-    const { names, instanceIds, nodesGap } = await interruptible(readClues(cluster), io.signal);
-    const { context, cluster: name } = cluster.identity;
-    const silence = nodesGap && `context ${context} answers, but its Nodes could not be listed (${nodesGap.reason}).`;
-    return {
-      wholeCluster: true,
-      context,
-      names: [name, ...names.map(({ value }) => value)],
-      instanceIds,
-      ...(silence && { silence }),
-    };
-  } catch (error) {
-    // A context that was asked for by name and does not exist is a slip, not a dead cluster.
-    if (io.signal.aborted || (!transport && flags.context)) throw error;
-    const silence = messageOf(error);
-    // A server that turns the user away is running all the same.
-    const identity = /does not accept the credentials|forbidden/.test(silence) ? transport?.identity : undefined;
-    return { ...unseen, silence, ...(identity && { context: identity.context, names: [identity.cluster] }) };
-  } finally {
-    await transport?.close();
-  }
-}
 
 /** The first question takes the cluster's name. Later ones, about what a new look adds, take a yes. */
 function confirmation({ io }: Request, name: string): (plan: Plan) => Promise<boolean> {
@@ -98,7 +54,7 @@ export async function run(request: Request): Promise<number> {
   const { flags, io } = request;
   if (!flags.clusterName)
     throw new Failure("A sweep needs the cluster's name.", 'Add --cluster-name NAME, as it is in the tags.');
-  const sweep = await sweepFor(request);
+  const sweep = await clusterSweep(flags, io);
   return runChange(request, cloudWorld({ options: flags, env: io.env }), {
     goals: [{ kind: 'swept', owner: { provider: 'aws', sweep } }],
     inspect: (diagnosis, isFirst) => isFirst && requireSeen(diagnosis),

@@ -22,6 +22,7 @@ export function run(request: Request): Promise<number> {
     const finish = closeout(invocation, 'finish', ...request.arguments, ...(namespace ? ['-n', namespace] : []));
     const wayOut = plan(diagnosis, { abandon: [], takeOver: [] });
     await emit(request, {
+      about: session.world.transport?.identity,
       text: () => whyLines(diagnosis, wayOut, finish, invocation),
       page: (pages) => pages.whyPage(diagnosis, wayOut, finish, invocation),
       data: () => diagnosisJson(diagnosis, invocation),

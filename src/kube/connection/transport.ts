@@ -40,6 +40,9 @@ export interface Reply {
   retryAfter?: number | undefined;
 }
 
+/** The server is there, and will not serve this user. */
+export class TurnedAway extends Failure {}
+
 async function readAll(body: Readable): Promise<string> {
   const parts: Buffer[] = [];
   for await (const part of body) parts.push(part);
@@ -84,7 +87,7 @@ export class Transport {
       });
       if (reply.status === 401) {
         if (renewed || !this.#connection.credentials.reject(credential)) {
-          throw new Failure(
+          throw new TurnedAway(
             `${this.identity.server} does not accept the credentials.`,
             'Log in again, or check --context.',
           );

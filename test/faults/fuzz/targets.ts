@@ -9,7 +9,7 @@ import { main } from '../../../src/cli/main.ts';
 import { parseJournal } from '../../../src/engine/history.ts';
 import { resolveConnection } from '../../../src/kube/connection/connection.ts';
 import { bypassPatches } from '../../../src/kube/guards/bypass-patches.ts';
-import { readList } from '../../../src/kube/list.ts';
+import { readList } from '../../../src/kube/list-stream.ts';
 import { rejectionFrom } from '../../../src/kube/replies.ts';
 import { parseJson } from '../../../src/model/json.ts';
 import { standIn } from '../../../src/model/object.ts';

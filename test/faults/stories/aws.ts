@@ -1,5 +1,4 @@
 import { installCapaTypes, stageCapaCluster } from '../../lab/aws/capa-story.ts';
-import { ACCOUNT } from '../../lab/aws/clients.ts';
 import { capaOwned } from '../../lab/aws/cluster-story.ts';
 import { owned, tagList } from '../../lab/aws/kit.ts';
 import type { Moto } from '../../lab/aws/moto.ts';
@@ -88,7 +87,6 @@ export const cluster: Story = {
       planned: [...ours, ...associations.map(({ RouteTableAssociationId }) => RouteTableAssociationId)],
       isClearing: (call) => addresses(call, Object.values(strays)),
       lease: 'controller-leader-elect-capa',
-      lostEvidence: async () => ((await direct.existing([network.vpc])).length > 0 ? [] : [`--aws-account=${ACCOUNT}`]),
       contested: {
         id: address,
         async take() {

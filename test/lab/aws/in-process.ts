@@ -1,5 +1,5 @@
 import { converge } from '../../../src/engine/converge.ts';
-import { Journal, newRunId } from '../../../src/engine/journal.ts';
+import { journalOnDisk } from '../../../src/engine/journal.ts';
 import { liveWorld, type World } from '../../../src/engine/world.ts';
 import { resolveConnection } from '../../../src/kube/connection/connection.ts';
 import { Transport } from '../../../src/kube/connection/transport.ts';
@@ -44,12 +44,11 @@ export function inventoryOf(kit: Kit, moto: Moto, { kind, metadata }: Manifest, 
 /** Carries a sweep through, and returns its last inventory. */
 export function sweepInProcess(kit: Kit, moto: Moto, sweep: OrphanSweep) {
   return withWorld(kit, moto, async (world) => {
-    const run = newRunId();
     const { after } = await converge(world, {
       goals: [{ kind: 'swept', owner: { provider: 'aws', sweep } }],
       consent: { abandon: [], takeOver: [] },
       timeout: 60_000,
-      journal: new Journal({ run, command: [] }, fileSink(scratchFolder(), run)),
+      journal: journalOnDisk({ XDG_STATE_HOME: scratchFolder() }, [], undefined),
       operator: { approve: async () => true },
     });
     return seen(after.sweeps[0]?.inventory);

@@ -106,6 +106,7 @@ export class FinishPolicy implements Policy {
     if (!insteadOf) return 'it acts only in place of a controller that is proved gone';
     if (action.do === 'clean') return undefined;
     const { change } = action;
+    if (change.op === 'annotate') return undefined;
     if (change.op === 'delete')
       return isInScope(this.#rules, change.object) ? this.#optOutOf(change.object) : 'it is outside --namespaces';
     if (change.op !== 'release' || !this.#isListed(change.finalizer)) return 'it releases listed finalizers only';

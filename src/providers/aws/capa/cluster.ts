@@ -18,6 +18,7 @@ import { isMadeByClusterApi } from '../sweep/ownership.ts';
 import { type Survey, survey } from '../sweep/survey.ts';
 import { teardown } from '../sweep/teardown.ts';
 import { instanceIdOf } from './machine.ts';
+import { hasReceipt, receiptFor } from './receipt.ts';
 import { CAPA, cloudNameOf, parentNameOf, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
 
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
@@ -82,7 +83,9 @@ export async function inventoryOfCapaCluster(look: ObjectLook, workload: Workloa
   const optOut = optOutsOf(object);
   await requireSoleClaim(look, workload);
   const found = await survey(look, workload);
-  if (found.owned.length === 0 || !found.everything.some(({ id }) => id === found.vpc)) requireProvenPlace(look);
+  const hasVpc = found.everything.some(({ id }) => id === found.vpc);
+  const isSwept = found.owned.every(({ type }) => type.tier === 'data') && hasReceipt(look);
+  if (!isSwept && (found.owned.length === 0 || !hasVpc)) requireProvenPlace(look);
   if (object.type === CAPA.controlPlanes && found.eksFailure)
     throw new Doubt(`EKS could not be asked about the cluster: ${found.eksFailure}`);
   if (object.type === CAPA.clusters && found.eks) throw new Doubt(`${title(found.eks)} has the same name and VPC`);
@@ -124,10 +127,17 @@ export async function inventoryOfCapaCluster(look: ObjectLook, workload: Workloa
   const bucket = text(object.body, 'spec.s3Bucket.name');
   return {
     resources: [
-      ...resources.map((resource) => ({ ...resource, obstacle: isObstacle(resource) })),
+      ...resources.map((resource) => ({
+        ...resource,
+        obstacle: isObstacle(resource),
+        // The VPC proves the account, so it outlasts even what does not need it.
+        after:
+          resource.id === found.vpc ? resources.flatMap(({ id }) => (id === resource.id ? [] : id)) : resource.after,
+      })),
       ...(resources.some(({ id }) => id === eks?.id) ? [] : controlPlane),
     ],
     spared,
+    receipt: receiptFor(look),
     warnings: bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : [],
   };
 }

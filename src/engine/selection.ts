@@ -1,0 +1,115 @@
+import { readAroundConverter } from '../diagnose/conversion.ts';
+import { forecastOf } from '../diagnose/forecast/forecast.ts';
+import { helmRelease } from '../diagnose/helm.ts';
+import { sortBy, uniqueBy } from '../model/collections.ts';
+import { describeGap, known, type Unseen } from '../model/fact.ts';
+import { Failure } from '../model/failure.ts';
+import type { Deletion, Effect, Forecast } from '../model/forecast.ts';
+import { refOf, splitTypeName, type Target, targetKey } from '../model/ref.ts';
+import { ask, emptySnapshot } from './observe.ts';
+import type { Session } from './session.ts';
+import { requireReadable } from './targets.ts';
+
+/** What `check` and `delete` were pointed at. */
+export interface Selection {
+  deletion: Deletion;
+  notes: Effect[];
+  gaps: Unseen[];
+  absent: Target[];
+  /** The Helm release, if it is still installed. Uninstalling it is Helm's part. */
+  installed?: { name: string; namespace: string } | undefined;
+}
+
+export async function targetsInFiles(
+  paths: readonly string[],
+  given: string | undefined,
+  { discovery, defaultNamespace }: Session,
+  stdin: AsyncIterable<Buffer>,
+): Promise<Target[]> {
+  const [{ readDocuments }, { objectsIn }] = await Promise.all([
+    import('../kube/files/read-files.ts'),
+    import('../kube/files/dump-objects.ts'),
+  ]);
+  const documents = [];
+  for (const path of paths) documents.push(...(await readDocuments(path, stdin)));
+  const served = [...discovery.types.values()];
+  return objectsIn(documents).objects.map(({ type: guess, kind, name, namespace }) => {
+    const type = served.find(
+      (candidate) => candidate.kind === kind && splitTypeName(candidate.name).group === splitTypeName(guess).group,
+    );
+    if (type && !type.namespaced) return { type: type.name, name };
+    if (namespace && given && namespace !== given) {
+      throw new Failure(
+        `${kind} ${name} is in namespace ${namespace}, but -n says ${given}.`,
+        'Drop -n, or mend the file.',
+      );
+    }
+    return {
+      type: type?.name ?? guess,
+      name,
+      namespace: namespace ?? given ?? defaultNamespace ?? 'default',
+    };
+  });
+}
+
+export async function selectRelease(name: string, given: string | undefined, session: Session): Promise<Selection> {
+  const namespace = given ?? session.defaultNamespace ?? 'default';
+  const { release, gaps } = await ask(session.world, await emptySnapshot(session.world), (view) => ({
+    release: helmRelease(view, name, namespace),
+    gaps: [...view.gaps],
+  }));
+  const { objects, kept, isInstalled } = release;
+  if (isInstalled === undefined)
+    throw new Failure(
+      `Cannot read Helm's records: ${gaps.map(describeGap).slice(-2).join(', ')}.`,
+      'It takes the right to list Secrets and ConfigMaps there.',
+    );
+  if (!isInstalled && objects.length + kept.length === 0)
+    throw new Failure(
+      `Nothing belongs to a Helm release "${name}" in ${namespace}.`,
+      'List the releases with: helm list -A',
+    );
+  return {
+    deletion: { targets: objects.map(refOf), early: [], onlyClearTheWay: isInstalled },
+    notes:
+      kept.length > 0
+        ? [{ kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: kept }]
+        : [],
+    gaps,
+    absent: [],
+    installed: isInstalled ? { name, namespace } : undefined,
+  };
+}
+
+/** Binds the targets to the objects that bear their names now. */
+export async function selectTargets(targets: readonly Target[], session: Session): Promise<Selection> {
+  const facts = await ask(session.world, await emptySnapshot(session.world), (view) =>
+    uniqueBy(targets, targetKey).map((target) => ({ target, fact: readAroundConverter(view, target) })),
+  );
+  requireReadable({
+    unread: facts.flatMap(({ target, fact }) => (fact.state === 'unknown' ? { target, gap: fact.gap } : [])),
+  });
+  return {
+    deletion: { targets: facts.flatMap(({ fact }) => known(fact) ?? []).map(refOf), early: [], onlyClearTheWay: false },
+    notes: [],
+    gaps: [],
+    absent: facts.filter(({ fact }) => fact.state === 'absent').map(({ target }) => target),
+  };
+}
+
+/** What the deletion would do, with all that it could not take into account. */
+export async function forecastFor(
+  { deletion, notes, gaps }: Selection,
+  { world }: Session,
+): Promise<{ forecast: Forecast; unseen: Unseen[] }> {
+  const { forecast, unseen } = await ask(
+    world,
+    await emptySnapshot(world),
+    (view) => ({ forecast: forecastOf(view, deletion), unseen: [...gaps, ...view.gaps] }),
+    { dryRuns: true, providers: false },
+  );
+  return {
+    forecast: { ...forecast, effects: [...forecast.effects, ...notes] },
+    unseen: sortBy(uniqueBy(unseen, describeGap), describeGap),
+  };
+}

@@ -1,0 +1,20 @@
+import type { Inventory } from '../../../model/external.ts';
+import type { ObjectLook } from '../look.ts';
+
+const KEY = 'closeout.dev/aws-place';
+
+/** It names the object's UID, so that a restored copy does not inherit it. */
+export function receiptFor({
+  object,
+  place: { account, region, vpc = '' },
+}: ObjectLook): NonNullable<Inventory['receipt']> {
+  return { key: KEY, value: JSON.stringify({ formatVersion: 1, uid: object.uid, account, region, vpc }), before: vpc };
+}
+
+/**
+ * Whether an earlier run saw the VPC here before it deleted it. A tenant can write this, so it
+ * may let their own finalizer go on an empty listing, and never lets anything be deleted.
+ */
+export function hasReceipt(look: ObjectLook): boolean {
+  return look.object.annotations[KEY] === receiptFor(look).value;
+}
