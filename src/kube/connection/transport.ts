@@ -2,6 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { createGunzip } from 'node:zlib';
 import pLimit from 'p-limit';
 import type { Environment } from '../../model/environment.ts';
@@ -56,6 +57,7 @@ export class Transport {
   readonly #agent: Promise<http.Agent>;
   readonly #options: ConnectionOptions;
   readonly #limit = pLimit(CONNECTIONS);
+  #secure: { cert: Buffer | undefined; context: SecureContext } | undefined;
   #clockSkew = 0;
   #nextSlot = 0;
 
@@ -140,13 +142,20 @@ export class Transport {
     }
   }
 
+  /** Node would make one for each connection, which takes a tenth of a small scan. */
+  #secureContextFor({ cert, key }: Credential): SecureContext {
+    if (!this.#secure || this.#secure.cert !== cert)
+      this.#secure = { cert, context: createSecureContext({ ca: this.#connection.ca, cert, key }) };
+    return this.#secure.context;
+  }
+
   #open(
     request: Request,
     credential: Credential,
     agent: http.Agent,
     signal?: AbortSignal,
   ): Promise<http.IncomingMessage> {
-    const { ca, tlsServerName, insecure, compress, impersonation } = this.#connection;
+    const { tlsServerName, insecure, compress, impersonation } = this.#connection;
     const url = new URL(this.identity.server.replace(/\/+$/, '') + request.path);
     for (const [key, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(key, value);
     const payload = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
@@ -160,9 +169,9 @@ export class Transport {
       ...(payload && { 'content-type': request.contentType ?? 'application/json', 'content-length': payload.length }),
     };
     const tls = {
-      ca,
+      secureContext: this.#secureContextFor(credential),
+      // The agent pools connections by this, so a renewed certificate gets new ones.
       cert: credential.cert,
-      key: credential.key,
       servername: tlsServerName,
       rejectUnauthorized: !insecure,
     };
