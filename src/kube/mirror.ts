@@ -77,6 +77,10 @@ export class Mirror<T> {
     return this.#entries.get(key)?.value;
   }
 
+  in(namespace: string): T[] {
+    return [...this.#entries].flatMap(([key, { value }]) => (key.startsWith(`${namespace}/`) ? [value] : []));
+  }
+
   keys(): string[] {
     return [...this.#entries.keys()];
   }

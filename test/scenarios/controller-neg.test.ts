@@ -134,6 +134,18 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     expect(story.attached()).toEqual([...neighbour.ours, story.foreignNeg]);
   });
 
+  it.concurrent('W2: detaches a Service that lost both its statuses under autoneg', async ({ expect }) => {
+    const annotations = { [NEG_REQUEST]: null, [NEG_STATUS]: null, [STATUS]: null, 'closeout.dev/neg-paused': 'true' };
+    const story = await stageService(lab.kit, cloud, { inherited: true, annotations });
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'Service', name: story.name, uid: story.service.metadata.uid }];
+    const labels = { 'networking.gke.io/service-port': '80' };
+    await lab.api.patch(story.svcneg, { metadata: { ownerReferences, labels } });
+    await (await synced()).passes();
+    await lab.api.delete(story.service);
+    await story.gone();
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
   it.concurrent('W3: detaches when every record is lost just before the deletion', async ({ expect }) => {
     const story = await synced();
     await story.annotate({ [STATUS]: null, [INTENT]: null, 'closeout.dev/neg-paused': 'true' });

@@ -1,12 +1,12 @@
-import { unique, uniqueBy } from '../../model/collections.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import type { Inventory } from '../../model/external.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import type { ClusterReader } from '../../model/source.ts';
-import { mustBeWhole, mustKnow } from '../certain.ts';
+import { mustKnow } from '../certain.ts';
 import { AUTONEG_DEFAULTS } from './autoneg/config.ts';
 import { INTENT } from './autoneg/keys.ts';
 import { type Attachment, owedBy, recordsOf } from './autoneg/records.ts';
-import { isAwaitingGke, type ListedNeg, listedNegs, NEG_STATUS, negStatusOf, negsOfPort, SVCNEG } from './gke.ts';
+import { isAwaitingGke, type ListedNeg, listedNegs, negStatusOf, negsOfPort, SVCNEG } from './gke.ts';
 import type { Look } from './look.ts';
 import { splitId } from './names.ts';
 
@@ -33,19 +33,6 @@ async function strayHolders(look: Look, service: KubeObject, owed: Attachment[])
       strays.push(...(await look.holdersOf(neg)).map((target) => ({ port, target, neg })));
   }
   return strays.filter((stray) => !owed.some((attachment) => pairKey(attachment) === pairKey(stray)));
-}
-
-/** GKE's annotation can go while the NEGs stay attached. The Service's ServiceNetworkEndpointGroups still name them. */
-export async function withLostNegStatus(service: KubeObject, cluster: ClusterReader): Promise<KubeObject> {
-  const all = mustBeWhole(await cluster.list({ ...SVCNEG, namespace: service.namespace }));
-  const own = all.filter(({ owners }) => owners.some(({ uid }) => uid === service.uid));
-  const status = {
-    network_endpoint_groups: Object.fromEntries(
-      own.map(({ labels, name }) => [labels['networking.gke.io/service-port'] ?? name, name]),
-    ),
-    zones: unique(own.flatMap(({ body }) => listedNegs(body).map(({ neg }) => splitId(neg).scope))),
-  };
-  return { ...service, annotations: { ...service.annotations, [NEG_STATUS]: JSON.stringify(status) } };
 }
 
 /** Behind autoneg's finalizer: the Service's NEGs in backend services. The NEGs themselves are GKE's to delete. */

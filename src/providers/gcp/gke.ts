@@ -1,5 +1,7 @@
+import { unique } from '../../model/collections.ts';
 import { at, objects, parseJson, type TextMap, text, textMap, texts } from '../../model/json.ts';
-import { isName, type NegId, parseNegLink } from './names.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { isName, type NegId, parseNegLink, splitId } from './names.ts';
 
 export const SVCNEG = {
   type: 'servicenetworkendpointgroups.networking.gke.io',
@@ -48,4 +50,29 @@ export function listedNegs(svcneg: unknown): ListedNeg[] {
     const link = parseNegLink(text(entry, 'selfLink'));
     return link ? { ...link, isLeaving: entry.state === 'TO_BE_DELETED' } : [];
   });
+}
+
+/** As much of a ServiceNetworkEndpointGroup as bears on a detach. */
+export interface Svcneg {
+  name: string;
+  port: string;
+  /** Their UIDs. */
+  owners: string[];
+  negs: ListedNeg[];
+}
+
+export function parseSvcneg(raw: unknown): Svcneg {
+  const name = text(raw, 'metadata.name') ?? '';
+  const port = textMap(raw, 'metadata.labels')['networking.gke.io/service-port'] ?? name;
+  return { name, port, owners: texts(raw, 'metadata.ownerReferences[].uid'), negs: listedNegs(raw) };
+}
+
+/** GKE's annotation can go while the NEGs stay attached. The Service's ServiceNetworkEndpointGroups still name them. */
+export function withLostNegStatus<T extends Pick<KubeObject, 'uid' | 'annotations'>>(service: T, svcnegs: Svcneg[]): T {
+  const own = svcnegs.filter(({ owners }) => owners.includes(service.uid));
+  const status = {
+    network_endpoint_groups: Object.fromEntries(own.map(({ port, name }) => [port, name])),
+    zones: unique(own.flatMap(({ negs }) => negs.map(({ neg }) => splitId(neg).scope))),
+  };
+  return { ...service, annotations: { ...service.annotations, [NEG_STATUS]: JSON.stringify(status) } };
 }

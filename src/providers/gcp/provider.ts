@@ -4,6 +4,7 @@ import { type Fact, present } from '../../model/fact.ts';
 import { text } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Provider, ProviderContext } from '../../model/provider.ts';
+import type { ClusterReader } from '../../model/source.ts';
 import type { Outcome } from '../../model/step.ts';
 import { messageOf } from '../../model/words.ts';
 import { mustBeWhole } from '../certain.ts';
@@ -12,8 +13,9 @@ import { AUTONEG_DEFAULTS } from './autoneg/config.ts';
 import { owedBy, recordsOf } from './autoneg/records.ts';
 import { Compute } from './compute.ts';
 import { faultOf } from './errors.ts';
-import { behindAutoneg, behindGke, type Found, type Surroundings, withLostNegStatus } from './finalizers.ts';
-import { negStatusOf, SVCNEG } from './gke.ts';
+import { behindAutoneg, behindGke, type Found, type Surroundings } from './finalizers.ts';
+import type { Svcneg } from './gke.ts';
+import { negStatusOf, parseSvcneg, SVCNEG, withLostNegStatus } from './gke.ts';
 import { clusterUidOf, Look } from './look.ts';
 import { type Clue, cluesAround, cluesInCluster, instanceOf } from './place.ts';
 import { Remover } from './remover.ts';
@@ -30,6 +32,10 @@ function neverHadNegs(object: KubeObject): boolean {
     !recordsOf(object).isTooNew &&
     owedBy(object, AUTONEG_DEFAULTS, () => undefined).length === 0
   );
+}
+
+async function svcnegsBeside({ namespace }: KubeObject, cluster: ClusterReader): Promise<Svcneg[]> {
+  return mustBeWhole(await cluster.list({ ...SVCNEG, namespace })).map(({ body }) => parseSvcneg(body));
 }
 
 class GcpProvider implements Provider {
@@ -97,7 +103,9 @@ class GcpProvider implements Provider {
     if (!around) throw new Error('there is no cluster to compare with');
     if (owner.object && owner.finalizer === MACHINE) return this.#machineOf(owner.object);
     const object =
-      owner.object && neverHadNegs(owner.object) ? await withLostNegStatus(owner.object, around.cluster) : owner.object;
+      owner.object && neverHadNegs(owner.object)
+        ? withLostNegStatus(owner.object, await svcnegsBeside(owner.object, around.cluster))
+        : owner.object;
     if (object && neverHadNegs(object))
       return { place: 'Google Cloud', evidence: ['no annotation of the Service names a NEG'], resources: [] };
 

@@ -6,7 +6,8 @@ import { patchMetadata } from '../../../kube/write.ts';
 import { cached, groupBy } from '../../../model/collections.ts';
 import { text } from '../../../model/json.ts';
 import type { Compute } from '../../../providers/gcp/compute.ts';
-import { type ListedNeg, listedNegs, NEG_STATUS, SVCNEG } from '../../../providers/gcp/gke.ts';
+import type { Svcneg } from '../../../providers/gcp/gke.ts';
+import { type ListedNeg, NEG_STATUS, parseSvcneg, SVCNEG } from '../../../providers/gcp/gke.ts';
 import type { BackendServiceId } from '../../../providers/gcp/names.ts';
 import type { LoopContext, Shift } from '../../loop.ts';
 import { exponential, jittered, type WorkQueue } from '../../queue.ts';
@@ -46,7 +47,7 @@ export class Reconciler {
   readonly #claims: Claims;
   readonly #keepers = new Map<BackendServiceId, Keeper>();
   readonly #services: Mirror<Service>;
-  readonly #svcnegs: Mirror<ListedNeg[]> | undefined;
+  readonly #svcnegs: Mirror<Svcneg> | undefined;
   readonly #serviceQueue: WorkQueue;
   readonly #targetQueue: WorkQueue;
   /** Members whose release is on its way, so that their going is no surprise. */
@@ -76,14 +77,16 @@ export class Reconciler {
             ...SVCNEG,
             namespaces,
             isOptional: true,
-            parse: listedNegs,
-            onChange: (key, current, previous) => isDeepStrictEqual(current, previous) || this.#onSvcneg(key, current),
+            parse: parseSvcneg,
+            onChange: (key, current, previous) =>
+              isDeepStrictEqual(current, previous) || this.#onSvcneg(key, current?.negs),
           });
     this.#policy = {
       ...setup,
       project: setup.compute.project,
       usesSvcnegs: () => this.#svcnegs?.wasServed ?? false,
-      svcneg: (namespace, name) => this.#svcnegs?.get(`${namespace}/${name}`),
+      svcneg: (namespace, name) => this.#svcnegs?.get(`${namespace}/${name}`)?.negs,
+      svcnegsIn: (namespace) => this.#svcnegs?.in(namespace) ?? [],
     };
     this.#serviceQueue = shift.queue({
       name: 'neg-services',

@@ -8,7 +8,14 @@ import {
   type Records,
   recordsOf,
 } from '../../../providers/gcp/autoneg/records.ts';
-import { isAwaitingGke, type ListedNeg, negStatusOf, negsOfPort } from '../../../providers/gcp/gke.ts';
+import type { Svcneg } from '../../../providers/gcp/gke.ts';
+import {
+  isAwaitingGke,
+  type ListedNeg,
+  negStatusOf,
+  negsOfPort,
+  withLostNegStatus,
+} from '../../../providers/gcp/gke.ts';
 import type { NegId } from '../../../providers/gcp/names.ts';
 import type { Service } from './service.ts';
 
@@ -19,6 +26,7 @@ export interface Policy {
   /** Whether zones come from ServiceNetworkEndpointGroups. */
   usesSvcnegs(): boolean;
   svcneg(namespace: string, name: string): ListedNeg[] | undefined;
+  svcnegsIn(namespace: string): Svcneg[];
 }
 
 /** What should become of a Service's attachments, by the cluster alone. */
@@ -97,9 +105,11 @@ export function wishOf(service: Service, isGone: boolean, policy: Policy): Wish 
     problem,
   });
   const release = (dropped: Attachment[]): Wish => ({ mode: 'release', wanted: [], held: [], dropped, records });
-  const obstacle = obstacleFor(service, records, policy);
+  const isStatusLost = isEnding && negStatusOf(service.annotations).names.size === 0;
+  const named = isStatusLost ? withLostNegStatus(service, policy.svcnegsIn(service.namespace)) : service;
+  const obstacle = obstacleFor(named, records, policy);
   if (obstacle) return isGone ? undefined : hold(obstacle);
-  if (isEnding) return release(owedBy(service, policy.defaults, (name) => policy.svcneg(service.namespace, name)));
+  if (isEnding) return release(owedBy(named, policy.defaults, (name) => policy.svcneg(service.namespace, name)));
   // In an emergency any spelling must work, so only a plain "false" does not pause.
   if ((service.annotations[PAUSED] ?? 'false') !== 'false') return hold();
   if (config.state === 'broken') return hold(config.problem);
