@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { readNamedFile } from '../kube/files/named-file.ts';
@@ -74,9 +74,15 @@ export function parseJournal(content: string, path: string): RunRecord {
 function runIds(folder: string): string[] {
   if (!existsSync(folder)) return [];
   try {
-    return readdirSync(folder)
-      .flatMap((name) => (name.endsWith('.jsonl') ? name.slice(0, -'.jsonl'.length) : []))
-      .sort();
+    return (
+      readdirSync(folder)
+        // A disk that was full at a run's first line leaves an empty file. That run did nothing.
+        .filter(
+          (name) => name.endsWith('.jsonl') && statSync(join(folder, name), { throwIfNoEntry: false })?.size !== 0,
+        )
+        .map((name) => name.slice(0, -'.jsonl'.length))
+        .sort()
+    );
   } catch (cause) {
     throw new Failure(`Cannot read the journal in ${folder}: ${messageOf(cause)}.`, 'Check XDG_STATE_HOME.', { cause });
   }

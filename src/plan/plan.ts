@@ -2,7 +2,7 @@ import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.
 import { type Diagnosis, findingsOf } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import { targetKey } from '../model/ref.ts';
-import type { Consent, Plan } from '../model/step.ts';
+import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { consentFor } from './consent.ts';
 import { cleanupOf } from './external.ts';
 import { guarded } from './guards.ts';
@@ -24,6 +24,15 @@ function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
     warnings: cleanup.inventory?.warnings,
     places: cleanup.inventory ? [cleanup.inventory] : [],
   };
+}
+
+/** What a file lacks is no reason to give anything up in the cluster, where it can be seen. */
+function pendingALiveLook(refusal: Refusal): Refusal {
+  const advice = [
+    ...(refusal.advice ?? []),
+    { purpose: 'The file shows too little to decide this, so use the cluster' },
+  ];
+  return refusal.consent ? { ...refusal, consent: undefined, advice } : refusal;
 }
 
 /** Pure. One graph of steps for all goals, and a refusal for whatever it leaves undone. */
@@ -67,6 +76,9 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
       ({ id }) => id,
       ({ after }) => after,
     ).flat(),
+    refusals: diagnosis.unseen.some(({ reason }) => reason === 'not-in-file')
+      ? all.refusals.map(pendingALiveLook)
+      : all.refusals,
     places: uniqueBy(all.places, ({ place, evidence }) => [place, evidence].join()).map(({ place, evidence }) => ({
       place,
       evidence,

@@ -7,6 +7,10 @@ import { age, some } from '../model/words.ts';
 import { closeout, commandLine, type Invocation, shell } from './commands.ts';
 import { indented, type Line, toned } from './lines.ts';
 
+function wordsFor({ reason }: Unseen): string {
+  return reason === 'not-in-file' ? 'not in file, or not known to be all there' : reason.replaceAll('-', ' ');
+}
+
 export function unseenLines(unseen: readonly Unseen[]): Line[] {
   if (unseen.length === 0) return [];
   const explained = (gap: Unseen): string =>
@@ -19,7 +23,7 @@ export function unseenLines(unseen: readonly Unseen[]): Line[] {
       ),
     );
     const detail = explained(gaps[0]);
-    return [`${gaps[0].reason.replaceAll('-', ' ')}: ${some(names, 8)}`, toned('dim', detail && ` (${detail})`)];
+    return [`${wordsFor(gaps[0])}: ${some(names, 8)}`, toned('dim', detail && ` (${detail})`)];
   });
   return [[toned('yellow', 'Not seen:')], ...indented(lines)];
 }

@@ -27,7 +27,7 @@ export function runLines(run: RunRecord): Line[] {
     columns([
       ['Run', run.run],
       ['Started', run.startedAt],
-      ['Cluster', run.server ? `${run.context} (${run.server})` : '<none>'],
+      ['Cluster', run.server ? `${run.context ?? '<none>'} (${run.server})` : '<none>'],
       ['Command', shell(run.command)],
       ['Result', endingOf(run)],
     ]),

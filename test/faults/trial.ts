@@ -116,6 +116,7 @@ export class Trial {
     await this.referee.afterRun('after the first run', { mayBeOpen: this.struck && fault?.disarms?.(this.struck) });
     const left = code === 0 && !this.#claimant && !this.scene.outstanding ? await this.referee.whatIsLeft() : [];
     if (left.length > 0) this.referee.flag('false success', `exit status 0, with ${left.join(', ')} left`);
+    if (code !== null && !/^(\{.*\}\n)*$/.test(this.journal())) this.referee.flag('journal', 'a line is torn');
     if (flags.includes('--dry-run') && this.calls.some(({ isWrite }) => isWrite))
       this.referee.flag('outside the plan', 'a dry run wrote');
   }

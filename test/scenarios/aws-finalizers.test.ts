@@ -1,6 +1,6 @@
 import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
-import { REGION } from '../lab/aws/clients.ts';
+import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
 import { MAKERS, scalingGroup, stageRegion } from '../lab/aws/cluster-story.ts';
 import { inventoryOf, sweepInProcess } from '../lab/aws/in-process.ts';
 import { CLEANED_STACK, owned, tagList, WHOLE_STACK } from '../lab/aws/kit.ts';
@@ -364,6 +364,21 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     await aws.ec2.terminateInstances({ InstanceIds: [instance] });
     const run = await finish(pod);
     expect([run.code, await lab.api.get(pod)], run.output).toEqual([0, undefined]);
+  });
+
+  it.concurrent('takes an unlisted instance for terminated only if it can list the Nodes', async ({ expect }) => {
+    const { namespace, finish } = await stage();
+    const silent = { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } };
+    const host = await lab.api.create(node('i-0123456789abcdef0', silent));
+    const pod = await lab.kit.pod(namespace, 'db-0', { spec: { nodeName: host.metadata.name } });
+    await lab.api.delete(pod, { gracePeriodSeconds: 1 });
+    const place = `--cluster-name ${CLUSTER} --region ${REGION} --vpc ${site.network.vpc} --aws-account ${ACCOUNT}`;
+    const halfBlind = await lab.kit.userWith([
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'delete'] },
+      { apiGroups: ['admissionregistration.k8s.io'], resources: ['*'], verbs: ['list'] },
+    ]);
+    expect((await finish(pod, `${place} --as ${halfBlind}`)).stdout).toContain('does not show that it has stopped');
+    expect([(await finish(pod, place)).code, await lab.api.get(pod)]).toEqual([0, undefined]);
   });
 
   it.concurrent('sweep refuses a cluster that the kubeconfig shows to be running', async ({ expect }) => {

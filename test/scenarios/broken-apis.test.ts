@@ -192,6 +192,12 @@ describeLive(
       const refused = await lab.kit.user().run(`finish ns/${second} --yes`);
       expect(await exists(second)).toBe(true);
       expect((await lab.kit.user().follow(refused.stdout)).code).toBe(0);
+      for (const flag of ['--exclude catalog.example.com', '--abandon unseen']) {
+        const plain = await lab.kit.configMap('default', 'plain');
+        const remove = (more = '') => lab.kit.user().run(`delete cm/plain --yes ${more}`.trim());
+        expect([(await remove()).code, await lab.api.get(plain)]).toEqual([1, plain]);
+        expect([(await remove(flag)).code, await lab.api.get(plain)]).toEqual([0, undefined]);
+      }
       for (const kept of [metrics, catalog]) await lab.api.delete(kept);
     });
 

@@ -36,6 +36,22 @@ describeLive('knowing the controller', {}, (lab) => {
 
   const causesOf = async (target: string) => (await lab.kit.user().run(`why ${target} -o json`)).json().stuck[0].causes;
 
+  it.concurrent("counts a CSI sidecar beside its driver's stale Lease, and no other driver's", async ({ expect }) => {
+    const [home, elsewhere] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    await lab.kit.lease(home, 'external-attacher-leader-disk-example-com', 3_600_000);
+    await lab.kit.alive(elsewhere, 'csi-attacher');
+    const attachment = await lab.api.create({
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'VolumeAttachment',
+      metadata: { name: 'disk', finalizers: ['external-attacher/disk-example-com'] },
+      spec: { attacher: 'disk.example.com', nodeName: 'none', source: { persistentVolumeName: 'none' } },
+    });
+    await lab.api.delete(attachment);
+    expect(await lab.kit.user().causes('volumeattachment/disk')).toEqual(['controller-gone']);
+    await lab.kit.deployment(home, 'csi-attacher');
+    expect(await lab.kit.user().causes('volumeattachment/disk')).toEqual(['controller-failing']);
+  });
+
   it.concurrent('infers an unknown owner from RBAC, and tells running, failing, scaled to zero and gone apart', async ({
     expect,
   }) => {

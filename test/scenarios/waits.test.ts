@@ -253,6 +253,9 @@ describeLive('following every wait', {}, (lab) => {
     await lab.api.delete(provider);
     await until('the instance to be deleted', async () => (await lab.api.get(bucket)).metadata.deletionTimestamp);
 
+    const blind = await lab.kit.userWith([{ apiGroups: ['apiextensions.k8s.io'], resources: ['*'], verbs: ['*'] }]);
+    const partial = await lab.kit.user().run(`why crd/${crd.metadata.name} --as ${blind}`);
+    expect(partial.stdout).toContain('it waits for its instances, which were not seen');
     const refused = await lab.kit.user().run(`finish crd/${crd.metadata.name} --yes`);
     expect(refused.stdout).toContain('crossplane.io/external-name');
     expect(await lab.api.finalizersOf(bucket)).toEqual([finalizer]);

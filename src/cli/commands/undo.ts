@@ -2,13 +2,16 @@ import { readRun } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal.ts';
 import { undoing } from '../../engine/journal-goals.ts';
 import type { World } from '../../engine/world.ts';
+import { cloudWorld } from '../../engine/world.ts';
 import { Failure } from '../../model/failure.ts';
+import type { RunRecord } from '../../model/journal-record.ts';
 import { isDeleting } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { shell } from '../../report/commands.ts';
 import { indented, type Line, toned } from '../../report/lines.ts';
 import { runChange } from '../change.ts';
+import type { Flags } from '../flags.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
@@ -39,6 +42,17 @@ function verdict(result: Result, irreversible: string[]): Line[] {
   return lines.length === 0 && result.isComplete ? [['Nothing of that run is left to undo.']] : lines;
 }
 
+function requireSameCluster({ run, server, context = '' }: RunRecord, reached: string | undefined, flags: Flags): void {
+  // The controller knows its cluster only by an address that is the same in many.
+  if (!server && flags.context === undefined)
+    throw new Failure(
+      `Run ${run} is the controller's, and does not say which cluster it changed.`,
+      'Name that cluster with --context.',
+    );
+  if (server && server !== reached)
+    throw new Failure(`Run ${run} changed ${server}, but this is ${reached}.`, `Add: ${shell(['--context', context])}`);
+}
+
 export function run(request: Request): Promise<number> {
   const record = readRun(journalFolder(request.io.env), request.arguments[0] ?? '');
   const { goals, irreversible } = undoing(record);
@@ -49,13 +63,11 @@ export function run(request: Request): Promise<number> {
       data: (result) => ({ irreversible: cannotUndo(result, irreversible) }),
       isLacking: (result) => cannotUndo(result, irreversible).length > 0,
     });
-  if (!record.server) return undoIn({ provider: () => Promise.reject(new Error('Undo reaches no provider.')) });
+  // A sweep changes nothing in a cluster, and may have had none.
+  if (!record.server && record.steps.every(({ action }) => action === 'clean'))
+    return undoIn(cloudWorld({ options: {}, env: request.io.env }));
   return withSession(request, 'consistent', ({ world }) => {
-    const server = world.transport?.identity.server;
-    if (server === record.server) return undoIn(world);
-    throw new Failure(
-      `Run ${record.run} changed ${record.server}, but this is ${server}.`,
-      `Add: ${shell(['--context', record.context ?? ''])}`,
-    );
+    requireSameCluster(record, world.transport?.identity.server, request.flags);
+    return undoIn(world);
   });
 }

@@ -4,6 +4,7 @@ import { type Fact, present } from '../../model/fact.ts';
 import { text } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Provider, ProviderContext } from '../../model/provider.ts';
+import { argumentsFor } from '../../model/ref.ts';
 import type { ClusterReader } from '../../model/source.ts';
 import type { Outcome } from '../../model/step.ts';
 import { messageOf } from '../../model/words.ts';
@@ -36,6 +37,17 @@ function neverHadNegs(object: KubeObject): boolean {
 
 async function svcnegsBeside({ namespace }: KubeObject, cluster: ClusterReader): Promise<Svcneg[]> {
   return mustBeWhole(await cluster.list({ ...SVCNEG, namespace })).map(({ body }) => parseSvcneg(body));
+}
+
+function inNoKnownProject(object: KubeObject | undefined): Inventory {
+  const command = object && ['closeout', 'finish', ...argumentsFor(object), '--project', 'PROJECT'];
+  return {
+    place: 'Google Cloud',
+    evidence: [],
+    resources: [],
+    doubt: "nothing shows the cluster's project, so give it with --project",
+    advice: command && [{ purpose: 'Name the project', command }],
+  };
 }
 
 class GcpProvider implements Provider {
@@ -115,7 +127,7 @@ class GcpProvider implements Provider {
       ({ project }) => project,
     );
     const project = options.project ?? clues[0]?.project;
-    if (!project) throw new Error("nothing shows the cluster's project, so give it with --project");
+    if (!project) return inNoKnownProject(object);
     const evidence = clues.map(({ project, source }) => `${source} names ${project}`);
     // Of a sweep's many clues a tenant can write some, so the first decides.
     const against = (owner.object ? clues : clues.slice(0, 1)).find((clue) => clue.project !== project);

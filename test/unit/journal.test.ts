@@ -1,0 +1,38 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, expect, it } from 'vitest';
+import { undoing } from '../../src/engine/journal-goals.ts';
+import { User } from '../lab/cli.ts';
+import { cleanUp } from '../lab/processes.ts';
+
+afterAll(cleanUp);
+
+it.for([
+  ['persistentvolumeclaims', {}, false],
+  ['volumesnapshots.snapshot.storage.k8s.io', {}, false],
+  ['persistentvolumes', { persistentVolumeReclaimPolicy: 'Delete' }, false],
+  ['persistentvolumes', { persistentVolumeReclaimPolicy: 'Retain' }, true],
+  ['pods', {}, false],
+  ['configmaps', {}, true],
+] as const)('undo makes %s with %o again only if no data went with it', ([type, spec, isRestored]) => {
+  const manifest = { apiVersion: 'v1', kind: 'Thing', metadata: { name: 'a', uid: '1' }, spec };
+  const step = { id: '1', at: '', description: '', action: 'delete', status: 'done' };
+  const steps = [{ ...step, object: { type, namespaced: false, manifest, isWhole: true } }];
+  const { goals, irreversible } = undoing({ run: 'r', startedAt: '', command: [], steps });
+  expect([goals.some(({ kind }) => kind === 'restored'), irreversible.length]).toEqual([
+    isRestored,
+    Number(!isRestored),
+  ]);
+});
+
+it('history passes over the empty file that a full disk leaves, and names a damaged one', async () => {
+  const user = new User();
+  mkdirSync(join(user.home, 'closeout'));
+  writeFileSync(join(user.home, 'closeout', 'empty.jsonl'), '');
+  expect((await user.run('history')).code).toBe(0);
+  writeFileSync(join(user.home, 'closeout', 'damaged.jsonl'), 'words\n');
+  expect(await user.run('history')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('damaged.jsonl, line 1'),
+  });
+});
