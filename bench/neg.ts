@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { startControlPlane } from '../test/lab/control-plane.ts';
-import { startController } from '../test/lab/gcp/controller.ts';
+import { startController } from '../test/lab/controller.ts';
 import { ComputeSimulator, PROJECT } from '../test/lab/gcp/simulator.ts';
 import { installSvcnegs, STATUS, stageService } from '../test/lab/gcp/story.ts';
 import { Kit } from '../test/lab/kit.ts';

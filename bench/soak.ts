@@ -11,7 +11,7 @@ import { CLEANED_STACK } from '../test/lab/aws/kit.ts';
 import { startMoto } from '../test/lab/aws/moto.ts';
 import { AwsProxy } from '../test/lab/aws/proxy.ts';
 import { startControlPlane } from '../test/lab/control-plane.ts';
-import { installChart, startController } from '../test/lab/gcp/controller.ts';
+import { installChart, startController } from '../test/lab/controller.ts';
 import { FINALIZER, stageIngress, stageSite } from '../test/lab/ingress-story.ts';
 import { Kit, uniqueName } from '../test/lab/kit.ts';
 import { listen } from '../test/lab/processes.ts';

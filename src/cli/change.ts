@@ -1,5 +1,5 @@
 import { converge } from '../engine/converge.ts';
-import { journalOnDisk } from '../engine/journal.ts';
+import { journalOnDisk } from '../engine/journal-file.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
 import type { Goal } from '../model/diagnosis.ts';

@@ -4,18 +4,16 @@ import type { Change } from '../model/change.ts';
 import { unique } from '../model/collections.ts';
 import type { Inventory } from '../model/external.ts';
 import { describeGap, gapsOf, known, type Listing } from '../model/fact.ts';
-import type { Controller, FinalizerEntry } from '../model/finalizer.ts';
-import { text } from '../model/json.ts';
+import type { FinalizerEntry } from '../model/finalizer.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { some } from '../model/words.ts';
-import { appliesTo, rowsFor } from './catalog/index.ts';
 import { complaintsAbout } from './controllers/complaints.ts';
 import { statusOf } from './controllers/controller-status.ts';
 import { dependenciesOf, missing, missingAmong } from './controllers/dependencies.ts';
-import { type Inference, inferController } from './controllers/inferred-controller.ts';
 import { workloadsIn } from './controllers/workloads.ts';
 import { explainDrain } from './drain.ts';
 import { combined, type Explanation, waitingFor } from './explanation.ts';
+import { controllerFor, entryFor } from './finalizer-owner.ts';
 import { holdersOf, inUse, isInTerminatingNamespace } from './holders.ts';
 import type { View } from './view.ts';
 
@@ -32,29 +30,6 @@ const LOOK_FOR_THE_CONTROLLER: Advice = {
   purpose: 'To confirm, look for the controller in every namespace',
   command: ['kubectl', 'get', 'deployments,statefulsets,daemonsets,pods,leases', '-A'],
 };
-
-export function entryFor(view: View, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
-  const rows = view.once(`rows|${finalizer}|${object.type}`, () =>
-    rowsFor(finalizer, object.type, view.options.catalog),
-  );
-  return rows.find((row) => appliesTo(row, object));
-}
-
-/** Puts the object's fields in place of `{field}`. In a Lease's name, all but letters, digits and dashes become dashes. */
-function filledIn(controller: Controller, object: KubeObject): Controller {
-  if (!controller.name.includes('{')) return controller;
-  const fill = (template: string, form: (value: string) => string): string =>
-    template.replace(/\{(.+?)\}/g, (_, field) => form(text(object.body, field) ?? 'its driver'));
-  const leases = controller.leases.map((lease) => fill(lease, (value) => value.replace(/[^a-zA-Z0-9-]/g, '-')));
-  return { ...controller, name: fill(controller.name, String), leases };
-}
-
-export function controllerFor(view: View, object: KubeObject, finalizer: string): Inference {
-  const controller = entryFor(view, object, finalizer)?.controller;
-  return controller
-    ? { controller: filledIn(controller, object), evidence: [] }
-    : inferController(view, object, finalizer);
-}
 
 function debtOf(
   view: View,

@@ -4,11 +4,12 @@ import { perform } from '../kube/write.ts';
 import type { Controller } from '../model/finalizer.ts';
 import { Snapshot } from '../model/snapshot.ts';
 import type { Outcome, Step } from '../model/step.ts';
+import { outcomeOf } from '../model/step.ts';
 import { messageOf } from '../model/words.ts';
 import { closeStep } from '../plan/openings.ts';
 import type { Journal } from './journal.ts';
 import { ask } from './observe.ts';
-import { Openings, outcomeOf } from './openings.ts';
+import { Openings } from './openings.ts';
 import { transportOf, type World } from './world.ts';
 
 const STEPS_AT_ONCE = 32;

@@ -2,9 +2,11 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { readNamedFile } from '../kube/files/named-file.ts';
+import { parseObject } from '../kube/parse-object.ts';
 import { Failure } from '../model/failure.ts';
-import type { RunRecord } from '../model/journal-record.ts';
-import { count, parseJson } from '../model/json.ts';
+import type { RunRecord, StepRecord } from '../model/journal-record.ts';
+import { count, parseJson, text } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import { decodeText } from '../model/text.ts';
 import { messageOf } from '../model/words.ts';
 import { JOURNAL_FORMAT } from './journal.ts';
@@ -111,4 +113,16 @@ export function readHistory(folder: string): { runs: RunRecord[]; problems: stri
     }
   }
   return { runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)), problems };
+}
+
+/** The object as a step found it. */
+export function objectBefore({ object }: StepRecord): KubeObject | undefined {
+  if (!object) return undefined;
+  const { type, namespaced, manifest } = object;
+  return parseObject(manifest, {
+    name: type,
+    namespaced,
+    apiVersion: text(manifest, 'apiVersion') ?? '',
+    kind: text(manifest, 'kind') ?? '',
+  });
 }

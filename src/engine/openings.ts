@@ -1,13 +1,13 @@
 import { newcomersIn } from '../diagnose/missing-namespace.ts';
 import { closeGuard, inspectGuard, openGuard } from '../kube/guards/guards.ts';
 import { perform } from '../kube/write.ts';
-import type { Verdict } from '../model/change.ts';
 import { describeGuard } from '../model/describe.ts';
 import { describeGap, known } from '../model/fact.ts';
 import { isDeleting, standIn } from '../model/object.ts';
 import { encodeOpening, type Opening, openingAnnotation, openingsOn } from '../model/opening.ts';
 import { label } from '../model/ref.ts';
 import type { Action, Outcome } from '../model/step.ts';
+import { outcomeOf } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { ask, emptySnapshot } from './observe.ts';
 import { transportOf, type World } from './world.ts';
@@ -16,13 +16,6 @@ type Open = Extract<Action, { do: 'open' }>;
 
 function managedBy(managers: string[]): string {
   return managers.length > 0 ? `it is managed by ${managers.join(', ')}` : 'nothing on it says who manages it';
-}
-
-export function outcomeOf(verdict: Verdict): Outcome {
-  if (verdict.kind === 'accepted') return { status: 'done' };
-  if (verdict.kind === 'gone') return { status: 'done', note: 'already gone' };
-  // The next look finds the reason for the others, and may have a remedy.
-  return { status: verdict.kind === 'forbidden' ? 'refused' : 'retry', reason: verdict.message };
 }
 
 /** Opens and closes guards, and remembers those that this run must close. */

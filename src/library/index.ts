@@ -1,7 +1,7 @@
 import { converge, type Operator } from '../engine/converge.ts';
-import { journalOnDisk } from '../engine/journal.ts';
-import { goalsToFinish } from '../engine/journal-goals.ts';
+import { journalOnDisk } from '../engine/journal-file.ts';
 import { observe } from '../engine/observe.ts';
+import { goalsToFinish } from '../engine/resume.ts';
 import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
 import { namespaceCheck, requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
 import type { Goal } from '../model/diagnosis.ts';

@@ -1,5 +1,5 @@
 import type { Advice } from './advice.ts';
-import type { Change } from './change.ts';
+import type { Change, Verdict } from './change.ts';
 import type { ExternalResource, Inventory, Owner } from './external.ts';
 import type { Controller } from './finalizer.ts';
 import type { KubeObject } from './object.ts';
@@ -75,4 +75,11 @@ export interface Plan {
 /** The finalizer that a step takes from an object's metadata. */
 export function releasedBy({ action }: Step): string | undefined {
   return action.do === 'change' && action.change.op === 'release' ? action.change.finalizer : undefined;
+}
+
+export function outcomeOf(verdict: Verdict): Outcome {
+  if (verdict.kind === 'accepted') return { status: 'done' };
+  if (verdict.kind === 'gone') return { status: 'done', note: 'already gone' };
+  // The next look finds the reason for the others, and may have a remedy.
+  return { status: verdict.kind === 'forbidden' ? 'refused' : 'retry', reason: verdict.message };
 }

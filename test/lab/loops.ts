@@ -1,6 +1,6 @@
 import type { Manifest } from './api.ts';
 import type { Env } from './cli.ts';
-import { installChart, startController } from './gcp/controller.ts';
+import { installChart, startController } from './controller.ts';
 import type { Kit } from './kit.ts';
 import { until } from './processes.ts';
 

@@ -1,5 +1,6 @@
 import { beforeAll, it } from 'vitest';
 import { CAPA_FINALIZER, installCapaTypes, ownerReference, stageCapaCluster } from '../lab/aws/capa-story.ts';
+import { ACCOUNT } from '../lab/aws/clients.ts';
 import { capaOwned } from '../lab/aws/cluster-story.ts';
 import { inventoryOf } from '../lab/aws/in-process.ts';
 import { owned } from '../lab/aws/kit.ts';
@@ -63,8 +64,8 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     expect([(await again()).code, await direct.existing([address])]).toEqual([1, [address]]);
     await direct.ec2.releaseAddress({ AllocationId: address });
     const { annotations } = (await lab.api.get(awsCluster)).metadata;
-    const copied = annotations[PLACE].replace(awsCluster.metadata.uid, 'another');
-    await lab.api.patch(awsCluster, { metadata: { annotations: { [PLACE]: copied } } });
+    const elsewhere = annotations[PLACE].replace(ACCOUNT, '210987654321');
+    await lab.api.patch(awsCluster, { metadata: { annotations: { [PLACE]: elsewhere } } });
     expect((await look(awsCluster)).doubt).toContain('nothing shows that the cluster is there');
     await lab.api.patch(awsCluster, { metadata: { annotations } });
 

@@ -1,5 +1,5 @@
 import { beforeAll, it } from 'vitest';
-import { installChart, type RunningController, startController } from '../lab/gcp/controller.ts';
+import { installChart, type RunningController, startController } from '../lab/controller.ts';
 import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
 import {
   CONFIG,

@@ -4,7 +4,7 @@ import { createServer as createPlainServer, type IncomingMessage } from 'node:ht
 import { createServer, get, request } from 'node:https';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
-import { installChart, renderChart, startController } from '../lab/gcp/controller.ts';
+import { installChart, renderChart, startController } from '../lab/controller.ts';
 import { ComputeSimulator, negLink, PROJECT } from '../lab/gcp/simulator.ts';
 import {
   AUTONEG_LEASE,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
 import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
-import { renderChart } from '../lab/gcp/controller.ts';
+import { renderChart } from '../lab/controller.ts';
 import { FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
 import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';

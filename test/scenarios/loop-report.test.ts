@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'vitest';
-import { renderChart } from '../lab/gcp/controller.ts';
+import { renderChart } from '../lab/controller.ts';
 import { describeLive } from '../lab/live.ts';
 import { eventsOn, installLoop } from '../lab/loops.ts';
 import { scratchFolder } from '../lab/processes.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { undoing } from '../../src/engine/journal-goals.ts';
+import { undoing } from '../../src/engine/undo.ts';
 import { User } from '../lab/cli.ts';
 import { cleanUp } from '../lab/processes.ts';
 

@@ -1,4 +1,4 @@
-import { goalsToFinish } from '../../engine/journal-goals.ts';
+import { goalsToFinish } from '../../engine/resume.ts';
 import { namespaceCheck, requireDeleting } from '../../engine/targets.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';

@@ -1,5 +1,5 @@
 import { readHistory, readRun } from '../../engine/history.ts';
-import { journalFolder } from '../../engine/journal.ts';
+import { journalFolder } from '../../engine/journal-file.ts';
 import { historyLines, runLines } from '../../report/history.ts';
 import { historyJson } from '../../report/json.ts';
 import { EXIT, print } from '../io.ts';

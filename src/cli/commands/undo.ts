@@ -1,6 +1,6 @@
 import { readRun } from '../../engine/history.ts';
-import { journalFolder } from '../../engine/journal.ts';
-import { undoing } from '../../engine/journal-goals.ts';
+import { journalFolder } from '../../engine/journal-file.ts';
+import { undoing } from '../../engine/undo.ts';
 import type { World } from '../../engine/world.ts';
 import { cloudWorld } from '../../engine/world.ts';
 import { Failure } from '../../model/failure.ts';

@@ -7,7 +7,7 @@ import { backendOf } from '../admission/backend.ts';
 import { serviceUsers } from '../admission/service-users.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
-import { controllerFor } from '../finalizer.ts';
+import { controllerFor } from '../finalizer-owner.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import type { Doomed } from './doomed.ts';

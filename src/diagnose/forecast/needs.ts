@@ -9,7 +9,7 @@ import { tracesOf } from '../controllers/controller-status.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { grantsTo } from '../controllers/inferred-controller.ts';
 import { serviceAccountOf } from '../controllers/workloads.ts';
-import { controllerFor, entryFor } from '../finalizer.ts';
+import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { holdersOf } from '../holders.ts';
 import type { View } from '../view.ts';
 import type { Doomed } from './doomed.ts';

@@ -1,5 +1,5 @@
 import { converge } from '../../../src/engine/converge.ts';
-import { journalOnDisk } from '../../../src/engine/journal.ts';
+import { journalOnDisk } from '../../../src/engine/journal-file.ts';
 import { liveWorld, type World } from '../../../src/engine/world.ts';
 import { resolveConnection } from '../../../src/kube/connection/connection.ts';
 import { Transport } from '../../../src/kube/connection/transport.ts';

@@ -3,12 +3,9 @@ import type { ObjectLook } from '../look.ts';
 
 const KEY = 'closeout.dev/aws-place';
 
-/** It names the object's UID, so that a restored copy does not inherit it. */
-export function receiptFor({
-  object,
-  place: { account, region, vpc = '' },
-}: ObjectLook): NonNullable<Inventory['receipt']> {
-  return { key: KEY, value: JSON.stringify({ formatVersion: 1, uid: object.uid, account, region, vpc }), before: vpc };
+/** It says where the VPC was, which holds for a restored copy of the object too. */
+export function receiptFor({ place: { account, region, vpc = '' } }: ObjectLook): NonNullable<Inventory['receipt']> {
+  return { key: KEY, value: JSON.stringify({ formatVersion: 1, account, region, vpc }), before: vpc };
 }
 
 /**

@@ -1,8 +1,8 @@
 import { loadAll } from 'js-yaml';
-import type { Manifest } from '../api.ts';
-import type { Env } from '../cli.ts';
-import type { Kit } from '../kit.ts';
-import { until } from '../processes.ts';
+import type { Manifest } from './api.ts';
+import type { Env } from './cli.ts';
+import type { Kit } from './kit.ts';
+import { until } from './processes.ts';
 
 const ON_LOOPBACK = ['--health-probe-bind-address=127.0.0.1:0', '--metrics-bind-address=127.0.0.1:0'];
 

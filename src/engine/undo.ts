@@ -1,0 +1,43 @@
+import { groupBy } from '../model/collections.ts';
+import type { Goal } from '../model/diagnosis.ts';
+import type { RunRecord } from '../model/journal-record.ts';
+import { text } from '../model/json.ts';
+import { placedLabel, TYPES } from '../model/ref.ts';
+import { objectBefore } from './history.ts';
+
+/** What undoing a run takes, and what cannot be undone. */
+export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[] } {
+  // A step with no outcome may have happened.
+  const steps = run.steps.filter(({ status }) => status !== 'refused');
+  const goals: Goal[] = [{ kind: 'closed', run: run.run }];
+  const irreversible = steps
+    .filter(({ action, status }) => ['clean', 'disown'].includes(action) && status !== 'retry')
+    .map(({ description, status }) => `${description}${status === 'done' ? '' : ' (it may not have happened)'}`);
+  const removals = steps.flatMap((step) => {
+    const object = ['release', 'finalize', 'delete'].includes(step.action) ? objectBefore(step) : undefined;
+    return object ? [{ step, object }] : [];
+  });
+  for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
+    const { step, object } = group[0];
+    if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
+      irreversible.push(`the deletion of whatever ${placedLabel(object)} contained`);
+    if (!step.object?.isWhole) irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
+    else if (/^persistentvolumeclaims$|snapshot\.storage\.k8s\.io$/.test(object.type))
+      irreversible.push(`the removal of ${placedLabel(object)}, whose data may have gone with it`);
+    else if (
+      object.type === 'persistentvolumes' &&
+      text(object.body, 'spec.persistentVolumeReclaimPolicy') === 'Delete'
+    )
+      irreversible.push(`the removal of ${placedLabel(object)}, whose disk may have gone with it`);
+    else if (object.type === 'pods') irreversible.push(`the removal of ${placedLabel(object)}: a pod would start anew`);
+    else {
+      // A finalizer that was paid stands for nothing now. One that was abandoned is still owed.
+      const paid = group.filter(({ step }) => !step.mayLeak).map(({ step }) => step.finalizer);
+      goals.push({
+        kind: 'restored',
+        object: { ...object, finalizers: object.finalizers.filter((name) => !paid.includes(name)) },
+      });
+    }
+  }
+  return { goals, irreversible };
+}
