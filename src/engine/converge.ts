@@ -108,9 +108,7 @@ class Convergence {
       if (!(await this.#isApproved(look))) return 'not-approved';
       this.#deadline = Math.min(this.#deadline, Date.now() + this.#run.timeout);
 
-      const ready = look.plan.steps.filter(
-        (step) => step.after.length === 0 && !step.later && !this.#ledger.isGivenUp(step),
-      );
+      const ready = this.#ledger.readyAmong(look.plan.steps);
       const waits = this.#waits(look);
       if (ready.length + waits.length === 0 && !this.#isWorthASecondLook(look)) return 'settled';
       if (Date.now() >= this.#deadline) return 'timed-out';

@@ -36,6 +36,12 @@ export class Ledger {
     return entry !== undefined && (entry.outcome.status === 'refused' || entry.tries >= MAX_TRIES);
   }
 
+  /** The steps that wait for nothing, and are still worth a try. */
+  readyAmong(steps: readonly Step[]): Step[] {
+    const forgone = new Set(steps.flatMap((step) => (step.isOptional && this.isGivenUp(step) ? step.id : [])));
+    return steps.filter((step) => step.after.every((id) => forgone.has(id)) && !step.later && !this.isGivenUp(step));
+  }
+
   /** Whether a step that is planned again should run now. */
   isDue({ id }: Step): boolean {
     return (this.#entries.get(id)?.notBefore ?? 0) <= Date.now();

@@ -23,6 +23,8 @@ export interface Step {
   after: string[];
   /** Its object is not being deleted yet, so it is shown and agreed to now, and run when it is. */
   later?: boolean | undefined;
+  /** If it cannot be done, the steps after it go ahead. */
+  isOptional?: boolean | undefined;
   /** It takes this controller's place, which must still be gone at the last moment. */
   insteadOf?: Controller | undefined;
 }

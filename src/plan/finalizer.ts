@@ -59,7 +59,9 @@ function withReceipt(object: KubeObject, { steps, inventory }: Cleanup): Step[] 
   const last = steps.find(({ action }) => action.do === 'clean' && action.resource.id === receipt?.before);
   if (!receipt || !last || object.annotations[receipt.key] === receipt.value) return steps;
   const { key, value } = receipt;
-  const note = changeStep({ op: 'annotate', object, key, value }, 'so that a later run knows where to look');
+  const note = changeStep({ op: 'annotate', object, key, value }, 'so that a later run knows where to look', {
+    isOptional: true,
+  });
   return [note, ...steps.map((step) => (step === last ? { ...step, after: [...step.after, note.id] } : step))];
 }
 

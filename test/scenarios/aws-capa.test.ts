@@ -36,7 +36,12 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
   it.concurrent('A9: with the controller gone, why names a stranger, and finish then sweeps the network too', async ({
     expect,
   }) => {
-    const { aws, direct, user, target, strays, own, network, proxy } = await stage();
+    const { aws, direct, user, target, strays, own, network, proxy, namespace } = await stage();
+    // The receipt is refused, which holds nothing up.
+    const { clientConfig } = await lab.kit.webhookServer(({ object }) => ({
+      allowed: !object.metadata.annotations?.[PLACE],
+    }));
+    await lab.kit.webhook({ resources: ['awsclusters'], namespace, clientConfig });
     const stranger = await aws.instance(network, {});
     expect((await user.run(`why ${target}`)).stdout).toContain(`${stranger} has no tag of any cluster; it holds`);
     proxy.teardown.polls = 0;
@@ -45,6 +50,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     const run = await user.run(`finish ${target} --yes`);
 
     expect(run.code, run.output).toBe(0);
+    expect(run.stderr).toMatch(/failed +annotate .* denied the request/);
     expect(await direct.existing([...own, ...Object.values(strays)])).toEqual([]);
   });
 

@@ -140,10 +140,20 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     const ownerReferences = [{ apiVersion: 'v1', kind: 'Service', name: story.name, uid: story.service.metadata.uid }];
     const labels = { 'networking.gke.io/service-port': '80' };
     await lab.api.patch(story.svcneg, { metadata: { ownerReferences, labels } });
+    // A renamed NEG leaves two on one port. Its namesake in the first one's zone is another cluster's.
+    const [renamed, namesake] = [`zone-c/${story.neg}-new`, `zone-a/${story.neg}-new`];
+    for (const neg of [renamed, namesake]) cloud.addNeg(neg, story.marks);
+    const added = [renamed, namesake].map((neg) => ({ ...story.foreign, group: negLink(neg) }));
+    cloud.setBackends(story.target, [...cloud.backends(story.target), ...added]);
+    await lab.api.create({
+      ...story.svcneg,
+      metadata: { namespace: story.namespace, name: `${story.neg}-new`, ownerReferences, labels },
+      status: { networkEndpointGroups: [{ selfLink: negLink(renamed) }] },
+    });
     await (await synced()).passes();
     await lab.api.delete(story.service);
     await story.gone();
-    expect(story.attached()).toEqual([story.foreignNeg]);
+    expect(story.attached()).toEqual([namesake, story.foreignNeg]);
   });
 
   it.concurrent('W3: detaches when every record is lost just before the deletion', async ({ expect }) => {

@@ -70,8 +70,13 @@ export function parseSvcneg(raw: unknown): Svcneg {
 /** GKE's annotation can go while the NEGs stay attached. The Service's ServiceNetworkEndpointGroups still name them. */
 export function withLostNegStatus<T extends Pick<KubeObject, 'uid' | 'annotations'>>(service: T, svcnegs: Svcneg[]): T {
   const own = svcnegs.filter(({ owners }) => owners.includes(service.uid));
+  // After a NEG is renamed, two share a port. The second stands under its own name, so that it is not lost.
+  const isFirstOfPort = (port: string, index: number): boolean =>
+    own.findIndex((other) => other.port === port) === index;
   const status = {
-    network_endpoint_groups: Object.fromEntries(own.map(({ port, name }) => [port, name])),
+    network_endpoint_groups: Object.fromEntries(
+      own.map(({ port, name }, index) => [isFirstOfPort(port, index) ? port : name, name]),
+    ),
     zones: unique(own.flatMap(({ negs }) => negs.map(({ neg }) => splitId(neg).scope))),
   };
   return { ...service, annotations: { ...service.annotations, [NEG_STATUS]: JSON.stringify(status) } };

@@ -4,6 +4,7 @@ import { FINALIZER, INTENT, OLD_FINALIZER, PAUSED } from '../../../providers/gcp
 import {
   type Attachment,
   attachmentKey,
+  distinct,
   owedBy,
   type Records,
   recordsOf,
@@ -89,6 +90,12 @@ function obstacleFor(service: Service, records: Records, { project, svcneg }: Po
   return other && `its NEGs are in the project ${other}, and the controller works in ${project}`;
 }
 
+/** Where GKE's status is lost, each ServiceNetworkEndpointGroup stands in for it singly, as a status would pool their zones. */
+function readingsOf(service: Service, policy: Policy): Service[] {
+  if (negStatusOf(service.annotations).names.size > 0) return [service];
+  return [service, ...policy.svcnegsIn(service.namespace).map((svcneg) => withLostNegStatus(service, [svcneg]))];
+}
+
 /** Undefined for a Service that is none of the loop's business. */
 export function wishOf(service: Service, isGone: boolean, policy: Policy): Wish | undefined {
   const [config, records] = [readConfig(service, policy.defaults), recordsOf(service)];
@@ -105,11 +112,12 @@ export function wishOf(service: Service, isGone: boolean, policy: Policy): Wish 
     problem,
   });
   const release = (dropped: Attachment[]): Wish => ({ mode: 'release', wanted: [], held: [], dropped, records });
-  const isStatusLost = isEnding && negStatusOf(service.annotations).names.size === 0;
-  const named = isStatusLost ? withLostNegStatus(service, policy.svcnegsIn(service.namespace)) : service;
-  const obstacle = obstacleFor(named, records, policy);
+  const readings = isEnding ? readingsOf(service, policy) : [service];
+  const obstacle = readings.map((reading) => obstacleFor(reading, records, policy)).find(Boolean);
   if (obstacle) return isGone ? undefined : hold(obstacle);
-  if (isEnding) return release(owedBy(named, policy.defaults, (name) => policy.svcneg(service.namespace, name)));
+  const owed = (reading: Service): Attachment[] =>
+    owedBy(reading, policy.defaults, (name) => policy.svcneg(service.namespace, name));
+  if (isEnding) return release(distinct(readings.flatMap(owed)));
   // In an emergency any spelling must work, so only a plain "false" does not pause.
   if ((service.annotations[PAUSED] ?? 'false') !== 'false') return hold();
   if (config.state === 'broken') return hold(config.problem);

@@ -18,7 +18,7 @@ import { isMadeByClusterApi } from '../sweep/ownership.ts';
 import { type Survey, survey } from '../sweep/survey.ts';
 import { teardown } from '../sweep/teardown.ts';
 import { instanceIdOf } from './machine.ts';
-import { hasReceipt, receiptFor } from './receipt.ts';
+import { hasReceipt, RECEIPT, receiptFor } from './receipt.ts';
 import { CAPA, cloudNameOf, parentNameOf, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
 
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
@@ -138,6 +138,11 @@ export async function inventoryOfCapaCluster(look: ObjectLook, workload: Workloa
     ],
     spared,
     receipt: receiptFor(look),
-    warnings: bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : [],
+    warnings: [
+      ...(bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : []),
+      ...(isSwept && !look.place.isPlaceProven
+        ? [`Only the object's annotation ${RECEIPT} shows that this is its account.`]
+        : []),
+    ],
   };
 }

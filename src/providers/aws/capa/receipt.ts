@@ -1,11 +1,11 @@
 import type { Inventory } from '../../../model/external.ts';
 import type { ObjectLook } from '../look.ts';
 
-const KEY = 'closeout.dev/aws-place';
+export const RECEIPT = 'closeout.dev/aws-place';
 
 /** It says where the VPC was, which holds for a restored copy of the object too. */
 export function receiptFor({ place: { account, region, vpc = '' } }: ObjectLook): NonNullable<Inventory['receipt']> {
-  return { key: KEY, value: JSON.stringify({ formatVersion: 1, account, region, vpc }), before: vpc };
+  return { key: RECEIPT, value: JSON.stringify({ formatVersion: 1, account, region, vpc }), before: vpc };
 }
 
 /**
@@ -13,5 +13,5 @@ export function receiptFor({ place: { account, region, vpc = '' } }: ObjectLook)
  * may let their own finalizer go on an empty listing, and never lets anything be deleted.
  */
 export function hasReceipt(look: ObjectLook): boolean {
-  return look.object.annotations[KEY] === receiptFor(look).value;
+  return look.object.annotations[RECEIPT] === receiptFor(look).value;
 }
