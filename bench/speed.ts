@@ -1,4 +1,4 @@
-// npm run bench [-- --objects N] [--pause]. With --pause it builds the cluster and waits for SIGUSR2, for profiling.
+// npm run bench [-- --objects N] [--scans-only] [--pause]. With --pause it builds the cluster and waits for SIGUSR2, for profiling.
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import { loadavg } from 'node:os';
@@ -21,7 +21,11 @@ const PEERS = {
 };
 
 const { values: options } = parseArgs({
-  options: { objects: { type: 'string', default: '50000' }, pause: { type: 'boolean' } },
+  options: {
+    objects: { type: 'string', default: '50000' },
+    'scans-only': { type: 'boolean' },
+    pause: { type: 'boolean' },
+  },
 });
 const programs = findPrograms();
 if (!programs) throw new Error(`No control plane can be started: ${HOW_TO_GET_PROGRAMS}.`);
@@ -64,6 +68,11 @@ async function scans() {
     'scan, 50 ms away': closeout(`${scan} --kubeconfig ${far}`),
     'why, 50 ms away': closeout(`why thing0x/stuck-0 -n team-0 --kubeconfig ${far}`),
   });
+  const guest = await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'patch'] }]);
+  await kit.throttle(guest);
+  const throttled = await measure(closeout(`${scan} --as ${guest}`), env);
+  report(`scan, throttled: ${JSON.parse(throttled.output || '{}').unseen?.length} unseen`, throttled);
+  report('scan, one namespace, --qps 100', await measure(closeout(`${scan} -n team-0 --qps 100`), env));
   for (const [peer, args] of Object.entries(PEERS)) {
     const path = (process.env.PATH ?? '')
       .split(delimiter)
@@ -144,6 +153,8 @@ await compare(11, {
   '--version': closeout('--version'),
 });
 await scans();
-await dump();
-await crowd();
+if (!options['scans-only']) {
+  await dump();
+  await crowd();
+}
 process.exit(0);

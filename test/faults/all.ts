@@ -40,7 +40,10 @@ console.table(tally);
 
 await inLanes(spread(cases, flags.seed), async (bench, entry) => {
   const started = Date.now();
-  const trial = await bench.play(entry.story, settingOf(entry));
+  let trial = await bench.play(entry.story, settingOf(entry));
+  // How often a read is repeated depends on timing, and only its first time is sure to come.
+  if (!trial.struck && trial.referee.violations.length === 0 && entry.point && !entry.isWrite)
+    trial = await bench.play(entry.story, settingOf({ ...entry, point: { ...entry.point, nth: 1 } }));
   const verdict = trial.referee.violations.length > 0 ? 'failed' : trial.struck ? 'passed' : 'not reached';
   tally[entry.story.name][verdict]++;
   console.log(`${verdict}  ${titleOf(entry)}  (${Math.round((Date.now() - started) / 1000)} s)`);

@@ -252,6 +252,22 @@ export class Kit {
     return name;
   }
 
+  /** Gives a user a priority level of a few seats, which refuses whatever does not fit at once. */
+  async throttle(user: string): Promise<void> {
+    const { preferredVersion } = await this.api.must('GET', '/apis/flowcontrol.apiserver.k8s.io');
+    const common = { apiVersion: preferredVersion.groupVersion, metadata: { name: user } };
+    const shares = { assuredConcurrencyShares: 1, nominalConcurrencyShares: 1, borrowingLimitPercent: 0 };
+    const limited = { ...shares, limitResponse: { type: 'Reject' } };
+    await this.api.create({ ...common, kind: 'PriorityLevelConfiguration', spec: { type: 'Limited', limited } });
+    const rule = {
+      subjects: [{ kind: 'User', user: { name: user } }],
+      resourceRules: [{ verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespaces: ['*'], clusterScope: true }],
+    };
+    const spec = { priorityLevelConfiguration: { name: user }, matchingPrecedence: 500, rules: [rule] };
+    const schema = await this.api.create({ ...common, kind: 'FlowSchema', spec });
+    await until('the flow schema to be taken up', async () => (await this.api.get(schema)).status.conditions);
+  }
+
   /** An object without the fields that any write moves. Field ownership stays in. */
   async settled(object: Manifest): Promise<Manifest> {
     const current = await this.api.get(object);

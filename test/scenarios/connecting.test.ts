@@ -259,22 +259,16 @@ describeLive('connecting as kubectl would', { version: '1.34' }, (lab) => {
     ]);
     expect(await finalizers()).toEqual([undefined, ['example.com/two']]);
   });
-});
 
-const TIGHT = [
-  '--max-requests-inflight=1',
-  '--max-mutating-requests-inflight=2',
-  '--enable-priority-and-fairness=false',
-];
-
-describeLive('a server that throttles', { apiServerFlags: TIGHT }, (lab) => {
-  it('is waited out', async () => {
+  it('waits out priority and fairness, as a user who is not exempt', async ({ expect }) => {
     const reader = await lab.kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
+    await lab.kit.throttle(reader);
     // Whether requests collide is up to the scheduler, so it is tried until some have.
     await until('a request to be throttled', async () => {
-      const runs = await Promise.all([1, 2].map(() => lab.kit.user().run(`scan -o json --as ${reader}`)));
-      for (const run of runs) expect([run.code, run.json().unseen]).toEqual([0, []]);
-      return (await lab.api.must('GET', '/metrics')).includes('apiserver_request_terminations_total{code="429"');
+      const scan = () => lab.kit.user().run(`scan --older-than 1h -o json --as ${reader}`);
+      for (const run of await Promise.all([scan(), scan(), scan()]))
+        expect([run.code, run.json().unseen]).toEqual([0, []]);
+      return (await lab.api.must('GET', '/metrics')).includes(`rejected_requests_total{flow_schema="${reader}"`);
     });
   });
 });

@@ -58,6 +58,7 @@ export class Transport {
   readonly #options: ConnectionOptions;
   readonly #limit = pLimit(CONNECTIONS);
   #secure: { cert: Buffer | undefined; context: SecureContext } | undefined;
+  #window = CONNECTIONS;
   #clockSkew = 0;
   #nextSlot = 0;
 
@@ -99,12 +100,21 @@ export class Transport {
       }
       // A cache that cannot start answers 429 for ever, so that one is not waited out.
       const throttled = reply.status === 429 && !reply.message.includes('(re)initializing');
+      this.#adapt(throttled);
       const lost = isRead && [0, 502, 504].includes(reply.status) && !request.signal;
       if (throttled && attempt < MAX_THROTTLED_ATTEMPTS)
         await sleep((reply.retryAfter ?? 1000) * (1 + Math.random() / 4));
       else if (lost && attempt < MAX_FAILED_ATTEMPTS) await sleep(100 * attempt);
       else return reply;
     }
+  }
+
+  /** As TCP does: half as many requests at once after a 429, and one more after each round without one. */
+  #adapt(wasThrottled: boolean): void {
+    this.#window = wasThrottled
+      ? Math.max(this.#window / 2, 1)
+      : Math.min(this.#window + 1 / this.#window, CONNECTIONS);
+    this.#limit.concurrency = Math.floor(this.#window);
   }
 
   async #pace(): Promise<void> {
