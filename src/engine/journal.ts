@@ -85,6 +85,7 @@ export class Journal {
   conclude({ id }: Step, outcome: Outcome): void {
     if (outcome.status === 'wait' && this.#waiting.has(id)) return;
     if (outcome.status === 'wait') this.#waiting.add(id);
+    else this.#waiting.delete(id);
     this.#afterTheFact({
       entry: 'outcome',
       id,

@@ -109,6 +109,14 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect(site.broker.holds.size).toBe(0);
   });
 
+  it.concurrent('sends the DELETE again when its polls cannot be understood', async ({ expect }) => {
+    let garbled = 3;
+    const intercept = ({ isPoll }) => (isPoll && garbled-- > 0 ? [200, '{"state":"succ'] : undefined);
+    const site = await stageSite(lab.kit, { takes: () => 1, intercept });
+    await site.deleted('db');
+    expect([(await site.finish(DB)).code, site.broker.deletes().length, site.broker.holds.size]).toEqual([0, 2, 0]);
+  });
+
   it.concurrent('gives up on a broker that never answers', async ({ expect }) => {
     const site = await stageSite(lab.kit, { intercept: () => new Promise(() => {}) });
     const db = await site.deleted('db');

@@ -1,7 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
+import { Journal } from '../../src/engine/journal.ts';
 import { undoing } from '../../src/engine/undo.ts';
+import { standIn } from '../../src/model/object.ts';
+import { changeStep } from '../../src/plan/remedy.ts';
 import { User } from '../lab/cli.ts';
 import { cleanUp } from '../lab/processes.ts';
 
@@ -23,6 +26,21 @@ it.for([
     isRestored,
     Number(!isRestored),
   ]);
+});
+
+it('a step is written down once while it waits, and again before each later try', async () => {
+  const entries = [];
+  const journal = new Journal(
+    { run: 'r', command: [] },
+    { write: (entry) => entries.push(entry), flush: async () => {}, close() {} },
+  );
+  const object = standIn({ type: 'configmaps', apiVersion: 'v1', kind: 'ConfigMap', name: 'a' });
+  const step = changeStep({ op: 'delete', object }, '');
+  for (const status of ['wait', 'wait', 'retry', 'done'] as const) {
+    await journal.intend(step);
+    journal.conclude(step, { status, reason: '' });
+  }
+  expect(entries.map(({ entry, status }) => status ?? entry)).toEqual(['run', 'step', 'wait', 'retry', 'step', 'done']);
 });
 
 it('history passes over the empty file that a full disk leaves, and names a damaged one', async () => {

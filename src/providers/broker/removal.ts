@@ -8,6 +8,7 @@ import { finalFailureOf, recordedOperationOf } from './objects.ts';
 
 const SHORTEST_PAUSE = 1000;
 const LONGEST_PAUSE = 15_000;
+const MOST_UNCLEAR_POLLS = 3;
 
 /** A removal that the broker has accepted and not finished. */
 interface Operation {
@@ -15,6 +16,8 @@ interface Operation {
   startedAt: number;
   /** The controller began it, perhaps so long ago that the broker has forgotten. */
   isInherited: boolean;
+  /** Polls in a row whose answer had no state. */
+  unclearPolls?: number;
 }
 
 function quoted(state: string, { words }: Answer): string {
@@ -86,7 +89,8 @@ export class Removal {
     const state = stateOf(answer);
     if (answer.status === 410 || state === 'succeeded') return this.#confirmed();
     if (answer.status === 401 || answer.status === 403) return { status: 'refused', reason: describeAnswer(answer) };
-    if (answer.status === 400 || answer.status === 404) {
+    operation.unclearPolls = state || answer.status === 429 ? 0 : (operation.unclearPolls ?? 0) + 1;
+    if (answer.status === 400 || answer.status === 404 || operation.unclearPolls >= MOST_UNCLEAR_POLLS) {
       // It cannot be polled. Asking again is the only other way to learn its end.
       this.#operation = undefined;
       return operation.isInherited ? undefined : this.#wait(`when polled, ${describeAnswer(answer)}`, answer);
