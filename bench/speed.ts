@@ -14,11 +14,9 @@ import { delayed, inTurn, type Measurement, measure } from './measure.ts';
 
 const [STUCK, CROWD, PATCHES_TIMED] = [100, 5000, 40];
 const HOLD = 'example.com/hold';
-const PEERS = {
-  kor: ['finalizer', '--output', 'json'],
-  'finalizer-doctor': ['--all'],
-  'kubectl-finalizers': ['--namespace', 'team-0'],
-};
+// None is given a flag that writes, and each gets an empty input for any question.
+const SLOW_PEERS = ['kor finalizer --output json', 'finalizer-doctor --all'];
+const NAMESPACE_PEERS = ['kubectl-finalizers --namespace team-0'];
 
 const { values: options } = parseArgs({
   options: {
@@ -46,6 +44,18 @@ async function compare(times: number, commands: Record<string, string[]>) {
   for (const [index, name] of Object.keys(commands).entries()) report(name, results[index]);
 }
 
+/** Those of these commands whose program is on PATH. */
+function installed(lines: string[]): Record<string, string[]> {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  return Object.fromEntries(
+    lines.flatMap((line) => {
+      const [program, ...args] = line.split(' ');
+      const path = folders.map((folder) => join(folder, program)).find(existsSync);
+      return path ? [[line, [path, ...args]]] : [];
+    }),
+  );
+}
+
 async function stage() {
   const { namespaces, types } = await buildLargeCluster(kit, { objects: Number(options.objects) });
   for (let n = 0; n < STUCK; n++) {
@@ -57,11 +67,12 @@ async function stage() {
 async function scans() {
   const floor = [process.execPath, 'bench/floor.mjs'];
   const scan = 'scan --older-than 0s -o json';
-  await compare(5, {
+  await compare(9, {
     floor,
     scan: closeout(scan),
     'floor, one namespace': [...floor, 'team-0'],
     'scan, one namespace': closeout(`${scan} -n team-0`),
+    ...installed(NAMESPACE_PEERS),
   });
   const far = cluster.kubeconfigFor({ token: cluster.token }, { server: await delayed(cluster.server, 50) });
   await compare(3, {
@@ -73,14 +84,7 @@ async function scans() {
   const throttled = await measure(closeout(`${scan} --as ${guest}`), env);
   report(`scan, throttled: ${JSON.parse(throttled.output || '{}').unseen?.length} unseen`, throttled);
   report('scan, one namespace, --qps 100', await measure(closeout(`${scan} -n team-0 --qps 100`), env));
-  for (const [peer, args] of Object.entries(PEERS)) {
-    const path = (process.env.PATH ?? '')
-      .split(delimiter)
-      .map((folder) => join(folder, peer))
-      .find(existsSync);
-    // None is given a flag that writes, and each gets an empty input for any question.
-    if (path) report(`${peer} ${args.join(' ')}`, await measure([path, ...args], env));
-  }
+  await compare(1, installed(SLOW_PEERS));
 }
 
 async function dump() {
