@@ -15,6 +15,7 @@ import type { Connection, ConnectionOptions } from './connection.ts';
 import type { Credential } from './credentials.ts';
 
 const CONNECTIONS = 16;
+const REPLIES_FOR_ONE_MORE = 50;
 /** Longer than the 30 s that a dead webhook may take to fail. */
 const DEFAULT_TIMEOUT = 60_000;
 const MAX_THROTTLED_ATTEMPTS = 12;
@@ -109,11 +110,11 @@ export class Transport {
     }
   }
 
-  /** As TCP does: half as many requests at once after a 429, and one more after each round without one. */
+  /** Half as many requests at once after a 429. It recovers slowly, as each 429 makes the server ask for a longer pause. */
   #adapt(wasThrottled: boolean): void {
     this.#window = wasThrottled
       ? Math.max(this.#window / 2, 1)
-      : Math.min(this.#window + 1 / this.#window, CONNECTIONS);
+      : Math.min(this.#window + 1 / REPLIES_FOR_ONE_MORE, CONNECTIONS);
     this.#limit.concurrency = Math.floor(this.#window);
   }
 
