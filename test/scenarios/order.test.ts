@@ -206,7 +206,7 @@ describeLive('check and delete', {}, (lab) => {
     await operator.database(namespace, 'a');
     const run = await lab.kit.user().run(`delete ns/${namespace} --yes --timeout 3s`);
     expect(run.code).toBe(1);
-    expect(run.stderr).toContain('has yet to finish');
+    expect(run.stdout).toMatch(/is running, so the finalizer is left to it[\s\S]*The time is up/);
     expect((await lab.api.get(lab.kit.namespaceRef(namespace))).status.phase).toBe('Active');
     expect(await lab.api.get(deployment)).toBeDefined();
   });
