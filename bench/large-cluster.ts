@@ -62,7 +62,7 @@ export async function buildLargeCluster(kit: Kit, sizes: Partial<Sizes> = {}) {
     const key = `/registry/${group}${content.kind.toLowerCase()}s/${namespace}/${identity.name}`;
     return { requestPut: { key: btoa(key), value: btoa(JSON.stringify(object)) } };
   };
-  // The API server makes one object of each type, and its copies go straight into etcd, which is ten times as fast.
+  // The API server makes one object of each type, and its copies go straight into etcd, which spares a request for each.
   await pLimit(2).map(chunks(range(objects), PUTS_IN_A_TRANSACTION), async (batch) => {
     const body = JSON.stringify({ success: await Promise.all(batch.map(entryFor)) });
     const reply = await fetch(`${kit.cluster.etcdUrl}/v3/kv/txn`, { method: 'POST', body });

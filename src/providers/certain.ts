@@ -7,7 +7,7 @@ export class Unread extends Error {
   readonly gap: Unseen;
 
   constructor(gap: Unseen) {
-    super(`${describeGap(gap)} could not be read`);
+    super(`${describeGap(gap)} could not be read${gap.detail ? `: ${gap.detail}` : ''}`);
     this.gap = gap;
   }
 }

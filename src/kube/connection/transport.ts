@@ -153,7 +153,7 @@ export class Transport {
     }
   }
 
-  /** Node would make one for each connection, which takes a tenth of a small scan. */
+  /** Node would make one for each connection. */
   #secureContextFor({ cert, key }: Credential): SecureContext {
     if (!this.#secure || this.#secure.cert !== cert)
       this.#secure = { cert, context: createSecureContext({ ca: this.#connection.ca, cert, key }) };

@@ -80,6 +80,14 @@ export function requireProvenPlace({ place, memory }: Look): void {
   );
 }
 
+/** Nor does it count under a name that nothing bears out. */
+export function requireProvenName(look: Look): void {
+  if (look.place.isNameProven || look.memory.found.size > 0) return;
+  throw new Doubt(
+    `nothing was found, but nothing shows that the cluster is called ${requireClusterName(look)}; check the name, or give ${ALL_FLAGS}`,
+  );
+}
+
 /** Why it must not be removed. AWS enforces a protection that is set later, so one call in a run is enough. */
 export async function protectionOf({ account, memory }: Look, resource: AwsResource): Promise<string | undefined> {
   if (resource.isGoing) return undefined;

@@ -93,7 +93,8 @@ function obstacleFor(service: Service, records: Records, { project, svcneg }: Po
 /** Where GKE's status is lost, each ServiceNetworkEndpointGroup stands in for it singly, as a status would pool their zones. */
 function readingsOf(service: Service, policy: Policy): Service[] {
   if (negStatusOf(service.annotations).names.size > 0) return [service];
-  return [service, ...policy.svcnegsIn(service.namespace).map((svcneg) => withLostNegStatus(service, [svcneg]))];
+  const own = policy.svcnegsIn(service.namespace).filter(({ owners }) => owners.includes(service.uid));
+  return [service, ...own.map((svcneg) => withLostNegStatus(service, [svcneg]))];
 }
 
 /** Undefined for a Service that is none of the loop's business. */

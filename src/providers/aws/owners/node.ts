@@ -1,8 +1,15 @@
 import { text } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { parseProviderId } from '../cluster-clues.ts';
-import { Doubt, type Findings, type ObjectLook, requireClusterName, requireProvenPlace } from '../look.ts';
-import { ALL_FLAGS, instancesWith } from '../place.ts';
+import {
+  Doubt,
+  type Findings,
+  type ObjectLook,
+  requireClusterName,
+  requireProvenName,
+  requireProvenPlace,
+} from '../look.ts';
+import { instancesWith } from '../place.ts';
 import type { AwsResource } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { isOwnedBy } from '../tags.ts';
@@ -54,10 +61,7 @@ async function machineBehind(look: ObjectLook): Promise<AwsResource | undefined>
   );
   if (launched) return launched;
   requireProvenPlace(look);
-  if (!look.place.isNameProven && look.memory.found.size === 0)
-    throw new Doubt(
-      `no instance was found, but nothing shows that the cluster is called ${name}; check the name, or give ${ALL_FLAGS}`,
-    );
+  requireProvenName(look);
   return undefined;
 }
 

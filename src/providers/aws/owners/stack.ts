@@ -2,7 +2,15 @@ import { unique } from '../../../model/collections.ts';
 import { text } from '../../../model/json.ts';
 import { isDeleting } from '../../../model/object.ts';
 import { type Ref, refOf } from '../../../model/ref.ts';
-import { Doubt, type Findings, listAll, type ObjectLook, requireClusterName, requireProvenPlace } from '../look.ts';
+import {
+  Doubt,
+  type Findings,
+  listAll,
+  type ObjectLook,
+  requireClusterName,
+  requireProvenName,
+  requireProvenPlace,
+} from '../look.ts';
 import { ALL_FLAGS, isAnotherCluster } from '../place.ts';
 import { type AwsResource, title, vpcsOf } from '../resource.ts';
 import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
@@ -33,10 +41,7 @@ async function checkNothing(look: ObjectLook, all: AwsResource[], stack: Stack):
   requireProvenPlace(look);
   const name = requireClusterName(look);
   const isNameInUse = all.some((resource) => clustersOf(stack, resource).includes(name));
-  if (!place.isNameProven && !isNameInUse)
-    throw new Doubt(
-      `nothing was found, but nothing shows that the cluster is called ${name}; check the name, or give ${ALL_FLAGS}`,
-    );
+  if (!isNameInUse) requireProvenName(look);
   if (options.clusterName || isNameInUse) return;
   // The controller's --cluster-name is free text, and need not be the name on the Nodes.
   for (const rival of unique(
