@@ -1,4 +1,5 @@
 import type { Cause } from '../model/cause.ts';
+import { sortBy } from '../model/collections.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import { awaited, type Diagnosis, rootCauses } from '../model/diagnosis.ts';
 import type { RunRecord } from '../model/journal-record.ts';
@@ -13,6 +14,7 @@ import type {
   StepOutput,
 } from '../model/output.ts';
 import type { Ref } from '../model/ref.ts';
+import { targetKey } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { adviceOutput, type Invocation } from './commands.ts';
@@ -53,7 +55,7 @@ export function diagnosisJson(diagnosis: Diagnosis, invocation: Invocation): Dia
     stuck: roots.map((root) => ({
       object: refJson(root.object),
       deletionTimestamp: stamp(root.object.deletedAt),
-      waitsFor: awaited(findings, root).map(({ object }) => refJson(object)),
+      waitsFor: sortBy(awaited(findings, root), ({ object }) => targetKey(object)).map(({ object }) => refJson(object)),
       causes: rootCauses(findings, root).map((cause) => causeJson(cause, invocation)),
     })),
     wouldLeak: leaksOf(diagnosis).found.map(({ place, resource: { type, id, name } }) => ({ place, type, id, name })),
