@@ -37,6 +37,10 @@ loops:
     deleteNegs: false
     computeQps: 10
 
+# For the finish loop: the options of the AWS, Google Cloud and broker cleanups, named as the flags are, in camel case.
+# As in {clusterName: prod, awsAccount: "123456789012"}.
+providerOptions: {}
+
 # What the report and finish loops may read. Every type includes Secrets: docs/unattended.md says how to narrow it.
 read:
   - apiGroups: ["*"]

@@ -2,17 +2,24 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync 
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import ts from 'typescript';
+import { PROVIDERS } from '../src/providers/index.ts';
 
 const outdir = process.env.CLOSEOUT_DIST ?? 'dist';
-/** The library's whole public surface. None of these has a type that refers to another file. */
+/** The library's whole public surface. Beside each other, these refer only to the providers' options. */
 const DECLARED = ['library/index', 'library/types', 'model/output'];
 
+function writeDeclaration(name: string, source: string): void {
+  const { outputText } = ts.transpileDeclaration(source, {});
+  mkdirSync(dirname(join(outdir, 'types', name)), { recursive: true });
+  writeFileSync(join(outdir, 'types', `${name}.d.ts`), outputText.replaceAll(".ts';", ".js';"));
+}
+
 function writeDeclarations(): void {
-  for (const name of DECLARED) {
-    const { outputText } = ts.transpileDeclaration(readFileSync(`src/${name}.ts`, 'utf8'), {});
-    mkdirSync(dirname(join(outdir, 'types', name)), { recursive: true });
-    writeFileSync(join(outdir, 'types', `${name}.d.ts`), outputText.replaceAll(".ts';", ".js';"));
-  }
+  for (const name of DECLARED) writeDeclaration(name, readFileSync(`src/${name}.ts`, 'utf8'));
+  const fields = PROVIDERS.flatMap(({ title, options }) =>
+    Object.entries(options).map(([key, { description }]) => `/** ${title}: ${description}. */\n${key}?: string;`),
+  );
+  writeDeclaration('providers/index', `export interface ProviderOptions {\n${fields.join('\n')}\n}`);
 }
 
 /** Bundled code must come with its licences. */

@@ -3,6 +3,7 @@ import { main } from '../src/cli/main.ts';
 import { CATALOG } from '../src/diagnose/catalog/index.ts';
 import { uniqueBy } from '../src/model/collections.ts';
 import type { FinalizerEntry } from '../src/model/finalizer.ts';
+import { PROVIDER_ROWS } from '../src/providers/index.ts';
 import { quietIo } from './quiet-io.ts';
 import { schemas } from './schemas.ts';
 
@@ -15,7 +16,7 @@ function rowOf({
   when = {},
   controller,
   class: kind,
-  provider,
+  cleanup,
   loses,
   remedy,
 }: FinalizerEntry): string {
@@ -25,7 +26,7 @@ function rowOf({
   const owner = controller
     ? `${controller.name}${controller.runs === 'anywhere' ? ' †' : ''}${signs.length > 0 ? ` (${code([...new Set(signs)])})` : ''}`
     : 'inferred';
-  return `| ${[code(finalizers) + scope, owner, provider ? `${kind}, paid by closeout` : kind, loses, remedy].join(' | ')} |`;
+  return `| ${[code(finalizers) + scope, owner, cleanup ? `${kind}, paid by closeout` : kind, loses, remedy].join(' | ')} |`;
 }
 
 function catalogPage(): string {
@@ -45,7 +46,7 @@ A controller is recognised by the workload and Lease names in brackets, which ar
 
 | Finalizer | Controller | Class | Stripping it gives up | Remedy |
 | --- | --- | --- | --- | --- |
-${uniqueBy(CATALOG.map(rowOf), String).join('\n')}
+${uniqueBy([...PROVIDER_ROWS, ...CATALOG].map(rowOf), String).join('\n')}
 `;
 }
 

@@ -7,11 +7,14 @@
 {{- end }}
 {{- end -}}
 
-{{/* Another object, in any namespace, may still use a load balancer or a machine. */}}
+{{/* Another object, in any namespace, may still use a load balancer, a machine or a broker's instance. */}}
 {{- define "closeout.finish.sharerRules" -}}
 - apiGroups: [networking.k8s.io, gateway.networking.k8s.io, elbv2.k8s.aws, policy]
   resources: [ingresses, ingressclasses, ingressclassparams, gateways, gatewayclasses, targetgroupbindings, poddisruptionbudgets]
   verbs: [get, list]
+- apiGroups: [servicecatalog.k8s.io, infrastructure.cluster.x-k8s.io]
+  resources: [serviceinstances, servicebindings, awsmachines]
+  verbs: [list]
 - apiGroups: [config.openshift.io]
   resources: [infrastructures]
   verbs: [get]

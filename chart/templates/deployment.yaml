@@ -43,6 +43,9 @@ spec:
             {{- range .Values.exclude }}
             - {{ printf "--exclude=%s" . | quote }}
             {{- end }}
+            {{- range $name, $value := .Values.providerOptions }}
+            - {{ printf "--%s=%s" (kebabcase $name) $value | quote }}
+            {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}

@@ -1,8 +1,8 @@
-import { converge } from '../engine/converge.ts';
+import { converge, type Run } from '../engine/converge.ts';
+import { type FinishRequest, finish } from '../engine/finish.ts';
 import { journalOnDisk } from '../engine/journal-file.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
-import type { Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
 import type { ResultOutput } from '../model/output.ts';
 import type { Result } from '../model/result.ts';
@@ -16,8 +16,10 @@ import { Progress } from './progress.ts';
 import { canAsk } from './prompt.ts';
 import type { Request } from './request.ts';
 
+/** `finish` works out its own goals. */
+type Work = Pick<Run, 'goals' | 'inspect'> | { finish: FinishRequest };
+
 export interface ChangeCommand extends OperatorOptions {
-  goals: Goal[];
   patience?: number;
   /** What became of the goals, in words. */
   verdict(result: Result): Line[];
@@ -28,7 +30,7 @@ export interface ChangeCommand extends OperatorOptions {
 }
 
 /** What every command that changes things does: say where, plan, ask, converge, report. */
-export async function runChange(request: Request, world: World, command: ChangeCommand): Promise<number> {
+export async function runChange(request: Request, world: World, command: ChangeCommand & Work): Promise<number> {
   const { io, flags, invocation } = request;
   if ((flags.output === 'html' || flags.output === 'markdown') && !flags.dryRun)
     throw new Failure(`-o ${flags.output} shows a plan.`, 'Add --dry-run, or use -o json.');
@@ -36,15 +38,20 @@ export async function runChange(request: Request, world: World, command: ChangeC
   if (identity) print(io, io.stderr, [[toned('dim', `Context ${identity.context}, server ${identity.server}`)], []]);
 
   const progress = new Progress(io);
-  const result = await converge(world, {
-    goals: command.goals,
+  const run = {
     consent: { abandon: flags.abandon ?? [], takeOver: flags.takeOver ?? [] },
+    includeData: flags.includeData,
     timeout: (flags.timeout ?? DEFAULT_TIMEOUT) || Infinity,
     patience: command.patience,
     journal: journalOnDisk(io.env, request.without(), identity),
     operator: operatorFor(request, progress, command),
     signal: io.signal,
-  }).finally(() => progress.stop());
+  };
+  const running =
+    'finish' in command
+      ? finish(world, command.finish, run)
+      : converge(world, { ...run, goals: command.goals, inspect: command.inspect });
+  const result = await running.finally(() => progress.stop());
   if (progress.hasSpoken) print(io, io.stderr, [[]]);
 
   const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { LOOPS } from '../controller/loops/index.ts';
 import type { Address } from '../controller/options.ts';
+import { PROJECT_ID } from '../providers/gcp/names.ts';
 import { duration, excludeFlag, matching, parseDuration, parsePositive } from './flags.ts';
-import { awsCli } from './providers/aws.ts';
-import { parseProject } from './providers/gcp.ts';
+import { providerFlags } from './provider-flags.ts';
 import type { Definition } from './request.ts';
 
 const parseName = matching(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'shop');
@@ -102,7 +102,7 @@ const negFlags = (): Option[] =>
     new Option(
       '--project-id <id>',
       "the Google Cloud project (default: the metadata server's, then $PROJECT_ID)",
-    ).argParser(parseProject),
+    ).argParser(matching(PROJECT_ID, 'my-project')),
     new Option(
       '--default-backendservice-name <template>',
       'for an entry with no name (default: {name}-{port})',
@@ -137,7 +137,7 @@ export const controllerCommand: Definition = {
   name: 'controller',
   arguments: '',
   summary: 'Run unattended, in the cluster',
-  flags: () => [...runtimeFlags(), ...pipelineFlags(), ...awsCli.flags(), ...negFlags()],
+  flags: () => [...runtimeFlags(), ...pipelineFlags(), ...providerFlags(), ...negFlags()],
   examples: [
     ['Report what is stuck', 'controller'],
     [

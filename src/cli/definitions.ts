@@ -7,11 +7,13 @@ import {
   duration,
   excludeFlag,
   fromFlag,
+  includeDataFlag,
   outputFlag,
   repeatable,
+  sameClusterFlag,
   scopeFlags,
 } from './flags.ts';
-import { PROVIDER_COMMANDS, providerFlags } from './providers/index.ts';
+import { CLOUDS, providerFlags, SWEEP_COMMANDS } from './provider-flags.ts';
 import type { Definition } from './request.ts';
 
 export const COMMANDS: Definition[] = [
@@ -52,6 +54,8 @@ export const COMMANDS: Definition[] = [
       new Option('--all', 'everything that is stuck, with -n or -A'),
       ...scopeFlags(),
       ...consentFlags(),
+      includeDataFlag(),
+      sameClusterFlag(),
       ...changeFlags(),
       fromFlag(),
       ...providerFlags(),
@@ -78,7 +82,14 @@ export const COMMANDS: Definition[] = [
     name: 'delete',
     arguments: '[type/name...]',
     summary: 'Delete in the order that works, and finish what hangs',
-    flags: () => [...deletionFlags(), ...consentFlags(), ...changeFlags(), excludeFlag(), ...providerFlags()],
+    flags: () => [
+      ...deletionFlags(),
+      ...consentFlags(),
+      includeDataFlag(),
+      ...changeFlags(),
+      excludeFlag(),
+      ...providerFlags(),
+    ],
     examples: [
       ['A namespace with its own operator in it', 'delete ns/shop'],
       ['What a manifest made', 'delete -f app.yaml'],
@@ -90,7 +101,7 @@ export const COMMANDS: Definition[] = [
     arguments: '[name...]',
     summary: 'List what past deletions left behind, or delete it',
     flags: () => [
-      new Option('--cloud <name>', "also this cluster's cloud resources whose object is gone").choices(['aws', 'gcp']),
+      new Option('--cloud <name>', "also this cluster's cloud resources whose object is gone").choices(CLOUDS),
       new Option('--delete', 'delete them all, or those named'),
       new Option('-A, --all-namespaces', 'the whole cluster (the default)'),
       duration('--older-than <duration>', 'spare what is younger, as it may be in creation (default: 10m)'),
@@ -105,7 +116,7 @@ export const COMMANDS: Definition[] = [
     ],
     load: () => import('./commands/orphans.ts'),
   },
-  ...PROVIDER_COMMANDS,
+  ...SWEEP_COMMANDS,
   controllerCommand,
   {
     name: 'snapshot',
@@ -132,7 +143,11 @@ export const COMMANDS: Definition[] = [
     name: 'undo',
     arguments: '<run>',
     summary: 'Restore what a run removed from the cluster, and say what cannot be restored',
-    flags: () => [repeatable('--abandon <type/name>', 'open a guard that is merely down'), ...changeFlags()],
+    flags: () => [
+      repeatable('--abandon <type/name>', 'open a guard that is merely down'),
+      sameClusterFlag(),
+      ...changeFlags(),
+    ],
     examples: [['See what can be restored', 'undo 20260131-093000-4f1c9a --dry-run']],
     load: () => import('./commands/undo.ts'),
   },

@@ -11,10 +11,12 @@ export interface Flags extends SessionOptions {
   olderThan?: number;
   all?: boolean;
   helmRelease?: string;
-  cloud?: 'aws' | 'gcp';
+  cloud?: string;
   delete?: boolean;
   abandon?: string[];
   takeOver?: string[];
+  includeData?: boolean;
+  sameCluster?: boolean;
   yes?: boolean;
   dryRun?: boolean;
   timeout?: number;
@@ -116,6 +118,12 @@ export const consentFlags = (): Option[] => [
   repeatable('--take-over <finalizer>', 'do the cleanup though its controller may be alive'),
   repeatable('--abandon <name>', 'give up a finalizer, or the TYPE/NAME of a guard or node, with no cleanup'),
 ];
+
+export const includeDataFlag = (): Option =>
+  new Option('--include-data', 'delete a disk or database whose object went before its cleanup was done');
+
+export const sameClusterFlag = (): Option =>
+  new Option('--same-cluster', "confirm that a journal which lacks the cluster's UID is about this cluster");
 
 export const changeFlags = (): Option[] => [
   new Option('-y, --yes', 'carry out the plan without asking'),

@@ -1,4 +1,5 @@
 import type { Operator } from '../engine/converge.ts';
+import type { JournalConsent } from '../engine/gate/journal.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { placedLabel } from '../model/ref.ts';
@@ -12,9 +13,16 @@ import { canAsk, confirm } from './prompt.ts';
 import type { Request } from './request.ts';
 
 export interface OperatorOptions {
-  inspect?: Operator['inspect'];
   /** Replaces the usual yes or no, for a command that must ask for more. */
   confirm?: ((plan: Plan, diagnosis: Diagnosis) => Promise<boolean>) | undefined;
+}
+
+/** For a journal that does not prove which cluster it is about. A dry run changes nothing, and needs no answer. */
+export function journalConsent({ io, flags }: Request): JournalConsent {
+  return {
+    sameCluster: flags.sameCluster || flags.dryRun,
+    confirm: canAsk(io) ? (question) => confirm(io, question) : undefined,
+  };
 }
 
 /** The person, or the flags that speak for one. */
@@ -22,8 +30,8 @@ export function operatorFor({ io, flags }: Request, progress: Progress, options:
   const asked = new Set<string>();
   const mayAsk = (): boolean => !flags.yes && !flags.dryRun && canAsk(io);
 
-  const grant = async (refusals: readonly Refusal[], consent: Consent): Promise<Consent> => {
-    let granted = consent;
+  const grant = async (refusals: readonly Refusal[], consent: Consent): Promise<Consent | undefined> => {
+    let granted: Consent | undefined;
     for (const [key, group] of groupBy(refusals, (refusal) => `${refusal.consent?.flag}|${refusal.consent?.name}`)) {
       const { reason, consent: request } = group[0];
       const uids = new Set(group.map(({ object }) => object?.uid ?? ''));
@@ -37,6 +45,7 @@ export function operatorFor({ io, flags }: Request, progress: Progress, options:
         io,
         `${verb} ${request.name}${names.length > 0 ? ` for ${counted(names.length, 'object')}` : ''}? ${capitalised(request.risk)}.`,
       );
+      granted ??= consent;
       if (isGranted) granted = { ...granted, granted: [...(granted.granted ?? []), { ...request, uids }] };
       print(io, io.stderr, [[]]);
     }
@@ -59,7 +68,7 @@ export function operatorFor({ io, flags }: Request, progress: Progress, options:
   };
 
   return {
-    ...(options.inspect && { inspect: options.inspect }),
+    isAutomatic: flags.yes === true,
     grant,
     approve,
     onOutcome: (step, outcome) => progress.outcome(step, outcome),

@@ -4,7 +4,7 @@ import { normalise } from './argv.ts';
 import { COMMANDS } from './definitions.ts';
 import { connectionFlags, type Flags, globalFlags } from './flags.ts';
 import type { Io } from './io.ts';
-import { providerFlags } from './providers/index.ts';
+import { providerFlags } from './provider-flags.ts';
 import type { Definition, Request } from './request.ts';
 
 const SECRET_FLAGS = ['--token'];

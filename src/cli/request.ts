@@ -16,13 +16,6 @@ export interface Definition {
   load(): Promise<{ run(request: Request): Promise<number> }>;
 }
 
-/** What a provider adds to the command line. */
-export interface ProviderCli {
-  /** Taken by every command that asks providers, and passed on to the commands that closeout suggests. */
-  flags(): Option[];
-  commands: Definition[];
-}
-
 /** One parsed command line. */
 export interface Request {
   command: Definition;

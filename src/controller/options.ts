@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from '../kube/connection/connection.ts';
-import type { ProviderOptions } from '../model/external.ts';
+import type { ProviderOptions } from '../providers/index.ts';
 import type { NegOptions } from './loops/neg/options.ts';
 import type { PipelineOptions } from './loops/pipeline/options.ts';
 

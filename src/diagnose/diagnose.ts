@@ -1,3 +1,4 @@
+import { subjectKey } from '../model/cleanup.ts';
 import { sortBy, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Finding, Goal } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
@@ -57,7 +58,7 @@ export function diagnose(
     live: all('live'),
     absent: all('absent'),
     unread: all('unread'),
-    sweeps: all('sweeps'),
+    sweeps: uniqueBy(all('sweeps'), ({ subject }) => subjectKey(subject)),
     restorations: all('restorations'),
     forecasts: all('forecasts'),
     removals: all('removals'),

@@ -1,12 +1,13 @@
 import type { Advice } from '../model/advice.ts';
 import type { Cause, ControllerCause, ControllerStatus, Debt } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
+import { type Observation, resourcesOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
-import type { Inventory } from '../model/external.ts';
-import { describeGap, gapsOf, known, type Listing } from '../model/fact.ts';
+import { describeGap, type Listing } from '../model/fact.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
-import { isDeleting, type KubeObject } from '../model/object.ts';
+import { isDeleting, isWhole, type KubeObject } from '../model/object.ts';
 import { some } from '../model/words.ts';
+import { observed } from './cleanup.ts';
 import { complaintsAbout } from './controllers/complaints.ts';
 import { statusOf } from './controllers/controller-status.ts';
 import { dependenciesOf, missing, missingAmong } from './controllers/dependencies.ts';
@@ -41,50 +42,40 @@ function debtOf(
   const loses = entry?.loses ?? 'whatever its controller would have cleaned up';
   const [gap] = holders.gaps;
   if (gap) return { kind: 'unpayable', loses, because: `what holds it could not be seen: ${describeGap(gap)}` };
-  if (entry?.provider) {
-    const owner = { provider: entry.provider, object, finalizer };
-    return {
-      kind: 'external',
-      owner,
-      inventory: view.options.providers ? view.inventory(owner) : undefined,
-      dependents: [],
-    };
+  // Nothing goes unasked on the strength of metadata alone, or of an inferred controller.
+  if (!isWhole(object)) return { kind: 'unpayable', loses };
+  if (entry?.cleanup) {
+    const subject = { cleanup: entry.cleanup, object, finalizer };
+    const found = view.options.providers ? observed(view, subject) : { observation: undefined, dependents: [] };
+    return { kind: 'external', ...found, subject };
   }
-  // Nothing goes unasked on the strength of an inferred controller, or of metadata alone.
-  if (!entry?.controller || !object.body) return { kind: 'unpayable', loses };
+  if (!entry?.controller) return { kind: 'unpayable', loses };
   if (entry.class === 'bookkeeping') return { kind: 'nothing', because: 'it is only bookkeeping' };
   return entry.class === 'guard' && entry.heldBy
     ? { kind: 'nothing', because: 'nothing holds it' }
     : { kind: 'unpayable', loses };
 }
 
-/** What the provider found in the way. */
-function fromInventory(object: KubeObject, finalizer: string, inventory: Inventory | undefined): Cause[] {
-  if (!inventory) return [];
-  const { place, resources, doubt, advice } = inventory;
-  const reasons = doubt ? [] : unique(resources.flatMap(({ kept }) => kept ?? []));
-  return [
-    ...reasons.map(
-      (reason): Cause => ({ code: 'external-blocked', object, finalizer, reason, evidence: [`in ${place}`], advice }),
-    ),
-    ...(inventory.missing ?? []).map((what) => ({ ...missing(object, finalizer, what, doubt ? [doubt] : []), advice })),
-  ];
+/** What the cleanup found in the way. */
+function fromObservation(object: KubeObject, finalizer: string, observation: Observation | undefined): Cause[] {
+  const advice = observation?.advice;
+  if (observation?.state === 'unknown')
+    return (observation.missing ?? []).map((what) => ({
+      ...missing(object, finalizer, what, [observation.reason]),
+      advice,
+    }));
+  if (observation?.state !== 'found') return [];
+  const evidence = [`in ${observation.scope.name}`];
+  return unique(observation.resources.flatMap(({ kept }) => kept ?? [])).map(
+    (reason): Cause => ({ code: 'external-blocked', object, finalizer, reason, evidence, advice }),
+  );
 }
 
-function obstaclesIn(inventory: Inventory | undefined): string[] {
-  const names = (inventory?.resources ?? [])
+function obstaclesIn(observation: Observation | undefined): string[] {
+  const names = resourcesOf(observation)
     .filter(({ obstacle, kept }) => obstacle && !kept)
     .map(({ type, name }) => `${type} ${name}`);
   return names.length > 0 ? [`in its way: ${some(names, 10)}`] : [];
-}
-
-/** The objects in the cluster that the cleanup takes too, as they are now. */
-function dependentsIn(view: View, inventory: Inventory | undefined): Listing {
-  const facts = (inventory?.dependents ?? []).map((ref) => ({ ref, fact: view.object(ref) }));
-  return {
-    items: facts.flatMap(({ ref, fact }) => (fact.state === 'present' && fact.value.uid === ref.uid ? fact.value : [])),
-    gaps: facts.flatMap(({ fact }) => gapsOf(fact)),
-  };
 }
 
 function waysOut(status: ControllerStatus | undefined, entry: FinalizerEntry | undefined, debt: Debt): Advice[] {
@@ -115,13 +106,8 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
   // A healthy controller that waits for something else is not itself a cause.
   if (isHeld && (status?.state === 'running' || (!status && entry?.class === 'guard'))) return held;
 
-  let debt = debtOf(view, object, finalizer, entry, holders);
-  const inventory = debt.kind === 'external' && debt.inventory ? known(debt.inventory) : undefined;
-  const dependents = dependentsIn(view, inventory);
-  if (debt.kind === 'external') {
-    const [gap] = dependents.gaps;
-    debt = gap ? { ...debt, inventory: { state: 'unknown', gap } } : { ...debt, dependents: dependents.items };
-  }
+  const debt = debtOf(view, object, finalizer, entry, holders);
+  const { observation, dependents = [] } = debt.kind === 'external' ? debt : {};
   const isGone = status?.state === 'gone';
   const complaints = isGone ? [] : complaintsAbout(view, object);
   const code = status ? CODES[status.state] : 'finalizer-unknown';
@@ -133,7 +119,7 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
     status,
     debt,
     isHeld,
-    evidence: [...evidence, ...(status?.evidence ?? []), ...complaints, ...(isGone ? [] : obstaclesIn(inventory))],
+    evidence: [...evidence, ...(status?.evidence ?? []), ...complaints, ...(isGone ? [] : obstaclesIn(observation))],
     advice: waysOut(status, entry, debt),
     unconfirmed:
       status?.state === 'unseen' || (!status && workloadsIn(view).gaps.length > 0)
@@ -142,12 +128,12 @@ export function explainFinalizer(view: View, object: KubeObject, finalizer: stri
   };
   const needs =
     debt.kind === 'unpayable' ? missingAmong(view, object, finalizer, dependenciesOf(view, object, entry)) : [];
-  const deletions = dependents.items
+  const deletions = dependents
     .filter((dependent) => !isDeleting(dependent))
     .map((dependent): Change => ({ op: 'delete', object: dependent }));
   return combined([
     held,
-    { causes: [cause, ...fromInventory(object, finalizer, inventory), ...needs], changes: isGone ? deletions : [] },
-    waitingFor(dependents.items.filter(isDeleting), finalizer),
+    { causes: [cause, ...fromObservation(object, finalizer, observation), ...needs], changes: isGone ? deletions : [] },
+    waitingFor(dependents.filter(isDeleting), finalizer),
   ]);
 }

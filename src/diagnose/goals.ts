@@ -1,8 +1,10 @@
+import type { ObjectSubject, Subject } from '../model/cleanup.ts';
 import type { Diagnosis, Finding, Goal } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
 import type { Deletion } from '../model/forecast.ts';
-import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
+import { isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
 import type { Target } from '../model/ref.ts';
+import { observed } from './cleanup.ts';
 import { readAroundConverter } from './conversion.ts';
 import { forecastOf, removalOf } from './forecast/forecast.ts';
 import { orphansIn } from './orphans/orphans.ts';
@@ -30,11 +32,35 @@ function unread(view: View, target: Target, gap: Unseen): Aim {
     : { unread: [{ target, gap }] };
 }
 
+/** A mistyped namespace looks like a finished deletion. A user who may not read it has missed nothing. */
+function lacksNamespace(view: View, { namespace: name }: Target): boolean {
+  const fact = name === undefined ? undefined : view.object({ type: 'namespaces', name });
+  if (fact?.state === 'unknown') view.gaps.delete(fact.gap);
+  return fact?.state === 'absent';
+}
+
 function atObject(view: View, target: Target, uid: string | undefined): Aim {
   const fact = readAroundConverter(view, target);
   if (fact.state === 'unknown') return unread(view, target, fact.gap);
+  if (fact.state === 'absent' && !uid)
+    return { absent: [{ ...target, isNamespaceMissing: lacksNamespace(view, target) }] };
   if (fact.state === 'absent' || (uid ?? fact.value.uid) !== fact.value.uid) return { absent: [target] };
   return isDeleting(fact.value) ? { deleting: [fact.value] } : { live: [fact.value] };
+}
+
+function atSweep(view: View, subject: Subject): Aim {
+  const sweep = observed(view, subject);
+  return { sweeps: [sweep], deleting: sweep.dependents.filter(isDeleting) };
+}
+
+/** A cleanup for an object, by what that object says now. `isReleased` is whether it is for one that has lost the finalizer. */
+function atCleanup(view: View, subject: ObjectSubject, isReleased: boolean): Aim {
+  const { object, finalizer } = subject;
+  const fact = readAroundConverter(view, { type: object.type, namespace: object.namespace, name: object.name });
+  if (fact.state === 'unknown') return { unread: [{ target: object, gap: fact.gap }] };
+  const now = fact.state === 'present' && fact.value.uid === object.uid && isWhole(fact.value) ? fact.value : undefined;
+  if ((now && !isDeleting(now)) || isReleased === (now?.finalizers.includes(finalizer) ?? false)) return {};
+  return atSweep(view, { ...subject, object: now ?? object, isReleased, includeData: view.options.includeData });
 }
 
 function atRestoration(view: View, object: KubeObject): Aim {
@@ -68,7 +94,9 @@ export function aimAt(view: View, goal: Goal): Aim {
     case 'unstuck':
       return { deleting: overdue(view, goal) };
     case 'swept':
-      return { sweeps: [{ owner: goal.owner, inventory: view.inventory(goal.owner) }] };
+      return goal.subject.object ? atCleanup(view, goal.subject, false) : atSweep(view, goal.subject);
+    case 'seen-through':
+      return atCleanup(view, goal.subject, true);
     case 'restored':
       return atRestoration(view, goal.object);
     case 'deleted':

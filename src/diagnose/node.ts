@@ -1,8 +1,8 @@
 import type { NodeCause } from '../model/cause.ts';
-import { MACHINE, type ProviderName } from '../model/external.ts';
+import { MACHINE } from '../model/cleanup.ts';
 import { known } from '../model/fact.ts';
 import { count, text, texts, time } from '../model/json.ts';
-import { condition, isConditionTrue, isDeleting, type KubeObject } from '../model/object.ts';
+import { condition, isConditionTrue, isDeleting, isWhole, type KubeObject } from '../model/object.ts';
 import { argumentsFor, TYPES } from '../model/ref.ts';
 import { age } from '../model/words.ts';
 import { because, combined, type Explanation, inProgress } from './explanation.ts';
@@ -10,12 +10,6 @@ import type { View } from './view.ts';
 
 /** How long after the grace period a kubelet may take to report. */
 const KUBELET_ALLOWANCE = 2 * 60_000;
-
-/** By the scheme of a Node's providerID. */
-const CLOUDS = new Map<string, ProviderName>([
-  ['aws', 'aws'],
-  ['gce', 'gcp'],
-]);
 
 function silence(view: View, node: KubeObject): string {
   const ready = condition(node, 'Ready');
@@ -27,15 +21,12 @@ function silence(view: View, node: KubeObject): string {
 
 /** NotReady does not mean powered off. Only the cloud can say that. */
 function machineOf(view: View, node: KubeObject): { hasEnded: boolean; evidence: string[] } {
-  const provider = view.options.providers
-    ? CLOUDS.get(text(node.body, 'spec.providerID')?.split('://')[0] ?? '')
-    : undefined;
-  const inventory = provider && known(view.inventory({ provider, object: node, finalizer: MACHINE }));
-  const hasEnded = inventory !== undefined && !inventory.doubt && inventory.resources.length === 0;
-  return {
-    hasEnded,
-    evidence: hasEnded ? [`its instance is terminated in ${inventory.place}`] : [inventory?.doubt ?? []].flat(),
-  };
+  const cleanup = view.options.machines?.get(text(node.body, 'spec.providerID')?.split('://')[0] ?? '');
+  if (!cleanup || !view.options.providers || !isWhole(node)) return { hasEnded: false, evidence: [] };
+  const observation = view.observation({ cleanup, object: node, finalizer: MACHINE });
+  if (observation.state === 'gone')
+    return { hasEnded: true, evidence: [`its instance is terminated in ${observation.scope.name}`] };
+  return { hasEnded: false, evidence: observation.state === 'unknown' && !observation.gap ? [observation.reason] : [] };
 }
 
 function unreachable(

@@ -1,6 +1,6 @@
 import type { Change } from '../model/change.ts';
+import type { CleanupName, Observation, Subject } from '../model/cleanup.ts';
 import { cached } from '../model/collections.ts';
-import type { Owner } from '../model/external.ts';
 import { gapsOf, type Listing, type Unseen } from '../model/fact.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import {
@@ -24,11 +24,17 @@ export interface DiagnoseOptions {
   alwaysProbe?: ReadonlySet<string> | undefined;
   /** Rows that come before the built-in catalog's. */
   catalog?: readonly FinalizerEntry[] | undefined;
+  /** What tells whether a Node's machine has ended, by the scheme of its providerID. */
+  machines?: ReadonlyMap<string, CleanupName> | undefined;
+  /** The user has allowed data to go where no policy is left to say so. */
+  includeData?: boolean | undefined;
 }
 
 const PENDING: Unseen = { resource: '', reason: 'pending' };
 const PENDING_LISTING: Listing = { items: [], gaps: [PENDING] };
 const PENDING_FACT = { state: 'unknown', gap: PENDING } as const;
+
+const PENDING_OBSERVATION: Observation = { state: 'unknown', reason: '', gap: PENDING };
 
 export function isPending(gaps: readonly Unseen[]): boolean {
   return gaps.some(({ reason }) => reason === 'pending');
@@ -97,8 +103,10 @@ export class View {
     return this.#ask({ kind: 'probe', query: change }) ?? PENDING_FACT;
   }
 
-  inventory(owner: Owner): Answers['inventory'] {
-    return this.#noting(this.#ask({ kind: 'inventory', query: owner }) ?? PENDING_FACT, gapsOf);
+  observation(subject: Subject): Observation {
+    return this.#noting(this.#ask({ kind: 'observation', query: subject }) ?? PENDING_OBSERVATION, (answer) =>
+      answer.state === 'unknown' && answer.gap ? [answer.gap] : [],
+    );
   }
 
   /** Works something out once for this pass, however many objects ask. */

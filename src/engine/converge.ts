@@ -7,6 +7,8 @@ import type { Snapshot } from '../model/snapshot.ts';
 import type { Consent, Outcome, Plan, Refusal, Step } from '../model/step.ts';
 import { plan } from '../plan/plan.ts';
 import { Applier } from './apply.ts';
+import { BegunCleanups } from './begun.ts';
+import { interruptible } from './interruptible.ts';
 import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
 import { observe } from './observe.ts';
@@ -21,13 +23,14 @@ const LONGEST_PAUSE = 5000;
 const MOST_SECOND_LOOKS = 3;
 const LONGEST_OPENING = 6 * 3_600_000;
 const EXPIRY_MARGIN = 2 * 60_000;
+const ASKED = -Infinity;
 
 /** Whoever is in charge of a run: a person at a terminal, a flag, or a policy. */
 export interface Operator {
-  /** Sees each diagnosis before it is planned, and may throw to end the run. */
-  inspect?(diagnosis: Diagnosis, isFirst: boolean): void;
-  /** May grant what the refusals ask for. */
-  grant?(refusals: readonly Refusal[], consent: Consent): Promise<Consent>;
+  /** It answers at once. After any other's answer, the run looks again before it acts. */
+  isAutomatic?: boolean;
+  /** May grant what the refusals ask for. Undefined if there was nothing to ask. */
+  grant?(refusals: readonly Refusal[], consent: Consent): Promise<Consent | undefined>;
   /** Is shown the first plan, and later each one with steps that were not in it. False ends the run. */
   approve(plan: Plan, diagnosis: Diagnosis, isFirst: boolean): Promise<boolean>;
   onOutcome?(step: Step, outcome: Outcome): void;
@@ -44,7 +47,13 @@ export interface Policy {
 
 export interface Run {
   goals: readonly Goal[];
+  /** Sees each diagnosis before it is planned, and may throw to end the run. */
+  inspect?: ((diagnosis: Diagnosis, isFirst: boolean) => void) | undefined;
   consent: Consent;
+  /** Lets a cleanup whose object has gone delete data. */
+  includeData?: boolean | undefined;
+  /** A server-side dry run takes the right to write, so a run that has none leaves them out. */
+  skipsDryRuns?: boolean | undefined;
   /** In milliseconds, from the first approval. */
   timeout: number;
   patience?: number | undefined;
@@ -59,6 +68,7 @@ interface Look {
   snapshot: Snapshot;
   plan: Plan;
   took: number;
+  /** When it is too old to start a step on. A question ends it at once. */
   staleAt: number;
 }
 
@@ -69,6 +79,7 @@ class Convergence {
   readonly #applier: Applier;
   readonly #approved = new Set<string>();
   readonly #followUps: Advice[] = [];
+  readonly #begun = new BegunCleanups();
   #goals: readonly Goal[];
   #consent: Consent;
   #first: Look | undefined;
@@ -103,10 +114,15 @@ class Convergence {
   }
 
   async #rounds(): Promise<Result['ending']> {
+    this.#run.journal.setCluster(
+      await interruptible(Promise.resolve(this.#world.sameCluster?.uid()), this.#run.signal),
+    );
     for (let idleRounds = 0; ; ) {
       const look = await this.#look();
       if (!(await this.#isApproved(look))) return 'not-approved';
       this.#deadline = Math.min(this.#deadline, Date.now() + this.#run.timeout);
+      this.#begun.note(look.plan.steps);
+      if (look.staleAt === ASKED && look.plan.steps.length > 0) continue;
 
       const ready = this.#ledger.readyAmong(look.plan.steps);
       const waits = this.#waits(look);
@@ -131,21 +147,22 @@ class Convergence {
   }
 
   async #look(): Promise<Look> {
-    const { operator, policy, signal } = this.#run;
+    const { operator, inspect, policy, signal, includeData, skipsDryRuns } = this.#run;
     const started = Date.now();
-    const options = { dryRuns: true, providers: true, alwaysProbe: this.#ledger.troubled };
-    const { diagnosis, snapshot } = await observe(this.#world, this.#goals, options, signal);
+    const options = { dryRuns: !skipsDryRuns, providers: true, alwaysProbe: this.#ledger.troubled, includeData };
+    const goals = [...this.#goals, ...this.#begun.goals()];
+    const { diagnosis, snapshot } = await observe(this.#world, goals, options, signal);
+    // In another cluster, all that the run is about would look gone.
+    if (this.#first) await interruptible(Promise.resolve(this.#world.sameCluster?.require()), signal);
     const took = Date.now() - started;
-    const staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);
-    operator.inspect?.(diagnosis, !this.#first);
+    let staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);
+    inspect?.(diagnosis, !this.#first);
     this.#goals = pinned(this.#goals, diagnosis);
     if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size) this.#lastProgress = Date.now();
     const allowed = (await policy?.narrow(diagnosis)) ?? diagnosis;
     let planned = plan(allowed, this.#consent);
-    for (
-      let granted = await operator.grant?.(planned.refusals, this.#consent);
-      granted && granted !== this.#consent;
-    ) {
+    for (let granted = await operator.grant?.(planned.refusals, this.#consent); granted; ) {
+      staleAt = ASKED;
       this.#consent = granted;
       planned = plan(allowed, granted);
       granted = await operator.grant?.(planned.refusals, granted);
@@ -164,6 +181,7 @@ class Convergence {
     const needsAsking = isFirst || steps.some(({ action }) => action.do !== 'close' || this.#approved.size === 0);
     if (needsAsking && !(await this.#run.operator.approve({ ...look.plan, steps }, look.diagnosis, isFirst)))
       return false;
+    if (needsAsking && !this.#run.operator.isAutomatic) look.staleAt = ASKED;
     for (const { id } of steps) this.#approved.add(id);
     return true;
   }
@@ -182,10 +200,14 @@ class Convergence {
     return isGuardShut ? [] : [...plan.waits, ...controllers];
   }
 
-  /** A read can fail for a moment on what the run itself has done: discovery still lists the type of a deleted CRD. */
-  #isWorthASecondLook({ diagnosis }: Look): boolean {
+  /**
+   * A read can fail for a moment on what the run itself has done: discovery still lists the type of a
+   * deleted CRD. And an object that nothing is seen to hold was most likely caught as it went.
+   */
+  #isWorthASecondLook({ diagnosis, plan }: Look): boolean {
     const hasFailed = diagnosis.unread.some(({ gap }) => gap.reason === 'failed');
-    return hasFailed && this.#ledger.doneCount > 0 && this.#secondLooks++ < MOST_SECOND_LOOKS;
+    const isUnexplained = diagnosis.roots.length > 0 && plan.refusals.length + plan.steps.length === 0;
+    return (hasFailed || isUnexplained) && this.#ledger.doneCount > 0 && this.#secondLooks++ < MOST_SECOND_LOOKS;
   }
 
   #result(ending: Result['ending']): Result {

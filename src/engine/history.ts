@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { readNamedFile } from '../kube/files/named-file.ts';
 import { parseObject } from '../kube/parse-object.ts';
+import type { Environment } from '../model/environment.ts';
 import { Failure } from '../model/failure.ts';
 import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { count, parseJson, text } from '../model/json.ts';
@@ -10,6 +11,7 @@ import type { KubeObject } from '../model/object.ts';
 import { decodeText } from '../model/text.ts';
 import { messageOf } from '../model/words.ts';
 import { JOURNAL_FORMAT } from './journal.ts';
+import { journalFolder } from './journal-file.ts';
 
 const optionalText = z.string().optional();
 const Entry = z.discriminatedUnion('entry', [
@@ -20,6 +22,7 @@ const Entry = z.discriminatedUnion('entry', [
     command: z.array(z.string()),
     context: optionalText,
     server: optionalText,
+    clusterUid: z.string().nullish(),
   }),
   z.object({
     entry: z.literal('step'),
@@ -38,6 +41,8 @@ const Entry = z.discriminatedUnion('entry', [
     finalizer: optionalText,
     mayLeak: z.array(z.string()).optional(),
     provider: optionalText,
+    subject: optionalText,
+    scope: optionalText,
     resource: z.object({ type: z.string(), id: z.string(), name: z.string() }).optional(),
   }),
   z.object({ entry: z.literal('outcome'), id: z.string(), status: z.string(), reason: optionalText }),
@@ -113,6 +118,10 @@ export function readHistory(folder: string): { runs: RunRecord[]; problems: stri
     }
   }
   return { runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)), problems };
+}
+
+export function runsOnDisk(env: Environment): RunRecord[] {
+  return readHistory(journalFolder(env)).runs;
 }
 
 /** The object as a step found it. */

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { providerOf, subjectKey } from '../model/cleanup.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import type { RunHeader, StepRecord } from '../model/journal-record.ts';
 import type { KubeObject } from '../model/object.ts';
@@ -47,12 +48,14 @@ function recordOf({ id, action }: Step): StepRecord {
     case 'close':
       return common;
     case 'clean': {
-      const { owner, resource } = action;
-      const owed = owner.object && { object: saved(owner.object), finalizer: owner.finalizer };
+      const { subject, scope, resource } = action;
+      const owed = subject.object && { object: saved(subject.object), finalizer: subject.finalizer };
       return {
         ...common,
         ...owed,
-        provider: owner.provider,
+        provider: providerOf(subject),
+        subject: subjectKey(subject),
+        scope: scope.name,
         resource: { type: resource.type, id: resource.id, name: resource.name },
       };
     }
@@ -71,6 +74,11 @@ export class Journal {
     this.run = header.run;
     this.#header = { ...header, startedAt: new Date().toISOString() };
     this.#sink = sink;
+  }
+
+  /** Before the first step. */
+  setCluster(clusterUid: RunHeader['clusterUid']): void {
+    this.#header.clusterUid = clusterUid;
   }
 
   /** The step may begin only once this has resolved. */

@@ -57,10 +57,13 @@ export class Ledger {
     if (!outcome) return undefined;
     const { action } = step;
     const object =
-      action.do === 'change' ? action.change.object : action.do === 'clean' ? action.owner.object : undefined;
+      action.do === 'change' ? action.change.object : action.do === 'clean' ? action.subject.object : undefined;
     const why = outcome.status === 'done' ? 'the call succeeded, yet a fresh read does not show it' : outcome.reason;
     const advice = outcome.status === 'refused' ? outcome.advice : undefined;
-    const owed = action.do === 'clean' && action.owner.object ? action.owner.finalizer : undefined;
+    const owed =
+      action.do === 'clean' && action.subject.object && !action.subject.isReleased
+        ? action.subject.finalizer
+        : undefined;
     const consent = owed ? ({ flag: 'abandon', name: owed, risk: 'what is left of it stays' } as const) : undefined;
     return { object, reason: `could not ${sentence(describeAction(action))}: ${why}`, advice, consent };
   }

@@ -1,13 +1,17 @@
+import { appliesTo, rowsFor } from '../diagnose/catalog/index.ts';
 import { diagnose } from '../diagnose/diagnose.ts';
 import { type DiagnoseOptions, View } from '../diagnose/view.ts';
-import { groupBy } from '../model/collections.ts';
+import { groupBy, type NonEmpty } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { present } from '../model/fact.ts';
+import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Need } from '../model/need.ts';
+import type { KubeObject } from '../model/object.ts';
 import { Snapshot } from '../model/snapshot.ts';
 import type { ClusterSource } from '../model/source.ts';
+import { MACHINE_CLEANUPS, PROVIDER_ROWS } from '../providers/index.ts';
 import { interruptible } from './interruptible.ts';
-import type { World } from './world.ts';
+import { clusterOf, type World } from './world.ts';
 
 /** From this many objects of one type and namespace, one list is cheaper than a read for each. */
 const LIST_INSTEAD_FROM = 20;
@@ -31,40 +35,35 @@ async function fetchObjects(
   );
 }
 
-async function fetchInventories(
+async function fetchObservations(
   world: World,
   snapshot: Snapshot,
-  needs: [Need<'inventory'>, ...Need<'inventory'>[]],
+  needs: NonEmpty<Need<'observation'>>,
 ): Promise<void> {
-  const name = needs[0].query.provider;
-  const facts = await (await world.provider(name)).inventory(needs.map(({ query }) => query));
-  needs.forEach((need, index) => {
-    snapshot.set(need, facts[index] ?? { state: 'unknown', gap: { resource: name, reason: 'failed' } });
-  });
+  const [first, ...others] = needs;
+  const observations = await world.observe([first.query, ...others.map(({ query }) => query)]);
+  for (const [index, need] of needs.entries())
+    snapshot.set(need, observations[index] ?? { state: 'unknown', reason: 'its cleanup gave no answer' });
 }
 
 /** Fetches needs in parallel. It knows nothing of causes. */
 async function fetchAll(world: World, snapshot: Snapshot, needs: Need[]): Promise<void> {
-  const cluster = (): ClusterSource => {
-    if (!world.cluster) throw new Error('A goal that needs a cluster was given none.');
-    return world.cluster;
-  };
   const objects = groupBy(
     needs.filter((need) => need.kind === 'object'),
     ({ query }) => [query.type, query.namespace, query.apiVersion].join(),
   );
-  const inventories = groupBy(
-    needs.filter((need) => need.kind === 'inventory'),
-    ({ query }) => query.provider,
+  const observations = groupBy(
+    needs.filter((need) => need.kind === 'observation'),
+    ({ query }) => query.cleanup,
   );
   await Promise.all([
     ...needs.map(async (need) => {
-      if (need.kind === 'list') snapshot.set(need, await cluster().list(need.query));
-      if (need.kind === 'survey') snapshot.set(need, await cluster().survey(need.query));
-      if (need.kind === 'probe') snapshot.set(need, await cluster().probe(need.query));
+      if (need.kind === 'list') snapshot.set(need, await clusterOf(world).list(need.query));
+      if (need.kind === 'survey') snapshot.set(need, await clusterOf(world).survey(need.query));
+      if (need.kind === 'probe') snapshot.set(need, await clusterOf(world).probe(need.query));
     }),
-    ...[...objects.values()].map((group) => fetchObjects(cluster(), snapshot, group)),
-    ...[...inventories.values()].map((group) => fetchInventories(world, snapshot, group)),
+    ...[...objects.values()].map((group) => fetchObjects(clusterOf(world), snapshot, group)),
+    ...[...observations.values()].map((group) => fetchObservations(world, snapshot, group)),
   ]);
 }
 
@@ -83,6 +82,15 @@ async function settle<T extends { needs: Need[] }>(world: World, snapshot: Snaps
   }
 }
 
+function withCatalog({ catalog = [] }: World, options: DiagnoseOptions): DiagnoseOptions {
+  return { ...options, catalog: [...catalog, ...PROVIDER_ROWS], machines: MACHINE_CLEANUPS };
+}
+
+/** The catalog's row for a finalizer on an object. */
+export function rowFor({ catalog = [] }: World, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
+  return rowsFor(finalizer, object.type, [...catalog, ...PROVIDER_ROWS]).find((row) => appliesTo(row, object));
+}
+
 /** Answers one rule's question. */
 export async function ask<T>(
   world: World,
@@ -91,7 +99,7 @@ export async function ask<T>(
   options: DiagnoseOptions = { dryRuns: false, providers: false },
 ): Promise<T> {
   const { value } = await settle(world, snapshot, () => {
-    const view = new View(snapshot, { ...options, catalog: world.catalog });
+    const view = new View(snapshot, withCatalog(world, options));
     return { value: rule(view), needs: [...view.needs.values()] };
   });
   return value;
@@ -106,7 +114,7 @@ export async function observe(
 ): Promise<{ diagnosis: Diagnosis; snapshot: Snapshot }> {
   const snapshot = await interruptible(emptySnapshot(world), signal);
   const { diagnosis } = await interruptible(
-    settle(world, snapshot, () => diagnose(snapshot, goals, { ...options, catalog: world.catalog })),
+    settle(world, snapshot, () => diagnose(snapshot, goals, withCatalog(world, options))),
     signal,
   );
   return { diagnosis, snapshot };

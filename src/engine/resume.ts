@@ -1,44 +1,56 @@
-import { uniqueBy } from '../model/collections.ts';
-import type { Goal } from '../model/diagnosis.ts';
-import type { Environment } from '../model/environment.ts';
-import { isProviderName, type Owner, ownerKey } from '../model/external.ts';
+import type { ObjectSubject } from '../model/cleanup.ts';
 import type { RunRecord } from '../model/journal-record.ts';
+import { isWhole, type WholeObject } from '../model/object.ts';
 import { type Target, targetKey } from '../model/ref.ts';
-import { objectBefore, readHistory } from './history.ts';
-import { journalFolder } from './journal-file.ts';
+import { objectBefore } from './history.ts';
+import { rowFor } from './observe.ts';
 import type { World } from './world.ts';
 
-/** Cleanups that a run began for these vanished objects, or inside them, and no run saw through. */
-function unfinishedCleanups(runs: readonly RunRecord[], server: string, targets: readonly Target[]): Goal[] {
+interface Unfinished {
+  run: RunRecord;
+  object: WholeObject;
+  finalizer: string;
+}
+
+/** Cleanups that a run began for these objects, or inside them, and no run saw through. */
+function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): Unfinished[] {
   const keys = new Set(targets.map(targetKey));
-  const owed = new Map<string, Owner>();
-  for (const run of runs.filter((candidate) => candidate.server === server)) {
+  const unfinished = new Map<string, Unfinished>();
+  for (const run of runs) {
     for (const step of run.steps) {
-      const [object, { finalizer, provider }] = [objectBefore(step), step];
+      const [object, { finalizer }] = [objectBefore(step), step];
       if (!object || !finalizer) continue;
       const key = `${object.uid}:${finalizer}`;
       const isMeant =
         keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
-      if (step.action === 'release' && step.status === 'done') owed.delete(key);
-      else if (isMeant && isProviderName(provider) && run.ending !== 'complete')
-        owed.set(key, { provider, object, finalizer });
-      else if (run.ending === 'complete') owed.delete(key);
+      // A release with no outcome may have happened, and one that abandons must never be followed by a cleanup.
+      const isReleased = step.action === 'release' && (step.status === 'done' || step.mayLeak !== undefined);
+      if (isReleased || run.ending === 'complete') unfinished.delete(key);
+      else if (isMeant && step.action === 'clean' && step.object?.isWhole && isWhole(object))
+        unfinished.set(key, { run, object, finalizer });
     }
   }
-  return uniqueBy(owed.values(), ownerKey).map((owner) => ({ kind: 'swept', owner }));
+  return [...unfinished.values()];
 }
 
-/** Each named object, and for one that has vanished, the cleanup that an earlier run left half done. */
-export async function goalsToFinish(
+/**
+ * What earlier runs in this cluster left half done for those of the targets that have vanished. The
+ * journal says only where to look: today's catalog names the cleanup, and the gate decides.
+ */
+export async function resumable(
+  world: World,
   targets: readonly Target[],
-  { cluster, transport }: World,
-  env: Environment,
-): Promise<Goal[]> {
+  earlierRuns: () => RunRecord[],
+): Promise<{ run: RunRecord; subject: ObjectSubject; isCertain: boolean }[]> {
+  const { cluster, sameCluster } = world;
   const facts = await Promise.all(targets.map((target) => cluster?.object(target)));
   const vanished = targets.filter((_, index) => facts[index]?.state === 'absent');
-  const runs = vanished.length > 0 ? readHistory(journalFolder(env)).runs : [];
-  return [
-    ...targets.map((target): Goal => ({ kind: 'gone', target })),
-    ...unfinishedCleanups(runs, transport?.identity.server ?? '', vanished),
-  ];
+  if (!sameCluster || vanished.length === 0) return [];
+  const matches = new Map<RunRecord, string>();
+  for (const run of earlierRuns()) matches.set(run, await sameCluster.isThatOf(run));
+  const runs = [...matches].flatMap(([run, match]) => (match === 'yes' || match === 'likely' ? run : []));
+  return unfinishedIn(runs, vanished).flatMap(({ run, object, finalizer }) => {
+    const cleanup = rowFor(world, object, finalizer)?.cleanup;
+    return cleanup ? { run, subject: { cleanup, object, finalizer }, isCertain: matches.get(run) === 'yes' } : [];
+  });
 }

@@ -4,10 +4,10 @@ import { discover } from '../kube/discovery.ts';
 import { type LiveOptions, LiveSource } from '../kube/live-source.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import type { Environment } from '../model/environment.ts';
-import type { ProviderOptions } from '../model/external.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Saved } from '../model/saved.ts';
 import type { Discovery } from '../model/snapshot.ts';
+import type { ProviderOptions } from '../providers/index.ts';
 import { interruptible } from './interruptible.ts';
 import { liveWorld, savedWorld, type World } from './world.ts';
 

@@ -5,6 +5,7 @@ import type { Diagnosis } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
 import { placedLabel, type Target, targetKey } from '../model/ref.ts';
 import type { Session } from './session.ts';
+import type { World } from './world.ts';
 
 const USAGE = 'Name objects as TYPE/NAME or TYPE NAME, such as ns/shop.';
 
@@ -68,10 +69,7 @@ export function requireDeleting(diagnosis: Diagnosis): void {
 }
 
 /** A mistyped namespace must not read as a clean one. */
-export async function namespaceCheck(
-  name: string | undefined,
-  { world }: Session,
-): Promise<(diagnosis: Diagnosis) => void> {
+export async function namespaceCheck(name: string | undefined, world: World): Promise<(diagnosis: Diagnosis) => void> {
   const isAbsent =
     name !== undefined && (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent';
   // Objects can outlive their namespace, so it is an error only if nothing is found.

@@ -46,6 +46,7 @@ export function parseMetadata(raw: unknown, type: TypeInfo): KubeObject {
     namespace,
     name,
     uid: text(metadata, 'uid') ?? standInUid({ type: type.name, namespace, name }),
+    version: text(metadata, 'resourceVersion'),
     createdAt: time(metadata, 'creationTimestamp'),
     deletedAt: time(metadata, 'deletionTimestamp'),
     labels: textMap(metadata, 'labels'),

@@ -1,7 +1,9 @@
 import type { Change, Verdict } from '../model/change.ts';
 import { isObject, type JsonObject, type PatchOperation, text, texts } from '../model/json.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { Ref } from '../model/ref.ts';
 import type { Reply, Request, Transport } from './connection/transport.ts';
+import { parseObject } from './parse-object.ts';
 import { collectionPath, objectPath } from './paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from './replies.ts';
 import { needsStatusRoute } from './status-route.ts';
@@ -80,17 +82,36 @@ function asDryRun(request: Request): Request {
   return { ...request, body, query: { dryRun: 'All' } };
 }
 
+/** The same request, to go through only on this version of the object. */
+function onVersion(request: Request, version: string | undefined): Request {
+  const { method, body } = request;
+  if (version === undefined) return request;
+  if (Array.isArray(body))
+    return { ...request, body: [{ op: 'test', path: '/metadata/resourceVersion', value: version }, ...body] };
+  if (!isObject(body)) return request;
+  const field = method === 'DELETE' ? 'preconditions' : 'metadata';
+  return { ...request, body: { ...body, [field]: { ...Object(body[field]), resourceVersion: version } } };
+}
+
+export interface WriteOptions {
+  dryRun: boolean;
+  /** Makes the write conditional on the version that was read. If there is a newer one, this says whether that will do. */
+  stillHolds?: ((now: KubeObject) => boolean) | undefined;
+}
+
 function verdictFrom(reply: Reply, object: Ref): Verdict {
   if (isSuccess(reply)) return { kind: 'accepted' };
   return isNotFound(reply, object) ? { kind: 'gone' } : rejectionFrom(reply);
 }
 
 /** The only way in which an object is changed. Every request but a create is bound to the object's UID. */
-export async function perform(transport: Transport, change: Change, { dryRun }: { dryRun: boolean }): Promise<Verdict> {
+export async function perform(transport: Transport, change: Change, options: WriteOptions): Promise<Verdict> {
   const { object } = change;
+  const stillHolds = change.op === 'create' ? undefined : options.stillHolds;
   for (let attempt = 1; ; attempt++) {
     let current: unknown;
-    if (attempt > 1 || change.op === 'finalize') {
+    let { version } = object;
+    if (attempt > 1 || change.op === 'finalize' || (stillHolds && !version)) {
       const read = await transport.send({ path: objectPath(object) });
       if (!isSuccess(read)) return verdictFrom(read, object);
       if (text(read.body, 'metadata.uid') !== object.uid) return { kind: 'gone' };
@@ -98,7 +119,12 @@ export async function perform(transport: Transport, change: Change, { dryRun }: 
     }
     const request = requestFor(change, current);
     if (!request) return { kind: 'accepted' };
-    const sent = dryRun ? asDryRun(request) : request;
+    if (stillHolds && current) {
+      const now = parseObject(current, { ...object, name: object.type, namespaced: object.namespace !== undefined });
+      if (!stillHolds(now)) return { kind: 'conflict', message: 'it has changed since it was read' };
+      version = now.version;
+    }
+    const sent = options.dryRun ? asDryRun(request) : onVersion(request, stillHolds && version);
     let reply = await transport.send(sent);
     if (await needsStatusRoute(transport, change, reply))
       reply = await transport.send({ ...sent, path: `${sent.path}/status` });

@@ -1,14 +1,19 @@
-import { converge, type Operator } from '../engine/converge.ts';
+import type { Operator } from '../engine/converge.ts';
+import { finish } from '../engine/finish.ts';
+import { runsOnDisk } from '../engine/history.ts';
 import { journalOnDisk } from '../engine/journal-file.ts';
 import { observe } from '../engine/observe.ts';
-import { goalsToFinish } from '../engine/resume.ts';
 import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
-import { namespaceCheck, requireDeleting, requireReadable, resolveTargets } from '../engine/targets.ts';
+import { namespaceCheck, requireReadable, resolveTargets } from '../engine/targets.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
+import type { RunRecord } from '../model/journal-record.ts';
+import { text } from '../model/json.ts';
 import type { ResultOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
-import type { Invocation } from '../report/commands.ts';
+import { PROVIDERS } from '../providers/index.ts';
+import { flagName } from '../providers/options.ts';
+import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, PlanRequest, Scope } from './types.ts';
 
@@ -22,35 +27,41 @@ function goalsOf({ targets, namespace, olderThan }: Scope, session: Session): Go
     : [{ kind: 'unstuck', namespace, olderThan }];
 }
 
-function invocationOf({ kubeconfig, context, as }: ConnectOptions): Invocation {
-  const connection = Object.entries({ kubeconfig, context, as }).flatMap(([name, value]) =>
-    value ? [`--${name}`, value] : [],
-  );
-  return { program: ['closeout'], connection, carried: [] };
+function invocationOf(options: ConnectOptions): Invocation {
+  const flags = (keys: string[]): string[] =>
+    keys.flatMap((key) => {
+      const value = text(options, key);
+      return value ? [flagName(key), value] : [];
+    });
+  return {
+    program: ['closeout'],
+    connection: flags(['kubeconfig', 'context', 'as']),
+    carried: flags([...PROVIDERS.flatMap((provider) => Object.keys(provider.options)), 'catalog']),
+  };
 }
 
-async function finish(
+async function runFinish(
   session: Session,
   invocation: Invocation,
   request: PlanRequest,
   options: ApplyOptions,
-  approve: Operator['approve'],
+  operator: Operator,
 ): Promise<ResultOutput> {
-  const { targets, namespace, abandon = [], takeOver = [] } = request;
+  const { targets, namespace, olderThan, abandon = [], takeOver = [], includeData, sameCluster } = request;
   const command = ['finish', ...(targets ?? ['--all']), ...(namespace ? ['-n', namespace] : targets ? [] : ['-A'])];
 
-  const check = targets ? requireDeleting : await namespaceCheck(namespace, session);
-  const result = await converge(session.world, {
-    goals: targets
-      ? await goalsToFinish(resolveTargets(targets, namespace, session), session.world, process.env)
-      : goalsOf(request, session),
+  const earlierRuns = (): RunRecord[] => runsOnDisk(process.env);
+  const what = targets
+    ? { named: resolveTargets(targets, namespace, session), earlierRuns, sameCluster }
+    : { all: { kind: 'unstuck', namespace, olderThan } as const };
+  const result = await finish(session.world, what, {
     consent: { abandon, takeOver },
+    includeData,
     timeout: options.timeout ?? DEFAULT_TIMEOUT,
     signal: options.signal,
     journal: journalOnDisk(process.env, command, session.world.transport?.identity),
     operator: {
-      inspect: (diagnosis, isFirst) => isFirst && check(diagnosis),
-      approve,
+      ...operator,
       onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: stepJson(step, outcome) }),
       onWaiting: (waits) =>
         options.onProgress?.({
@@ -59,7 +70,7 @@ async function finish(
         }),
     },
   });
-  return resultJson(result, { invocation, again: ['closeout', ...command, ...invocation.connection] });
+  return resultJson(result, { invocation, again: closeout(invocation, ...command) });
 }
 
 /** Reaches the cluster that kubectl would. It rejects, with a `nextStep` on the error, if that cannot be done. */
@@ -77,13 +88,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
           { dryRuns: true, providers: scope.targets !== undefined },
           signal,
         );
-        const check = scope.targets ? requireReadable : await namespaceCheck(scope.namespace, session);
+        const check = scope.targets ? requireReadable : await namespaceCheck(scope.namespace, session.world);
         check(diagnosis);
         return diagnosisJson(diagnosis, invocation);
       }),
     plan: ({ signal, ...request }) =>
       within(signal, async (session) => ({
-        ...(await finish(session, invocation, request, { signal }, async () => false)),
+        ...(await runFinish(session, invocation, request, { signal }, { approve: async () => false })),
         request,
       })),
     async apply({ request, steps }, applyOptions = {}) {
@@ -96,7 +107,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
           ((await applyOptions.approve?.(added.map((step) => stepJson(step, undefined)))) ?? false)
         );
       };
-      return within(applyOptions.signal, (session) => finish(session, invocation, request, applyOptions, approve));
+      const operator = { approve, isAutomatic: !applyOptions.approve };
+      return within(applyOptions.signal, (session) => runFinish(session, invocation, request, applyOptions, operator));
     },
   };
 }

@@ -1,7 +1,8 @@
 import type { DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
+import type { ProviderOptions } from '../providers/index.ts';
 
 /** As the flags of the same names. */
-export interface ConnectOptions {
+export interface ConnectOptions extends ProviderOptions {
   kubeconfig?: string;
   context?: string;
   as?: string;
@@ -9,10 +10,6 @@ export interface ConnectOptions {
   from?: string;
   /** A YAML file of your own finalizers. */
   catalog?: string;
-  clusterName?: string;
-  region?: string;
-  vpc?: string;
-  awsAccount?: string;
   signal?: AbortSignal;
 }
 
@@ -27,6 +24,8 @@ export interface Scope {
 export interface PlanRequest extends Scope {
   abandon?: string[];
   takeOver?: string[];
+  includeData?: boolean;
+  sameCluster?: boolean;
 }
 
 /** Plain data, so it can be stored, shown for approval, and applied later by the same release. */

@@ -2,4 +2,6 @@
 export interface Advice {
   purpose: string;
   command?: string[] | undefined;
+  /** In place of a command: the one that was refused, with these flags added. */
+  flags?: string[] | undefined;
 }

@@ -1,7 +1,7 @@
 import type { Advice } from './advice.ts';
 import type { Change } from './change.ts';
-import type { Inventory, Owner } from './external.ts';
-import type { Fact, Listing, Unseen } from './fact.ts';
+import type { ObjectSubject, Observation } from './cleanup.ts';
+import type { Listing, Unseen } from './fact.ts';
 import type { Controller, FinalizerEntry } from './finalizer.ts';
 import type { PatchOperation } from './json.ts';
 import type { KubeObject } from './object.ts';
@@ -19,7 +19,12 @@ export interface ControllerStatus {
 /** What a finalizer still stands for. */
 export type Debt =
   | { kind: 'nothing'; because: string }
-  | { kind: 'external'; owner: Owner; inventory: Fact<Inventory> | undefined; dependents: readonly KubeObject[] }
+  | {
+      kind: 'external';
+      subject: ObjectSubject;
+      observation: Observation | undefined;
+      dependents: readonly KubeObject[];
+    }
   /** Work that closeout can neither do nor verify. */
   | { kind: 'unpayable'; loses: string; because?: string };
 

@@ -1,3 +1,9 @@
+export type NonEmpty<T> = [T, ...T[]];
+
+export function isNonEmpty<T>(items: T[]): items is NonEmpty<T> {
+  return items.length > 0;
+}
+
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) {

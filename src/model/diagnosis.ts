@@ -1,9 +1,8 @@
 import type { Cause } from './cause.ts';
 import type { Change, Rejection } from './change.ts';
+import type { ObjectSubject, Observation, Subject } from './cleanup.ts';
 import { reachable, sortBy } from './collections.ts';
-import type { Inventory, Owner } from './external.ts';
-import type { Fact, Unseen } from './fact.ts';
-import { known } from './fact.ts';
+import type { Unseen } from './fact.ts';
 import type { FinalizerEntry } from './finalizer.ts';
 import type { Deletion, Forecast, Orphan } from './forecast.ts';
 import type { KubeObject } from './object.ts';
@@ -22,8 +21,10 @@ export type Goal =
       olderThan?: number | undefined;
       selector?: LabelSelector | undefined;
     }
-  /** This owner's outside resources are gone. */
-  | { kind: 'swept'; owner: Owner }
+  /** This subject's outside resources are gone. An object counts for as long as it has the finalizer. */
+  | { kind: 'swept'; subject: Subject }
+  /** A cleanup that was begun is done, even if someone has removed its finalizer meanwhile. */
+  | { kind: 'seen-through'; subject: ObjectSubject }
   /** This object, as the journal has it, exists again. */
   | { kind: 'restored'; object: KubeObject }
   /** These objects are deleted, in the order that works. */
@@ -52,6 +53,16 @@ export interface Finding {
   contents?: { left: number; gaps: readonly Unseen[] } | undefined;
 }
 
+/** A target that was not found. */
+export type Absent = Target & { isNamespaceMissing?: boolean };
+
+export interface Sweep {
+  subject: Subject;
+  observation: Observation;
+  /** The objects in the cluster that the cleanup takes too, as they are now. */
+  dependents: readonly KubeObject[];
+}
+
 export interface Diagnosis {
   now: number;
   minorVersion: number | undefined;
@@ -61,10 +72,10 @@ export interface Diagnosis {
   findings: ReadonlyMap<string, Finding>;
   /** Targets that exist and are not being deleted, and restored objects. */
   live: KubeObject[];
-  absent: Target[];
+  absent: Absent[];
   /** Targets that could not be read. */
   unread: { target: Target; gap: Unseen }[];
-  sweeps: { owner: Owner; inventory: Fact<Inventory> }[];
+  sweeps: Sweep[];
   /** Objects to restore that do not exist yet, with what blocks their creation. */
   restorations: Finding[];
   forecasts: Forecast[];
@@ -90,6 +101,6 @@ export function findingsOf({ roots, findings }: Diagnosis): Finding[] {
   return [...reachable(roots, (finding) => awaited(findings, finding))];
 }
 
-export function inventoriesOf({ sweeps }: Diagnosis): Inventory[] {
-  return sweeps.flatMap(({ inventory }) => known(inventory) ?? []);
+export function observationsOf({ sweeps }: Diagnosis): Observation[] {
+  return sweeps.map(({ observation }) => observation);
 }

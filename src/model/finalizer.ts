@@ -1,4 +1,4 @@
-import type { ProviderName } from './external.ts';
+import type { CleanupName } from './cleanup.ts';
 import type { TypeName } from './ref.ts';
 
 /** How to recognise a controller. */
@@ -58,8 +58,8 @@ export interface FinalizerEntry {
   /** What is lost if it is stripped. */
   loses: string;
   remedy: string;
-  /** Who can do the owed cleanup and prove it done. */
-  provider?: ProviderName;
+  /** What can do the owed work, and prove it done. */
+  cleanup?: CleanupName;
   heldBy?: HolderRule[];
   /** Fields that refer, by kind and name, to objects whose deletion it waits for. */
   waitsFor?: string[];

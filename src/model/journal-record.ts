@@ -7,6 +7,8 @@ export interface RunHeader {
   command: string[];
   context?: string | undefined;
   server?: string | undefined;
+  /** That of kube-system. Null if it could not be read, and missing in a journal of release 0.1.0. */
+  clusterUid?: string | null | undefined;
 }
 
 export interface StepRecord {
@@ -20,6 +22,9 @@ export interface StepRecord {
   finalizer?: string | undefined;
   mayLeak?: string[] | undefined;
   provider?: string | undefined;
+  /** For whom the resource was removed, and the name of the scope that held it. */
+  subject?: string | undefined;
+  scope?: string | undefined;
   resource?: { type: string; id: string; name: string } | undefined;
 }
 

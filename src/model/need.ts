@@ -1,5 +1,5 @@
 import { type Change, probeKey, type Verdict } from './change.ts';
-import { type Inventory, type Owner, ownerKey } from './external.ts';
+import { type Observation, type Subject, subjectKey } from './cleanup.ts';
 import type { Fact, Listing } from './fact.ts';
 import type { KubeObject } from './object.ts';
 import { type Target, type TypeName, targetKey } from './ref.ts';
@@ -33,7 +33,7 @@ interface Queries {
   survey: SurveyQuery;
   object: ObjectQuery;
   probe: Change;
-  inventory: Owner;
+  observation: Subject;
 }
 
 export interface Answers {
@@ -41,7 +41,7 @@ export interface Answers {
   survey: Listing;
   object: Fact<KubeObject>;
   probe: Fact<Verdict>;
-  inventory: Fact<Inventory>;
+  observation: Observation;
 }
 
 export type NeedKind = keyof Queries;
@@ -57,7 +57,7 @@ const KEYS: { [K in NeedKind]: (query: Queries[K]) => string } = {
   survey: (query) => [query.namespace, query.keep, query.whole, query.labelSelector].join('|'),
   object: (query) => `${targetKey(query)}|${query.apiVersion ?? ''}`,
   probe: probeKey,
-  inventory: ownerKey,
+  observation: subjectKey,
 };
 
 export function needKey<K extends NeedKind>(need: Need<K>): string {

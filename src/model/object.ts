@@ -11,6 +11,8 @@ export interface OwnerReference {
 }
 
 export interface KubeObject extends Ref {
+  /** Its resourceVersion. */
+  version?: string | undefined;
   createdAt?: number | undefined;
   /** When the grace period ends, so it may lie in the future. */
   deletedAt?: number | undefined;
@@ -20,6 +22,12 @@ export interface KubeObject extends Ref {
   owners: readonly OwnerReference[];
   /** The whole object without secret values. Missing where only metadata was read. */
   body?: JsonObject | undefined;
+}
+
+export type WholeObject = KubeObject & { body: JsonObject };
+
+export function isWhole(object: KubeObject): object is WholeObject {
+  return object.body !== undefined;
 }
 
 export function isDeleting(object: KubeObject): boolean {

@@ -1,6 +1,6 @@
 import type { Verdict } from './change.ts';
-import type { Inventory } from './external.ts';
-import type { Fact, Unseen } from './fact.ts';
+import type { Observation } from './cleanup.ts';
+import type { Unseen } from './fact.ts';
 import type { KubeObject } from './object.ts';
 import type { TypeName } from './ref.ts';
 import type { Discovery } from './snapshot.ts';
@@ -18,6 +18,6 @@ export interface Saved {
   absent: string[];
   gaps: Unseen[];
   probes: Map<string, Verdict>;
-  /** By owner key. */
-  inventories: Map<string, Fact<Inventory>>;
+  /** By subject key. */
+  observations: Map<string, Observation>;
 }

@@ -1,17 +1,30 @@
 import type { Advice } from './advice.ts';
 import type { Change, Verdict } from './change.ts';
-import type { ExternalResource, Inventory, Owner } from './external.ts';
+import type { ExternalResource, ObjectSubject, Subject } from './cleanup.ts';
 import type { Controller } from './finalizer.ts';
 import type { KubeObject } from './object.ts';
 import type { Bypass, Opening } from './opening.ts';
 import type { Ref } from './ref.ts';
+import type { ProvenScope } from './scope.ts';
 
 export type Action =
   /** `mayLeak` is set when a finalizer goes unpaid. */
   | { do: 'change'; change: Change; because: string; mayLeak?: string[] | undefined }
   | { do: 'open'; guard: KubeObject; bypass: Bypass; objects: Ref[]; reach: string }
   | { do: 'close'; opening: Opening }
-  | { do: 'clean'; owner: Owner; resource: ExternalResource };
+  /** `group` is the resource, and those that stay or go with it. */
+  | { do: 'clean'; subject: Subject; scope: ProvenScope; resource: ExternalResource; group: ExternalResource[] };
+
+/** The pending deletion that calls for a change to another object. */
+export interface Grounds {
+  object: KubeObject;
+  finalizer: string;
+  /** The object has lost the finalizer, or has gone. */
+  isReleased?: boolean | undefined;
+}
+
+/** A cleanup's subject, or an owner whose dependents the garbage collector would take. */
+type AnyGrounds = ObjectSubject | (Grounds & { cleanup?: undefined });
 
 export interface Step {
   /** The same for the same work on every look. */
@@ -27,6 +40,7 @@ export interface Step {
   isOptional?: boolean | undefined;
   /** It takes this controller's place, which must still be gone at the last moment. */
   insteadOf?: Controller | undefined;
+  grounds?: AnyGrounds | undefined;
 }
 
 export type Outcome =
@@ -67,8 +81,8 @@ export interface Plan {
   refusals: Refusal[];
   /** What will end by itself. */
   waits: { object: Ref; reason: string }[];
-  /** Where the providers looked, and why there. */
-  places: Pick<Inventory, 'place' | 'evidence'>[];
+  /** Where the cleanups looked, and why there. */
+  scopes: ProvenScope[];
   warnings: string[];
   /** What is left for the user once the deletion has ended. */
   followUps: Advice[];

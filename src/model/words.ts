@@ -29,3 +29,9 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Whether one may have been typed for the other: in another letter case, or with an ending added or left out. */
+export function isNear(one: string, other: string): boolean {
+  const [a, b] = [one.toLowerCase(), other.toLowerCase()];
+  return one !== other && (a.startsWith(b) || b.startsWith(a));
+}

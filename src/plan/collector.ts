@@ -19,6 +19,7 @@ export function remedyCollector(
     changeStep(
       change,
       change.op === 'disown' ? 'it is to be kept' : finalizer ? 'its owner is being deleted' : 'nothing holds it',
+      { grounds: finalizer ? { object, finalizer } : undefined },
     ),
   );
   if (!mayRelease || !finalizer) return { steps };

@@ -1,20 +1,34 @@
 import type { ControllerCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
+import { type Observation, resourcesOf, scopeOf } from '../model/cleanup.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import { label } from '../model/ref.ts';
-import type { Consent, ConsentRequest, Refusal, Step } from '../model/step.ts';
-import { type Cleanup, cleanupOf } from './external.ts';
+import type { Consent, ConsentRequest, Refusal } from '../model/step.ts';
+import { type CleanupPlan, planCleanup } from './cleanup.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
 function releaseOf(object: KubeObject, finalizer: string): Change {
   return { op: object.finalizers.includes(finalizer) ? 'release' : 'finalize', object, finalizer };
 }
 
-function mayLeak({ debt, entry }: ControllerCause, cleanup: Cleanup | undefined): string[] {
+function observationOf({ debt }: ControllerCause): Observation | undefined {
+  return debt.kind === 'external' ? debt.observation : undefined;
+}
+
+function cleanupOf({ debt }: ControllerCause): CleanupPlan | undefined {
+  if (debt.kind !== 'external') return undefined;
+  return planCleanup({ ...debt, observation: debt.observation ?? { state: 'unknown', reason: 'it was not checked' } });
+}
+
+function mayLeak(cause: ControllerCause): string[] {
+  const [{ debt, entry }, observation] = [cause, observationOf(cause)];
   if (debt.kind !== 'external') return debt.kind === 'unpayable' ? [debt.loses] : [];
-  const inventory = cleanup?.inventory;
-  if (!inventory || inventory.doubt) return [entry?.loses ?? 'whatever it stands for'];
-  return inventory.resources.map(({ type, name }) => `${type} ${name} in ${inventory.place}`);
+  if (!observation || observation.state === 'unknown') return [entry?.loses ?? 'whatever it stands for'];
+  return resourcesOf(observation).map(({ type, name }) => `${type} ${name} in ${scopeOf(observation)?.name}`);
+}
+
+function whyReleased(observation: Observation | undefined): string {
+  if (observation?.state === 'retained') return observation.policy;
+  return `nothing of it is left in ${scopeOf(observation)?.name}`;
 }
 
 const NOT_GONE = {
@@ -27,7 +41,7 @@ const NOT_GONE = {
 };
 
 /** A live controller keeps its finalizer. Only what stands in its way is cleared. */
-function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined, abandon: ConsentRequest): Remedy {
+function leaveToController(cause: ControllerCause, cleanup: CleanupPlan | undefined, abandon: ConsentRequest): Remedy {
   const { object, finalizer, status, debt } = cause;
   const isAlive = status !== undefined && ['running', 'failing', 'elsewhere'].includes(status.state);
   const name = status?.controller.name ?? 'its controller';
@@ -47,35 +61,27 @@ function leaveToController(cause: ControllerCause, cleanup: Cleanup | undefined,
     ({ action, after }) => isAlive && action.do === 'clean' && action.resource.obstacle && after.length === 0,
   );
   const alsoBlocked = (cleanup?.obstacles ?? []).map(
-    (reason): Refusal => ({ object, reason, consent: abandon, advice: cleanup?.inventory?.advice }),
+    (reason): Refusal => ({ object, reason, consent: abandon, advice: observationOf(cause)?.advice }),
   );
-  const places = steps?.length && cleanup?.inventory ? [cleanup.inventory] : [];
-  return { steps, places, refusals: [refusal, ...alsoBlocked], expectsWrite: isAlive };
-}
-
-/** A run that is killed just before the release must leave the next one its proof of where to look. */
-function withReceipt(object: KubeObject, { steps, inventory }: Cleanup): Step[] {
-  const receipt = inventory?.receipt;
-  const last = steps.find(({ action }) => action.do === 'clean' && action.resource.id === receipt?.before);
-  if (!receipt || !last || object.annotations[receipt.key] === receipt.value) return steps;
-  const { key, value } = receipt;
-  const note = changeStep({ op: 'annotate', object, key, value }, 'so that a later run knows where to look', {
-    isOptional: true,
-  });
-  return [note, ...steps.map((step) => (step === last ? { ...step, after: [...step.after, note.id] } : step))];
+  return {
+    steps,
+    scopes: steps?.length ? cleanup?.scopes : [],
+    refusals: [refusal, ...alsoBlocked],
+    expectsWrite: isAlive,
+  };
 }
 
 /** Pay, verify, release. */
 export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remedy {
   const { object, finalizer, status, debt } = cause;
   const release = releaseOf(object, finalizer);
-  const cleanup = debt.kind === 'external' ? cleanupOf(debt.owner, debt.inventory) : undefined;
-  const leaks = mayLeak(cause, cleanup);
-  if (consent.abandon.includes(finalizer)) return { steps: [changeStep(release, 'abandoned', { mayLeak: leaks })] };
+  const [observation, cleanup] = [observationOf(cause), cleanupOf(cause)];
+  if (consent.abandon.includes(finalizer))
+    return { steps: [changeStep(release, 'abandoned', { mayLeak: mayLeak(cause) })] };
 
   const loses = debt.kind === 'unpayable' ? debt.loses : (cause.entry?.loses ?? 'whatever it stands for');
   const abandon: ConsentRequest = { flag: 'abandon', name: finalizer, risk: `this gives up ${loses}` };
-  const isTakenOver = consent.takeOver.includes(finalizer) || cleanup?.inventory?.isControllerDone === true;
+  const isTakenOver = consent.takeOver.includes(finalizer) || observation?.isControllerDone === true;
   if (status?.state !== 'gone' && !isTakenOver)
     return leaveToController(cause, cause.isHeld ? undefined : cleanup, abandon);
 
@@ -86,27 +92,18 @@ export function remedyFinalizer(cause: ControllerCause, consent: Consent): Remed
       (debt.kind === 'unpayable' && debt.because) || `closeout cannot do or verify the cleanup behind ${finalizer}`;
     return { refusals: [{ object, reason, consent: abandon, advice: cause.advice }] };
   }
-  const { inventory, obstacles } = cleanup;
-  const steps = withReceipt(object, cleanup).map((step) => ({ ...step, ...stepFields }));
-  const spared = (inventory?.spared ?? []).map(({ type, name, reason }) => `This leaves ${type} ${name}: ${reason}.`);
-  const shown = { places: inventory ? [inventory] : [], warnings: [...(inventory?.warnings ?? []), ...spared] };
+  const { obstacles, scopes, warnings } = cleanup;
+  const first = cleanup.steps.map((step) => ({ ...step, ...stepFields }));
+  const spared = (observation?.spared ?? []).map(({ type, name, reason }) => `This leaves ${type} ${name}: ${reason}.`);
+  const shown = { scopes, warnings: [...warnings, ...spared] };
   if (obstacles.length > 0) {
     return {
       ...shown,
-      steps,
-      refusals: obstacles.map((reason) => ({ object, reason, consent: abandon, advice: inventory?.advice })),
+      steps: first,
+      refusals: obstacles.map((reason) => ({ object, reason, consent: abandon, advice: observation?.advice })),
     };
   }
-  const deletions = debt.dependents
-    .filter((dependent) => !isDeleting(dependent))
-    .map((dependent) =>
-      changeStep({ op: 'delete', object: dependent }, `it goes with ${label(object)}`, {
-        ...stepFields,
-        after: steps.map(({ id }) => id),
-      }),
-    );
-  const first = [...steps, ...deletions];
-  const because = first.length > 0 ? 'once they are confirmed gone' : `nothing of it is left in ${inventory?.place}`;
+  const because = first.length > 0 ? 'once they are confirmed gone' : whyReleased(observation);
   const later = cause.isHeld || debt.dependents.some(isDeleting);
   return {
     ...shown,

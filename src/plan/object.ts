@@ -1,7 +1,7 @@
 import { type Cause, isControllerCause } from '../model/cause.ts';
 import type { Finding } from '../model/diagnosis.ts';
-import { isDeleting } from '../model/object.ts';
-import { placedLabel } from '../model/ref.ts';
+import { isDeleting, isWhole } from '../model/object.ts';
+import { argumentsFor, placedLabel } from '../model/ref.ts';
 import type { Consent, Step } from '../model/step.ts';
 import { releasedBy } from '../model/step.ts';
 import { consentFor } from './consent.ts';
@@ -68,7 +68,15 @@ function knockOnEffects({ object, entries }: Finding, steps: Step[]): string[] {
   );
 }
 
+/** Metadata shows neither what a finalizer stands for, nor what the journal has to keep. */
+function unread({ object }: Finding): Guarded {
+  const advice = [{ purpose: 'See why', command: ['kubectl', 'get', ...argumentsFor(object)] }];
+  const reason = 'only its metadata could be read, so nothing is done for it';
+  return { remedy: { refusals: [{ object, reason, advice }] }, toOpen: [] };
+}
+
 export function planObject(finding: Finding, given: Consent): Guarded {
+  if (!isWhole(finding.object) && finding.object.finalizers.length > 0) return unread(finding);
   const consent = consentFor(
     given,
     [finding, ...finding.causes].map(({ object }) => object.uid),

@@ -1,29 +1,20 @@
 import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.ts';
-import { type Diagnosis, findingsOf } from '../model/diagnosis.ts';
+import { type Diagnosis, findingsOf, type Sweep } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import { targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
+import { planCleanup } from './cleanup.ts';
 import { consentFor } from './consent.ts';
-import { cleanupOf } from './external.ts';
 import { guarded } from './guards.ts';
 import { planObject } from './object.ts';
 import { closeStep, openGuards } from './openings.ts';
 import { changeStep, merged, type Remedy } from './remedy.ts';
 import { planRemovals } from './removals.ts';
 
-function planSweep({ owner, inventory }: Diagnosis['sweeps'][number]): Remedy {
-  const cleanup = cleanupOf(owner, inventory);
-  const refusals = cleanup.obstacles.map((reason) => ({
-    object: owner.object,
-    reason,
-    advice: cleanup.inventory?.advice,
-  }));
-  return {
-    steps: cleanup.steps,
-    refusals,
-    warnings: cleanup.inventory?.warnings,
-    places: cleanup.inventory ? [cleanup.inventory] : [],
-  };
+function planSweep(sweep: Sweep): Remedy {
+  const { obstacles, ...planned } = planCleanup(sweep);
+  const [{ object }, { advice }] = [sweep.subject, sweep.observation];
+  return { ...planned, refusals: obstacles.map((reason) => ({ object, reason, advice })) };
 }
 
 /** What a file lacks is no reason to give anything up in the cluster, where it can be seen. */
@@ -79,10 +70,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     refusals: diagnosis.unseen.some(({ reason }) => reason === 'not-in-file')
       ? all.refusals.map(pendingALiveLook)
       : all.refusals,
-    places: uniqueBy(all.places, ({ place, evidence }) => [place, evidence].join()).map(({ place, evidence }) => ({
-      place,
-      evidence,
-    })),
+    scopes: uniqueBy(all.scopes, ({ name, proofs }) => [name, proofs].join()),
     warnings: unique(all.warnings),
     followUps: uniqueBy(all.followUps, (advice) => JSON.stringify(advice)),
   };

@@ -24,7 +24,7 @@ export function merged(remedies: readonly Remedy[]): Plan {
     steps: remedies.flatMap(({ steps }) => steps ?? []),
     refusals: remedies.flatMap(({ refusals }) => refusals ?? []),
     waits: remedies.flatMap(({ waits }) => waits ?? []),
-    places: remedies.flatMap(({ places }) => places ?? []),
+    scopes: remedies.flatMap(({ scopes }) => scopes ?? []),
     warnings: remedies.flatMap(({ warnings }) => warnings ?? []),
     followUps: remedies.flatMap(({ followUps }) => followUps ?? []),
   };

@@ -1,3 +1,5 @@
+import { isControllerCause } from '../model/cause.ts';
+import { providerOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
@@ -19,12 +21,25 @@ function refusalOf({ summary, objects, advice, abandon = '' }: Effect, consent: 
 /** What `--abandon` takes to go ahead on a partial view. */
 const UNSEEN = 'unseen';
 /** Gaps that cannot hide an object. */
-const HARMLESS = /^dry run|metrics\.k8s\.io|^(aws|gcp|broker)$/;
+const HARMLESS = /^dry run|metrics\.k8s\.io/;
 
-function blindSpots({ mayBreakOthers }: Forecast, { unseen, unread }: Diagnosis, consent: Consent): Refusal[] {
+function blindSpots(
+  { mayBreakOthers }: Forecast,
+  { unseen, unread, findings }: Diagnosis,
+  consent: Consent,
+): Refusal[] {
+  // A provider that does not answer hides no object either.
+  const outside = new Set(
+    [...findings.values()]
+      .flatMap(({ causes }) => causes.filter(isControllerCause))
+      .flatMap(({ debt }) => (debt.kind === 'external' ? providerOf(debt.subject) : [])),
+  );
   const hidden = unseen.filter(
     ({ reason, resource }) =>
-      reason !== 'excluded' && (mayBreakOthers || reason !== 'forbidden') && !HARMLESS.test(resource),
+      reason !== 'excluded' &&
+      (mayBreakOthers || reason !== 'forbidden') &&
+      !outside.has(resource) &&
+      !HARMLESS.test(resource),
   );
   if (hidden.length === 0 || unread.length > 0 || consent.abandon.includes(UNSEEN)) return [];
   const reason = `what depends on the targets cannot be known, as these were not seen: ${some(hidden.map(describeGap))}`;

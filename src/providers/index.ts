@@ -1,16 +1,20 @@
-import { cached } from '../model/collections.ts';
-import type { ProviderName } from '../model/external.ts';
-import type { Provider, ProviderContext } from '../model/provider.ts';
+import { aws } from './aws/index.ts';
+import { broker } from './broker/index.ts';
+import type { Provider } from './contract.ts';
+import { gcp } from './gcp/index.ts';
 
-/** Dynamic imports, so that an SDK is loaded only when it is needed. */
-const LOADERS: Record<ProviderName, (context: ProviderContext) => Promise<Provider>> = {
-  aws: async (context) => (await import('./aws/provider.ts')).createProvider(context),
-  gcp: async (context) => (await import('./gcp/provider.ts')).createProvider(context),
-  broker: async (context) => (await import('./broker/provider.ts')).createProvider(context),
-};
+const LIST = [aws, gcp, broker] as const;
 
-/** The providers of one run, each made on first use. */
-export function providersFor(context: ProviderContext): (name: ProviderName) => Promise<Provider> {
-  const loaded = new Map<string, Promise<Provider>>();
-  return (name) => cached(loaded, name, () => LOADERS[name](context));
-}
+export const PROVIDERS: readonly Provider[] = LIST;
+
+type KeysOf<Specs> = Specs extends unknown ? keyof Specs : never;
+
+/** Every provider's options, but for those of its sweep. */
+export type ProviderOptions = { [Key in KeysOf<(typeof LIST)[number]['options']>]?: string | undefined };
+
+/** Their catalog rows, which come before the general ones. */
+export const PROVIDER_ROWS = PROVIDERS.flatMap(({ finalizers }) => finalizers);
+
+export const MACHINE_CLEANUPS = new Map(
+  PROVIDERS.flatMap(({ machines }) => (machines ? [[machines.scheme, machines.cleanup] as const] : [])),
+);

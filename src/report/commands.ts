@@ -52,9 +52,13 @@ export function commandLine(purpose: string, command: string | undefined): Line 
 }
 
 export function adviceLine(advice: Advice, invocation: Invocation): Line {
-  return commandLine(advice.purpose, commandOf(advice, invocation));
+  const { purpose, command } = adviceOutput(advice, invocation);
+  return commandLine(purpose, command);
 }
 
-export function adviceOutput(advice: Advice, invocation: Invocation): AdviceOutput {
-  return { purpose: advice.purpose, command: commandOf(advice, invocation) };
+/** `again` is the command that was refused, where there is one. */
+export function adviceOutput(advice: Advice, invocation: Invocation, again?: string[]): AdviceOutput {
+  const { purpose, flags } = advice;
+  if (!flags) return { purpose, command: commandOf(advice, invocation) };
+  return again ? { purpose, command: shell([...again, ...flags]) } : { purpose: `${purpose}, add ${shell(flags)}` };
 }

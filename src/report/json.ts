@@ -1,4 +1,5 @@
 import type { Cause } from '../model/cause.ts';
+import { providerOf } from '../model/cleanup.ts';
 import { sortBy } from '../model/collections.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import { awaited, type Diagnosis, rootCauses } from '../model/diagnosis.ts';
@@ -22,7 +23,7 @@ import { leaksOf } from './leaks.ts';
 import { refusalGroups } from './refusals.ts';
 import type { ResultContext } from './result.ts';
 import { sparedOf } from './sweep.ts';
-import { summaryOf } from './wording.ts';
+import { notFound, summaryOf } from './wording.ts';
 
 export const SCHEMA_VERSION = 1;
 
@@ -75,7 +76,7 @@ export function stepJson({ id, action, after }: Step, outcome: Outcome | undefin
       action.do === 'change' ? refJson(action.change.object) : action.do === 'open' ? refJson(action.guard) : undefined,
     resource:
       action.do === 'clean'
-        ? { provider: action.owner.provider, type: action.resource.type, id: action.resource.id }
+        ? { provider: providerOf(action.subject), type: action.resource.type, id: action.resource.id }
         : undefined,
     mayLeak: action.do === 'change' ? action.mayLeak : undefined,
     status: outcome?.status ?? 'planned',
@@ -84,7 +85,7 @@ export function stepJson({ id, action, after }: Step, outcome: Outcome | undefin
 }
 
 export function resultJson(
-  { ending, isComplete, run, plan, outcomes, after }: Result,
+  { ending, isComplete, run, plan, outcomes, before, after }: Result,
   { again, invocation }: ResultContext,
 ): ResultOutput {
   const tried = new Set(outcomes.map(({ step }) => step.id));
@@ -104,7 +105,7 @@ export function resultJson(
     })),
     remaining: after.roots.map(({ object }) => refJson(object)),
     kept: sparedOf(after).map(({ type, id, name, reason }) => ({ type, id, name, reason })),
-    warnings: plan.warnings,
+    warnings: [...before.absent.filter(({ isNamespaceMissing }) => isNamespaceMissing).map(notFound), ...plan.warnings],
     followUps: plan.followUps.map((advice) => adviceOutput(advice, invocation)),
     unseen: after.unseen,
   };
@@ -113,7 +114,7 @@ export function resultJson(
 export function historyJson(runs: readonly RunRecord[]): HistoryOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
-    runs: runs.map(({ steps, ending, ...header }) => ({
+    runs: runs.map(({ steps, ending, clusterUid: _clusterUid, ...header }) => ({
       ...header,
       ending: ending ?? 'unfinished',
       steps: steps.map(({ at, action, description, finalizer, mayLeak, resource, status, reason }) => ({

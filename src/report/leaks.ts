@@ -1,9 +1,8 @@
 import { isControllerCause } from '../model/cause.ts';
+import type { ExternalResource } from '../model/cleanup.ts';
 import { groupBy, unique, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { findingsOf } from '../model/diagnosis.ts';
-import type { ExternalResource } from '../model/external.ts';
-import { known } from '../model/fact.ts';
 import { columns, indented, type Line, paragraphs } from './lines.ts';
 
 /** What stripping the finalizers by hand would leave behind. */
@@ -17,10 +16,10 @@ export function leaksOf(diagnosis: Diagnosis): Leaks {
   const leaks: Leaks = { found: [], expected: [] };
   for (const cause of findingsOf(diagnosis).flatMap(({ causes }) => causes.filter(isControllerCause))) {
     const { debt, entry, finalizer } = cause;
-    const inventory = debt.kind === 'external' && debt.inventory ? known(debt.inventory) : undefined;
-    if (inventory && !inventory.doubt)
-      leaks.found.push(...inventory.resources.map((resource) => ({ place: inventory.place, resource })));
-    else if (entry && debt.kind !== 'nothing')
+    const observation = debt.kind === 'external' ? debt.observation : undefined;
+    if (observation?.state === 'found')
+      leaks.found.push(...observation.resources.map((resource) => ({ place: observation.scope.name, resource })));
+    else if (entry && debt.kind !== 'nothing' && (observation?.state ?? 'unknown') === 'unknown')
       leaks.expected.push(`Removing ${finalizer} by hand gives up ${entry.loses}.`);
   }
   return { found: uniqueBy(leaks.found, ({ resource }) => resource.id), expected: unique(leaks.expected) };

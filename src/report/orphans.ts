@@ -1,6 +1,7 @@
+import { resourcesOf, scopeOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
-import { inventoriesOf } from '../model/diagnosis.ts';
+import { observationsOf } from '../model/diagnosis.ts';
 import { isPartial } from '../model/fact.ts';
 import type { OrphansOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
@@ -21,15 +22,15 @@ export interface OrphanRow {
 }
 
 export function orphanRows(diagnosis: Diagnosis): OrphanRow[] {
-  const outside = inventoriesOf(diagnosis).flatMap(({ resources, spared = [], place }) =>
-    [...resources.map((resource) => ({ ...resource, reason: resource.kept })), ...spared].map(
+  const outside = observationsOf(diagnosis).flatMap((found) =>
+    [...resourcesOf(found).map((resource) => ({ ...resource, reason: resource.kept })), ...(found.spared ?? [])].map(
       ({ type, id, name, createdAt, madeFor, reason }) => ({
         code: 'cloud-resource',
         name: `${type} ${name}`,
         createdAt,
         reason: madeFor ? `${madeFor} is gone` : 'it belongs to another leftover',
         spared: reason,
-        identity: { resource: { place, type, id, name } },
+        identity: { resource: { place: scopeOf(found)?.name ?? '', type, id, name } },
       }),
     ),
   );
@@ -45,7 +46,9 @@ export function orphanRows(diagnosis: Diagnosis): OrphanRow[] {
 }
 
 export function doubtsOf(diagnosis: Diagnosis): string[] {
-  return unique(inventoriesOf(diagnosis).flatMap(({ doubt }) => doubt ?? []));
+  return unique(
+    observationsOf(diagnosis).flatMap((found) => (found.state === 'unknown' && !found.gap ? found.reason : [])),
+  );
 }
 
 export function orphanTable(rows: readonly OrphanRow[], now: number): string[][] {
@@ -70,7 +73,9 @@ export function orphansLines(diagnosis: Diagnosis, deleteCommand: string[], invo
   return paragraphs(
     [[toned(rows.length > 0 ? 'red' : 'green', orphansVerdict(diagnosis))]],
     columns(orphanTable(rows, diagnosis.now)),
-    diagnosis.orphans.flatMap(({ advice = [] }) => advice).map((advice) => adviceLine(advice, invocation)),
+    [...diagnosis.orphans, ...observationsOf(diagnosis)]
+      .flatMap(({ advice = [] }) => advice)
+      .map((advice) => adviceLine(advice, invocation)),
     openingLines(diagnosis, invocation),
     doubtsOf(diagnosis).map((doubt) => [toned('yellow', 'The cloud could not be judged: '), `${doubt}.`]),
     unseenLines(diagnosis.unseen),

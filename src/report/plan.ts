@@ -53,13 +53,13 @@ export function mayLeakOf(steps: readonly Step[]): string[] {
   return unique(steps.flatMap(({ action }) => (action.do === 'change' ? (action.mayLeak ?? []) : [])));
 }
 
-export function planLines({ steps, places, warnings }: Plan, isFirst: boolean): Line[] {
+export function planLines({ steps, scopes, warnings }: Plan, isFirst: boolean): Line[] {
   if (steps.length === 0) return [];
   const mayLeak = mayLeakOf(steps);
   return paragraphs(
-    ...places.map(({ place, evidence }): Line[] => [
-      [`Looked in ${place}:`],
-      ...indented(evidence.map((text) => [toned('dim', text)])),
+    ...scopes.map(({ name, proofs }): Line[] => [
+      [`Looked in ${name}:`],
+      ...indented(proofs.map((text) => [toned('dim', text)])),
     ]),
     [
       [toned('bold', isFirst ? 'Plan:' : 'A new look adds:')],

@@ -24,9 +24,11 @@ export function refusalGroups(refusals: readonly Refusal[], again: string[], inv
       group.flatMap((refusal) => refusal.advice ?? []),
       (entry) => JSON.stringify(entry),
     ).slice(0, 4);
-    const waysOut = advice.map((entry) => adviceOutput(entry, invocation));
+    const waysOut = advice.map((entry) => adviceOutput(entry, invocation, again));
     const flags = consent ? consentFlags(related.flatMap((refusal) => refusal.consent ?? [])) : [];
-    const goesAhead = advice.some(({ command = [] }) => command[0] === 'closeout' && command[1] !== 'why');
+    const goesAhead = advice.some(
+      ({ command = [], flags }) => flags || (command[0] === 'closeout' && command[1] !== 'why'),
+    );
     if (!consent && goesAhead) return { reason, refusals: group, waysOut };
     const purpose = consent
       ? `${waysOut.length > 0 ? 'Or go' : 'Go'} ahead anyway (${consent.risk})`

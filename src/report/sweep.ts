@@ -1,28 +1,28 @@
+import { resourcesOf, type Spared, scopeOf } from '../model/cleanup.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
-import { inventoriesOf } from '../model/diagnosis.ts';
-import type { Spared } from '../model/external.ts';
+import { observationsOf } from '../model/diagnosis.ts';
 import type { Result } from '../model/result.ts';
 import { counted } from '../model/words.ts';
 import { columns, indented, type Line, toned } from './lines.ts';
 
 export function sparedOf(diagnosis: Diagnosis): Spared[] {
   return uniqueBy(
-    inventoriesOf(diagnosis).flatMap(({ spared }) => spared ?? []),
+    observationsOf(diagnosis).flatMap(({ spared }) => spared ?? []),
     ({ id }) => id,
   );
 }
 
 /** What became of a sweep's goals, by its last look. */
 export function sweepVerdict({ after, outcomes, ending, isComplete }: Result): Line[] {
-  const inventories = inventoriesOf(after);
-  const left = inventories.flatMap(({ resources }) => resources);
+  const observations = observationsOf(after);
+  const left = observations.flatMap(resourcesOf);
   const leftIds = new Set(left.map(({ id }) => id));
   const removed = outcomes.filter(
     ({ step: { action }, outcome }) =>
       action.do === 'clean' && outcome.status === 'done' && !leftIds.has(action.resource.id),
   );
-  const place = inventories.map((inventory) => inventory.place).join('; ');
+  const place = observations.flatMap((observation) => scopeOf(observation)?.name ?? []).join('; ');
   const spared = sparedOf(after);
   const table = (heading: string, rows: string[][]): Line[] =>
     rows.length > 0 ? [[toned('yellow', heading)], ...indented(columns(rows))] : [];

@@ -1,7 +1,7 @@
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { findingsOf } from '../model/diagnosis.ts';
-import { placedLabel, targetLabel } from '../model/ref.ts';
+import { placedLabel } from '../model/ref.ts';
 import type { Plan } from '../model/step.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
 import { unseenLines } from './gaps.ts';
@@ -9,6 +9,7 @@ import { leakLines, leaksOf } from './leaks.ts';
 import { type Line, paragraphs, toned } from './lines.ts';
 import { refusalGroups, refusalLines } from './refusals.ts';
 import { treeLines, treeOf } from './tree.ts';
+import { notFound } from './wording.ts';
 
 function wayOut({ steps, refusals, waits, warnings }: Plan, finish: string[], invocation: Invocation): Line[] {
   const cleans = steps.some(({ action }) => action.do === 'clean');
@@ -33,7 +34,7 @@ export function whyLines(diagnosis: Diagnosis, plan: Plan, finish: string[], inv
   return paragraphs(
     ...roots.map((root) => treeLines(treeOf(diagnosis, root))),
     live.map((object) => [`${placedLabel(object)} is not being deleted.`]),
-    absent.map((target) => [`${targetLabel(target)} was not found, so it is not stuck. The cloud was not checked.`]),
+    absent.map((target) => [`${notFound(target)} It is not stuck, and the cloud was not checked.`]),
     leakLines(leaksOf(diagnosis)),
     roots.length > 0 ? unseenLines(unseen) : [],
     toConfirm.map((advice) => adviceLine(advice, invocation)),

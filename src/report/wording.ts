@@ -1,5 +1,7 @@
 import { type Cause, type ControllerCause, isControllerCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
+import type { Absent } from '../model/diagnosis.ts';
+import { targetLabel } from '../model/ref.ts';
 
 const REQUESTS: Record<Change['op'], string> = {
   release: 'the release',
@@ -60,4 +62,9 @@ export function summaryOf(cause: Cause): string {
     case 'external-blocked':
       return cause.reason;
   }
+}
+
+export function notFound(target: Absent): string {
+  const cause = target.isNamespaceMissing ? `: there is no namespace ${target.namespace}` : '';
+  return `${targetLabel(target)} was not found${cause}.`;
 }

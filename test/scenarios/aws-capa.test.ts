@@ -2,7 +2,7 @@ import { beforeAll, it } from 'vitest';
 import { CAPA_FINALIZER, installCapaTypes, ownerReference, stageCapaCluster } from '../lab/aws/capa-story.ts';
 import { ACCOUNT } from '../lab/aws/clients.ts';
 import { capaOwned } from '../lab/aws/cluster-story.ts';
-import { inventoryOf } from '../lab/aws/in-process.ts';
+import { observationOf } from '../lab/aws/in-process.ts';
 import { owned } from '../lab/aws/kit.ts';
 import { describeLive } from '../lab/live.ts';
 
@@ -14,7 +14,7 @@ const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
 describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
   beforeAll(() => installCapaTypes(lab.kit));
   const stage = (options = {}) => stageCapaCluster(lab.kit, lab.moto, options);
-  const look = (object) => inventoryOf(lab.kit, lab.moto, object, CAPA_FINALIZER);
+  const look = (object) => observationOf(lab.kit, lab.moto, object, CAPA_FINALIZER);
 
   it('K15: with the controller alive, finish clears what blocks it, and leaves it the rest', async ({
     expect,

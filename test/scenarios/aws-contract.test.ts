@@ -2,7 +2,7 @@ import { beforeAll, expect, it, vi } from 'vitest';
 import { Account } from '../../src/providers/aws/account.ts';
 import { external } from '../../src/providers/aws/arrange.ts';
 import { createClients } from '../../src/providers/aws/clients.ts';
-import { remove } from '../../src/providers/aws/remove.ts';
+import { readMarks, remove } from '../../src/providers/aws/remove.ts';
 import { RESOURCE_TYPES } from '../../src/providers/aws/resources/index.ts';
 import { MAKERS, stageRegion } from '../lab/aws/cluster-story.ts';
 import { type Network, owned } from '../lab/aws/kit.ts';
@@ -73,16 +73,19 @@ describeLive('every AWS resource type', { moto: true, cluster: false }, (lab) =>
 
     proxy.before = () => ({ code: 'AccessDenied', status: 403 });
     await expect(list()).rejects.toThrow();
-    expect(await remove(clients, step)).toMatchObject({ status: 'refused' });
+    expect(await readMarks(clients, step)).toMatchObject({ state: 'unknown', gap: { reason: 'forbidden' } });
     proxy.before = undefined;
-    const stale = external({ resource: { ...resource, tags: owned('earlier') } });
-    expect(await remove(clients, stale)).toMatchObject({ status: 'retry' });
+    expect(await readMarks(clients, step)).toEqual({ state: 'present', value: step.marks });
+    expect(external({ resource: { ...resource, tags: owned('earlier') } }).marks).not.toBe(step.marks);
     expect(proxy.writes()).toEqual([]);
 
     expect(await remove(clients, step)).toEqual({ status: 'done' });
     expect((await list()).map(Boolean)).toEqual([false, true]);
     if (type.name in MAKERS) expect(await direct.existing(ids)).toEqual([ids[1]]);
-    expect(await remove(clients, step)).toMatchObject({ status: 'done' });
+    const marks = await readMarks(clients, step);
+    // A part bears the tags of its whole, which stays.
+    if (marks.state === 'present') expect(await remove(clients, step)).toMatchObject({ status: 'done' });
+    else expect(marks).toEqual({ state: 'absent' });
     made.push(...proxy.calls);
   });
 

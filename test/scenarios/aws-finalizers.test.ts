@@ -2,7 +2,7 @@ import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
 import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
 import { MAKERS, scalingGroup, stageRegion } from '../lab/aws/cluster-story.ts';
-import { inventoryOf, sweepInProcess } from '../lab/aws/in-process.ts';
+import { observationOf, sweepInProcess } from '../lab/aws/in-process.ts';
 import { CLEANED_STACK, owned, tagList, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { beyond } from '../lab/aws/policy.ts';
 import { CLUSTER, type Site, stageSite } from '../lab/ingress-story.ts';
@@ -227,7 +227,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       const TargetGroupArn = await aws.targetGroup(site.network, tags);
       await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: site.instance, Port: 6443 }] });
       const object = await deleting(binding(namespace, uniqueName('b'), TargetGroupArn), 'elbv2.k8s.aws/resources');
-      return (await inventoryOf(lab.kit, lab.moto, object, 'elbv2.k8s.aws/resources')).resources[0].kept;
+      return (await observationOf(lab.kit, lab.moto, object, 'elbv2.k8s.aws/resources')).resources[0].kept;
     };
     expect(await keptIn(owned(CLUSTER))).toContain('something else may have registered');
     expect(await keptIn({ ...owned(CLUSTER), 'elbv2.k8s.aws/cluster': CLUSTER })).toBeUndefined();
@@ -319,7 +319,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     });
     const object = await deleting(claim('claim'), 'karpenter.sh/termination');
     const keptFor = async (subject: Manifest) =>
-      (await inventoryOf(lab.kit, lab.moto, subject, 'karpenter.sh/termination')).resources[0].kept;
+      (await observationOf(lab.kit, lab.moto, subject, 'karpenter.sh/termination')).resources[0].kept;
 
     expect([(await finish(object)).code, await direct.existing([instance])]).toEqual([1, [instance]]);
     expect(await keptFor(object)).toContain('do-not-disrupt');
@@ -438,8 +438,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       await aws.volume({ ...owned(CLUSTER), CSIVolumeName: 'held' }),
     ];
     await lab.api.create(persistentVolume('held', disks[1], 'Retain'));
-    const sweep = (olderThan: number, only: string[] = []) =>
-      sweepInProcess(lab.kit, lab.moto, { orphans: true, olderThan, only });
+    const sweep = (olderThan: number, only: string[] = []) => sweepInProcess(lab.kit, lab.moto, { olderThan, only });
 
     const young = await sweep(600_000);
     expect(young.spared).toContainEqual(

@@ -1,9 +1,10 @@
 import { beforeAll, it } from 'vitest';
+import { Gate } from '../../src/engine/gate/gate.ts';
 import { liveWorld } from '../../src/engine/world.ts';
 import { resolveConnection } from '../../src/kube/connection/connection.ts';
 import { Transport } from '../../src/kube/connection/transport.ts';
 import { LiveSource } from '../../src/kube/live-source.ts';
-import { MACHINE } from '../../src/model/external.ts';
+import { MACHINE } from '../../src/model/cleanup.ts';
 import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
 import {
   CONFIG,
@@ -15,7 +16,7 @@ import {
   stageService,
 } from '../lab/gcp/story.ts';
 import { describeLive } from '../lab/live.ts';
-import { until } from '../lab/processes.ts';
+import { scratchFolder, until } from '../lab/processes.ts';
 
 const GKE_FINALIZER = 'networking.gke.io/neg-finalizer';
 
@@ -43,7 +44,7 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     const transport = new Transport(resolveConnection({ kubeconfig: lab.kit.cluster.kubeconfig }, {}), {}, {});
     return liveWorld(transport, new LiveSource(transport, { freshness: 'consistent' }), {
       options: {},
-      env: cloud.env(),
+      env: { ...cloud.env(), XDG_STATE_HOME: scratchFolder() },
     });
   }
 
@@ -233,17 +234,21 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
   it.concurrent('reads the marks and the Service again just before each removal', async ({ expect }) => {
     const { cloud, marks, ours, service } = await leaked();
     const world = worldOf(cloud);
-    const provider = await world.provider('gcp');
-    const owner = { provider: 'gcp', sweep: { orphans: true, olderThan: 0, only: [] } } as const;
-    const [inventory] = await provider.inventory([owner]);
+    const subject = { cleanup: 'gcp/orphans', sweep: { olderThan: 0, only: [] } } as const;
+    const [{ scope, resources }] = await world.observe([subject]);
     cloud.addNeg(ours[0], { ...marks, 'cluster-uid': 'another-cluster' });
+    const remove = async (resource) => {
+      const action = { do: 'clean', subject, scope, resource, group: [resource] } as const;
+      return new Gate(world, await world.cluster.discover()).remove(action, { action });
+    };
+    const outcomes = await Promise.all(resources.slice(0, 2).map(remove));
     await lab.api.create({ ...service, metadata: { namespace: marks.namespace, name: marks['service-name'] } });
-    const outcomes = await Promise.all(inventory.value.resources.map((resource) => provider.remove(resource, owner)));
-    expect(outcomes.map(({ reason }) => /description|exists again/.exec(reason)?.[0])).toEqual([
-      'description',
-      'description',
-      'exists again',
-      'exists again',
+    outcomes.push(...(await Promise.all(resources.slice(2).map(remove))));
+    expect(outcomes.map(({ reason }) => /marks have changed|also claimed/.exec(reason)?.[0])).toEqual([
+      'marks have changed',
+      'marks have changed',
+      'also claimed',
+      'also claimed',
     ]);
     expect(cloud.writes()).toEqual([]);
     await world.transport?.close();
@@ -253,13 +258,12 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     const cloud = await ComputeSimulator.start();
     const world = worldOf(cloud);
     const object = { type: 'nodes', name: 'n', uid: 'u', body: { spec: { providerID: `gce://${PROJECT}/zone-a/n` } } };
-    const look = async () =>
-      (await (await world.provider('gcp')).inventory([{ provider: 'gcp', object, finalizer: MACHINE }]))[0];
+    const look = async () => (await world.observe([{ cleanup: 'gcp/machine', object, finalizer: MACHINE }]))[0];
     cloud.instances.set('zone-a/n', { status: 'TERMINATED' });
-    expect(await look()).toMatchObject({ value: { resources: [{ name: 'n' }] } });
+    expect(await look()).toMatchObject({ state: 'unknown', reason: expect.stringContaining('n still exists') });
     cloud.instances.clear();
-    expect(await look()).toMatchObject({ value: { resources: [] } });
+    expect(await look()).toMatchObject({ state: 'gone' });
     cloud.rateLimit = 0;
-    expect((await look()).state).toBe('unknown');
+    expect(await look()).toMatchObject({ state: 'unknown', gap: { resource: 'gcp' } });
   });
 });

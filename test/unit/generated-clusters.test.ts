@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { observe } from '../../src/engine/observe.ts';
 import { savedWorld } from '../../src/engine/world.ts';
 import { dumpFrom } from '../../src/kube/files/dump-objects.ts';
-import { ownerKey } from '../../src/model/external.ts';
+import { subjectKey } from '../../src/model/cleanup.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { diagnosisJson } from '../../src/report/json.ts';
 import { whyLines } from '../../src/report/why.ts';
@@ -106,9 +106,11 @@ async function diagnosed(cluster: Cluster) {
       cloud === 'empty'
         ? []
         : [resource('lb', [], cloud === 'kept' ? 'protected' : undefined), resource('group', [`${object.uid}-lb`])];
-    const value = { place: 'p', evidence: [], resources, doubt: cloud === 'doubt' ? 'wrong account' : undefined };
+    const scope = { name: 'p', proofs: [] };
+    const known = resources.length > 0 ? { state: 'found', scope, resources } : { state: 'gone', scope, by: 'list' };
+    const key = subjectKey({ cleanup: 'aws/load-balancer', object, finalizer: INGRESS });
     if (cloud !== 'unknown')
-      saved.inventories.set(ownerKey({ provider: 'aws', object, finalizer: INGRESS }), { state: 'present', value });
+      saved.observations.set(key, cloud === 'doubt' ? { state: 'unknown', reason: 'wrong account' } : known);
   }
   return (await observe(savedWorld(saved), [{ kind: 'unstuck' }], { dryRuns: false, providers: true })).diagnosis;
 }
@@ -133,7 +135,7 @@ it('no plan for any cluster breaks a safety rule', async () => {
       if (action.do === 'open')
         expect(webhook === 'dead' || abandon.includes('validatingwebhookconfiguration/guard')).toBe(true);
       if (action.do === 'clean') {
-        expect(described(action.owner.object.uid)).toMatchObject({ isDeleting: true, cloud: 'left' });
+        expect(described(action.subject.object.uid)).toMatchObject({ isDeleting: true, cloud: 'left' });
         expect(mayAct(INGRESS)).toBe(true);
         // Nothing in the cloud goes while the release could still be refused.
         if (isReady) expect(webhook).toBe('none');

@@ -1,14 +1,15 @@
-import { goalsToFinish } from '../../engine/resume.ts';
-import { namespaceCheck, requireDeleting } from '../../engine/targets.ts';
+import { runsOnDisk } from '../../engine/history.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { targetLabel } from '../../model/ref.ts';
+import type { RunRecord } from '../../model/journal-record.ts';
 import type { Result } from '../../model/result.ts';
 import { closeout, commandLine, shell } from '../../report/commands.ts';
 import { unseenLines } from '../../report/gaps.ts';
 import type { Line } from '../../report/lines.ts';
 import { stuckVerdict } from '../../report/result.ts';
+import { notFound } from '../../report/wording.ts';
 import { runChange } from '../change.ts';
+import { journalConsent } from '../operator.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 import { targetsOf, unstuckGoal } from '../targets.ts';
@@ -33,14 +34,14 @@ function verdict({ invocation, flags }: Request, result: Result): Line[] {
     sweeps.length > 0 && result.isComplete
       ? [['The cleanup that an earlier run left unfinished is now complete.']]
       : [];
-  const notFound = absent.map((target): Line => [`${targetLabel(target)} was not found.`]);
+  const missing = absent.map((target): Line => [notFound(target)]);
   const unchecked = commandLine(
     `${sweeps.length > 0 ? 'Beyond that, the' : 'The'} cloud was not checked. Look for what is left`,
     shell(closeout(invocation, 'orphans')),
   );
   return [
     ...stuckVerdict(result),
-    ...(absent.length > 0 ? [...notFound, ...resumed, unchecked] : []),
+    ...(absent.length > 0 ? [...missing, ...resumed, unchecked] : []),
     ...(flags.all && roots.length === 0
       ? [[`Nothing is stuck${isPartial(unseen) ? ', as far as could be seen' : ''}.`]]
       : []),
@@ -52,12 +53,11 @@ export function run(request: Request): Promise<number> {
   checkUsage(request);
   const { all } = request.flags;
   return withSession(request, 'consistent', async (session) => {
-    const check = all ? await namespaceCheck(request.flags.namespace, session) : requireDeleting;
+    const earlierRuns = (): RunRecord[] => runsOnDisk(request.io.env);
     return runChange(request, session.world, {
-      goals: all
-        ? [unstuckGoal(request)]
-        : await goalsToFinish(targetsOf(request, session), session.world, request.io.env),
-      inspect: (diagnosis, isFirst) => isFirst && check(diagnosis),
+      finish: all
+        ? { all: unstuckGoal(request) }
+        : { named: targetsOf(request, session), earlierRuns, ...journalConsent(request) },
       verdict: (result) => verdict(request, result),
       isLacking: ({ after }) => all === true && isPartial(after.unseen),
     });

@@ -1,14 +1,15 @@
 import { observe } from '../../engine/observe.ts';
 import type { Session } from '../../engine/session.ts';
 import { isTypeName } from '../../kube/resolve-type.ts';
+import { type OrphanSweep, resourcesOf } from '../../model/cleanup.ts';
 import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
-import { inventoriesOf } from '../../model/diagnosis.ts';
-import type { OrphanSweep } from '../../model/external.ts';
+import { observationsOf } from '../../model/diagnosis.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import { type Target, targetKey, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
+import { PROVIDERS } from '../../providers/index.ts';
 import { unseenLines } from '../../report/gaps.ts';
 import { columns, type Line, paragraphs } from '../../report/lines.ts';
 import { doubtsOf, orphanRows, orphansJson, orphansLines, orphanTable } from '../../report/orphans.ts';
@@ -39,8 +40,8 @@ function namesIn(request: Request, session: Session): { inside: Target[] | undef
 
 function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: string[] = []): void {
   const found = new Set(diagnosis.orphans.map(({ object }) => targetKey(object)));
-  const resources = inventoriesOf(diagnosis).flatMap(({ resources, spared = [] }) => [...resources, ...spared]);
-  const isJudged = inventoriesOf(diagnosis).length > 0 && doubtsOf(diagnosis).length === 0;
+  const resources = observationsOf(diagnosis).flatMap((seen) => [...resourcesOf(seen), ...(seen.spared ?? [])]);
+  const isJudged = observationsOf(diagnosis).some(({ state }) => state !== 'unknown');
   const [stranger] = [
     ...inside.filter((target) => !found.has(targetKey(target))).map(targetLabel),
     ...outside.filter((word) => isJudged && !resources.some(({ id, name }) => word === id || word === name)),
@@ -68,10 +69,12 @@ export function run(request: Request): Promise<number> {
   const olderThan = flags.olderThan ?? USUAL_AGE;
   return withSession(request, 'consistent', async (session) => {
     const { inside, outside } = namesIn(request, session);
-    const sweep: OrphanSweep = { orphans: true, olderThan, only: outside };
+    const sweep: OrphanSweep = { olderThan, only: outside };
     const goals: Goal[] = [{ kind: 'no-orphans', namespace: scopeOf(request), only: inside, olderThan }];
-    if (flags.cloud && (!inside || outside.length > 0))
-      goals.push({ kind: 'swept', owner: { provider: flags.cloud, sweep } });
+    const cleanup = PROVIDERS.find(({ name }) => name === flags.cloud)?.orphans;
+    // With names, the sweep lists nothing else, and data that is named may go.
+    if (cleanup && (!inside || outside.length > 0))
+      goals.push({ kind: 'swept', subject: { cleanup, sweep, includeData: outside.length > 0 } });
     if (flags.delete) {
       const inspect = (diagnosis: Diagnosis, isFirst: boolean): unknown =>
         isFirst && requireOrphans(diagnosis, inside, outside);

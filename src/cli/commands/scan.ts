@@ -15,7 +15,7 @@ function scanOne(request: Request): Promise<Scanned> {
   const goal = unstuckGoal(request);
   return withSession(request, 'cached', async (session) => {
     const look = observe(session.world, [goal], { dryRuns: true, providers: false }, io.signal);
-    const [{ diagnosis }, checkNamespace] = await Promise.all([look, namespaceCheck(goal.namespace, session)]);
+    const [{ diagnosis }, checkNamespace] = await Promise.all([look, namespaceCheck(goal.namespace, session.world)]);
     checkNamespace(diagnosis);
     const context = {
       invocation,

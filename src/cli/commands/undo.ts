@@ -1,3 +1,4 @@
+import { requireConfirmed } from '../../engine/gate/journal.ts';
 import { readRun } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal-file.ts';
 import { undoing } from '../../engine/undo.ts';
@@ -11,7 +12,7 @@ import type { Result } from '../../model/result.ts';
 import { shell } from '../../report/commands.ts';
 import { indented, type Line, toned } from '../../report/lines.ts';
 import { runChange } from '../change.ts';
-import type { Flags } from '../flags.ts';
+import { journalConsent } from '../operator.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
@@ -42,15 +43,30 @@ function verdict(result: Result, irreversible: string[]): Line[] {
   return lines.length === 0 && result.isComplete ? [['Nothing of that run is left to undo.']] : lines;
 }
 
-function requireSameCluster({ run, server, context = '' }: RunRecord, reached: string | undefined, flags: Flags): void {
-  // The controller knows its cluster only by an address that is the same in many.
-  if (!server && flags.context === undefined)
+async function requireSameCluster(
+  record: RunRecord,
+  { sameCluster, transport }: World,
+  request: Request,
+): Promise<void> {
+  const { run, server, context, clusterUid } = record;
+  const match = await sameCluster?.isThatOf(record);
+  if (match === 'likely') await requireConfirmed(record, journalConsent(request));
+  if (match === 'unnamed' && request.flags.context === undefined)
     throw new Failure(
       `Run ${run} is the controller's, and does not say which cluster it changed.`,
       'Name that cluster with --context.',
     );
-  if (server && server !== reached)
-    throw new Failure(`Run ${run} changed ${server}, but this is ${reached}.`, `Add: ${shell(['--context', context])}`);
+  if (match !== 'no') return;
+  const here = transport?.identity;
+  if (context !== undefined && (server !== here?.server || context !== here?.context))
+    throw new Failure(
+      `Run ${run} changed ${server} (context ${context}), but this is ${here?.server} (context ${here?.context}).`,
+      `Add: ${shell(['--context', context])}`,
+    );
+  throw new Failure(
+    `Run ${run} changed another cluster than the one that now answers at ${here?.server}.`,
+    `Connect to the one whose namespace kube-system has the UID ${clusterUid}.`,
+  );
 }
 
 export function run(request: Request): Promise<number> {
@@ -66,8 +82,8 @@ export function run(request: Request): Promise<number> {
   // A sweep changes nothing in a cluster, and may have had none.
   if (!record.server && record.steps.every(({ action }) => action === 'clean'))
     return undoIn(cloudWorld({ options: {}, env: request.io.env }));
-  return withSession(request, 'consistent', ({ world }) => {
-    requireSameCluster(record, world.transport?.identity.server, request.flags);
+  return withSession(request, 'consistent', async ({ world }) => {
+    await requireSameCluster(record, world, request);
     return undoIn(world);
   });
 }

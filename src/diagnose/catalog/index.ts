@@ -3,21 +3,15 @@ import type { FinalizerEntry } from '../../model/finalizer.ts';
 import { values } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { TypeName } from '../../model/ref.ts';
-import { AWS } from './aws.ts';
-import { BROKER } from './broker.ts';
 import { DELIVERY } from './delivery.ts';
-import { GCP } from './gcp.ts';
 import { INFRASTRUCTURE } from './infrastructure.ts';
 import { KUBERNETES } from './kubernetes.ts';
 import { OPERATORS } from './operators.ts';
 import { STORAGE } from './storage.ts';
 
-/** The first row that matches wins. */
+/** The rows that need no provider. The first that matches wins. */
 export const CATALOG: readonly FinalizerEntry[] = [
   ...KUBERNETES,
-  ...AWS,
-  ...GCP,
-  ...BROKER,
   ...STORAGE,
   ...INFRASTRUCTURE,
   ...DELIVERY,

@@ -145,6 +145,6 @@ export function dumpFrom(documents: FileDocument[], now: number): Saved {
     absent: [],
     gaps: [],
     probes: new Map(),
-    inventories: new Map(),
+    observations: new Map(),
   };
 }

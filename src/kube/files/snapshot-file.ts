@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { probeKey } from '../../model/change.ts';
+import { subjectKey } from '../../model/cleanup.ts';
 import { uniqueBy } from '../../model/collections.ts';
-import { ownerKey } from '../../model/external.ts';
-import { describeGap, known, UNSEEN_REASONS } from '../../model/fact.ts';
+import { describeGap, known } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import { count, isObject, type JsonObject, text } from '../../model/json.ts';
 import { hasRealUid, type KubeObject } from '../../model/object.ts';
@@ -11,16 +11,11 @@ import type { Saved } from '../../model/saved.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { parseMetadata, parseObject } from '../parse-object.ts';
 import { redacted } from './redaction.ts';
+import { Gap, Inventory, inventoryOf, observationOf } from './snapshot-inventory.ts';
 
 const FORMAT = 1;
 
 const optionalText = z.string().optional();
-const Gap = z.object({
-  resource: z.string(),
-  namespace: optionalText,
-  reason: z.enum(UNSEEN_REASONS),
-  detail: optionalText,
-});
 const message = z.string();
 const Verdict = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('accepted') }),
@@ -39,30 +34,6 @@ const Verdict = z.discriminatedUnion('kind', [
     fields: z.array(z.object({ field: z.string(), reason: z.string(), message })),
   }),
   z.object({ kind: z.enum(['namespace-missing', 'forbidden', 'conflict', 'unavailable', 'other']), message }),
-]);
-// Loose, so that what a provider adds to an inventory is kept without a new format.
-const Resource = z.looseObject({
-  type: z.string(),
-  id: z.string(),
-  name: z.string(),
-  verb: z.string(),
-  after: z.array(z.string()),
-  kept: optionalText,
-  obstacle: z.boolean().optional(),
-  locator: z.record(z.string(), z.string()),
-});
-const Inventory = z.discriminatedUnion('state', [
-  z.object({
-    state: z.literal('present'),
-    value: z.looseObject({
-      place: z.string(),
-      evidence: z.array(z.string()),
-      resources: z.array(Resource),
-      doubt: optionalText,
-    }),
-  }),
-  z.object({ state: z.literal('absent') }),
-  z.object({ state: z.literal('unknown'), gap: Gap }),
 ]);
 const File = z.object({
   kind: z.literal('CloseoutSnapshot'),
@@ -154,8 +125,8 @@ export function encodeSnapshot(snapshot: Snapshot, namespace: string | undefined
         .flatMap(({ query, answer }) => (answer.state === 'present' ? [[probeKey(query), answer.value]] : [])),
     ),
     inventories: Object.fromEntries(
-      snapshot.all('inventory').map(({ query, answer }) => [ownerKey(query), answer]),
-    ) as z.input<typeof File>['inventories'],
+      snapshot.all('observation').map(({ query, answer }) => [subjectKey(query), inventoryOf(answer)]),
+    ),
     objects: objects.map((object) => ({
       type: object.type,
       isWhole: object.body !== undefined,
@@ -190,6 +161,6 @@ export function decodeSnapshot(raw: unknown, file: string): Saved {
       return (isWhole ? parseObject : parseMetadata)(manifest, info);
     }),
     probes: new Map(Object.entries(data.probes)),
-    inventories: new Map(Object.entries(data.inventories)),
+    observations: new Map(Object.entries(data.inventories).map(([key, stored]) => [key, observationOf(key, stored)])),
   };
 }

@@ -1,5 +1,5 @@
+import type { ExternalResource } from '../../model/cleanup.ts';
 import { indexBy, unique } from '../../model/collections.ts';
-import type { ExternalResource } from '../../model/external.ts';
 import { type AwsResource, title } from './resource.ts';
 import { securityGroupRule } from './resources/security-group-rule.ts';
 import { marksOf } from './tags.ts';
@@ -8,11 +8,16 @@ export interface Owned {
   resource: AwsResource;
   kept?: string | undefined;
   madeFor?: string | undefined;
+  /** Shared by what stays or goes together. */
+  group?: string | undefined;
   /** It is not the owner's, and is listed only because it is in the way. */
   isBlocker?: boolean | undefined;
 }
 
-export function external({ resource, kept, madeFor }: Owned, after: readonly AwsResource[] = []): ExternalResource {
+export function external(
+  { resource, kept, madeFor, group }: Owned,
+  after: readonly AwsResource[] = [],
+): ExternalResource {
   const { type, id, name, details, tags, isGoing, createdAt } = resource;
   return {
     type: type.name,
@@ -21,7 +26,10 @@ export function external({ resource, kept, madeFor }: Owned, after: readonly Aws
     verb: type.removal?.verb ?? 'delete',
     after: unique(after.map((user) => user.id)),
     kept,
-    locator: { ...details, marks: marksOf(tags), ...(isGoing && { going: 'true' }) },
+    marks: marksOf(tags),
+    group,
+    isData: type.tier === 'data',
+    locator: { ...details, ...(isGoing && { going: 'true' }) },
     createdAt,
     madeFor,
   };
@@ -42,7 +50,7 @@ export function arrange(owned: readonly Owned[], everything: readonly AwsResourc
   const usersOf = usersIn(everything);
   const ownUsersOf = (id: string): AwsResource[] => usersOf(id).filter((user) => ownedIds.has(user.id));
   return owned.flatMap((entry) => {
-    const { resource, isBlocker, madeFor } = entry;
+    const { resource, isBlocker, madeFor, group } = entry;
     if (isBlocker) return external(entry);
     const others = usersOf(resource.id).filter(({ id }) => !ownedIds.has(id));
     const rules = others.filter(isRule);
@@ -55,7 +63,10 @@ export function arrange(owned: readonly Owned[], everything: readonly AwsResourc
       ...rules.map((rule) => {
         // A rule matters for as long as either of its two groups is in use.
         const after = [...ownUsers, ...ownUsersOf(rule.details?.group ?? '').filter((user) => !isRule(user))];
-        return { ...external({ resource: { ...rule, tags: resource.tags }, kept, madeFor }, after), obstacle: true };
+        return {
+          ...external({ resource: { ...rule, tags: resource.tags }, kept, madeFor, group }, after),
+          obstacle: true,
+        };
       }),
       external({ ...entry, kept }, [...ownUsers, ...rules]),
     ];

@@ -2,7 +2,8 @@ import { unique } from '../../model/collections.ts';
 import { known, type Unseen } from '../../model/fact.ts';
 import { text, texts } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
-import type { ProviderContext } from '../../model/provider.ts';
+import type { ClusterIdentity } from '../../model/source.ts';
+import type { ProviderCluster } from '../contract.ts';
 
 const REGION = '[a-z]{2,4}(?:-[a-z]+)+-\\d+';
 
@@ -24,6 +25,15 @@ export interface Clues {
   nodesGap?: Unseen | undefined;
 }
 
+export const NO_CLUES: Clues = {
+  names: [],
+  regions: [],
+  account: undefined,
+  instanceIds: [],
+  readyInstanceIds: [],
+  nodeAddresses: [],
+};
+
 function clue(value: string | undefined, source: string): Clue[] {
   return value ? [{ value, source }] : [];
 }
@@ -44,35 +54,42 @@ function instanceIdsOf(nodes: readonly KubeObject[]): string[] {
   return nodes.flatMap((node) => machineOf(node).instanceId ?? []);
 }
 
-export async function readClues(cluster: ProviderContext['cluster']): Promise<Clues> {
-  if (!cluster)
-    return { names: [], regions: [], account: undefined, instanceIds: [], readyInstanceIds: [], nodeAddresses: [] };
+/** What the names and the address in a kubeconfig say. It takes no answer from the cluster. */
+export function cluesInKubeconfig({ cluster, context, server }: ClusterIdentity): Clues {
+  const patterns = [
+    `^arn:aws[a-z-]*:eks:(?<region>${REGION}):(?<account>\\d{12}):cluster/(?<name>.+)$`,
+    `^(?:.*@)?(?<name>.+)\\.(?<region>${REGION})\\.eksctl\\.io$`,
+  ];
+  // With --server the context's name is no longer the cluster's.
+  const named = (cluster ? [cluster, context] : [])
+    .flatMap((name) => patterns.map((pattern) => new RegExp(pattern).exec(name)?.groups))
+    .find(Boolean);
+  const endpointRegion = new RegExp(`\\.(${REGION})\\.eks\\.amazonaws\\.com(\\.cn)?(:\\d+)?/?$`).exec(server)?.[1];
+  return {
+    ...NO_CLUES,
+    names: clue(named?.name, 'the kubeconfig'),
+    regions: clue(named?.region ?? endpointRegion, 'the kubeconfig'),
+    account: clue(named?.account, 'the kubeconfig')[0],
+  };
+}
+
+export async function readClues(cluster: ProviderCluster | undefined): Promise<Clues> {
+  if (!cluster) return NO_CLUES;
   const [nodes, infrastructure] = await Promise.all([
     cluster.list({ type: 'nodes' }),
     cluster.object({ type: 'infrastructures.config.openshift.io', name: 'cluster' }),
   ]);
   const openShift = known(infrastructure)?.body;
   const nodeRegions = unique(nodes.items.flatMap((node) => machineOf(node).region ?? []));
-
-  const { cluster: name, server } = cluster.identity;
-  const eks = new RegExp(`^arn:aws[a-z-]*:eks:(?<region>${REGION}):(?<account>\\d{12}):cluster/(?<name>.+)$`).exec(
-    name,
-  )?.groups;
-  const eksctl = new RegExp(`^(?<name>.+)\\.(?<region>${REGION})\\.eksctl\\.io$`).exec(name)?.groups;
-  const endpointRegion = new RegExp(`\\.(${REGION})\\.eks\\.amazonaws\\.com(\\.cn)?$`).exec(
-    new URL(server).hostname,
-  )?.[1];
+  const { names, regions, account } = cluesInKubeconfig(cluster.identity);
   return {
-    names: [
-      ...clue(text(openShift, 'status.infrastructureName'), "OpenShift's infrastructure"),
-      ...clue((eks ?? eksctl)?.name, 'the kubeconfig'),
-    ],
+    names: [...clue(text(openShift, 'status.infrastructureName'), "OpenShift's infrastructure"), ...names],
     regions: [
       ...nodeRegions.flatMap((region) => clue(region, 'the Nodes')),
       ...clue(text(openShift, 'status.platformStatus.aws.region'), "OpenShift's infrastructure"),
-      ...clue((eks ?? eksctl)?.region ?? endpointRegion, 'the kubeconfig'),
+      ...regions,
     ],
-    account: clue(eks?.account, 'the kubeconfig')[0],
+    account,
     instanceIds: instanceIdsOf(nodes.items),
     readyInstanceIds: instanceIdsOf(nodes.items.filter((node) => isConditionTrue(node, 'Ready'))),
     nodeAddresses: nodes.items.flatMap(({ body }) => texts(body, 'status.addresses[].address')),

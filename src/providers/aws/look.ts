@@ -1,30 +1,42 @@
+import type { Absence, ExternalResource, Notes, ObjectSubject, Subject } from '../../model/cleanup.ts';
 import { cached } from '../../model/collections.ts';
-import type { Inventory, ProviderOptions } from '../../model/external.ts';
 import { describeGap, known } from '../../model/fact.ts';
 import type { ListQuery } from '../../model/need.ts';
-import type { KubeObject } from '../../model/object.ts';
-import type { ProviderCluster } from '../../model/provider.ts';
+import type { KubeObject, WholeObject } from '../../model/object.ts';
 import type { Target } from '../../model/ref.ts';
+import type { Evidence } from '../../model/scope.ts';
 import type { ClusterReader } from '../../model/source.ts';
+import { type Answer, listed, type ProviderCluster, type ProviderContext, type Removal } from '../contract.ts';
+import { Unverified } from '../unknown.ts';
 import type { Account } from './account.ts';
-import { ALL_FLAGS, type Place } from './place.ts';
+import type { Clues } from './cluster-clues.ts';
+import type { AwsOptions } from './options.ts';
 import { type AwsResource, title } from './resource.ts';
+import { type AwsScope, withClusterName } from './scope.ts';
 
-export type Findings = Omit<Inventory, 'place' | 'evidence'>;
-
-/** Ends a look that has no answer which can be trusted. */
-export class Doubt extends Error {
-  readonly more: Pick<Inventory, 'missing' | 'advice'>;
-
-  constructor(message: string, more: Doubt['more'] = {}) {
-    super(message);
-    this.more = more;
-  }
+/** What a cleanup is given for one observation. */
+export interface Aws {
+  context: ProviderContext<AwsOptions>;
+  clues(): Promise<Clues>;
+  /** In the cluster's own scope, or in another, which is found once for each key. */
+  look(key?: string, find?: () => Promise<AwsScope>): Promise<Look>;
 }
 
-/** What a run has learnt about one owner, and keeps from look to look. */
+/** One file in `cleanups/`. What it throws is `unknown`. Without `claims`, it only verifies. */
+export interface AwsCleanup<S extends Subject = ObjectSubject>
+  extends Partial<Pick<Removal, 'claims' | 'deletesData'>> {
+  observe(subject: S, aws: Aws): Promise<Answer>;
+}
+
+export interface Findings extends Notes {
+  resources: ExternalResource[];
+  /** What the look itself showed of its scope. */
+  evidence?: Evidence[] | undefined;
+}
+
+/** What a run has learnt about one subject, and keeps from look to look. */
 export class Memory {
-  /** The ids that an earlier look proved the owner's. Any at all proves the place and the name. */
+  /** The ids that an earlier look proved the subject's. */
   readonly found = new Set<string>();
   readonly #answers = new Map<string, Promise<unknown>>();
 
@@ -36,12 +48,12 @@ export class Memory {
   }
 }
 
-/** One look on behalf of one owner. */
+/** One look on behalf of one subject. */
 export interface Look {
   account: Account;
-  place: Place;
+  scope: AwsScope;
   memory: Memory;
-  options: ProviderOptions;
+  options: AwsOptions;
 }
 
 export interface ClusterLook extends Look {
@@ -49,43 +61,43 @@ export interface ClusterLook extends Look {
 }
 
 export interface ObjectLook extends ClusterLook {
-  object: KubeObject;
+  object: WholeObject;
   finalizer: string;
+}
+
+export function clusterIn({ context: { cluster } }: Aws): ProviderCluster {
+  if (!cluster) throw new Error('this needs a cluster');
+  return cluster;
+}
+
+export async function lookFor({ object, finalizer }: ObjectSubject, aws: Aws, look = aws.look()): Promise<ObjectLook> {
+  return { ...(await look), cluster: clusterIn(aws), object, finalizer };
+}
+
+/** `by-name` is for what is found by the cluster's name in its tags, which then needs proof too. */
+export function answerOf({ scope, options }: Look, findings: Findings, how: Absence | 'by-name'): Answer {
+  const { evidence = [], ...found } = findings;
+  const stated = how === 'by-name' ? withClusterName(scope, options) : scope.stated;
+  return listed({ ...stated, evidence: [...stated.evidence, ...evidence] }, found, how === 'by-name' ? 'list' : how);
 }
 
 /** A complete list, made once in a look. */
 export async function listAll({ account, cluster }: ClusterLook, query: ListQuery): Promise<readonly KubeObject[]> {
   const { items, gaps } = await account.once(JSON.stringify(query), () => cluster.list(query));
-  if (gaps[0]) throw new Doubt(`${describeGap(gaps[0])} could not be listed, and may matter to what AWS holds`);
+  if (gaps[0]) throw new Unverified(`${describeGap(gaps[0])} could not be listed, and may matter to what AWS holds`);
   return items;
 }
 
 /** Undefined only if it is proved absent. */
 export async function readObject(cluster: ClusterReader, target: Target): Promise<KubeObject | undefined> {
   const fact = await cluster.object(target);
-  if (fact.state === 'unknown') throw new Doubt(`${describeGap(fact.gap)} could not be read`);
+  if (fact.state === 'unknown') throw new Unverified(`${describeGap(fact.gap)} could not be read`);
   return known(fact);
 }
 
-export function requireClusterName({ place }: Look): string {
-  if (!place.clusterName) throw new Doubt("nothing shows the cluster's name in AWS; give --cluster-name");
-  return place.clusterName;
-}
-
-/** An empty answer counts only from the right account and region. */
-export function requireProvenPlace({ place, memory }: Look): void {
-  if (place.isPlaceProven || memory.found.size > 0) return;
-  throw new Doubt(
-    `nothing was found in account ${place.account}, ${place.region}, but nothing shows that the cluster is there; give ${ALL_FLAGS}`,
-  );
-}
-
-/** Nor does it count under a name that nothing bears out. */
-export function requireProvenName(look: Look): void {
-  if (look.place.isNameProven || look.memory.found.size > 0) return;
-  throw new Doubt(
-    `nothing was found, but nothing shows that the cluster is called ${requireClusterName(look)}; check the name, or give ${ALL_FLAGS}`,
-  );
+export function requireClusterName({ scope }: Look): string {
+  if (!scope.clusterName) throw new Unverified("nothing shows the cluster's name in AWS; give --cluster-name");
+  return scope.clusterName;
 }
 
 /** Why it must not be removed. AWS enforces a protection that is set later, so one call in a run is enough. */

@@ -1,21 +1,35 @@
-import type { ExternalResource } from '../../model/external.ts';
+import type { ExternalResource } from '../../model/cleanup.ts';
+import { type Fact, present } from '../../model/fact.ts';
 import type { Outcome } from '../../model/step.ts';
 import { some } from '../../model/words.ts';
 import type { Clients } from './clients.ts';
-import { codeOf, describeError, isInUse, outcomeFrom, unlessMissing } from './errors.ts';
+import { codeOf, describeError, gapFrom, isInUse, outcomeFrom, unlessMissing } from './errors.ts';
+import type { Removal } from './resource.ts';
 import { RESOURCE_TYPES } from './resources/index.ts';
 import { marksOf } from './tags.ts';
 
-/** One try at removing a resource, if its marks are still those that the look saw. */
-export async function remove(clients: Clients, { type, id, locator, kept }: ExternalResource): Promise<Outcome> {
+function removalOf({ type, id }: ExternalResource): Removal {
   const removal = RESOURCE_TYPES.find(({ name }) => name === type)?.removal;
-  if (!removal || kept || !locator.marks) throw new Error(`No inventory has proved ${id} removable.`);
-  if (locator.going) return { status: 'wait', reason: 'AWS is tearing it down', delay: 5000 };
+  if (!removal) throw new Error(`${type} ${id} is only ever a blocker.`);
+  return removal;
+}
+
+export async function readMarks(clients: Clients, resource: ExternalResource): Promise<Fact<string>> {
+  const [removal, { id, locator }] = [removalOf(resource), resource];
+  // No call follows for what AWS is tearing down, and its tags may go before it does.
+  if (locator.going) return present(resource.marks);
   try {
     const tags = await removal.readTags(clients, id, locator);
-    if (!tags) return { status: 'done', note: 'already gone' };
-    if (marksOf(tags) !== locator.marks)
-      return { status: 'retry', reason: 'its tags have changed since it was listed' };
+    return tags ? present(marksOf(tags)) : { state: 'absent' };
+  } catch (error) {
+    return { state: 'unknown', gap: gapFrom(error) };
+  }
+}
+
+export async function remove(clients: Clients, resource: ExternalResource): Promise<Outcome> {
+  const [removal, { id, locator }] = [removalOf(resource), resource];
+  if (locator.going) return { status: 'wait', reason: 'AWS is tearing it down', delay: 5000 };
+  try {
     await unlessMissing(removal.remove(clients, id, locator), removal.notFound);
     return { status: 'done' };
   } catch (error) {

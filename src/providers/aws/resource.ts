@@ -1,5 +1,5 @@
+import type { Spared } from '../../model/cleanup.ts';
 import { unique } from '../../model/collections.ts';
-import type { Spared } from '../../model/external.ts';
 import type { TextMap } from '../../model/json.ts';
 import type { Account } from './account.ts';
 import type { Clients } from './clients.ts';

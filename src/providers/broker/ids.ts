@@ -1,3 +1,4 @@
+import type { Evidence, Scope } from '../../model/scope.ts';
 import { describeAnswer } from './client.ts';
 import { Doubt } from './doubt.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -14,6 +15,7 @@ export interface Ids {
   planId: string;
   /** In milliseconds, if the plan has one. */
   pollingLimit: number | undefined;
+  scope: Scope;
   warnings: string[];
 }
 
@@ -56,15 +58,25 @@ export function idsOf(trail: Trail, supplied: Supplied, endpoint: Endpoint, { an
     throw new Doubt(`the catalog at ${endpoint.url} ${absence} plan ${planId} of service ${serviceId}`, { missing });
 
   const warnings = trail.instanceId ? [] : ['Nothing can check --broker-instance-id: a wrong one looks like success.'];
-  const isOwnBroker = !endpoint.isUrlSupplied && trail.named !== undefined;
-  if (!offering && !isOwnBroker) {
-    // The wrong broker would answer 410. Yet the right one may have withdrawn the service.
-    const reason = `the catalog at ${endpoint.url} ${absence} service ${serviceId}, so it may be another broker`;
-    if (supplied.id('service', trail) !== serviceId)
-      throw new Doubt(reason, { flags: ['--broker-service-id', serviceId] });
-    warnings.push(`Going by --broker-service-id, though ${reason}.`);
-  }
+  // The wrong broker would answer 410. Yet the right one may have withdrawn the service.
+  const isVouched = supplied.id('service', trail) === serviceId;
+  const sources: [unknown, string, Evidence['from']][] = [
+    [!endpoint.isUrlSupplied && trail.named, trail.named?.title ?? '', 'controller'],
+    [offering, `its catalog, which lists service ${serviceId}`, 'admin'],
+    [isVouched, '--broker-service-id', 'flag'],
+  ];
+  const part = { what: 'broker', value: endpoint.url };
+  const evidence = sources.flatMap(([holds, source, from]) => (holds ? { ...part, source, from } : []));
+  const caveat = `its catalog ${absence} service ${serviceId}, so it may be another broker`;
+  if (evidence[0]?.from === 'flag') warnings.push(`At ${endpoint.url}, ${caveat}.`);
+  const scope: Scope = {
+    name: `the broker at ${endpoint.url}`,
+    parts: [{ ...part, source: '--broker-url' }],
+    evidence,
+    caveat,
+    flags: ['--broker-service-id', serviceId],
+  };
   const instancePath = `/v2/service_instances/${segment(instanceId)}`;
   const path = isInstance(object) ? instancePath : `${instancePath}/service_bindings/${ownId}`;
-  return { path, serviceId, planId, pollingLimit: plan?.pollingLimit, warnings };
+  return { path, serviceId, planId, pollingLimit: plan?.pollingLimit, scope, warnings };
 }

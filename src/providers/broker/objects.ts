@@ -1,11 +1,11 @@
 import { at, text, time } from '../../model/json.ts';
-import { condition, isConditionTrue, type KubeObject } from '../../model/object.ts';
+import { condition, type KubeObject } from '../../model/object.ts';
 import { splitApiVersion, type TypeName } from '../../model/ref.ts';
 
 const type = (plural: string): TypeName => `${plural}.servicecatalog.k8s.io`;
 
 export const INSTANCES = type('serviceinstances');
-export const BINDINGS = type('servicebindings');
+const BINDINGS = type('servicebindings');
 
 /** Brokers, classes and plans come in two families, whose types and fields differ only in name. */
 export interface Scope {
@@ -78,15 +78,6 @@ function removalStatusOf(object: KubeObject): string | undefined {
   return text(object.body, `status.${roleOf(object).statusField}`);
 }
 
-function showsBrokerWork(object: KubeObject): boolean {
-  const traces = ['checksum', 'externalProperties', 'inProgressProperties', 'currentOperation', 'asyncOpInProgress'];
-  return (
-    traces.some((field) => at(object.body, `status.${field}`)) ||
-    text(object.body, 'status.provisionStatus') === 'Provisioned' ||
-    isConditionTrue(object, 'Ready')
-  );
-}
-
 /** Why the broker is owed no call. Undefined if it is owed one. */
 export function whyNothingIsOwed(object: KubeObject): string | undefined {
   const { statusField, doneReason } = roleOf(object);
@@ -95,9 +86,8 @@ export function whyNothingIsOwed(object: KubeObject): string | undefined {
   const ready = condition(object, 'Ready');
   if (text(ready, 'status') === 'False' && text(ready, 'reason') === doneReason)
     return `its Ready condition says ${doneReason}`;
-  // Early releases have no such field, so its absence alone proves nothing.
-  const isUntouched = isAlpha(object) && object.kind !== 'Instance' ? !ready : true;
-  return isUntouched && !showsBrokerWork(object) ? 'it never reached its broker' : undefined;
+  // A status that shows no call proves nothing: a restore drops the status, and early releases had no such field.
+  return undefined;
 }
 
 /** What the controller said when it gave up for good. Undefined if it has not. */

@@ -3,9 +3,9 @@ import type { Fact, Listing } from '../../model/fact.ts';
 import type { TextMap } from '../../model/json.ts';
 import type { Answers, ListQuery } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { ProviderCluster } from '../../model/provider.ts';
 import { type Target, targetKey } from '../../model/ref.ts';
-import { mustBeWhole, mustKnow } from '../certain.ts';
+import type { ProviderCluster } from '../contract.ts';
+import { mustBeWhole, mustKnow } from '../unknown.ts';
 
 /** The reads of one look, each made once. Undefined means absent: a failed read throws. */
 export class Reads {
@@ -14,7 +14,8 @@ export class Reads {
   readonly #listings = new Map<string, Promise<Listing>>();
   readonly #secrets = new Map<string, Promise<Fact<TextMap>>>();
 
-  constructor(cluster: ProviderCluster) {
+  constructor(cluster: ProviderCluster | undefined) {
+    if (!cluster) throw new Error('Only the cluster records what a broker holds.');
     this.#cluster = cluster;
   }
 

@@ -51,11 +51,10 @@ export class Removal {
       this.#operation = { token: recorded.token, startedAt: recorded.startedAt ?? Date.now(), isInherited: true };
   }
 
-  /** `whyNot` is asked just before each DELETE. */
-  async advance(whyNot: () => Promise<Outcome | undefined>): Promise<Outcome> {
+  async advance(): Promise<Outcome> {
     this.#firstAskedAt ??= Date.now();
     const polled = this.#operation && (await this.#follow(this.#operation));
-    return polled ?? (await whyNot()) ?? this.#delete();
+    return polled ?? this.#delete();
   }
 
   async #delete(): Promise<Outcome> {

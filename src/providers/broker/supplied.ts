@@ -3,11 +3,11 @@ import { readFileSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import { cached } from '../../model/collections.ts';
 import { Failure } from '../../model/failure.ts';
-import type { BrokerOptions } from '../../model/options/broker.ts';
 import { decodeText } from '../../model/text.ts';
 import { messageOf, some } from '../../model/words.ts';
 import { type Credentials, credentialsIn } from './credentials.ts';
 import { Doubt } from './doubt.ts';
+import type { BrokerOptions } from './options.ts';
 import type { Trail } from './trail.ts';
 
 /** How the user says that a broker is reached. */

@@ -43,8 +43,10 @@ async function planIdOf(
 ): Promise<Pick<Trail, 'planId' | 'missing'>> {
   const status = at(instance.body, 'status');
   const settled = text(status, `externalProperties.${scope.planId}`);
-  if (!isInstance(object)) return { planId: settled, missing: [] };
-  const isBusy = Boolean(text(status, 'currentOperation') ?? at(status, 'orphanMitigationInProgress'));
+  // A binding goes by its instance's status, unless a restore has dropped that.
+  if (!isInstance(object) && text(status, 'provisionStatus')) return { planId: settled, missing: [] };
+  const isBusy =
+    isInstance(object) && Boolean(text(status, 'currentOperation') ?? at(status, 'orphanMitigationInProgress'));
   const recorded = (isBusy ? text(status, `inProgressProperties.${scope.planId}`) : undefined) ?? settled;
   const name = text(instance.body, scope.plan.field);
   if (recorded || !name || text(status, 'provisionStatus') === 'Provisioned') return { planId: recorded, missing: [] };

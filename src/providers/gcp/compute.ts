@@ -8,6 +8,8 @@ import { exchange } from './http.ts';
 import { type BackendServiceId, backendServicePath, isId, isProject, type NegId, negPath } from './names.ts';
 import { type BackendService, type Neg, parseBackendService, parseNeg } from './resources.ts';
 
+/** The project's quota is shared with GKE's own controllers. */
+export const CLI_QPS = 20;
 const THROTTLED_PAUSE = 1000;
 const MAX_THROTTLED_READS = 4;
 

@@ -1,4 +1,6 @@
+import type { Unseen } from '../../model/fact.ts';
 import { count, objects, text } from '../../model/json.ts';
+import { messageOf } from '../../model/words.ts';
 
 export type Fault =
   /** The fingerprint is stale, or another operation is running. Read again. */
@@ -55,4 +57,8 @@ export function errorFrom(body: unknown, httpStatus?: number): ComputeError {
     (Object.hasOwn(BY_REASON, reason) && BY_REASON[reason]) || (BY_STATUS[status] ?? 'failed'),
     message,
   );
+}
+
+export function gapFrom(error: unknown): Unseen {
+  return { resource: 'gcp', reason: faultOf(error) === 'forbidden' ? 'forbidden' : 'failed', detail: messageOf(error) };
 }

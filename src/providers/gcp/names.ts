@@ -1,4 +1,4 @@
-import { PROJECT_ID } from '../../model/options/gcp.ts';
+export const PROJECT_ID = /^([a-z0-9][-a-z0-9.]*:)?[a-z][-a-z0-9]*$/;
 
 /** A zonal network endpoint group: `ZONE/NAME`. */
 export type NegId = string;

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ExternalResource } from '../../model/cleanup.ts';
 import { cached } from '../../model/collections.ts';
-import type { ExternalResource } from '../../model/external.ts';
-import type { ClusterReader } from '../../model/source.ts';
+import { type Fact, present } from '../../model/fact.ts';
 import type { Outcome } from '../../model/step.ts';
 import { messageOf } from '../../model/words.ts';
-import { mustKnow } from '../certain.ts';
 import { type Compute, type Operation, UnreadableOperation } from './compute.ts';
 import { type Fault, faultOf } from './errors.ts';
+import { readMarks } from './look.ts';
 import type { BackendServiceId, NegId } from './names.ts';
 import { backendsWithout, negsIn } from './resources.ts';
 
@@ -29,7 +29,7 @@ const UNDER_WAY: Outcome = { status: 'wait', reason: 'its operation is under way
 
 interface Started {
   resource: ExternalResource;
-  owner: string;
+  subject: string;
   operation: Operation;
   at: number;
 }
@@ -37,25 +37,28 @@ interface Started {
 /** Detaches and deletes in one project. It starts an operation, and looks at it again when it is next called. */
 export class Remover {
   readonly #compute: Compute;
-  readonly #cluster: ClusterReader | undefined;
   readonly #started = new Map<string, Started>();
   readonly #batches = new Map<BackendServiceId, { negs: Set<NegId>; write: Promise<Operation | undefined> }>();
   readonly #polls = new Map<string, Promise<Operation>>();
 
-  constructor(compute: Compute, cluster: ClusterReader | undefined) {
+  constructor(compute: Compute) {
     this.#compute = compute;
-    this.#cluster = cluster;
   }
 
   /** A listing can run ahead of an operation that then fails, so these still count as there. */
-  underWay(owner: string): ExternalResource[] {
-    return [...this.#started.values()].flatMap((started) => (started.owner === owner ? started.resource : []));
+  underWay(subject: string): ExternalResource[] {
+    return [...this.#started.values()].flatMap((started) => (started.subject === subject ? started.resource : []));
   }
 
-  async remove(resource: ExternalResource, owner: string): Promise<Outcome> {
+  /** An operation that has been started is only followed, whatever has become of its NEG. */
+  async marks(resource: ExternalResource): Promise<Fact<string>> {
+    return this.#started.has(resource.id) ? present(resource.marks) : readMarks(this.#compute, resource);
+  }
+
+  async remove(resource: ExternalResource, subject: string): Promise<Outcome> {
     const started = this.#started.get(resource.id);
     try {
-      return await (started ? this.#follow(started) : this.#start(resource, owner));
+      return await (started ? this.#follow(started) : this.#start(resource, subject));
     } catch (error) {
       this.#started.delete(resource.id);
       const [status, reason] = [STATUSES[faultOf(error)], messageOf(error)];
@@ -63,23 +66,12 @@ export class Remover {
     }
   }
 
-  async #start(resource: ExternalResource, owner: string): Promise<Outcome> {
-    const { target, neg = '', description, ownerless } = resource.locator;
-    if (!target && !description) throw new Error(`No inventory has proved ${resource.id} removable.`);
-    if (description) {
-      const current = await this.#compute.neg(neg);
-      if (!current) return { status: 'done', note: 'already gone' };
-      const { marks } = current;
-      if (!marks || current.description !== description)
-        return { status: 'retry', reason: 'its description has changed since it was listed' };
-      const service = { type: 'services', namespace: marks.namespace, name: marks.service };
-      if (ownerless && (!this.#cluster || mustKnow(await this.#cluster.object(service))))
-        return { status: 'retry', reason: 'its Service exists again' };
-    }
+  async #start(resource: ExternalResource, subject: string): Promise<Outcome> {
+    const { target, neg = '' } = resource.locator;
     const operation = await (target ? this.#detach(target, neg) : this.#compute.deleteNeg(neg));
     if (!operation) return { status: 'done', note: 'already gone' };
     if (operation.isDone) return { status: 'done' };
-    this.#started.set(resource.id, { resource, owner, operation, at: Date.now() });
+    this.#started.set(resource.id, { resource, subject, operation, at: Date.now() });
     return UNDER_WAY;
   }
 

@@ -98,7 +98,7 @@ export function whyPage(diagnosis: Diagnosis, plan: Plan, finish: string[], invo
 }
 
 export function planPage({ plan, after, isComplete }: Result, { again, invocation }: ResultContext): Page {
-  const { steps, refusals, places } = plan;
+  const { steps, refusals, scopes } = plan;
   return {
     verdict: isComplete
       ? 'There is nothing to do.'
@@ -106,7 +106,10 @@ export function planPage({ plan, after, isComplete }: Result, { again, invocatio
     isClean: isComplete,
     sections: [
       ...causeSections(after, invocation),
-      { heading: 'Where it looked', items: places.map(({ place, evidence }) => ({ title: place, details: evidence })) },
+      {
+        heading: 'Where it looked',
+        items: scopes.map(({ name: place, proofs: evidence }) => ({ title: place, details: evidence })),
+      },
       { heading: 'Plan', table: [['Step', 'What'], ...stepPhrases(steps).map(({ verb, subject }) => [verb, subject])] },
       { heading: 'What comes before what', graph: stepGraph(steps) },
       { heading: 'What this gives up', items: titled(mayLeakOf(steps)) },

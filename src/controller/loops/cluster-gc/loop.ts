@@ -1,7 +1,10 @@
 import { Gauge } from 'prom-client';
+import { converge } from '../../../engine/converge.ts';
+import { resourcesOf } from '../../../model/cleanup.ts';
 import { unique } from '../../../model/collections.ts';
+import { observationsOf } from '../../../model/diagnosis.ts';
 import { describeGap, joinListings } from '../../../model/fact.ts';
-import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { isDeleting, isWhole, type WholeObject } from '../../../model/object.ts';
 import { some } from '../../../model/words.ts';
 import type { Loop, LoopContext, Shift } from '../../loop.ts';
 import { Backoff } from '../pipeline/backoff.ts';
@@ -14,10 +17,15 @@ const FINALIZERS: Record<string, string> = {
   'awsclusters.infrastructure.cluster.x-k8s.io': 'awscluster.infrastructure.cluster.x-k8s.io',
   'awsmanagedcontrolplanes.controlplane.cluster.x-k8s.io': 'awsmanagedcontrolplane.controlplane.cluster.x-k8s.io',
 };
+const CAPA_CLUSTER = 'aws/capa-cluster' as const;
 const CLUSTERS_AT_ONCE = 4;
 
 /** Sweeps once for one object, and tells whether anything stood in the way. */
-async function collect(context: LoopContext, shift: Shift, object: KubeObject): Promise<'clear' | 'blocked' | 'moved'> {
+async function collect(
+  context: LoopContext,
+  shift: Shift,
+  object: WholeObject,
+): Promise<'clear' | 'blocked' | 'moved'> {
   const { events } = context;
   // The object alone says where its cluster is. The flags are about the management cluster.
   const world = await newWorld(context, 'consistent', {});
@@ -26,14 +34,15 @@ async function collect(context: LoopContext, shift: Shift, object: KubeObject): 
     await events.warning(object, 'SweepRefused', `Not swept: ${reason}.`);
     return 'blocked';
   }
-  const result = await runUnattended(context, shift, {
-    loop: 'cluster-gc',
-    world,
-    goals: [{ kind: 'swept', owner: { provider: 'aws', object, finalizer: FINALIZERS[object.type] ?? '' } }],
-    policy: obstaclesOnly(world.cluster, object),
-  });
-  const inventory = result.after.sweeps[0]?.inventory;
-  const left = inventory?.state === 'present' && !inventory.value.doubt ? inventory.value.resources : undefined;
+  const subject = { cleanup: CAPA_CLUSTER, object, finalizer: FINALIZERS[object.type] ?? '' };
+  const result = await runUnattended(
+    context,
+    shift,
+    { loop: 'cluster-gc', policy: obstaclesOnly(world.cluster) },
+    (run) => converge(world, { ...run, goals: [{ kind: 'swept', subject }] }),
+  );
+  const [last] = observationsOf(result.after);
+  const left = last && last.state !== 'unknown' ? resourcesOf(last) : undefined;
   const removed = doneSteps(result).flatMap(({ action }) =>
     action.do === 'clean' && left && !left.some(({ id }) => id === action.resource.id)
       ? `${action.resource.type} ${action.resource.name}`
@@ -48,7 +57,7 @@ async function collect(context: LoopContext, shift: Shift, object: KubeObject): 
 export function createLoop(context: LoopContext): Loop {
   const backoff = new Backoff(context.options.reconcilePeriod);
   const blocked = new Set<string>();
-  let deleting = new Map<string, KubeObject>();
+  let deleting = new Map<string, WholeObject>();
   new Gauge({
     name: 'closeout_cluster_gc_blocked',
     help: 'Clusters in deletion whose last sweep was refused, or left something that it could not remove.',
@@ -79,7 +88,9 @@ export function createLoop(context: LoopContext): Loop {
         scopesOf(context).map((namespace) => ({ type, namespace })),
       );
       const { items, gaps } = joinListings(await Promise.all(queries.map((query) => cluster.list(query))));
-      const held = items.filter((item) => isDeleting(item) && item.finalizers.includes(FINALIZERS[item.type] ?? ''));
+      const held = items
+        .filter(isWhole)
+        .filter((item) => isDeleting(item) && item.finalizers.includes(FINALIZERS[item.type] ?? ''));
       deleting = new Map(held.map((object) => [object.uid, object]));
       backoff.keepOnly(held);
       for (const uid of blocked) if (!deleting.has(uid)) blocked.delete(uid);

@@ -1,15 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Policy } from '../../../engine/converge.ts';
 import { known } from '../../../model/fact.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { ClusterReader } from '../../../model/source.ts';
 import type { Step } from '../../../model/step.ts';
 import { optOutsIn } from '../pipeline/hands-off.ts';
-
-/** All of an object that the inventory rests on. */
-function termsOf(object: KubeObject | undefined): unknown[] {
-  return [object?.uid, object?.annotations, object?.labels, object?.owners, object?.finalizers, object?.body?.spec];
-}
 
 /** The provider goes on for an object whose Cluster has vanished. Unattended, that is too little to go on. */
 async function hasCluster(cluster: ClusterReader, { owners, namespace }: KubeObject): Promise<boolean> {
@@ -28,12 +22,12 @@ function isObstacle({ action }: Step): boolean {
   return action.do === 'clean' && action.resource.obstacle === true;
 }
 
-/** Clears what blocks Cluster API, for as long as the object stays as it was read. */
-export function obstaclesOnly(cluster: ClusterReader, object: KubeObject): Policy {
+/** Clears what blocks Cluster API, for as long as nobody opts the object out. */
+export function obstaclesOnly(cluster: ClusterReader): Policy {
   return {
     async narrow(diagnosis) {
-      const isSame = isDeepStrictEqual(termsOf(known(await cluster.object(object))), termsOf(object));
-      return isSame && !(await reasonToLeave(cluster, object)) ? diagnosis : { ...diagnosis, sweeps: [] };
+      const object = diagnosis.sweeps[0]?.subject.object;
+      return object && !(await reasonToLeave(cluster, object)) ? diagnosis : { ...diagnosis, sweeps: [] };
     },
     screen: async (plan) => ({ ...plan, steps: plan.steps.filter(isObstacle) }),
   };

@@ -1,6 +1,7 @@
 import { Gauge } from 'prom-client';
 import { openingsIn } from '../../../diagnose/openings.ts';
 import { overdue } from '../../../diagnose/stuck.ts';
+import { finish } from '../../../engine/finish.ts';
 import { interruptible } from '../../../engine/interruptible.ts';
 import { ask, emptySnapshot } from '../../../engine/observe.ts';
 import { chunks, groupBy, unique } from '../../../model/collections.ts';
@@ -95,10 +96,9 @@ class Finisher {
     const world = await newWorld(this.#context, 'consistent');
     const allowance = this.#context.options.dryRun ? undefined : this.#allowance;
     const policy = new FinishPolicy(this.#rules, world.cluster, allowance);
-    const goals = objects.map(
-      ({ type, namespace, name, uid }) => ({ kind: 'gone', target: { type, namespace, name }, uid }) as const,
+    const result = await runUnattended(this.#context, shift, { loop: 'finish', policy }, (run) =>
+      finish(world, { seen: objects }, run),
     );
-    const result = await runUnattended(this.#context, shift, { loop: 'finish', world, goals, policy });
     await this.#account(objects, result, policy.capped);
   }
 

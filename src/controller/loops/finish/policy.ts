@@ -3,7 +3,6 @@ import { type Cause, isControllerCause } from '../../../model/cause.ts';
 import { unique } from '../../../model/collections.ts';
 import { describeAction, sentence } from '../../../model/describe.ts';
 import type { Diagnosis, Finding } from '../../../model/diagnosis.ts';
-import { present } from '../../../model/fact.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { ClusterReader } from '../../../model/source.ts';
 import type { Plan, Refusal, Step } from '../../../model/step.ts';
@@ -36,10 +35,9 @@ export function mayClose({ spent, bypass }: Diagnosis['openings'][number]): bool
 
 /** A person may act on a provider's word that a live controller has given up. Here that would be a take-over. */
 function withoutTakeOver(cause: Cause): Cause {
-  if (!isControllerCause(cause) || cause.debt.kind !== 'external' || cause.debt.inventory?.state !== 'present')
-    return cause;
-  const inventory = present({ ...cause.debt.inventory.value, isControllerDone: false });
-  return { ...cause, debt: { ...cause.debt, inventory } };
+  if (!isControllerCause(cause) || cause.debt.kind !== 'external' || !cause.debt.observation) return cause;
+  const observation = { ...cause.debt.observation, isControllerDone: false };
+  return { ...cause, debt: { ...cause.debt, observation } };
 }
 
 /** A finalizer whose controller deletes something as soon as it is the last one. */
@@ -73,7 +71,8 @@ export class FinishPolicy implements Policy {
       findings.set(uid, { ...finding, causes: causes.map(withoutTakeOver) });
     }
     const roots = diagnosis.roots.flatMap(({ object }) => findings.get(object.uid) ?? []);
-    return { ...diagnosis, findings, roots, openings: diagnosis.openings.filter(mayClose) };
+    // Whoever strips a finalizer in the middle of its cleanup may mean to stop it, and is not there to be asked.
+    return { ...diagnosis, findings, roots, sweeps: [], openings: diagnosis.openings.filter(mayClose) };
   }
 
   async screen(plan: Plan, { findings }: Diagnosis): Promise<Plan> {

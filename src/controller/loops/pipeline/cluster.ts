@@ -4,9 +4,9 @@ import { liveWorld, type World } from '../../../engine/world.ts';
 import { discover } from '../../../kube/discovery.ts';
 import { type LiveOptions, LiveSource } from '../../../kube/live-source.ts';
 import type { Goal } from '../../../model/diagnosis.ts';
-import type { ProviderOptions } from '../../../model/external.ts';
 import { Failure } from '../../../model/failure.ts';
 import type { Discovery } from '../../../model/snapshot.ts';
+import type { ProviderOptions } from '../../../providers/index.ts';
 import type { LoopContext } from '../../loop.ts';
 
 export type LiveWorld = World & { cluster: LiveSource };
@@ -34,7 +34,7 @@ export async function newWorld(
   const exclude = options.exclude?.flatMap((list) => list.split(',')).flatMap((type) => resolved(discovery, type));
   const cluster = new LiveSource(transport, { freshness, exclude }, discovery);
   return {
-    ...liveWorld(transport, cluster, { options: providerOptions, env }),
+    ...liveWorld(transport, cluster, { options: { requestTimeout: options.requestTimeout, ...providerOptions }, env }),
     cluster,
     catalog: await catalogOf(options, env),
   };

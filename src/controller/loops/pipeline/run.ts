@@ -1,14 +1,10 @@
 import type { Logger } from 'pino';
 import { Counter, type Registry } from 'prom-client';
-import { converge, type Policy } from '../../../engine/converge.ts';
+import type { Policy, Run } from '../../../engine/converge.ts';
 import { Journal, newRunId } from '../../../engine/journal.ts';
-import { observe } from '../../../engine/observe.ts';
-import type { World } from '../../../engine/world.ts';
 import { describeAction, sentence } from '../../../model/describe.ts';
-import type { Goal } from '../../../model/diagnosis.ts';
 import type { Result } from '../../../model/result.ts';
 import type { Consent, Step } from '../../../model/step.ts';
-import { plan } from '../../../plan/plan.ts';
 import type { Term } from '../../lease.ts';
 import type { LoopContext } from '../../loop.ts';
 
@@ -17,13 +13,6 @@ const NO_CONSENT: Consent = { abandon: [], takeOver: [] };
 /** What takes longer goes on in the next pass, so that it holds up nothing else. */
 const LONGEST_RUN = 2 * 60_000;
 const STEPS = 'closeout_steps_total';
-
-export interface UnattendedRun {
-  loop: string;
-  world: World;
-  goals: Goal[];
-  policy: Policy;
-}
 
 /** Writes to the log, and lets a step begin only while this replica leads. */
 class LeadersJournal extends Journal {
@@ -55,30 +44,27 @@ function stepCounter(registry: Registry): Counter {
   });
 }
 
-/** A server-side dry run takes the right to write, so a rehearsal makes none. */
-async function rehearse({ log }: LoopContext, term: Term, { world, goals, policy }: UnattendedRun): Promise<Result> {
-  const { diagnosis } = await observe(world, goals, { dryRuns: false, providers: true }, term.signal);
-  const allowed = await policy.narrow(diagnosis);
-  const planned = await policy.screen(plan(allowed, NO_CONSENT), allowed);
-  for (const { action } of planned.steps) log.info(`would ${sentence(describeAction(action))}`);
-  const looks = { before: diagnosis, after: diagnosis };
-  return { ending: 'not-approved', isComplete: false, run: undefined, ...looks, plan: planned, outcomes: [] };
-}
-
-/** The command line's pipeline, with a policy in place of a person. */
-export async function runUnattended(context: LoopContext, term: Term, run: UnattendedRun): Promise<Result> {
-  if (context.options.dryRun) return rehearse(context, term, run);
-  const { loop, world, goals, policy } = run;
-  const steps = stepCounter(context.metrics);
-  const result = await converge(world, {
-    goals,
+/** The command line's pipeline, with a policy in place of a person. `work` is `finish` or `converge`. */
+export async function runUnattended(
+  { options, log, metrics }: LoopContext,
+  term: Term,
+  { loop, policy }: { loop: string; policy: Policy },
+  work: (run: Omit<Run, 'goals'>) => Promise<Result>,
+): Promise<Result> {
+  const steps = stepCounter(metrics);
+  const result = await work({
     policy,
     consent: NO_CONSENT,
+    skipsDryRuns: options.dryRun,
     timeout: LONGEST_RUN,
     patience: 0,
-    journal: new LeadersJournal(loop, context.log, term),
+    journal: new LeadersJournal(loop, log, term),
     operator: {
-      approve: async () => true,
+      isAutomatic: true,
+      async approve(plan) {
+        if (options.dryRun) for (const { action } of plan.steps) log.info(`would ${sentence(describeAction(action))}`);
+        return !options.dryRun;
+      },
       onOutcome: ({ action }, { status }) =>
         steps.inc({ loop, action: action.do === 'change' ? action.change.op : action.do, outcome: status }),
     },

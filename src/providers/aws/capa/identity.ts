@@ -2,10 +2,11 @@ import { AssumeRoleCommand } from '@aws-sdk/client-sts';
 import { describeGap } from '../../../model/fact.ts';
 import { at, isObject, objects, text, textMap, texts } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
-import type { ProviderCluster } from '../../../model/provider.ts';
 import { selects } from '../../../model/selector.ts';
+import type { ProviderCluster } from '../../contract.ts';
+import { Unverified } from '../../unknown.ts';
 import { type Credentials, createClients } from '../clients.ts';
-import { Doubt, readObject } from '../look.ts';
+import { readObject } from '../look.ts';
 
 const CONTROLLER_NAMESPACE = 'capa-system';
 const LONGEST_CHAIN = 5;
@@ -41,10 +42,10 @@ async function fromSecret({ cluster }: Asker, identity: KubeObject): Promise<Cre
   const name = text(identity.body, 'spec.secretRef') ?? '';
   const secret = await cluster.secretData(CONTROLLER_NAMESPACE, name);
   if (secret.state === 'unknown')
-    throw new Doubt(`its credentials are in ${describeGap(secret.gap)}, which could not be read`);
+    throw new Unverified(`its credentials are in ${describeGap(secret.gap)}, which could not be read`);
   const { AccessKeyID, SecretAccessKey, SessionToken } = secret.state === 'present' ? secret.value : {};
   if (!AccessKeyID || !SecretAccessKey)
-    throw new Doubt('its identity has no credentials', { missing: [`Secret ${CONTROLLER_NAMESPACE}/${name}`] });
+    throw new Unverified('its identity has no credentials', { missing: [`Secret ${CONTROLLER_NAMESPACE}/${name}`] });
   return { accessKeyId: AccessKeyID, secretAccessKey: SecretAccessKey, sessionToken: SessionToken || undefined };
 }
 
@@ -78,14 +79,14 @@ function fromRole({ region }: Asker, { body }: KubeObject, source: Credentials):
 export async function credentialsFor(asker: Asker, reference: unknown, depth = 0): Promise<Credentials> {
   const [kind, name] = [text(reference, 'kind') ?? CONTROLLER_IDENTITY, text(reference, 'name') ?? 'default'];
   const type = TYPES.get(kind);
-  if (!type) throw new Doubt(`closeout does not know identities of kind ${kind}`);
-  if (depth > LONGEST_CHAIN) throw new Doubt(`the sources of ${kind} ${name} do not end`);
+  if (!type) throw new Unverified(`closeout does not know identities of kind ${kind}`);
+  if (depth > LONGEST_CHAIN) throw new Unverified(`the sources of ${kind} ${name} do not end`);
   const identity = await readObject(asker.cluster, { type, name });
   // The controller makes its own identity when it is missing.
   if (!identity && kind === CONTROLLER_IDENTITY) return undefined;
-  if (!identity) throw new Doubt('its identity is gone', { missing: [`${kind} ${name}`] });
+  if (!identity) throw new Unverified('its identity is gone', { missing: [`${kind} ${name}`] });
   if (!(await isAllowed(asker, identity)))
-    throw new Doubt(`${kind} ${name} does not allow namespace ${asker.namespace}`);
+    throw new Unverified(`${kind} ${name} does not allow namespace ${asker.namespace}`);
   if (kind === CONTROLLER_IDENTITY) return undefined;
   if (kind === 'AWSClusterStaticIdentity') return fromSecret(asker, identity);
   const source = at(identity.body, 'spec.sourceIdentityRef');

@@ -3,7 +3,8 @@ import { at, text } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { placedLabel } from '../../../model/ref.ts';
 import type { ClusterReader } from '../../../model/source.ts';
-import { Doubt, readObject } from '../look.ts';
+import { Unverified } from '../../unknown.ts';
+import { readObject } from '../look.ts';
 import type { ClusterName } from '../sweep/ownership.ts';
 
 export const CAPA = {
@@ -44,17 +45,17 @@ export function vpcOf({ body }: KubeObject): string | undefined {
 function requireHandsOn(object: KubeObject): void {
   const reason = Object.entries(HANDS_OFF).find(([key]) => key in object.annotations)?.[1];
   if (reason || at(object.body, 'spec.paused') === true)
-    throw new Doubt(`${placedLabel(object)} ${reason ?? 'is paused'}`);
+    throw new Unverified(`${placedLabel(object)} ${reason ?? 'is paused'}`);
 }
 
 async function infrastructureOf(cluster: ClusterReader, machine: KubeObject, parentName: string): Promise<KubeObject> {
   for (const type of [CAPA.clusters, CAPA.controlPlanes]) {
     const { items, gaps } = await cluster.list({ type, namespace: machine.namespace });
-    if (gaps[0]) throw new Doubt(`${describeGap(gaps[0])} could not be listed`);
+    if (gaps[0]) throw new Unverified(`${describeGap(gaps[0])} could not be listed`);
     const found = items.find((candidate) => parentNameOf(candidate) === parentName);
     if (found) return found;
   }
-  throw new Doubt('nothing gives its region and identity', {
+  throw new Unverified('nothing gives its region and identity', {
     missing: [`the AWSCluster of Cluster ${machine.namespace}/${parentName}`],
   });
 }
@@ -63,7 +64,7 @@ async function infrastructureOf(cluster: ClusterReader, machine: KubeObject, par
 export async function readWorkloadCluster(cluster: ClusterReader, object: KubeObject): Promise<WorkloadCluster> {
   requireHandsOn(object);
   const parentName = parentNameOf(object);
-  if (!parentName) throw new Doubt('nothing shows which Cluster it belongs to');
+  if (!parentName) throw new Unverified('nothing shows which Cluster it belongs to');
   const parent = await readObject(cluster, {
     type: 'clusters.cluster.x-k8s.io',
     namespace: object.namespace,
@@ -72,6 +73,6 @@ export async function readWorkloadCluster(cluster: ClusterReader, object: KubeOb
   if (parent) requireHandsOn(parent);
   const infrastructure = object.type === CAPA.machines ? await infrastructureOf(cluster, object, parentName) : object;
   const name = cloudNameOf(infrastructure);
-  if (!name) throw new Doubt(`${placedLabel(infrastructure)} names no EKS cluster`);
+  if (!name) throw new Unverified(`${placedLabel(infrastructure)} names no EKS cluster`);
   return { name, inClusterApi: name === parentName ? undefined : parentName, infrastructure, parent };
 }

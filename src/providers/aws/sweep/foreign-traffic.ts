@@ -1,8 +1,8 @@
 import { some } from '../../../model/words.ts';
+import { addressSet } from '../balancing/traffic.ts';
 import type { Look } from '../look.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
-import { addressSet } from '../twins.ts';
 
 /** Tells why a load balancer or target group may be a twin's: it serves machines that are not the cluster's. */
 export function foreignTraffic(

@@ -1,6 +1,6 @@
 import { paginateGetResources } from '@aws-sdk/client-resource-groups-tagging-api';
+import type { Spared } from '../../../model/cleanup.ts';
 import { unique } from '../../../model/collections.ts';
-import type { Spared } from '../../../model/external.ts';
 import type { Clients } from '../clients.ts';
 import { allPages, tagMap } from '../resource.ts';
 import { isOwnedBy, ownerTags } from '../tags.ts';

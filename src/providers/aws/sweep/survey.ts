@@ -1,6 +1,7 @@
 import { some } from '../../../model/words.ts';
+import { Unverified } from '../../unknown.ts';
 import { describeError } from '../errors.ts';
-import { Doubt, type Look } from '../look.ts';
+import type { Look } from '../look.ts';
 import type { AwsResource } from '../resource.ts';
 import { vpcsOf } from '../resource.ts';
 import { SWEPT_TYPES } from '../resources/index.ts';
@@ -23,11 +24,11 @@ export interface Survey {
   eksFailure: string | undefined;
 }
 
-export async function survey({ account, place, memory }: Look, cluster: ClusterName): Promise<Survey> {
+export async function survey({ account, scope, memory }: Look, cluster: ClusterName): Promise<Survey> {
   // The whole region, since a namesake in another VPC bears on what lies in none.
   const listed = await account.wholeRegion().list(...SWEPT_TYPES);
   let eksFailure: string | undefined;
-  const eks = await findEksCluster(account.clients, cluster.name, place.vpc).catch((error) => {
+  const eks = await findEksCluster(account.clients, cluster.name, scope.vpc).catch((error) => {
     if (ownedBy(cluster, listed, memory.found).some(isMadeByEks)) throw error;
     eksFailure = describeError(error);
     return undefined;
@@ -35,9 +36,9 @@ export async function survey({ account, place, memory }: Look, cluster: ClusterN
   const everything = withAllNeeds(eks ? [...listed, eks] : listed);
   const named = ownedBy(cluster, everything, memory.found);
   const vpcs = vpcsOf(named);
-  if (!place.vpc && vpcs.length > 1)
-    throw new Doubt(`resources of cluster ${cluster.name} lie in ${some(vpcs, 5)}; say which is meant with --vpc`);
-  const vpc = place.vpc ?? vpcs[0];
+  if (!scope.vpc && vpcs.length > 1)
+    throw new Unverified(`resources of cluster ${cluster.name} lie in ${some(vpcs, 5)}; say which is meant with --vpc`);
+  const vpc = scope.vpc ?? vpcs[0];
   const otherVpcs = vpcs.filter((id) => id !== vpc);
 
   const inside = named.filter((resource) => resource.vpc !== undefined && resource.vpc === vpc);

@@ -1,8 +1,9 @@
 import pLimit from 'p-limit';
-import type { Inventory } from '../../../model/external.ts';
+import type { ExternalResource, Spared } from '../../../model/cleanup.ts';
 import { some } from '../../../model/words.ts';
+import { Unverified } from '../../unknown.ts';
 import { arrange, isRule, type Owned } from '../arrange.ts';
-import { Doubt, type Look, protectionOf } from '../look.ts';
+import { type Look, protectionOf } from '../look.ts';
 import { type AwsResource, sparing, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
@@ -13,26 +14,28 @@ import { foreignTraffic } from './foreign-traffic.ts';
 import { otherClusters } from './ownership.ts';
 import type { Survey } from './survey.ts';
 
-export interface Scope {
+export interface Limits {
   /** Why one of the cluster's resources is not meant. */
   reasonToSpare(resource: AwsResource): string | undefined;
   /** The ids or names of blockers that the user wants deleted too. */
   also: readonly string[];
 }
 
-export interface Teardown extends Required<Pick<Inventory, 'resources' | 'spared'>> {
+export interface Teardown {
+  resources: ExternalResource[];
+  spared: Spared[];
   /** The blockers that `--also` would take. */
   nameable: string[];
 }
 
 type Doomed = Map<string, AwsResource>;
 
-function sparedBy({ owned, ambiguous, otherVpcs, eks }: Survey, scope: Scope): Map<AwsResource, string> {
+function sparedBy({ owned, ambiguous, otherVpcs, eks }: Survey, limits: Limits): Map<AwsResource, string> {
   const spared = new Map(
     ambiguous.map((resource) => [resource, `it may belong to the namesake in ${some(otherVpcs)}`]),
   );
   for (const resource of owned) {
-    const reason = eks && isMadeByEks(resource) ? 'it goes with the EKS cluster' : scope.reasonToSpare(resource);
+    const reason = eks && isMadeByEks(resource) ? 'it goes with the EKS cluster' : limits.reasonToSpare(resource);
     if (reason) spared.set(resource, reason);
   }
   return spared;
@@ -51,7 +54,7 @@ function admit(look: Look, found: Survey, holds: Holds, doomed: Doomed, also: re
     const blocking = new Set(holds.blockersOf(doomed).map(({ id }) => id));
     const next = left.filter(({ id }) => blocking.has(id) || look.memory.found.has(id));
     if (next.length === 0)
-      throw new Doubt(`--also names ${some(left.map(title))}, which is not in the way of this sweep`);
+      throw new Unverified(`--also names ${some(left.map(title))}, which is not in the way of this sweep`);
     for (const blocker of next) if (isNameable(found, blocker)) doomed.set(blocker.id, blocker);
     left = left.filter((resource) => !next.includes(resource));
   }
@@ -92,8 +95,8 @@ async function reasonsToKeep(look: Look, found: Survey, doomed: Doomed): Promise
 }
 
 /** What of a cluster goes, in which order, and what stands in the way. */
-export async function teardown(look: Look, found: Survey, scope: Scope): Promise<Teardown> {
-  const spared = sparedBy(found, scope);
+export async function teardown(look: Look, found: Survey, limits: Limits): Promise<Teardown> {
+  const spared = sparedBy(found, limits);
   const doomed: Doomed = new Map(
     found.owned.flatMap((resource) => (spared.has(resource) ? [] : [[resource.id, resource]])),
   );
@@ -102,11 +105,11 @@ export async function teardown(look: Look, found: Survey, scope: Scope): Promise
   const everything = found.everything.map((resource): AwsResource => {
     if (doomed.has(resource.id)) return resource;
     if (resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
-    const isForeignTable = resource.routing && !ownIds.has(resource.id) && !scope.also.includes(resource.id);
+    const isForeignTable = resource.routing && !ownIds.has(resource.id) && !limits.also.includes(resource.id);
     return isForeignTable ? { ...resource, uses: [...resource.uses, ...(resource.routing?.gateways ?? [])] } : resource;
   });
   const holds = new Holds(found.cluster, everything);
-  admit(look, found, holds, doomed, scope.also);
+  admit(look, found, holds, doomed, limits.also);
 
   const reasons = await reasonsToKeep(look, found, doomed);
   const blockers = holds.blockersOf(doomed);

@@ -1,0 +1,52 @@
+import { uniqueBy } from '../model/collections.ts';
+import type { Diagnosis, Goal } from '../model/diagnosis.ts';
+import type { RunRecord } from '../model/journal-record.ts';
+import type { Target } from '../model/ref.ts';
+import type { Result } from '../model/result.ts';
+import { converge, type Run } from './converge.ts';
+import { type JournalConsent, requireConfirmed } from './gate/journal.ts';
+import { resumable } from './resume.ts';
+import { namespaceCheck, requireDeleting } from './targets.ts';
+import type { World } from './world.ts';
+
+/** Either these objects, or all that is stuck in a scope. */
+export type FinishRequest =
+  | { all: Extract<Goal, { kind: 'unstuck' }> }
+  /** As the user names them. For one that has vanished, the cleanup that an earlier run left half done. */
+  | ({ named: readonly Target[]; earlierRuns(): RunRecord[] } & JournalConsent)
+  /** As a loop has seen them. One that has gone or come back since is no error. */
+  | { seen: readonly (Target & { uid: string })[] };
+
+type Preparation = { goals: Goal[]; check?(first: Diagnosis): void };
+
+async function prepare(world: World, request: FinishRequest): Promise<Preparation> {
+  if ('all' in request) return { goals: [request.all], check: await namespaceCheck(request.all.namespace, world) };
+  if ('seen' in request)
+    return {
+      goals: request.seen.map(({ type, namespace, name, uid }) => ({
+        kind: 'gone',
+        target: { type, namespace, name },
+        uid,
+      })),
+    };
+  const earlier = await resumable(world, request.named, request.earlierRuns);
+  for (const { run } of uniqueBy(
+    earlier.filter(({ isCertain }) => !isCertain),
+    ({ run }) => run.run,
+  ))
+    await requireConfirmed(run, request);
+  return {
+    goals: [
+      ...request.named.map((target): Goal => ({ kind: 'gone', target })),
+      ...earlier.map(({ subject }): Goal => ({ kind: 'seen-through', subject })),
+    ],
+    check: requireDeleting,
+  };
+}
+
+/** `finish`, for the command, the library and the controller alike. */
+export async function finish(world: World, request: FinishRequest, run: Omit<Run, 'goals'>): Promise<Result> {
+  const { goals, check } = await prepare(world, request);
+  const inspect = (diagnosis: Diagnosis, isFirst: boolean): void => (isFirst ? check?.(diagnosis) : undefined);
+  return converge(world, { ...run, goals, inspect });
+}

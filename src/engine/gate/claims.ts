@@ -1,0 +1,32 @@
+import type { ExternalResource, Subject } from '../../model/cleanup.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { describeGap, joinListings, type Listing } from '../../model/fact.ts';
+import type { ListQuery } from '../../model/need.ts';
+import { isDeleting } from '../../model/object.ts';
+import { placedLabel } from '../../model/ref.ts';
+import type { Removal } from '../../providers/contract.ts';
+
+export type List = (query: ListQuery) => Promise<Listing>;
+
+/** The one search for another claimant. Undefined only if complete lists show none for any of these resources. */
+export async function claimOn(
+  resources: readonly ExternalResource[],
+  subject: Subject,
+  { claims }: Pick<Removal, 'claims'>,
+  list: List,
+): Promise<string | undefined> {
+  if (claims === 'no-cluster') return undefined;
+  const queries = uniqueBy(
+    resources.flatMap((resource) => claims.lists(resource, subject)),
+    (query) => JSON.stringify(query),
+  );
+  const { items, gaps } = joinListings(await Promise.all(queries.map(list)));
+  for (const other of items) {
+    if (other.uid === subject.object?.uid || (isDeleting(other) && !claims.evenDeleting)) continue;
+    const claimed = resources.find((resource) => claims.isClaimant(other, resource, subject));
+    if (claimed)
+      return `${claimed.type} ${claimed.name} is also claimed by ${isDeleting(other) ? '' : 'the live '}${placedLabel(other)}`;
+  }
+  const [gap] = gaps;
+  return gap && `another object may claim the same resources, as ${describeGap(gap)} could not be listed`;
+}

@@ -1,0 +1,150 @@
+import { statusOf } from '../../diagnose/controllers/controller-status.ts';
+import { holdersOf } from '../../diagnose/holders.ts';
+import type { View } from '../../diagnose/view.ts';
+import { perform } from '../../kube/write.ts';
+import type { Change } from '../../model/change.ts';
+import type { ExternalResource, Subject } from '../../model/cleanup.ts';
+import { describeGap, type Fact, known } from '../../model/fact.ts';
+import type { Controller } from '../../model/finalizer.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { placedLabel } from '../../model/ref.ts';
+import { type Discovery, Snapshot } from '../../model/snapshot.ts';
+import type { Grounds, Outcome, Step } from '../../model/step.ts';
+import { outcomeOf } from '../../model/step.ts';
+import type { Removal } from '../../providers/contract.ts';
+import { ask, rowFor } from '../observe.ts';
+import { clusterOf, transportOf, type World } from '../world.ts';
+import { claimOn } from './claims.ts';
+import { objectionToDataLoss } from './data.ts';
+import { isUnchanged } from './subject.ts';
+
+/** Calls that start within this time of a read share it. */
+const READ_LIFETIME = 1000;
+
+type Removing = Extract<Step['action'], { do: 'clean' }>;
+
+/**
+ * The one check before every destructive call. It trusts nothing that the plan saw, but reads again.
+ * One instance serves the calls of one round, and none outlasts a question to the user.
+ */
+export class Gate {
+  readonly #world: World;
+  readonly #discovery: Discovery;
+  readonly #reads = new Map<string, { validUntil: number; answer: Promise<unknown> }>();
+
+  constructor(world: World, discovery: Discovery) {
+    this.#world = world;
+    this.#discovery = discovery;
+  }
+
+  /** Throws if another cluster now answers. It is all that a temporary change needs. */
+  requireSameCluster(): Promise<void> {
+    return this.#shared('cluster', async () => this.#world.sameCluster?.require());
+  }
+
+  /**
+   * Changes one object. The write is conditional on the version that was read, which checks the
+   * object at the very instant, and costs no read unless it has changed.
+   */
+  async change(change: Change, { insteadOf, grounds }: Step, isAbandoned: boolean): Promise<Outcome> {
+    const { object } = change;
+    const objection = await this.#firstOf([
+      insteadOf && this.#controllerBack(insteadOf),
+      grounds && this.#groundsLost(grounds),
+      change.op === 'release' && !isAbandoned ? this.#holder({ object, finalizer: change.finalizer }) : undefined,
+    ]);
+    if (objection) return { status: 'retry', reason: objection };
+    // Abandoning rests on nothing that the object says.
+    const stillHolds = isAbandoned ? undefined : (now: KubeObject): boolean => isUnchanged(object, now);
+    return outcomeOf(await perform(transportOf(this.#world), change, { dryRun: false, stillHolds }));
+  }
+
+  /** Removes one resource outside the cluster. Its scope was proved when it was observed, as no other can be planned. */
+  async remove(action: Removing, { insteadOf }: Step): Promise<Outcome> {
+    const { subject, resource, group } = action;
+    const { removal } = await this.#world.cleanup(subject);
+    if (!removal) return { status: 'refused', reason: 'closeout can only check whether it is gone' };
+    const objection =
+      objectionToDataLoss(resource, subject, removal) ??
+      (await this.#firstOf([
+        insteadOf && this.#controllerBack(insteadOf),
+        subject.object && this.#groundsLost(subject),
+        subject.object && this.#holder(subject),
+        this.#claim(group, subject, removal),
+      ]));
+    if (objection) return { status: 'retry', reason: objection };
+    return outcomeOfMarks(resource, await removal.marks(resource, subject)) ?? removal.remove(resource, subject);
+  }
+
+  async #firstOf(checks: (Promise<string | undefined> | undefined)[]): Promise<string | undefined> {
+    const [, ...objections] = await Promise.all([this.requireSameCluster(), ...checks]);
+    return objections.find((objection) => objection !== undefined);
+  }
+
+  async #groundsLost({ object, finalizer, isReleased }: Grounds): Promise<string | undefined> {
+    const { type, namespace, name, apiVersion } = object;
+    const fact = await this.#shared(`object ${object.uid}`, () =>
+      clusterOf(this.#world).object({ type, namespace, name, apiVersion }),
+    );
+    if (fact.state === 'unknown') return `${placedLabel(object)} could not be read again: ${describeGap(fact.gap)}`;
+    const now = known(fact);
+    // A successor of the same name is for the search for claimants to find.
+    if (isReleased && now?.uid !== object.uid) return undefined;
+    const stillCallsForIt =
+      now && isDeleting(now) && (isReleased || now.finalizers.includes(finalizer)) && isUnchanged(object, now);
+    return stillCallsForIt ? undefined : `${placedLabel(object)} has changed since it was read`;
+  }
+
+  #controllerBack(controller: Controller): Promise<string | undefined> {
+    return this.#shared(`controller ${JSON.stringify(controller)}`, async () => {
+      const { state } = await ask(this.#world, this.#snapshot(), (view) => statusOf(view, controller));
+      return state === 'gone' ? undefined : `${controller.name} can no longer be proved gone`;
+    });
+  }
+
+  /** What a finalizer waits for may have appeared since. The rules for one finalizer share their lists. */
+  async #holder({ object, finalizer }: Grounds): Promise<string | undefined> {
+    const entry = rowFor(this.#world, object, finalizer);
+    if (!entry?.heldBy) return undefined;
+    const rule = (view: View): ReturnType<typeof holdersOf> => holdersOf(view, object, entry);
+    const snapshot = await this.#shared(`holders ${finalizer} ${object.type} ${object.namespace}`, async () => {
+      const first = this.#snapshot();
+      await ask(this.#world, first, rule);
+      return first;
+    });
+    const { items, gaps } = await ask(this.#world, snapshot, rule);
+    const [[holder], [gap]] = [items, gaps];
+    if (holder) return `${placedLabel(object)} is in use by ${placedLabel(holder)}`;
+    return gap && `what uses ${placedLabel(object)} could not be listed again: ${describeGap(gap)}`;
+  }
+
+  #claim(group: ExternalResource[], subject: Subject, removal: Removal): Promise<string | undefined> {
+    return claimOn(group, subject, removal, (query) =>
+      this.#shared(`list ${JSON.stringify(query)}`, () => clusterOf(this.#world).list(query)),
+    );
+  }
+
+  #snapshot(): Snapshot {
+    return new Snapshot(this.#discovery, this.#world.cluster?.now() ?? Date.now(), 'consistent');
+  }
+
+  #shared<T>(key: string, read: () => Promise<T>): Promise<T> {
+    const earlier = this.#reads.get(key);
+    if (earlier && Date.now() < earlier.validUntil) return earlier.answer as Promise<T>;
+    const answer = read().finally(() => {
+      entry.validUntil = Date.now() + READ_LIFETIME;
+    });
+    const entry = { validUntil: Infinity, answer };
+    this.#reads.set(key, entry);
+    return answer;
+  }
+}
+
+/** Undefined if the marks are still those that made it the subject's. */
+function outcomeOfMarks({ marks }: ExternalResource, now: Fact<string>): Outcome | undefined {
+  if (now.state === 'absent') return { status: 'done', note: 'already gone' };
+  if (now.state === 'present')
+    return now.value === marks ? undefined : { status: 'retry', reason: 'its marks have changed since it was listed' };
+  const reason = `its marks could not be read again: ${now.gap.detail ?? now.gap.reason}`;
+  return { status: now.gap.reason === 'forbidden' ? 'refused' : 'retry', reason };
+}

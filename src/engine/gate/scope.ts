@@ -1,0 +1,99 @@
+import type { Advice } from '../../model/advice.ts';
+import { type Observation, type Subject, subjectKey } from '../../model/cleanup.ts';
+import { groupBy, unique } from '../../model/collections.ts';
+import type { RunRecord } from '../../model/journal-record.ts';
+import type { Evidence, Scope, ScopePart } from '../../model/scope.ts';
+import { some } from '../../model/words.ts';
+import type { Answer } from '../../providers/contract.ts';
+
+/** A source may name several values, as Nodes in two VPCs do. It disagrees only if none is the one in use. */
+function conflictIn({ parts, evidence }: Scope): string | undefined {
+  for (const { what, value, source } of parts) {
+    const bySource = groupBy(
+      evidence.filter((entry) => entry.what === what),
+      (entry) => entry.source,
+    );
+    for (const [other, entries] of bySource) {
+      const values = unique(entries.map((entry) => entry.value));
+      if (!values.includes(value))
+        return `the ${what} is ${value} (from ${source}), but by ${other} it is ${some(values)}`;
+    }
+  }
+  return undefined;
+}
+
+function proofOf({ what, value }: ScopePart, { evidence }: Scope): Evidence | undefined {
+  return evidence.find((entry) => entry.what === what && entry.value === value && entry.from !== 'tenant');
+}
+
+/** Why a scope cannot be trusted as it stands. Undefined if every part is proved, and nothing disagrees. */
+export function objectionToScope(scope: Scope): string | undefined {
+  const unproved = scope.parts.filter((part) => !proofOf(part, scope));
+  const names = unproved.map(({ what, value }) => `${what} ${value}`);
+  const doubt = `nothing shows that ${names.join(' and ')} ${names.length > 1 ? 'are' : 'is'} right`;
+  return conflictIn(scope) ?? (names.length > 0 ? doubt : undefined);
+}
+
+function vouching({ name, flags = [] }: Scope): Advice[] {
+  return flags.length > 0 ? [{ purpose: `If you are sure that ${name} is the right place`, flags }] : [];
+}
+
+/** For each subject and scope, the run that found resources there. */
+function scopesIn(runs: readonly RunRecord[]): Map<string, string> {
+  return new Map(
+    runs.flatMap(({ run, steps }) =>
+      steps.flatMap(({ subject, scope }) => (scope ? [[`${subject}|${scope}`, `run ${run}`] as const] : [])),
+    ),
+  );
+}
+
+/** The one judge of where a cleanup looked. */
+export class Scopes {
+  /** A proof can go with the resource that gave it, and still holds. */
+  readonly #proved = new Set<string>();
+  readonly #earlierRuns: () => Promise<readonly RunRecord[]>;
+  #journaled: Promise<Map<string, string>> | undefined;
+
+  constructor(earlierRuns: () => Promise<readonly RunRecord[]>) {
+    this.#earlierRuns = earlierRuns;
+  }
+
+  /** An answer from a scope that is disputed or unproved becomes `unknown`. */
+  async judge(subject: Subject, answer: Answer): Promise<Observation> {
+    if (answer.state === 'retained') return answer;
+    const conflict = answer.scope && conflictIn(answer.scope);
+    if (conflict)
+      return { state: 'unknown', reason: conflict, advice: [{ purpose: 'Check the credentials and the flags' }] };
+    if (answer.state === 'unknown') return { ...answer, scope: undefined };
+
+    const { scope } = answer;
+    const key = `${subjectKey(subject)}|${scope.name}`;
+    const objection = objectionToScope(scope);
+    const earlier = objection && (await this.#earlierProof(key, answer));
+    if (objection && !earlier) {
+      const reason =
+        answer.state === 'found'
+          ? `${objection}, so nothing is removed there`
+          : `nothing was found in ${scope.name}, but ${objection}`;
+      return {
+        state: 'unknown',
+        reason: scope.caveat ? `${reason}: ${scope.caveat}` : reason,
+        warnings: answer.warnings,
+        advice: [...(answer.state === 'gone' ? (answer.advice ?? []) : []), ...vouching(scope)],
+      };
+    }
+    if (!objection) this.#proved.add(key);
+    const proofs = scope.parts.map(
+      (part) => `${part.what} ${part.value} (from ${proofOf(part, scope)?.source ?? earlier})`,
+    );
+    return { ...answer, scope: { name: scope.name, proofs } };
+  }
+
+  async #earlierProof(key: string, { state }: Answer): Promise<string | undefined> {
+    if (this.#proved.has(key)) return 'what this run has found there';
+    // A journal can say where an empty answer counts. It never lets anything be removed.
+    if (state !== 'gone') return undefined;
+    this.#journaled ??= this.#earlierRuns().then(scopesIn);
+    return (await this.#journaled).get(key);
+  }
+}

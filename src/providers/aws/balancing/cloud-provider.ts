@@ -1,0 +1,59 @@
+import { usersIn } from '../arrange.ts';
+import { type Findings, type ObjectLook, requireClusterName } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { sparing } from '../resource.ts';
+import { addressRule } from '../resources/address-rule.ts';
+import { securityGroup } from '../resources/security-group.ts';
+import { seenHere } from '../scope.ts';
+import { isOwnedBy } from '../tags.ts';
+import { isBalancer } from './parts.ts';
+import { stackOf } from './stack-marks.ts';
+
+const MANAGED_GROUP = '[k8s] Managed SecurityGroup for LoadBalancer';
+
+/**
+ * Of what is tagged for a Service's name, what the cloud provider made for this very Service, with
+ * the parts that it does not tag. It names a load balancer for the UID, which no twin shares.
+ */
+export async function partsOfService(
+  look: ObjectLook,
+  all: AwsResource[],
+  tagged: AwsResource[],
+): Promise<{ parts: AwsResource[] } & Pick<Findings, 'spared' | 'evidence'>> {
+  const { object, memory, account } = look;
+  const balancerName = `a${object.uid.replaceAll('-', '')}`.slice(0, 32);
+  const namesakes = tagged.filter((resource) => isBalancer(resource) && resource.name !== balancerName);
+  const isOwn = (resource: AwsResource): boolean => {
+    const isNamesakes =
+      resource.details?.name?.startsWith('k8s-elb-') ||
+      namesakes.some(({ id, uses }) => id === resource.id || uses.includes(resource.id));
+    return !isNamesakes;
+  };
+  const groups = all.filter(({ type, tags }) => type === securityGroup && isOwnedBy(tags, requireClusterName(look)));
+  const own = [...tagged.filter(isOwn), ...groups.filter(({ details }) => details?.name === `k8s-elb-${balancerName}`)];
+
+  const short = (word = ''): string => word.replace(/[^a-zA-Z0-9]/g, '').slice(0, 8);
+  const prefix = `k8s-${short(object.namespace)}-${short(object.name)}-`;
+  const managed = groups.filter(
+    (group) =>
+      group.details?.description === MANAGED_GROUP && group.details.name?.startsWith(prefix) && !stackOf(group),
+  );
+  // A shortened name proves nothing. Having served its load balancer does.
+  const proven = managed.filter(({ id }) => memory.found.has(id) || own.some(({ uses }) => uses.includes(id)));
+  const usersOf = usersIn(all);
+  const unproven = managed.filter((group) => !proven.includes(group) && usersOf(group.id).length === 0);
+  const rules = (await account.list(addressRule)).filter(({ details }) => details?.balancer === balancerName);
+  const balancers = own.filter(isBalancer);
+  // The rules carry its traffic, so they go after it.
+  for (const balancer of balancers) balancer.uses.push(...rules.map(({ id }) => id));
+  return {
+    parts: [...own, ...proven, ...rules],
+    evidence: own.some(({ name }) => name.includes(balancerName))
+      ? seenHere(look.scope, 'what is named for its UID')
+      : [],
+    spared: [
+      ...namesakes.map((resource) => sparing(resource, 'it was made for another Service of this name')),
+      ...unproven.map((resource) => sparing(resource, 'only its name suggests that it was made for this Service')),
+    ],
+  };
+}

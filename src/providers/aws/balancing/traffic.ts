@@ -1,0 +1,66 @@
+import { BlockList, isIP, isIPv6 } from 'node:net';
+import { texts } from '../../../model/json.ts';
+import { some } from '../../../model/words.ts';
+import type { ClusterLook } from '../look.ts';
+import { type AwsResource, defined, title } from '../resource.ts';
+import type { AwsScope } from '../scope.ts';
+
+/** Tests against addresses and CIDR ranges. */
+export function addressSet(entries: readonly string[]): (address: string) => boolean {
+  const family = (address: string): 'ipv4' | 'ipv6' => (isIPv6(address) ? 'ipv6' : 'ipv4');
+  const [single, ranges] = [new Set(entries), new BlockList()];
+  for (const [network = '', length] of entries.map((entry) => entry.split('/')))
+    if (length && isIP(network)) ranges.addSubnet(network, Number(length), family(network));
+  return (address) => single.has(address) || (isIP(address) > 0 && ranges.check(address, family(address)));
+}
+
+function onOwnMachines({ machines, nodeAddresses }: AwsScope): (target: string) => boolean {
+  const addresses = machines
+    .flatMap(({ NetworkInterfaces }) => NetworkInterfaces ?? [])
+    .flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [], Ipv4Prefixes = [], Ipv6Prefixes = [] }) => [
+      ...PrivateIpAddresses.map(({ PrivateIpAddress }) => PrivateIpAddress),
+      ...Ipv6Addresses.map(({ Ipv6Address }) => Ipv6Address),
+      ...Ipv4Prefixes.map(({ Ipv4Prefix }) => Ipv4Prefix),
+      ...Ipv6Prefixes.map(({ Ipv6Prefix }) => Ipv6Prefix),
+    ]);
+  return addressSet(
+    [...nodeAddresses, ...machines.map(({ InstanceId }) => InstanceId), ...addresses].flatMap((entry) =>
+      defined(entry),
+    ),
+  );
+}
+
+/** The instance ids and addresses that are neither this cluster's machines nor its pods. */
+export async function foreignAmong(
+  { account, scope, cluster }: ClusterLook,
+  targets: string[],
+  namespace: string | undefined,
+): Promise<string[]> {
+  if (targets.length === 0) return [];
+  const isOwn = await account.once('own machines', async () => onOwnMachines(scope));
+  const unknown = targets.filter((target) => !isOwn(target));
+  if (unknown.length === 0) return [];
+  // A pod on Fargate, or with its own security group, has an address that no instance lists.
+  const pods = await account.once(`pods in ${namespace}`, () => cluster.list({ type: 'pods', namespace }));
+  const podAddresses = new Set(pods.items.flatMap(({ body }) => texts(body, 'status.podIPs[].ip')));
+  return unknown.filter((target) => !podAddresses.has(target));
+}
+
+/**
+ * A restored or blue/green cluster's resources carry the same tags, and only their traffic tells them apart.
+ * `namespace` is where the pods that they serve run, or undefined for any.
+ */
+export async function foreignTargets(
+  look: ClusterLook,
+  resources: AwsResource[],
+  namespace: string | undefined,
+): Promise<string | undefined> {
+  for (const resource of resources) {
+    const healthy = (await resource.type.healthyTargets?.(look.account.clients, resource)) ?? [];
+    // An Ingress may put a network load balancer in front of its own.
+    const outside = healthy.filter((target) => !resources.some(({ id }) => id === target));
+    const foreign = await foreignAmong(look, outside, namespace);
+    if (foreign.length > 0) return `${title(resource)} has healthy targets outside this cluster: ${some(foreign)}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,64 @@
+import type { ObjectSubject } from '../../../model/cleanup.ts';
+import { at, text } from '../../../model/json.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/scope.ts';
+import type { ProviderCluster } from '../../contract.ts';
+import { Unverified } from '../../unknown.ts';
+import { type Aws, clusterIn, lookFor, type ObjectLook } from '../look.ts';
+import { AWS_REGION, type AwsOptions, VPC_ID } from '../options.ts';
+import { type AwsScope, evidenceOfFlags, signIn, statedScope, vpcExists } from '../scope.ts';
+import { credentialsFor } from './identity.ts';
+import { readWorkloadCluster, vpcOf, type WorkloadCluster } from './workload-cluster.ts';
+
+/** A workload cluster lies where its own object says, not where the management cluster's Nodes do. */
+async function scopeOf(cluster: ProviderCluster, workload: WorkloadCluster, options: AwsOptions): Promise<AwsScope> {
+  const { name, infrastructure } = workload;
+  const source = placedLabel(infrastructure);
+  const said = { cluster: name, region: text(infrastructure.body, 'spec.region'), VPC: vpcOf(infrastructure) };
+  const [region, vpc] = [said.region ?? options.region, said.VPC ?? options.vpc];
+  if (!region || !AWS_REGION.test(region)) throw new Unverified(`${source} names no region; give --region`);
+  if (!vpc || !VPC_ID.test(vpc)) throw new Unverified(`${source} names no VPC; give --vpc`);
+  const reference = at(infrastructure.body, 'spec.identityRef');
+  const credentials = await credentialsFor({ cluster, namespace: infrastructure.namespace ?? '', region }, reference);
+  const signedIn = await signIn(region, credentials);
+  const accountSource = credentials
+    ? `${text(reference, 'kind')} ${text(reference, 'name')}`
+    : (await vpcExists(signedIn.clients, vpc)) && 'the VPC being there';
+  const evidence: Evidence[] = [
+    ...Object.entries(said).flatMap(([what, value]) =>
+      value ? ({ what, value, source, from: 'controller' } as const) : [],
+    ),
+    ...(accountSource
+      ? [{ what: 'account', value: signedIn.account, source: accountSource, from: 'admin' } as const]
+      : []),
+    ...evidenceOfFlags(options, true),
+  ];
+  const stated = statedScope(
+    signedIn,
+    { regionSource: source, vpc: { value: vpc, source }, evidence },
+    { ...options, region },
+  );
+  return {
+    ...signedIn,
+    vpc,
+    clusterName: name,
+    stated: { ...stated, parts: [{ what: 'cluster', value: name, source }, ...stated.parts] },
+    machines: [],
+    nodeAddresses: [],
+    hasNodesElsewhere: false,
+  };
+}
+
+/** A look at the cluster that one of Cluster API's objects belongs to. */
+export async function lookAtWorkload(subject: ObjectSubject, aws: Aws): Promise<[ObjectLook, WorkloadCluster]> {
+  const workload = await readWorkloadCluster(clusterIn(aws), subject.object);
+  const { uid, body } = workload.infrastructure;
+  // An edit of the object can move it to another scope.
+  const key = JSON.stringify([
+    uid,
+    workload.name,
+    ...['region', 'network.vpc.id', 'identityRef'].map((field) => at(body, `spec.${field}`)),
+  ]);
+  const look = aws.look(key, () => scopeOf(clusterIn(aws), workload, aws.context.options));
+  return [await lookFor(subject, aws, look), workload];
+}

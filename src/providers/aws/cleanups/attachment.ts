@@ -1,0 +1,57 @@
+import { text, texts } from '../../../model/json.ts';
+import { TYPES } from '../../../model/ref.ts';
+import { some } from '../../../model/words.ts';
+import { Unverified } from '../../unknown.ts';
+import { external } from '../arrange.ts';
+import { machineOf } from '../cluster-clues.ts';
+import { type AwsCleanup, answerOf, type Findings, lookFor, type ObjectLook, readObject } from '../look.ts';
+import { type AwsResource, title } from '../resource.ts';
+import { attachmentsOf } from '../resources/attachment.ts';
+import { instance } from '../resources/instance.ts';
+import { instancesHolding } from '../resources/volume.ts';
+import { diskOf } from './volume.ts';
+
+async function findAttachment(look: ObjectLook, disk: AwsResource): Promise<Findings> {
+  const { object, account, scope } = look;
+  const nodeName = text(object.body, 'spec.nodeName') ?? '';
+  const node = await readObject(look.cluster, { type: 'nodes', name: nodeName });
+  const instanceId = node && machineOf(node).instanceId;
+  if (!node || !instanceId) {
+    const unknown = instancesHolding(disk).filter((id) => !scope.machines.some(({ InstanceId }) => InstanceId === id));
+    if (unknown.length > 0)
+      throw new Unverified(
+        `${title(disk)} is attached to ${some(unknown)}, and nothing shows whether that is node ${nodeName}`,
+      );
+    return { resources: [] };
+  }
+  const attachment = attachmentsOf(disk).find(({ details }) => details?.instance === instanceId);
+  if (!attachment) return { resources: [] };
+  const isMounted = texts(node.body, 'status.volumesInUse[]').some((entry) => entry.endsWith(disk.id));
+  const isOff =
+    isMounted && ((await instance.find(account.clients, instanceId))?.details?.state ?? 'stopped') === 'stopped';
+  const kept =
+    isMounted && !isOff
+      ? `${title(disk)} is still mounted on node ${nodeName}, whose instance is not stopped`
+      : undefined;
+  return { resources: [external({ resource: attachment, kept })] };
+}
+
+/** A volume's attachment to this one Node's instance. */
+export const attachmentCleanup: AwsCleanup = {
+  claims: {
+    lists: () => [{ type: TYPES.attachments }],
+    isClaimant: (other, _, { object }) =>
+      ['spec.nodeName', 'spec.source.persistentVolumeName'].every(
+        (field) => text(other.body, field) === text(object?.body, field),
+      ),
+  },
+  async observe(subject, aws) {
+    const look = await lookFor(subject, aws);
+    const name = text(subject.object.body, 'spec.source.persistentVolumeName') ?? '';
+    const persistentVolume = await readObject(look.cluster, { type: 'persistentvolumes', name });
+    if (!persistentVolume)
+      throw new Unverified('nothing names its EBS volume', { missing: [`PersistentVolume ${name}`] });
+    const { disk, evidence } = await diskOf(look, persistentVolume);
+    return answerOf(look, { ...(disk ? await findAttachment(look, disk) : { resources: [] }), evidence }, 'lookup');
+  },
+};

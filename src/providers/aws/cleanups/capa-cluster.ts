@@ -1,0 +1,145 @@
+import type { ExternalResource } from '../../../model/cleanup.ts';
+import { text } from '../../../model/json.ts';
+import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import { Unverified } from '../../unknown.ts';
+import { external } from '../arrange.ts';
+import { lookAtWorkload } from '../capa/scope.ts';
+import { evidenceOfAnnotation, scopeAnnotation } from '../capa/scope-annotation.ts';
+import { CAPA, cloudNameOf, parentNameOf, vpcOf, type WorkloadCluster } from '../capa/workload-cluster.ts';
+import { machineOf } from '../cluster-clues.ts';
+import { type AwsCleanup, answerOf, type Findings, listAll, type ObjectLook } from '../look.ts';
+import { type AwsResource, defined, type ResourceType, title } from '../resource.ts';
+import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
+import { instance } from '../resources/instance.ts';
+import { launchTemplate } from '../resources/launch-template.ts';
+import { loadBalancer } from '../resources/load-balancer.ts';
+import { networkInterface } from '../resources/network-interface.ts';
+import { scalingGroup } from '../resources/scaling-group.ts';
+import { securityGroup } from '../resources/security-group.ts';
+import { targetGroup } from '../resources/target-group.ts';
+import { isMadeByClusterApi } from '../sweep/ownership.ts';
+import { type Survey, survey } from '../sweep/survey.ts';
+import { teardown } from '../sweep/teardown.ts';
+import { instanceIdOf } from './capa-machine.ts';
+
+const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
+const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+const TASK_TYPES = new Map<string, ResourceType[]>([
+  ['load-balancer', [loadBalancer, classicLoadBalancer]],
+  ['target-group', [targetGroup]],
+  ['security-group', [securityGroup]],
+]);
+
+/** Tells which annotation forbids collecting a type. */
+function optOutsOf({ annotations }: KubeObject): (type: ResourceType) => string | undefined {
+  const { [COLLECT]: collect = 'true', [TASKS]: tasks } = annotations;
+  if (/^(0|f|F|false|FALSE|False)$/.test(collect)) return () => COLLECT;
+  if (!/^(1|t|T|true|TRUE|True)$/.test(collect))
+    throw new Unverified(`its annotation ${COLLECT} is neither true nor false`);
+  if (!tasks) return () => undefined;
+  const types = tasks.split(',').flatMap((task) => {
+    const named = TASK_TYPES.get(task.trim());
+    if (!named) throw new Unverified(`its annotation ${TASKS} names the unknown task "${task}"`);
+    return named;
+  });
+  return (type) => (types.includes(type) ? undefined : TASKS);
+}
+
+/** Whoever can write the object chooses its name and VPC, so only AWS can show that they are its own. */
+function requireMadeForIt({ object, scope, memory }: ObjectLook, { cluster, owned }: Survey): void {
+  const stranger = owned.find(({ tags }) => tags.MachineName && !tags.MachineName.startsWith(`${object.namespace}/`));
+  if (stranger)
+    throw new Unverified(`${title(stranger)} was made for Machine ${stranger.tags.MachineName}, in another namespace`);
+  // The network and data are spared anyway, unless Cluster API made them.
+  if (memory.found.size > 0 || owned.every(({ type }) => type.tier)) return;
+  if (owned.some((resource) => isMadeByClusterApi(cluster, resource))) return;
+  const where = ['--cluster-name', cluster.name, '--region', scope.region, '--vpc', scope.vpc ?? ''];
+  throw new Unverified(
+    `cluster ${cluster.name} has resources in ${scope.vpc}, but none shows that Cluster API made it`,
+    {
+      advice: [{ purpose: 'If it is this cluster, sweep it', command: ['closeout', 'sweep', 'aws', ...where] }],
+    },
+  );
+}
+
+/**
+ * All that an AWSCluster or AWSManagedControlPlane stands for. Obstacles are what Cluster API
+ * would not delete by itself, and would then be blocked by.
+ */
+async function findCluster(look: ObjectLook, workload: WorkloadCluster): Promise<Findings> {
+  const { object } = look;
+  const optOut = optOutsOf(object);
+  const { parent } = workload;
+  if (parent && !isDeleting(parent)) throw new Unverified(`its ${placedLabel(parent)} is not being deleted`);
+  const found = await survey(look, workload);
+  if (object.type === CAPA.controlPlanes && found.eksFailure)
+    throw new Unverified(`EKS could not be asked about the cluster: ${found.eksFailure}`);
+  if (object.type === CAPA.clusters && found.eks) throw new Unverified(`${title(found.eks)} has the same name and VPC`);
+  const nodes = new Set((await listAll(look, { type: 'nodes' })).map((node) => machineOf(node).instanceId));
+  const ownNode = found.owned.find(({ id }) => nodes.has(id));
+  if (ownNode) throw new Unverified(`${title(ownNode)} is a Node of the management cluster itself`);
+  const { eks } = found;
+  const controlPlane = eks ? [external({ resource: eks, kept: `${title(eks)} ${eks.protection}` })] : [];
+  // Cluster API deletes the EKS cluster first. Until it has begun to, this is a running cluster, and maybe another's.
+  if (eks && !eks.isGoing) return { resources: controlPlane };
+  requireMadeForIt(look, found);
+
+  const isCapas = (resource: AwsResource): boolean => isMadeByClusterApi(workload, resource);
+  const reasonToSpare = (resource: AwsResource): string | undefined => {
+    if (resource.type.tier === 'data') return 'it is data';
+    if (isCapas(resource)) return undefined;
+    if (resource.type.tier === 'network') return 'Cluster API did not make it';
+    const annotation = optOut(resource.type);
+    return annotation && `${annotation} says so`;
+  };
+  const { resources, spared } = await teardown(look, found, { reasonToSpare, also: [] });
+
+  const machines = new Set(
+    (await listAll(look, { type: CAPA.machines, namespace: object.namespace })).map(instanceIdOf),
+  );
+  const byId = new Map(found.owned.map((resource) => [resource.id, resource]));
+  const isStray = (resource: AwsResource | undefined): boolean => {
+    if (!resource || resource.type.tier || resource.type === launchTemplate || optOut(resource.type)) return false;
+    return [instance, scalingGroup, networkInterface].includes(resource.type)
+      ? !machines.has(resource.id)
+      : !isCapas(resource);
+  };
+  const isObstacle = ({ id, locator: { group, peer } }: ExternalResource): boolean => {
+    if (!group || !peer) return isStray(byId.get(id));
+    // Cluster API revokes the rules between its own groups.
+    const isAmongItsOwn = [group, peer].map((end) => byId.get(end)).every((end) => end && isCapas(end));
+    return !isAmongItsOwn && !optOut(securityGroup);
+  };
+  const bucket = text(object.body, 'spec.s3Bucket.name');
+  return {
+    resources: [
+      ...resources.map((resource) => ({
+        ...resource,
+        group: found.vpc,
+        obstacle: isObstacle(resource),
+        // The VPC proves the account, so it outlasts even what does not need it.
+        after:
+          resource.id === found.vpc ? resources.flatMap(({ id }) => (id === resource.id ? [] : id)) : resource.after,
+      })),
+      ...(resources.some(({ id }) => id === eks?.id) ? [] : controlPlane),
+    ],
+    spared,
+    scopeAnnotation: scopeAnnotation(look),
+    warnings: bucket ? [`closeout does not delete the cluster's S3 bucket ${bucket}.`] : [],
+  };
+}
+
+const namesOf = (object: KubeObject): string[] => defined(cloudNameOf(object) ?? object.name, parentNameOf(object));
+
+export const capaClusterCleanup: AwsCleanup = {
+  claims: {
+    lists: () => [CAPA.clusters, CAPA.controlPlanes].map((type) => ({ type })),
+    isClaimant: (other, { group: vpc }, { object }) =>
+      object !== undefined && vpcOf(other) === vpc && namesOf(other).some((name) => namesOf(object).includes(name)),
+  },
+  async observe(subject, aws) {
+    const [look, workload] = await lookAtWorkload(subject, aws);
+    return answerOf(look, { ...(await findCluster(look, workload)), evidence: evidenceOfAnnotation(look) }, 'list');
+  },
+};

@@ -1,0 +1,68 @@
+import { text } from '../../../model/json.ts';
+import { condition, isDeleting, type KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import { Unverified } from '../../unknown.ts';
+import { lookAtWorkload } from '../capa/scope.ts';
+import { CAPA, type WorkloadCluster } from '../capa/workload-cluster.ts';
+import { parseProviderId } from '../cluster-clues.ts';
+import { type AwsCleanup, answerOf, type Findings, type ObjectLook, readObject } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { instance } from '../resources/instance.ts';
+import { isMadeByClusterApi, isSharedWith } from '../sweep/ownership.ts';
+import { termination } from '../termination.ts';
+
+export function instanceIdOf({ body }: KubeObject): string | undefined {
+  return parseProviderId(text(body, 'spec.providerID')).instanceId ?? text(body, 'spec.instanceID');
+}
+
+/** Its Node is in the workload cluster, so only the Machine can tell whether it has been drained. */
+function objectionOf(machine: KubeObject | undefined): string | undefined {
+  if (!machine) return undefined;
+  if (!isDeleting(machine)) return `still serves the live ${placedLabel(machine)}`;
+  const isDraining =
+    text(condition(machine, 'DrainingSucceeded'), 'status') === 'False' ||
+    text(condition(machine, 'Deleting'), 'reason') === 'DrainingNode';
+  return isDraining ? `has yet to be drained by ${placedLabel(machine)}` : undefined;
+}
+
+async function findInstance(look: ObjectLook, workload: WorkloadCluster): Promise<Findings> {
+  const { object, account, scope, cluster } = look;
+  const { namespace } = object;
+  const machineName = object.owners.find(({ kind }) => kind === 'Machine')?.name;
+  const isItsOwn = (candidate: AwsResource): boolean => {
+    const { MachineName, Name } = candidate.tags;
+    const isNamed =
+      machineName && MachineName
+        ? MachineName === `${namespace}/${machineName}`
+        : Name === object.name && MachineName?.startsWith(`${namespace}/`) === true;
+    return (
+      isNamed &&
+      candidate.vpc === scope.vpc &&
+      isMadeByClusterApi(workload, candidate) &&
+      !isSharedWith(workload, candidate)
+    );
+  };
+  const id = instanceIdOf(object);
+  const [found, second] = id
+    ? [await instance.find(account.clients, id)]
+    : (await account.list(instance)).filter(isItsOwn);
+  if (second) throw new Unverified('it names no instance, and several are tagged for it');
+  if (!found) return { resources: [] };
+  const machine = machineName
+    ? await readObject(cluster, { type: 'machines.cluster.x-k8s.io', namespace, name: machineName })
+    : undefined;
+  return termination(
+    look,
+    found,
+    isItsOwn(found) ? objectionOf(machine) : `is not tagged for cluster ${workload.name} and this AWSMachine`,
+  );
+}
+
+/** The instance behind an AWSMachine. */
+export const capaMachineCleanup: AwsCleanup = {
+  claims: { lists: () => [{ type: CAPA.machines }], isClaimant: (other, { id }) => instanceIdOf(other) === id },
+  async observe(subject, aws) {
+    const [look, workload] = await lookAtWorkload(subject, aws);
+    return answerOf(look, await findInstance(look, workload), instanceIdOf(subject.object) ? 'lookup' : 'list');
+  },
+};

@@ -1,0 +1,55 @@
+import { parseProviderId } from '../cluster-clues.ts';
+import { type AwsCleanup, answerOf, type Findings, lookFor, type ObjectLook, requireClusterName } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { instance } from '../resources/instance.ts';
+import { nameInUse } from '../scope.ts';
+import { isOwnedBy } from '../tags.ts';
+import { termination } from '../termination.ts';
+import { providerIdOf, stateOf } from './machine.ts';
+
+const CLAIM_TAG = 'karpenter.sh/nodeclaim';
+const KARPENTER_TAGS = [CLAIM_TAG, 'karpenter.sh/nodepool', 'karpenter.sh/provisioner-name'];
+
+async function terminationOf(look: ObjectLook, machine: AwsResource | undefined): Promise<Findings> {
+  if (!machine) return { resources: [] };
+  const [{ object }, { tags }, name] = [look, machine, requireClusterName(look)];
+  const claim =
+    object.kind === 'NodeClaim' ? object.name : object.owners.find(({ kind }) => kind === 'NodeClaim')?.name;
+  const isItsOwn =
+    isOwnedBy(tags, name) &&
+    KARPENTER_TAGS.some((key) => tags[key]) &&
+    (!claim || (tags[CLAIM_TAG] ?? claim) === claim);
+  return termination(
+    look,
+    machine,
+    isItsOwn ? undefined : `is not tagged as launched by Karpenter for cluster ${name} and this ${object.kind}`,
+  );
+}
+
+/** The instance behind one of Karpenter's Nodes or NodeClaims. */
+export const karpenterCleanup: AwsCleanup = {
+  // A Node and its NodeClaim rightly share an instance, and go together.
+  claims: {
+    lists: (_, { object }) => [{ type: object?.type ?? 'nodes' }],
+    isClaimant: (other, { id }) => parseProviderId(providerIdOf(other)).instanceId === id,
+  },
+  async observe(subject, aws) {
+    const look = await lookFor(subject, aws);
+    const { account, object, scope } = look;
+    if (providerIdOf(object)) {
+      const { id, state, evidence } = await stateOf(look);
+      const machine = state === 'terminated' ? undefined : await instance.find(account.clients, id);
+      return answerOf(look, { ...(await terminationOf(look, machine)), evidence }, 'lookup');
+    }
+    // Karpenter may have launched it, and died before writing that down.
+    const name = requireClusterName(look);
+    const launched = (await account.list(instance)).find(
+      ({ tags }) => tags[CLAIM_TAG] === object.name && isOwnedBy(tags, name),
+    );
+    return answerOf(
+      look,
+      { ...(await terminationOf(look, launched)), evidence: launched && nameInUse(scope) },
+      'by-name',
+    );
+  },
+};

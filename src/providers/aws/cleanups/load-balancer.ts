@@ -1,0 +1,161 @@
+import { unique } from '../../../model/collections.ts';
+import { text } from '../../../model/json.ts';
+import { isDeleting } from '../../../model/object.ts';
+import { type Ref, refOf } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/scope.ts';
+import { Unverified } from '../../unknown.ts';
+import { BALANCING_CLAIMS } from '../balancing/claims.ts';
+import { partsOfMember } from '../balancing/group-member.ts';
+import { arrangeParts, isBalancer, listStackParts, reasonToKeep, unusedBackendGroups } from '../balancing/parts.ts';
+import {
+  BINDINGS,
+  clustersOf,
+  hostnamesOf,
+  isBindingOf,
+  isGroup,
+  isHeirOf,
+  isOfController,
+  isSameStack,
+  type Stack,
+  stackBehind,
+  stackKey,
+  stackOf,
+  stacksOf,
+} from '../balancing/stack-marks.ts';
+import {
+  type AwsCleanup,
+  answerOf,
+  type Findings,
+  listAll,
+  lookFor,
+  type ObjectLook,
+  requireClusterName,
+} from '../look.ts';
+import { type AwsResource, vpcsOf } from '../resource.ts';
+import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
+import { loadBalancer } from '../resources/load-balancer.ts';
+import { describeTargetGroups } from '../resources/target-group.ts';
+import { isAnotherCluster, nameInUse, seenHere } from '../scope.ts';
+
+/** Of what is tagged for a stack, its own parts. */
+export type Sifter = (
+  look: ObjectLook,
+  all: AwsResource[],
+  tagged: AwsResource[],
+) => Promise<{ parts: AwsResource[] } & Pick<Findings, 'spared' | 'evidence'>>;
+
+/** What the tags say of the cluster's name. The controller's own --cluster-name need not be the name on the Nodes. */
+async function evidenceOfName(look: ObjectLook, all: AwsResource[], stack: Stack): Promise<Evidence[]> {
+  const { scope, options, memory } = look;
+  if (all.some((resource) => clustersOf(stack, resource).includes(requireClusterName(look)))) return nameInUse(scope);
+  if (options.clusterName || memory.found.size > 0) return [];
+  const names = all.flatMap((resource) => (isSameStack(stackOf(resource), stack) ? clustersOf(stack, resource) : []));
+  for (const value of unique(names)) {
+    if (await isAnotherCluster(scope, value)) continue;
+    throw new Unverified(
+      `nothing is tagged for cluster ${scope.clusterName}, but ${stack.id} has resources tagged for ${value}`,
+      {
+        advice: [{ purpose: 'If that is this cluster', flags: ['--cluster-name', value] }],
+      },
+    );
+  }
+  return [];
+}
+
+/** The status cannot prove ownership. It can show that the search has gone wrong, or that this is the right account. */
+async function evidenceOfStatus(
+  { account, scope, object }: ObjectLook,
+  stack: Stack,
+  all: AwsResource[],
+  found: AwsResource[],
+): Promise<Evidence[]> {
+  const hostnames = hostnamesOf(object);
+  if (hostnames.length === 0) return [];
+  const isNamed = ({ details }: AwsResource): boolean => hostnames.includes(details?.hostname ?? '');
+  const named = (all.some(isNamed) ? all : await account.wholeRegion().list(loadBalancer, classicLoadBalancer)).filter(
+    isNamed,
+  );
+  // The object may hold a second finalizer, which the load balancer in its status stands behind.
+  const siblings = stacksOf(object).filter((other) => !isSameStack(other, stack));
+  const missed = named.find(
+    (balancer) =>
+      !found.some(({ id }) => id === balancer.id) && !siblings.some((other) => isSameStack(stackOf(balancer), other)),
+  );
+  if (missed)
+    throw new Unverified(
+      `its status names load balancer ${missed.name}, which exists, but not with the tags of cluster ${scope.clusterName} and this ${object.kind}`,
+    );
+  return found.some(isNamed) ? seenHere(scope, 'the load balancer in its status') : [];
+}
+
+/** The TargetGroupBindings that the controller made for target groups which are going, or have gone. */
+async function bindingsOf(
+  look: ObjectLook,
+  stack: Stack,
+  going: readonly { id: string }[],
+  namespace?: string,
+): Promise<Ref[]> {
+  const existing = new Set((await describeTargetGroups(look.account)).map(({ TargetGroupArn }) => TargetGroupArn));
+  const bindings = (await listAll(look, { type: BINDINGS })).filter((binding) => {
+    const arn = text(binding.body, 'spec.targetGroupARN');
+    const isSpent = !existing.has(arn) || going.some(({ id }) => id === arn);
+    return isSpent && isBindingOf(stack, binding) && (namespace ?? binding.namespace) === binding.namespace;
+  });
+  return bindings.map(refOf);
+}
+
+export async function findStack(look: ObjectLook, sift?: Sifter): Promise<Findings> {
+  const { object, finalizer } = look;
+  const stack = stackBehind(object, finalizer);
+  if (!stack) throw new Unverified(`closeout does not know what ${finalizer} stands for in AWS on a ${object.kind}`);
+  const name = requireClusterName(look);
+  const all = await listStackParts(look);
+  const tagged = all.filter(
+    (resource) => isSameStack(stackOf(resource), stack) && clustersOf(stack, resource).includes(name),
+  );
+  const { parts, spared, evidence: sifted = [] } = (await sift?.(look, all, tagged)) ?? { parts: tagged };
+
+  const vpcs = vpcsOf(parts);
+  if (vpcs.length > 1)
+    throw new Unverified(
+      `resources with its tags lie in ${vpcs.join(' and ')}; say which is this cluster's with --vpc`,
+    );
+  const evidence = [
+    ...sifted,
+    ...(await evidenceOfStatus(look, stack, all, parts)),
+    ...(await evidenceOfName(look, all, stack)),
+  ];
+
+  const members = isGroup(stack)
+    ? (await listAll(look, { type: object.type })).filter((other) => isHeirOf(stack, other))
+    : [];
+  const others = members.filter((member) => member.uid !== object.uid && !isDeleting(member));
+  if (others.length > 0) {
+    const resources = await partsOfMember(look, stack, parts, others);
+    return { resources, evidence, dependents: await bindingsOf(look, stack, resources, object.namespace) };
+  }
+
+  const kept = await reasonToKeep(look, stack, parts);
+  const backend = isOfController(stack) && !kept ? await unusedBackendGroups(look, parts, object) : [];
+  const resources = await arrangeParts(
+    look,
+    [...parts, ...backend].map((resource) => ({ resource, kept, group: stackKey(stack) })),
+  );
+  // A live controller gets to the security group last. Until then, no rule is in its way.
+  const isEarly = parts.some(isBalancer);
+  return {
+    resources: resources.map((resource) => ({ ...resource, obstacle: resource.obstacle && !isEarly })),
+    spared,
+    evidence,
+    dependents: kept ? [] : await bindingsOf(look, stack, resources),
+  };
+}
+
+/** What the AWS Load Balancer Controller or EKS Auto Mode made for an Ingress, a Service or a Gateway. */
+export const loadBalancerCleanup: AwsCleanup = {
+  claims: BALANCING_CLAIMS,
+  async observe(subject, aws) {
+    const look = await lookFor(subject, aws);
+    return answerOf(look, await findStack(look), 'by-name');
+  },
+};

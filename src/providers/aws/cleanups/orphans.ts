@@ -1,0 +1,122 @@
+import type { ExternalResource, OrphanSweep, SweepSubject } from '../../../model/cleanup.ts';
+import { groupBy } from '../../../model/collections.ts';
+import { count, texts } from '../../../model/json.ts';
+import { age, some } from '../../../model/words.ts';
+import type { Claims } from '../../contract.ts';
+import { Unverified } from '../../unknown.ts';
+import type { Owned } from '../arrange.ts';
+import { BALANCING_CLAIMS } from '../balancing/claims.ts';
+import { arrangeParts, listStackParts, reasonToKeep, unusedBackendGroups } from '../balancing/parts.ts';
+import { clustersOf, describeStack, isHeirOf, stackKey, stackOf } from '../balancing/stack-marks.ts';
+import {
+  type AwsCleanup,
+  answerOf,
+  type ClusterLook,
+  clusterIn,
+  type Findings,
+  listAll,
+  requireClusterName,
+} from '../look.ts';
+import { type AwsResource, sparing, title, vpcsOf } from '../resource.ts';
+import { instancesHolding, volume } from '../resources/volume.ts';
+import { nameInUse } from '../scope.ts';
+import { clustersNamedBy, isOwnedBy } from '../tags.ts';
+import { VOLUME_CLAIMS, volumeIdOf, volumeNameOf } from './volume.ts';
+
+async function orphanedStacks(look: ClusterLook, all: AwsResource[]): Promise<Owned[]> {
+  const name = requireClusterName(look);
+  const marked = all.flatMap((resource) => {
+    const stack = stackOf(resource);
+    return stack && clustersOf(stack, resource).includes(name) ? { resource, stack } : [];
+  });
+  const vpcs = vpcsOf(marked.map(({ resource }) => resource));
+  if (vpcs.length > 1)
+    throw new Unverified(`resources of cluster ${name} lie in ${some(vpcs)}; say which is this cluster's with --vpc`);
+  const orphans: Owned[] = [];
+  for (const parts of groupBy(marked, ({ stack }) => stackKey(stack)).values()) {
+    const [{ stack }] = parts;
+    if ((await listAll(look, { type: stack.maker.type })).some((object) => isHeirOf(stack, object))) continue;
+    const resources = parts.map(({ resource }) => resource);
+    const kept = await reasonToKeep(look, stack, resources);
+    // AWS dates only the load balancer, which was made with the rest.
+    const createdAt = resources.find((resource) => resource.createdAt)?.createdAt;
+    orphans.push(
+      ...resources.map((resource) => ({
+        resource: { ...resource, createdAt },
+        kept,
+        group: stackKey(stack),
+        madeFor: describeStack(stack),
+      })),
+    );
+  }
+  return orphans;
+}
+
+async function orphanedVolumes(look: ClusterLook, disks: AwsResource[]): Promise<Owned[]> {
+  const name = requireClusterName(look);
+  const own = disks.filter(
+    (disk) => volumeNameOf(disk) && isOwnedBy(disk.tags, name) && clustersNamedBy(disk.tags).length === 1,
+  );
+  if (own.length === 0) return [];
+  const claimed = new Set((await listAll(look, { type: 'persistentvolumes' })).map(volumeIdOf));
+  return own
+    .filter(({ id }) => !claimed.has(id))
+    .map((resource) => {
+      const holders = instancesHolding(resource);
+      const kept = holders.length > 0 ? `${title(resource)} is attached to ${some(holders)}` : undefined;
+      return { resource, kept, madeFor: `PersistentVolume ${volumeNameOf(resource)}` };
+    });
+}
+
+async function findOrphans(look: ClusterLook, { olderThan, only }: OrphanSweep): Promise<Findings> {
+  const { scope, account } = look;
+  const name = requireClusterName(look);
+  // AWS is listed first, so that whatever it shows for a new object has that object in the lists that follow.
+  const [parts, disks] = await Promise.all([listStackParts(look), account.list(volume)]);
+  const isNameInUse = [...parts, ...disks].some(({ tags }) => clustersNamedBy(tags).includes(name));
+
+  const isNamed = ({ resource: { id, name, details } }: Owned): boolean =>
+    [id, name, details?.name].some((word) => word && only.includes(word));
+  const isMeant = (orphan: Owned): boolean => only.length === 0 || isNamed(orphan);
+  const reasonToSpare = (orphan: Owned): string | undefined => {
+    const lifetime = Date.now() - (orphan.resource.createdAt ?? -Infinity);
+    if (olderThan > 0 && lifetime < olderThan) return `it is only ${age(lifetime)} old, and may still be in creation`;
+    return orphan.resource.type.tier === 'data' && !isNamed(orphan)
+      ? 'it is data, and goes only when named'
+      : undefined;
+  };
+  const orphans = [...(await orphanedStacks(look, parts)), ...(await orphanedVolumes(look, disks))].filter(isMeant);
+  const meant = orphans.filter((orphan) => !reasonToSpare(orphan));
+  const going = parts.filter(({ id }) => meant.some(({ resource, kept }) => resource.id === id && !kept));
+  const backend = (await unusedBackendGroups(look, going)).map((resource) => ({
+    resource,
+    madeFor: 'all load balancers',
+  }));
+  return {
+    resources: (await arrangeParts(look, [...meant, ...backend.filter(isMeant)])).map((resource) => ({
+      ...resource,
+      obstacle: undefined,
+    })),
+    evidence: isNameInUse ? nameInUse(scope) : [],
+    spared: orphans.flatMap((orphan) => {
+      const reason = reasonToSpare(orphan);
+      return reason ? { ...sparing(orphan.resource, reason), madeFor: orphan.madeFor } : [];
+    }),
+  };
+}
+
+const claimsFor = ({ isData }: ExternalResource): Claims => (isData ? VOLUME_CLAIMS : BALANCING_CLAIMS);
+
+/** This cluster's resources whose object no longer exists. */
+export const orphanSweep: AwsCleanup<SweepSubject> = {
+  claims: {
+    lists: (resource, subject) => claimsFor(resource).lists(resource, subject),
+    isClaimant: (other, resource, subject) => claimsFor(resource).isClaimant(other, resource, subject),
+    evenDeleting: true,
+  },
+  async observe({ sweep }, aws) {
+    const look = { ...(await aws.look()), cluster: clusterIn(aws) };
+    const wanted = { olderThan: count(sweep, 'olderThan') ?? 0, only: texts(sweep, 'only[]') };
+    return answerOf(look, await findOrphans(look, wanted), 'by-name');
+  },
+};

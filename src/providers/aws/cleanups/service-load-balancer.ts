@@ -1,0 +1,25 @@
+import { Unverified } from '../../unknown.ts';
+import { BALANCING_CLAIMS } from '../balancing/claims.ts';
+import { partsOfService } from '../balancing/cloud-provider.ts';
+import { hostnamesOf } from '../balancing/stack-marks.ts';
+import { type AwsCleanup, answerOf, lookFor } from '../look.ts';
+import { findStack } from './load-balancer.ts';
+
+/** What Kubernetes' cloud provider made for a Service. */
+export const serviceLoadBalancerCleanup: AwsCleanup = {
+  claims: BALANCING_CLAIMS,
+  async observe(subject, aws) {
+    // Every cloud uses this finalizer, and another cloud's cluster is no reason to call AWS.
+    const [{ regions, instanceIds }, { awsAccount, vpc }] = [await aws.clues(), aws.context.options];
+    const isAws =
+      regions.length + instanceIds.length > 0 ||
+      Boolean(awsAccount ?? vpc) ||
+      hostnamesOf(subject.object).some((name) => /\.amazonaws\.com(\.cn)?$/.test(name));
+    if (!isAws)
+      throw new Unverified(
+        'nothing shows that this cluster runs on AWS, the only cloud in which closeout can do this cleanup',
+      );
+    const look = await lookFor(subject, aws);
+    return answerOf(look, await findStack(look, partsOfService), 'by-name');
+  },
+};

@@ -1,0 +1,103 @@
+import type { SweepSubject } from '../../../model/cleanup.ts';
+import { unique } from '../../../model/collections.ts';
+import { isNear, some } from '../../../model/words.ts';
+import { Unverified } from '../../unknown.ts';
+import { type Clues, cluesInKubeconfig, NO_CLUES } from '../cluster-clues.ts';
+import { describeError } from '../errors.ts';
+import { type Aws, type AwsCleanup, answerOf, type Findings, type Look, requireClusterName } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { evidenceOfFlags, nameInUse, scopeOfCluster, seenHere } from '../scope.ts';
+import { otherTypes } from '../sweep/other-types.ts';
+import { type Probe, probe, signOfLife } from '../sweep/running.ts';
+import { type Survey, survey } from '../sweep/survey.ts';
+import { teardown } from '../sweep/teardown.ts';
+import { clustersNamedBy } from '../tags.ts';
+
+/** The kubeconfig says where the cluster was only if it bears its name. Once the flags say so, it may be a namesake's. */
+function cluesOf({ context: { currentContext, options } }: Aws): Clues {
+  const clues = currentContext && cluesInKubeconfig(currentContext.identity);
+  const isOverruled = options.awsAccount && options.region;
+  return !isOverruled && clues?.names.some(({ value }) => value === options.clusterName) ? clues : NO_CLUES;
+}
+
+/** Returns what the user should know, if they have overruled it. */
+function requireStopped({ options }: Look, found: Survey, seen: Probe | undefined): string[] {
+  const { cluster, eksFailure, owned } = found;
+  const life = signOfLife(found, seen);
+  const doubt = life
+    ? `cluster ${cluster.name} is running: ${life}`
+    : eksFailure &&
+      owned.length > 0 &&
+      `cluster ${cluster.name} may be running, as EKS could not be asked (${eksFailure})`;
+  if (!doubt) return [];
+  if (options.evenIfRunning) return [`Going on, though ${doubt}.`];
+  const purpose = life ? 'Destroy it all the same' : 'If you know that it is gone';
+  throw new Unverified(doubt, { advice: [{ purpose, flags: ['--even-if-running'] }] });
+}
+
+/** An empty result may come from a slip in the name or the VPC. Returns what the user should know. */
+function aboutNothing({ cluster, everything, vpc, otherVpcs }: Survey): string {
+  if (otherVpcs.length > 0 && !everything.some(({ id }) => id === vpc))
+    throw new Unverified(
+      `there is no ${vpc}, but cluster ${cluster.name} has resources in ${some(otherVpcs)}; check --vpc`,
+    );
+  const seen = unique(everything.flatMap(({ tags }) => clustersNamedBy(tags))).sort();
+  const summary = `owned by cluster ${cluster.name}${vpc ? ` in ${vpc}` : ''}; the names seen here are: ${some(seen, 30) || 'none'}`;
+  const near = seen.filter((name) => isNear(name, cluster.name));
+  if (near.length === 0) return `Nothing is ${summary}.`;
+  const advice = near.slice(0, 3).map((name) => ({
+    purpose: `If ${name} is meant, see its plan`,
+    flags: ['--cluster-name', name, '--dry-run'],
+  }));
+  throw new Unverified(`nothing is ${summary}`, { advice });
+}
+
+async function findCluster(look: Look, seen: Probe | undefined): Promise<Findings> {
+  const { options, memory, account, scope } = look;
+  const name = requireClusterName(look);
+  const found = await survey(look, { name });
+  const overruled = requireStopped(look, found, seen);
+  const note = found.owned.length + memory.found.size === 0 ? [aboutNothing(found)] : [];
+
+  const reasonToSpare = ({ type }: AwsResource): string | undefined => {
+    if (type.tier === 'network' && !options.includeNetwork) return 'it takes --include-network';
+    return type.tier === 'data' && !options.includeData ? 'it takes --include-data' : undefined;
+  };
+  const { resources, spared, nameable } = await teardown(look, found, { reasonToSpare, also: options.also ?? [] });
+  const others = await memory.once('other types', () => otherTypes(account.clients, name).catch(describeError));
+  const also = nameable.flatMap((id) => ['--also', id]);
+  return {
+    resources,
+    spared: [...spared, ...(typeof others === 'string' ? [] : others)],
+    // The user has named the cluster, and here it is.
+    evidence: [
+      ...evidenceOfFlags(options, Boolean(options.awsAccount && options.region)),
+      ...(found.owned.length > 0 ? [...seenHere(scope, "the cluster's resources there"), ...nameInUse(scope)] : []),
+    ],
+    advice: nameable.length > 0 ? [{ purpose: `If nobody needs ${some(nameable)}`, flags: also }] : [],
+    warnings: [
+      ...note,
+      ...overruled,
+      ...(seen?.silence ? [`The kubeconfig could not show whether the cluster is running: ${seen.silence}`] : []),
+      ...(found.otherVpcs.length > 0 ? [`A cluster of the same name in ${some(found.otherVpcs)} is left alone.`] : []),
+      ...(typeof others === 'string' ? [`Types that closeout cannot delete were not looked for (${others}).`] : []),
+    ],
+  };
+}
+
+/** All that `sweep aws` covers. */
+export const clusterSweep: AwsCleanup<SweepSubject> = {
+  claims: 'no-cluster',
+  async observe(_, aws) {
+    const { currentContext, options } = aws.context;
+    const [look, seen] = await Promise.all([
+      aws.look('sweep', () => scopeOfCluster(cluesOf(aws), options, { mayLackVpc: true })),
+      currentContext && !options.evenIfRunning ? probe(currentContext) : undefined,
+    ]);
+    const answer = answerOf(look, await findCluster(look, seen), 'by-name');
+    // A dead cluster may have no VPC left to name.
+    return 'scope' in answer && answer.scope
+      ? { ...answer, scope: { ...answer.scope, flags: look.scope.stated.flags } }
+      : answer;
+  },
+};

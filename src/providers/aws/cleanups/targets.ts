@@ -1,0 +1,66 @@
+import { type TextMap, text } from '../../../model/json.ts';
+import type { Evidence } from '../../../model/scope.ts';
+import { Unverified } from '../../unknown.ts';
+import { external } from '../arrange.ts';
+import { BINDINGS } from '../balancing/stack-marks.ts';
+import { foreignAmong } from '../balancing/traffic.ts';
+import { type AwsCleanup, answerOf, type Findings, listAll, lookFor, type ObjectLook } from '../look.ts';
+import type { AwsResource } from '../resource.ts';
+import { sparing } from '../resource.ts';
+import { elbTags } from '../resources/elb-tags.ts';
+import { targetsOf } from '../resources/target.ts';
+import { CONTROLLER_KEYS, clustersNamedBy, isOwnedBy } from '../tags.ts';
+
+/** A binding can name any group, such as the API server's or the cloud provider's, whose targets no binding registered. */
+function otherKeeper(tags: TextMap): string | undefined {
+  if (CONTROLLER_KEYS.some((key) => tags[key])) return undefined;
+  const owner = clustersNamedBy(tags).find((name) => isOwnedBy(tags, name));
+  return (
+    owner && `its target group is tagged as cluster ${owner}'s own, so something else may have registered the targets`
+  );
+}
+
+async function findTargets(look: ObjectLook): Promise<Findings> {
+  const { object, scope, account } = look;
+  const arn = text(object.body, 'spec.targetGroupARN') ?? '';
+  const [, region, accountId = ''] =
+    /^arn:[a-z-]+:elasticloadbalancing:([a-z0-9-]+):(\d{12}):targetgroup\//.exec(arn) ?? [];
+  if (!region) throw new Unverified('it names no target group by ARN');
+  const said = { source: 'the ARN of its target group', from: 'controller' } as const;
+  const evidence: Evidence[] = [
+    { what: 'account', value: accountId, ...said },
+    { what: 'region', value: region, ...said },
+  ];
+  // The gate reports that these disagree. AWS would only call the ARN invalid.
+  if (region !== scope.region || accountId !== scope.account) return { resources: [], evidence };
+  const tags = (await elbTags(account.clients, [arn])).get(arn);
+  const targets = tags ? await targetsOf(account.clients, { id: arn, tags }) : [];
+  if (targets.length === 0) return { resources: [], evidence };
+  if (scope.machines.length + scope.nodeAddresses.length === 0)
+    throw new Unverified("no Node shows which of its target group's targets are this cluster's");
+
+  const addressOf = ({ details }: AwsResource): string => details?.address ?? '';
+  await listAll(look, { type: 'pods', namespace: object.namespace });
+  const foreign = await foreignAmong(look, targets.map(addressOf), object.namespace);
+  const kept = otherKeeper(tags ?? {});
+  const isForeign = (target: AwsResource): boolean => foreign.includes(addressOf(target));
+  return {
+    resources: targets
+      .filter((target) => !isForeign(target))
+      .map((resource) => external({ resource, kept, group: arn })),
+    evidence,
+    spared: targets.filter(isForeign).map((target) => sparing(target, "it is none of this cluster's machines or pods")),
+  };
+}
+
+/** This cluster's targets in a TargetGroupBinding's group. The group itself may be the user's, and always stays. */
+export const targetsCleanup: AwsCleanup = {
+  claims: {
+    lists: () => [{ type: BINDINGS }],
+    isClaimant: ({ body }, { locator }) => text(body, 'spec.targetGroupARN') === locator.group,
+  },
+  async observe(subject, aws) {
+    const look = await lookFor(subject, aws);
+    return answerOf(look, await findTargets(look), 'lookup');
+  },
+};

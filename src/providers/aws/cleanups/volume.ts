@@ -1,0 +1,79 @@
+import { text } from '../../../model/json.ts';
+import type { KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
+import type { Evidence } from '../../../model/scope.ts';
+import { some } from '../../../model/words.ts';
+import type { Claims } from '../../contract.ts';
+import { Unverified } from '../../unknown.ts';
+import { external } from '../arrange.ts';
+import { type AwsCleanup, answerOf, lookFor, type ObjectLook, protectionOf, readObject } from '../look.ts';
+import { type AwsResource, title } from '../resource.ts';
+import { instancesHolding, volume } from '../resources/volume.ts';
+import { seenHere } from '../scope.ts';
+import { clustersNamedBy, isShared } from '../tags.ts';
+
+export function volumeIdOf({ body }: KubeObject): string | undefined {
+  const handle = text(body, 'spec.csi.volumeHandle') ?? text(body, 'spec.awsElasticBlockStore.volumeID');
+  return /(?:^|\/)(vol-[0-9a-f]+)$/.exec(handle ?? '')?.[1];
+}
+
+/** The PersistentVolume that the driver made it for. */
+export function volumeNameOf({ tags }: AwsResource): string | undefined {
+  return tags.CSIVolumeName ?? tags['kubernetes.io/created-for/pv/name'];
+}
+
+/** An id is in one account only, so finding it shows that this is the one. */
+export async function diskOf(
+  look: ObjectLook,
+  persistentVolume: KubeObject,
+): Promise<{ disk: AwsResource | undefined; evidence: Evidence[] }> {
+  const id = volumeIdOf(persistentVolume);
+  if (!id) throw new Unverified(`${placedLabel(persistentVolume)} names no EBS volume`);
+  const disk = await volume.find(look.account.clients, id);
+  return { disk, evidence: disk ? seenHere(look.scope, `volume ${id}`) : [] };
+}
+
+async function reasonToKeep(look: ObjectLook, disk: AwsResource): Promise<string | undefined> {
+  const { object, scope } = look;
+  if (volumeNameOf(disk) !== object.name) return 'is not tagged as made for this PersistentVolume';
+  const clusters = clustersNamedBy(disk.tags);
+  const others = clusters.filter((name) => name !== scope.clusterName);
+  if (others.length > 0) return `is tagged for cluster ${some(others)}; if that is this cluster, give --cluster-name`;
+  if (clusters.some((name) => isShared(disk.tags, name))) return 'is tagged as shared';
+  const [namespace, name, uid] = ['namespace', 'name', 'uid'].map((field) =>
+    text(object.body, `spec.claimRef.${field}`),
+  );
+  if (!name) return 'was never released by a claim';
+  const claim = await readObject(look.cluster, { type: 'persistentvolumeclaims', namespace, name });
+  if (claim && (uid ?? claim.uid) === claim.uid) return `is still bound to ${placedLabel(claim)}`;
+  const holders = instancesHolding(disk);
+  return holders.length > 0 ? `is attached to ${some(holders)}` : undefined;
+}
+
+const policyOf = ({ body }: KubeObject): string | undefined => text(body, 'spec.persistentVolumeReclaimPolicy');
+
+/** One that is being deleted counts, as its own policy may be to keep the disk. */
+export const VOLUME_CLAIMS: Claims = {
+  lists: () => [{ type: 'persistentvolumes' }],
+  isClaimant: (other, { id }) => volumeIdOf(other) === id,
+  evenDeleting: true,
+};
+
+/** The volume behind a PersistentVolume, as its reclaim policy says. */
+export const volumeCleanup: AwsCleanup = {
+  claims: VOLUME_CLAIMS,
+  deletesData: (object) => policyOf(object) === 'Delete',
+  async observe(subject, aws) {
+    const { object } = subject;
+    if (policyOf(object) !== 'Delete') {
+      const [id, policy] = [volumeIdOf(object) ?? object.name, `its reclaim policy is ${policyOf(object)}`];
+      return { state: 'retained', policy, spared: [{ type: volume.name, id, name: id, reason: policy }] };
+    }
+    const look = await lookFor(subject, aws);
+    const { disk, evidence } = await diskOf(look, object);
+    if (!disk) return answerOf(look, { resources: [] }, 'lookup');
+    const reason = disk.isGoing ? undefined : await reasonToKeep(look, disk);
+    const kept = reason ? `${title(disk)} ${reason}` : await protectionOf(look, disk);
+    return answerOf(look, { resources: [external({ resource: disk, kept })], evidence }, 'lookup');
+  },
+};

@@ -1,0 +1,222 @@
+import type { CleanupName } from '../../model/cleanup.ts';
+import type { Controller, FinalizerEntry } from '../../model/finalizer.ts';
+import { TYPES } from '../../model/ref.ts';
+
+const NODE_CLAIMS = 'nodeclaims.karpenter.sh';
+
+const loadBalancerController: Controller = {
+  name: 'AWS Load Balancer Controller',
+  runs: 'in-cluster',
+  workloads: ['aws-load-balancer-controller', 'aws-alb-ingress-controller', 'aws-load-balancer-controller-cluster'],
+  leases: ['aws-load-balancer-controller-leader'],
+};
+
+const cloudController: Controller = {
+  name: 'the cloud controller manager',
+  runs: 'anywhere',
+  workloads: ['cloud-controller-manager'],
+  leases: ['cloud-controller-manager'],
+};
+
+const autoMode: Controller = { name: 'EKS Auto Mode', runs: 'anywhere', workloads: [], leases: [] };
+
+const ebsDriver: Controller = {
+  name: 'the EBS CSI driver',
+  runs: 'in-cluster',
+  workloads: ['ebs-csi-controller', 'aws-ebs-csi-driver-controller'],
+  leases: ['ebs-csi-aws-com', 'external-attacher-leader-ebs-csi-aws-com'],
+};
+
+const karpenter: Controller = {
+  name: 'Karpenter',
+  runs: 'in-cluster',
+  workloads: ['karpenter'],
+  leases: ['karpenter-leader-election'],
+};
+
+const capa: Controller = {
+  name: 'Cluster API Provider AWS',
+  runs: 'in-cluster',
+  workloads: ['capa-controller-manager', 'cluster-api-aws-controller'],
+  leases: ['controller-leader-elect-capa'],
+};
+
+const doneBy = (cleanup: CleanupName): Pick<FinalizerEntry, 'class' | 'cleanup'> => ({ class: 'external', cleanup });
+const stack = {
+  ...doneBy('aws/load-balancer'),
+  loses: 'its load balancer, target groups and security group',
+  remedy: 'closeout deletes them by their tags.',
+};
+const balancing = { ...stack, controller: loadBalancerController };
+
+const LOAD_BALANCERS: FinalizerEntry[] = [
+  { ...balancing, finalizers: ['ingress.k8s.aws/resources'], types: [TYPES.ingresses] },
+  {
+    ...balancing,
+    finalizers: ['group.ingress.k8s.aws/*'],
+    types: [TYPES.ingresses],
+    loses: "its rules and target groups, and with the group's last member the load balancer",
+  },
+  { ...balancing, finalizers: ['service.k8s.aws/resources'], types: ['services'] },
+  { ...balancing, finalizers: ['gateway.k8s.aws/alb', 'gateway.k8s.aws/nlb'], types: [TYPES.gateways] },
+  {
+    ...doneBy('aws/targets'),
+    controller: loadBalancerController,
+    finalizers: ['elbv2.k8s.aws/resources'],
+    types: ['targetgroupbindings.elbv2.k8s.aws'],
+    loses: "this cluster's targets in its target group",
+    remedy: 'closeout deregisters them, and leaves the target group.',
+  },
+  {
+    finalizers: ['gateway.k8s.aws/gatewayclass'],
+    controller: loadBalancerController,
+    class: 'guard',
+    heldBy: [{ type: TYPES.gateways, field: 'spec.gatewayClassName' }],
+    loses: 'the class of Gateways that still use it',
+    remedy: 'Delete its Gateways first.',
+  },
+  {
+    finalizers: ['targetgroup', 'loadbalancer', 'listenerrule'].map((kind) => `gateway.k8s.aws/${kind}configurations`),
+    controller: loadBalancerController,
+    class: 'in-cluster',
+    loses: 'the settings of Gateways, routes and Services that still use it',
+    remedy: 'Delete what refers to it first.',
+  },
+  {
+    finalizers: ['aga.k8s.aws/resources'],
+    controller: loadBalancerController,
+    class: 'external',
+    loses: 'its Global Accelerator',
+    remedy: 'Bring the controller back, or delete the accelerator by hand.',
+  },
+  { ...stack, finalizers: ['service.eks.amazonaws.com/resources'], types: ['services'], controller: autoMode },
+  {
+    finalizers: ['*.eks.amazonaws.com/resources', 'group.ingress.eks.amazonaws.com/*'],
+    controller: autoMode,
+    class: 'external',
+    loses: 'its load balancer, target groups or targets',
+    remedy: "Read the object's events, which say why EKS has not finished.",
+  },
+  {
+    ...doneBy('aws/service-load-balancer'),
+    finalizers: ['service.kubernetes.io/load-balancer-cleanup'],
+    types: ['services'],
+    controller: cloudController,
+    loses: 'its load balancer, with its addresses and firewall rules',
+    remedy: 'On AWS, closeout deletes them by their tags. Elsewhere, bring the cloud controller back.',
+  },
+];
+
+function volumeRows(driver: string, controller: Controller): FinalizerEntry[] {
+  const attacher = [`external-attacher/${driver.replaceAll('.', '-')}`];
+  return [
+    {
+      ...doneBy('aws/volume'),
+      finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'],
+      types: ['persistentvolumes'],
+      when: { 'spec.csi.driver': driver },
+      controller,
+      loses: 'its EBS volume',
+      remedy: 'closeout deletes it if the reclaim policy says so.',
+    },
+    {
+      ...doneBy('aws/attachment'),
+      finalizers: attacher,
+      types: [TYPES.attachments],
+      controller,
+      loses: "its EBS volume's attachment",
+      remedy: 'closeout detaches it.',
+    },
+    {
+      finalizers: attacher,
+      types: ['persistentvolumes'],
+      controller,
+      class: 'guard',
+      heldBy: [{ type: TYPES.attachments, field: 'spec.source.persistentVolumeName' }],
+      loses: 'the record of a volume that is still attached',
+      remedy: 'Finish its VolumeAttachments first.',
+    },
+  ];
+}
+
+const node = {
+  finalizers: ['karpenter.sh/termination'],
+  types: ['nodes', NODE_CLAIMS],
+  class: 'external',
+  loses: 'its running instance',
+  remedy: 'Let the drain finish. On AWS, closeout then terminates the instance.',
+} satisfies FinalizerEntry;
+
+const instance = { ...node, ...doneBy('aws/karpenter') };
+
+const MACHINES: FinalizerEntry[] = [
+  { ...instance, when: { 'spec.nodeClassRef.group': 'eks.amazonaws.com' }, controller: autoMode },
+  { ...instance, when: { 'status.nodeInfo.osImage': '*EKS Auto*' }, controller: autoMode },
+  { ...instance, when: { 'spec.nodeClassRef.kind': 'EC2NodeClass' }, controller: karpenter },
+  { ...instance, when: { 'spec.providerID': 'aws://*' }, controller: karpenter },
+  { ...instance, when: { 'status.providerID': 'aws://*' }, controller: karpenter },
+  { ...node, controller: { ...karpenter, runs: 'anywhere' } },
+  {
+    finalizers: ['karpenter.k8s.aws/termination'],
+    controller: karpenter,
+    class: 'external',
+    heldBy: [{ type: NODE_CLAIMS, field: 'spec.nodeClassRef.name' }],
+    loses: 'its instance profile and launch templates',
+    remedy: 'Finish its NodeClaims, and let Karpenter delete the rest.',
+  },
+  {
+    finalizers: ['networking.k8s.aws/resource-cleanup'],
+    controller: {
+      name: "EKS's VPC resource controller",
+      runs: 'anywhere',
+      workloads: ['vpc-resource-controller'],
+      leases: ['cp-vpc-resource-controller'],
+    },
+    class: 'external',
+    loses: "its node's leftover network interfaces",
+    remedy: 'Wait for EKS, or delete the interfaces by hand.',
+  },
+];
+
+const CLUSTER_API: FinalizerEntry[] = [
+  {
+    ...doneBy('aws/capa-cluster'),
+    finalizers: ['awscluster.infrastructure.cluster.x-k8s.io', 'awsmanagedcontrolplane.controlplane.cluster.x-k8s.io'],
+    types: ['awsclusters.infrastructure.cluster.x-k8s.io', 'awsmanagedcontrolplanes.controlplane.cluster.x-k8s.io'],
+    controller: capa,
+    loses: "the cluster's instances, load balancers, security groups and network",
+    remedy: 'closeout clears what blocks Cluster API, or sweeps in its place.',
+  },
+  {
+    ...doneBy('aws/capa-machine'),
+    finalizers: ['awsmachine.infrastructure.cluster.x-k8s.io'],
+    types: ['awsmachines.infrastructure.cluster.x-k8s.io'],
+    controller: capa,
+    loses: 'its running instance',
+    remedy: 'closeout terminates it.',
+  },
+  {
+    finalizers: ['awsmachinepool', 'awsmanagedmachinepools', 'awsfargateprofile'].map(
+      (kind) => `${kind}.infrastructure.cluster.x-k8s.io`,
+    ),
+    controller: capa,
+    class: 'external',
+    loses: 'its Auto Scaling group, node group or Fargate profile',
+    remedy: "Bring the controller back, and read the object's conditions.",
+  },
+];
+
+export const FINALIZERS: FinalizerEntry[] = [
+  ...LOAD_BALANCERS,
+  ...volumeRows('ebs.csi.aws.com', ebsDriver),
+  ...volumeRows('ebs.csi.eks.amazonaws.com', autoMode),
+  ...MACHINES,
+  ...CLUSTER_API,
+  {
+    // Each service has a controller of its own, so the owner is inferred.
+    finalizers: ['finalizers.*.services.k8s.aws/*'],
+    class: 'external',
+    loses: 'the AWS resource at status.ackResourceMetadata.arn, unless its deletion policy is retain',
+    remedy: "Bring its ACK controller back, and read the object's conditions.",
+  },
+];

@@ -1,0 +1,45 @@
+import { some } from '../../../model/words.ts';
+import type { CurrentContext } from '../../contract.ts';
+import { type Clues, cluesInKubeconfig, readClues } from '../cluster-clues.ts';
+import { clustersNamedBy } from '../tags.ts';
+import type { Survey } from './survey.ts';
+
+/** What the kubeconfig's cluster says about who it is. */
+export interface Probe extends Pick<Clues, 'instanceIds'> {
+  context: string;
+  answers: boolean;
+  names: string[];
+  /** Why it could not show whether the cluster is running. */
+  silence: string | undefined;
+}
+
+export async function probe({ identity, read }: CurrentContext): Promise<Probe> {
+  const { context, cluster } = identity;
+  const reply = await read(readClues);
+  const { names, instanceIds, nodesGap } = 'value' in reply ? reply.value : cluesInKubeconfig(identity);
+  const unlisted = nodesGap && `context ${context} answers, but its Nodes could not be listed (${nodesGap.reason}).`;
+  return {
+    context,
+    // A server that turns the user away is running all the same.
+    answers: 'value' in reply || reply.answers,
+    names: [cluster, context, ...names.map(({ value }) => value)],
+    instanceIds,
+    silence: 'error' in reply ? reply.error : unlisted,
+  };
+}
+
+export function signOfLife(
+  { cluster, everything, owned, eks, vpc }: Survey,
+  seen: Probe | undefined,
+): string | undefined {
+  if (eks && !eks.isGoing) return `EKS shows it as ${eks.details?.status}`;
+  if (!seen?.answers) return undefined;
+  const { context, names, instanceIds } = seen;
+  const nodes = everything.filter((resource) => instanceIds.includes(resource.id) && resource.vpc === vpc);
+  const own = nodes.filter((node) => owned.includes(node) || clustersNamedBy(node.tags).includes(cluster.name));
+  if (own.length > 0)
+    return `context ${context} answers, and has its instances as Nodes: ${some(own.map(({ id }) => id))}`;
+  // Nodes that all lie elsewhere show that the context is a namesake's.
+  const isNamed = names.includes(cluster.name) && (instanceIds.length === 0 || nodes.length > 0);
+  return isNamed ? `context ${context} answers, and bears its name` : undefined;
+}

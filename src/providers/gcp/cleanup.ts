@@ -1,0 +1,25 @@
+import type { ExternalResource, Notes, Subject } from '../../model/cleanup.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Evidence, Scope } from '../../model/scope.ts';
+import type { Answer, ProviderCluster, ProviderContext, Removal } from '../contract.ts';
+import type { Look } from './look.ts';
+import type { GcpOptions } from './options.ts';
+
+/** What a cleanup is given for one observation. Subjects that are asked about together share its reads. */
+export interface Gcp {
+  context: ProviderContext<GcpOptions>;
+  cluster(): ProviderCluster;
+  clusterUid(): Promise<string>;
+  services(): Promise<readonly KubeObject[]>;
+  /** What the Nodes and the kubeconfig say of the project. */
+  evidence(): Promise<Evidence[]>;
+  /** `scope` is what the gate is shown if the look fails. */
+  look(scope: Scope): Look;
+  /** `found` or `gone`. An operation that is still under way counts as found. */
+  answer(scope: Scope, findings: Notes & { resources: ExternalResource[] }): Answer;
+}
+
+/** One file in `cleanups/`. What it throws is `unknown`. Without `claims`, it only verifies. */
+export interface GcpCleanup<S extends Subject> extends Partial<Pick<Removal, 'claims'>> {
+  observe(subject: S, gcp: Gcp): Promise<Answer>;
+}

@@ -1,0 +1,42 @@
+import type { ExternalResource, ObjectSubject, Spared } from '../../../model/cleanup.ts';
+import type { GcpCleanup } from '../cleanup.ts';
+import { isAwaitingGke, listedNegs, negStatusOf } from '../gke.ts';
+import { splitId } from '../names.ts';
+import { evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '../scope.ts';
+
+/** Behind GKE's finalizer: the NEGs. GKE never detaches one, so what holds it is an obstacle. */
+export const negsCleanup: GcpCleanup<ObjectSubject> = {
+  claims: {
+    lists: ({ locator: { namespace } }) => [{ type: 'services', namespace, metadataOnly: true }],
+    isClaimant({ name, annotations }, { locator: { service, neg = '' } }, { object }) {
+      const wanted = [...negStatusOf(annotations).names.values()];
+      const isWanted = wanted.some((one) => one === object?.name || one === splitId(neg).name);
+      return name === service && (isAwaitingGke(annotations) || isWanted);
+    },
+  },
+  async observe({ object: svcneg }, gcp) {
+    const evidence = [...(await gcp.evidence()), ...evidenceOfSvcnegs([svcneg])];
+    const project = projectFrom(gcp.context.options.project, evidence);
+    const look = gcp.look(projectScope(project, evidence));
+    const [uid, all] = await Promise.all([gcp.clusterUid(), look.negs()]);
+    const listed = new Set(listedNegs(svcneg.body).map(({ neg }) => neg));
+    const [resources, spared]: [ExternalResource[], Spared[]] = [[], []];
+    for (const neg of all.filter(({ id }) => listed.has(id) || splitId(id).name === svcneg.name)) {
+      const { marks } = neg;
+      if (marks?.clusterUid === uid && marks.namespace === svcneg.namespace)
+        resources.push(
+          ...(await look.teardown(neg)).map((part) => ({
+            ...part,
+            group: svcneg.uid,
+            obstacle: part.verb === 'detach',
+          })),
+        );
+      else if (listed.has(neg.id) && marks)
+        spared.push({ ...look.group(neg), reason: 'its description names another owner' });
+      else if (listed.has(neg.id))
+        resources.push({ ...look.group(neg), kept: `the NEG ${neg.id} has no description that names its owner` });
+    }
+    if (all.some(({ marks }) => marks?.clusterUid === uid)) evidence.push(...evidenceOfNegs(project.value));
+    return gcp.answer(projectScope(project, evidence), { resources, spared });
+  },
+};

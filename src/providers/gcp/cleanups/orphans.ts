@@ -1,0 +1,45 @@
+import type { ExternalResource, Spared, SweepSubject } from '../../../model/cleanup.ts';
+import { count, texts } from '../../../model/json.ts';
+import { age } from '../../../model/words.ts';
+import type { Claims } from '../../contract.ts';
+import type { GcpCleanup } from '../cleanup.ts';
+import { SVCNEG } from '../gke.ts';
+import { splitId } from '../names.ts';
+import { evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '../scope.ts';
+
+/** The Service that a NEG's description names. GKE deletes the NEGs of one that is going. */
+export const NEG_CLAIMS: Claims = {
+  lists: ({ locator: { namespace } }) => [{ type: 'services', namespace, metadataOnly: true }],
+  isClaimant: ({ name }, { locator }) => name === locator.service,
+  evenDeleting: true,
+};
+
+/** This cluster's NEGs whose Service no longer exists. */
+export const orphanSweep: GcpCleanup<SweepSubject> = {
+  claims: NEG_CLAIMS,
+  async observe({ sweep }, gcp) {
+    const trusted = await gcp.evidence();
+    // Any tenant could hold up the whole cluster's sweep with one of these, so one is taken only for want of better.
+    const svcnegs = trusted.length > 0 ? [] : (await gcp.cluster().list(SVCNEG)).items;
+    const evidence = [...trusted, ...evidenceOfSvcnegs(svcnegs)].slice(0, 1);
+    const project = projectFrom(gcp.context.options.project, evidence);
+    const look = gcp.look(projectScope(project, evidence));
+    const uid = await gcp.clusterUid();
+    const own = (await look.negs()).filter(({ marks }) => marks?.clusterUid === uid);
+    // Listed after the NEGs, so that the Service of any NEG seen is in it.
+    const existing = new Set((await gcp.services()).map(({ namespace, name }) => `${namespace}/${name}`));
+    const [only, olderThan] = [texts(sweep, 'only[]'), count(sweep, 'olderThan') ?? 0];
+    const isMeant = ({ id, name }: ExternalResource): boolean =>
+      only.length === 0 || only.includes(id) || only.includes(name);
+    const [resources, spared]: [ExternalResource[], Spared[]] = [[], []];
+    for (const neg of own.filter(({ marks }) => !existing.has(`${marks?.namespace}/${marks?.service}`))) {
+      const [group, parts] = [look.group(neg), await look.teardown(neg)];
+      const meant = isMeant(group) || only.includes(splitId(neg.id).name) ? parts : parts.filter(isMeant);
+      const isYoung = olderThan > 0 && Date.now() - (neg.createdAt ?? Infinity) < olderThan;
+      if (!isYoung) resources.push(...meant);
+      else if (meant.length > 0) spared.push({ ...group, reason: `it is younger than ${age(olderThan)}` });
+    }
+    if (own.length > 0) evidence.push(...evidenceOfNegs(project.value));
+    return gcp.answer(projectScope(project, evidence), { resources, spared });
+  },
+};

@@ -1,0 +1,52 @@
+import type { SweepSubject } from '../../../model/cleanup.ts';
+import { counted, isNear, some } from '../../../model/words.ts';
+import type { CurrentContext } from '../../contract.ts';
+import { Unverified } from '../../unknown.ts';
+import type { GcpCleanup } from '../cleanup.ts';
+import { clusterUidOf } from '../look.ts';
+import type { Neg } from '../resources.ts';
+import { evidenceOfKubeconfig, evidenceOfNegs, projectScope } from '../scope.ts';
+
+async function signOfLife(uid: string, negs: Neg[], current: CurrentContext | undefined): Promise<string | undefined> {
+  // Endpoints go with their machines, so a dead cluster's NEGs are empty.
+  const serving = negs.filter(({ endpoints }) => endpoints > 0).map(({ id }) => id);
+  if (serving.length > 0)
+    return `there are endpoints in ${counted(serving.length, 'NEG')} of its own: ${some(serving)}`;
+  const reply = negs.length > 0 ? await current?.read(clusterUidOf) : undefined;
+  return reply && 'value' in reply && reply.value === uid
+    ? `context ${current?.identity.context} answers, and has its UID`
+    : undefined;
+}
+
+/** All the NEGs of a cluster that is gone. */
+export const clusterSweep: GcpCleanup<SweepSubject> = {
+  claims: 'no-cluster',
+  async observe(_, gcp) {
+    const { currentContext, options } = gcp.context;
+    const { project: value = '', clusterUid: uid = '', evenIfServing } = options;
+    const project = { value, source: '--project' };
+    // The kubeconfig may well be another cluster's, so it counts only if it agrees.
+    const evidence = (currentContext ? evidenceOfKubeconfig(currentContext.identity) : []).filter(
+      (entry) => entry.value === value,
+    );
+    const look = gcp.look(projectScope(project, evidence));
+    const all = await look.negs();
+    const negs = all.filter(({ marks }) => marks?.clusterUid === uid);
+    const life = evenIfServing ? undefined : await signOfLife(uid, negs, currentContext);
+    if (life) {
+      const advice = [{ purpose: 'If it is gone for good', flags: ['--even-if-serving'] }];
+      throw new Unverified(`the cluster may be alive, as ${life}`, { advice });
+    }
+    const near = all.flatMap(({ marks }) => marks?.clusterUid ?? []).find((other) => isNear(other, uid));
+    if (near && negs.length === 0) {
+      const advice = [{ purpose: 'If that one is meant, see its plan', flags: ['--cluster-uid', near, '--dry-run'] }];
+      throw new Unverified(`no NEG names the cluster ${uid}, but some name ${near}`, { advice });
+    }
+    if (negs.length > 0) evidence.push(...evidenceOfNegs(value));
+    const listing = { purpose: 'List the clusters that the NEGs there name', command: ['closeout', 'sweep', 'gcp'] };
+    return gcp.answer(projectScope(project, evidence), {
+      resources: (await Promise.all(negs.map((neg) => look.teardown(neg)))).flat(),
+      advice: negs.length === 0 ? [listing] : [],
+    });
+  },
+};

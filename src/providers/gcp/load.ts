@@ -1,0 +1,106 @@
+import { type Subject, subjectKey } from '../../model/cleanup.ts';
+import { cached, uniqueBy } from '../../model/collections.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Evidence, Scope } from '../../model/scope.ts';
+import {
+  type Answer,
+  type Cleanup,
+  type Cleanups,
+  listed,
+  type ProviderCluster,
+  type ProviderContext,
+} from '../contract.ts';
+import { mustBeWhole, unknownFrom } from '../unknown.ts';
+import { type Access, accessFrom } from './access.ts';
+import type { GcpCleanup } from './cleanup.ts';
+import { backendsCleanup } from './cleanups/backends.ts';
+import { machineCheck } from './cleanups/machine.ts';
+import { negsCleanup } from './cleanups/negs.ts';
+import { orphanSweep } from './cleanups/orphans.ts';
+import { clusterSweep } from './cleanups/sweep.ts';
+import { CLI_QPS, Compute } from './compute.ts';
+import { gapFrom } from './errors.ts';
+import { clusterUidOf, Look } from './look.ts';
+import type { GcpOptions } from './options.ts';
+import { Remover } from './remover.ts';
+import { evidenceOfCluster } from './scope.ts';
+
+/** What the cleanups of one run share. */
+class GcpRun {
+  readonly #context: ProviderContext<GcpOptions>;
+  readonly #access: Access;
+  readonly #projects = new Map<string, { compute: Compute; remover: Remover }>();
+  #evidence: Promise<Evidence[]> | undefined;
+
+  constructor(context: ProviderContext<GcpOptions>) {
+    this.#context = context;
+    this.#access = accessFrom(context.env);
+  }
+
+  serve<S extends Subject>(cleanup: GcpCleanup<S>): Cleanup<S> {
+    const { claims } = cleanup;
+    return {
+      observe: (subjects) => this.#observe(cleanup, subjects),
+      removal: claims && {
+        claims,
+        marks: (resource) => this.#in(resource.locator.project).remover.marks(resource),
+        remove: (resource, subject) => this.#in(resource.locator.project).remover.remove(resource, subjectKey(subject)),
+      },
+    };
+  }
+
+  #observe<S extends Subject>(cleanup: GcpCleanup<S>, subjects: S[]): Promise<Answer[]> {
+    const looks = new Map<string, Look>();
+    let uid: Promise<string> | undefined;
+    let services: Promise<readonly KubeObject[]> | undefined;
+    const shared = {
+      context: this.#context,
+      cluster: () => this.#cluster(),
+      clusterUid: () => (uid ??= clusterUidOf(this.#cluster())),
+      services: () => (services ??= this.#cluster().list({ type: 'services', metadataOnly: true }).then(mustBeWhole)),
+      evidence: () => (this.#evidence ??= evidenceOfCluster(this.#cluster())),
+    };
+    const each = subjects.map(async (subject) => {
+      let used: Scope | undefined;
+      try {
+        return await cleanup.observe(subject, {
+          ...shared,
+          look: (scope) => {
+            used = scope;
+            return cached(looks, scope.name, () => new Look(this.#in(scope.parts[0].value).compute));
+          },
+          answer: (scope, findings) => {
+            const underWay = this.#in(scope.parts[0].value).remover.underWay(subjectKey(subject));
+            return listed(scope, {
+              ...findings,
+              resources: uniqueBy([...findings.resources, ...underWay], ({ id }) => id),
+            });
+          },
+        });
+      } catch (error) {
+        return { ...unknownFrom('gcp', error, gapFrom), scope: used };
+      }
+    });
+    return Promise.all(each);
+  }
+
+  #cluster(): ProviderCluster {
+    if (!this.#context.cluster) throw new Error('there is no cluster to compare with');
+    return this.#context.cluster;
+  }
+
+  #in(project = ''): { compute: Compute; remover: Remover } {
+    return cached(this.#projects, project, () => {
+      const compute = new Compute(project, this.#access, { qps: CLI_QPS });
+      return { compute, remover: new Remover(compute) };
+    });
+  }
+}
+
+export function load(context: ProviderContext<GcpOptions>): Cleanups {
+  const run = new GcpRun(context);
+  return {
+    ofObjects: { backends: run.serve(backendsCleanup), negs: run.serve(negsCleanup), machine: run.serve(machineCheck) },
+    ofSweeps: { orphans: run.serve(orphanSweep), sweep: run.serve(clusterSweep) },
+  };
+}
