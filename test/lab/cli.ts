@@ -69,12 +69,14 @@ export class User {
     );
   }
 
-  /** Runs as if on a terminal, and answers each question in turn. */
-  async atTerminal(line: string, answers: string[]) {
+  /** Runs as if on a terminal, and answers each question in turn. A function acts while its question is open. */
+  async atTerminal(line: string, answers: (string | (() => Promise<string>))[]) {
     const env = { NODE_OPTIONS: `--import=${new URL('as-terminal.mjs', import.meta.url)}` };
     const { child, ended } = this.start(line, { env, input: null });
-    child.stderr.on('data', (text: string) => {
-      if (/(\[y\/N\]|:) $/.test(text)) child.stdin.write(`${answers.shift() ?? ''}\n`);
+    child.stderr.on('data', async (text: string) => {
+      if (!/(\[y\/N\]|:) $/.test(text)) return;
+      const answer = answers.shift() ?? '';
+      child.stdin.write(`${typeof answer === 'string' ? answer : await answer()}\n`);
     });
     const { code, output } = await ended;
     return { code, screen: stripVTControlCharacters(output) };

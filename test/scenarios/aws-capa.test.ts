@@ -8,13 +8,16 @@ import { describeLive } from '../lab/live.ts';
 
 const API = 'infrastructure.cluster.x-k8s.io/v1';
 const PLACE = 'closeout.dev/aws-place';
+const MACHINE_FINALIZER = 'awsmachine.infrastructure.cluster.x-k8s.io';
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
 const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
 
 describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
   beforeAll(() => installCapaTypes(lab.kit));
   const stage = (options = {}) => stageCapaCluster(lab.kit, lab.moto, options);
-  const look = (object) => observationOf(lab.kit, lab.moto, object, CAPA_FINALIZER);
+  const look = (object) =>
+    observationOf(lab.kit, lab.moto, object, object.kind === 'AWSMachine' ? MACHINE_FINALIZER : CAPA_FINALIZER);
+  const keptIn = ({ resources }) => resources.map(({ kept }) => kept);
 
   it('K15: with the controller alive, finish clears what blocks it, and leaves it the rest', async ({
     expect,
@@ -54,7 +57,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     expect(await direct.existing([...own, ...Object.values(strays)])).toEqual([]);
   });
 
-  it.concurrent('is finished after a kill just behind its VPC, by a receipt that lets nothing be deleted', async ({
+  it.concurrent('is finished after a kill just behind its VPC, in the account that the user names, as an annotation proves nothing', async ({
     expect,
   }) => {
     const { direct, user, target, proxy, awsCluster, name } = await stage();
@@ -63,7 +66,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     const killed = user.start(`finish ${target} --yes`);
     proxy.after = ({ action }) => void (action === 'DeleteVpc' && killed.child.kill('SIGKILL'));
     await killed.ended;
-    const again = () => lab.kit.user(proxy.env()).run(`finish ${target} --yes`);
+    const again = (flags = '') => lab.kit.user(proxy.env()).run(`finish ${target} --yes ${flags}`.trim());
 
     const { AllocationId: address } = await direct.ec2.allocateAddress({ Domain: 'vpc' });
     await direct.tag([address], capaOwned(name));
@@ -72,17 +75,19 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     const { annotations } = (await lab.api.get(awsCluster)).metadata;
     const elsewhere = annotations[PLACE].replace(ACCOUNT, '210987654321');
     await lab.api.patch(awsCluster, { metadata: { annotations: { [PLACE]: elsewhere } } });
-    expect((await look(awsCluster)).doubt).toContain('nothing shows that the cluster is there');
+    expect((await look(awsCluster)).reason).toContain('it is 210987654321');
     await lab.api.patch(awsCluster, { metadata: { annotations } });
 
-    expect([(await again()).code, await lab.api.get(awsCluster)]).toEqual([0, undefined]);
+    const unproved = await again();
+    expect([unproved.code, unproved.stdout]).toEqual([1, expect.stringContaining(`--aws-account ${ACCOUNT}`)]);
+    expect([(await again(`--aws-account ${ACCOUNT}`)).code, await lab.api.get(awsCluster)]).toEqual([0, undefined]);
   });
 
   it.concurrent('is left alone when it is paused, managed elsewhere, being moved, live or claimed twice', async ({
     expect,
   }) => {
     const { awsCluster, cluster, user, target, proxy, name } = await stage({ deleted: false });
-    const doubt = async () => (await look(awsCluster)).doubt;
+    const doubt = async () => (await look(awsCluster)).reason;
     await lab.api.delete(awsCluster);
     expect(await doubt()).toContain('is not being deleted');
     await lab.api.delete(cluster);
@@ -99,7 +104,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     }
     const metadata = { name: 'copy', namespace: 'default', labels: { 'cluster.x-k8s.io/cluster-name': name } };
     await lab.api.create({ apiVersion: API, kind: 'AWSCluster', metadata, spec: awsCluster.spec });
-    expect(await doubt()).toContain('also claims');
+    for (const kept of keptIn(await look(awsCluster))) expect(kept).toContain('also claimed');
     await lab.api.patch(cluster, { spec: { paused: true } });
 
     const run = await user.run(`finish ${target} --yes --take-over ${CAPA_FINALIZER}`);
@@ -137,7 +142,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
       metadata: { name: 'role' },
       spec,
     });
-    expect((await look(awsCluster)).doubt).toContain('does not allow namespace');
+    expect((await look(awsCluster)).reason).toContain('does not allow namespace');
     await lab.api.patch(role, { spec: { allowedNamespaces: { list: [namespace] } } });
     await lab.api.create({
       apiVersion: API,
@@ -193,15 +198,15 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
         await lab.api.create({ apiVersion, kind, metadata, spec: { region, network: { vpc: { id: vpc } }, ...spec } }),
       );
     };
-    expect((await claim('AWSManagedControlPlane', name, network, { eksClusterName: 'mine' })).doubt).toContain(
-      'also claims',
-    );
+    const reasons = keptIn(await claim('AWSManagedControlPlane', name, network, { eksClusterName: 'mine' }));
+    expect(reasons).toContainEqual(expect.stringContaining('also claimed'));
+    expect(reasons).not.toContain(undefined);
 
     const elsewhere = await aws.network();
     await aws.instance(elsewhere, owned('kops'));
-    expect((await claim('AWSCluster', 'kops', elsewhere)).doubt).toContain('none shows that Cluster API made it');
+    expect((await claim('AWSCluster', 'kops', elsewhere)).reason).toContain('none shows that Cluster API made it');
     await aws.instance(elsewhere, { ...capaOwned('theirs'), MachineName: 'platform/m' });
-    expect((await claim('AWSCluster', 'theirs', elsewhere)).doubt).toContain('in another namespace');
+    expect((await claim('AWSCluster', 'theirs', elsewhere)).reason).toContain('in another namespace');
     const instanceID = await aws.instance(elsewhere, { ...capaOwned('theirs'), Name: 'bastion' });
     const { resources } = await claim('AWSMachine', 'theirs', elsewhere, { instanceID }, 'bastion');
     expect(resources[0].kept).toContain('is not tagged for');
@@ -223,7 +228,7 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
       name: 'm',
       namespace,
       labels: { 'cluster.x-k8s.io/cluster-name': name },
-      finalizers: ['awsmachine.infrastructure.cluster.x-k8s.io'],
+      finalizers: [MACHINE_FINALIZER],
       ownerReferences: [ownerReference(machine)],
     };
     const object = await lab.api.create({

@@ -332,14 +332,18 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     });
     expect(await keptFor(object)).toContain('disruption budget db');
     await lab.api.delete(budget);
-    expect(await keptFor(await lab.api.create(claim('impostor')))).toContain('is not tagged as launched by Karpenter');
+    const impostor = await lab.api.create(claim('impostor'));
+    expect(await keptFor(impostor)).toContain('is not tagged as launched by Karpenter');
+    await lab.api.delete(impostor);
 
     const run = await finish(object);
     expect([run.code, await direct.existing([instance, site.instance])], run.output).toEqual([0, [site.instance]]);
 
     const unrecorded = await deleting({ ...claim('unrecorded'), status: {} }, 'karpenter.sh/termination');
     const launched = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'unrecorded' });
-    expect((await finish(unrecorded, '--cluster-name mistyped')).stdout).toContain('check the name');
+    expect((await finish(unrecorded, '--cluster-name mistyped')).stdout).toContain(
+      'nothing shows that cluster mistyped',
+    );
     expect([(await finish(unrecorded)).code, await direct.existing([launched])]).toEqual([0, []]);
   });
 

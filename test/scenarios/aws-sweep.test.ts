@@ -1,4 +1,5 @@
 import { it } from 'vitest';
+import { ACCOUNT } from '../lab/aws/clients.ts';
 import { capaOwned, MAKERS, scalingGroup, stageCluster, stageNetwork, stageRegion } from '../lab/aws/cluster-story.ts';
 import { CLEANED_STACK, owned, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { beyond } from '../lab/aws/policy.ts';
@@ -224,14 +225,38 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     const refusal = await sweep();
     expect([refusal.code, proxy.writes()]).toEqual([1, []]);
     expect(refusal.stdout).toMatch(/is running: EKS shows it as ACTIVE[\s\S]*--even-if-running/);
-    proxy.before = ({ service }) => (service === 'eks' ? { code: 'AccessDeniedException', status: 403 } : undefined);
-    expect([(await sweep()).code, proxy.writes()]).toEqual([2, []]);
-    proxy.before = undefined;
 
     await sweep('--even-if-running');
     expect(await direct.existing(ids)).toEqual([ids[0]]);
     await direct.eks.deleteCluster({ name });
     expect([(await sweep()).code, await direct.existing(ids)]).toEqual([0, []]);
+  });
+
+  it.concurrent.for([
+    ['denied', { code: 'AccessDeniedException', status: 403 }],
+    ['throttled', { code: 'ThrottlingException', status: 429 }],
+  ] as const)('stops if EKS is %s, as the cluster may be running', async ([, fault], { expect }) => {
+    const { aws, name, proxy, sweep } = await stageRegion(lab.moto);
+    await aws.instance(await aws.network(), owned(name));
+    proxy.before = ({ service }) => (service === 'eks' ? fault : undefined);
+    const run = await sweep();
+    expect([run.code, proxy.writes(), run.stdout]).toEqual([1, [], expect.stringContaining('may be running')]);
+  });
+
+  it.concurrent('believes an empty answer only in a scope that is confirmed, and with no near name in it', async ({
+    expect,
+  }) => {
+    const { aws, name, region, user, sweep } = await stageRegion(lab.moto);
+    const confirmed = `--aws-account ${ACCOUNT} --region ${region}`;
+    const codes = await Promise.all(
+      ['', `--region ${region}`, confirmed].map(async (flags) => (await sweep(flags)).code),
+    );
+    expect(codes).toEqual([1, 1, 0]);
+    await aws.securityGroup(await aws.network(), owned(name));
+    const otherCase = await user.run(`sweep aws --cluster-name ${name.toUpperCase()} --yes ${confirmed}`);
+    expect([otherCase.code, otherCase.stdout]).toEqual([1, expect.stringContaining(`--cluster-name ${name}`)]);
+    // The second is confirmed by the journal of the first.
+    expect([(await sweep()).code, (await sweep()).code]).toEqual([0, 0]);
   });
 
   it.concurrent('asks for --vpc between namesakes, and then leaves what may be either one’s', async ({ expect }) => {
@@ -250,13 +275,11 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(await direct.existing(ids)).toEqual(ids.slice(1));
   });
 
-  it.concurrent('with no match lists the names that it saw, and exits 1 if one begins with the name', async ({
-    expect,
-  }) => {
+  it.concurrent('with no match lists the names that it saw, and exits 1', async ({ expect }) => {
     const { aws, name, user, sweep } = await stageRegion(lab.moto);
     await aws.securityGroup(await aws.network(), owned(`${name}-x7k2p`));
     const [near, far] = [await sweep(), await user.run('sweep aws --cluster-name * --yes')];
-    expect([near.code, far.code, (await user.run('sweep aws')).code]).toEqual([1, 0, 2]);
+    expect([near.code, far.code, (await user.run('sweep aws')).code]).toEqual([1, 1, 2]);
     for (const { stdout } of [near, far]) expect(stdout).toContain(`${name}-x7k2p`);
   });
 

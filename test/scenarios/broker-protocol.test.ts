@@ -173,8 +173,10 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
       child.kill('SIGKILL');
       await ended;
       await lab.api.patch(db, { metadata: { finalizers: null } });
+      const refused = await site.finish(DB);
+      expect([refused.code, site.broker.deletes().length], refused.output).toEqual([1, 1]);
 
-      const run = await site.finish(DB);
+      const run = await site.finish(DB, '--include-data');
 
       expect(run.code, run.output).toBe(0);
       expect([...site.broker.holds]).toEqual([]);
@@ -252,7 +254,7 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     const { apiVersion, kind, spec } = await site.deleted('db');
     const metadata = { name: 'db', namespace: await lab.kit.namespace() };
     await lab.api.create({ apiVersion, kind, metadata, spec: { externalID: spec.externalID } });
-    expect((await site.finish(DB)).stdout).toContain('has the same id');
+    expect((await site.finish(DB)).stdout).toContain('also claimed by the live');
     expect(site.broker.deletes()).toEqual([]);
   });
 

@@ -40,20 +40,34 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
 
   it.concurrent('G12, K28: releases what owes nothing, with no call to the broker', async ({ expect }) => {
     const site = await stageSite(lab.kit);
-    const blank = { provisionStatus: undefined, deprovisionStatus: undefined, externalProperties: undefined };
     const foreground = await site.instance('a', { deprovisionStatus: 'Succeeded' }, {}, []);
     await lab.api.delete(foreground, { propagationPolicy: 'Foreground' });
     const done = await site.deleted('b', { deprovisionStatus: 'Succeeded' });
     const { binding, secret } = await site.binding(done, 'app', { unbindStatus: 'Succeeded' });
     await lab.api.delete(binding);
-    const others = [await site.deleted('c', { deprovisionStatus: 'NotRequired' }), await site.deleted('d', blank)];
+    const other = await site.deleted('c', { deprovisionStatus: 'NotRequired' });
     expect(await lab.api.finalizersOf(foreground)).toEqual(['foregroundDeletion']);
 
-    const run = await site.finish('serviceinstance a b c d');
+    const run = await site.finish('serviceinstance a b c');
 
     expect(run.code, run.output).toBe(0);
-    for (const gone of [foreground, done, binding, secret, ...others]) expect(await lab.api.get(gone)).toBeUndefined();
+    for (const gone of [foreground, done, binding, secret, other]) expect(await lab.api.get(gone)).toBeUndefined();
     expect(site.broker.calls).toEqual([]);
+  });
+
+  it.concurrent('asks the broker about an instance and a binding that a restore left with no status', async ({
+    expect,
+  }) => {
+    const site = await stageSite(lab.kit);
+    const db = await site.instance('db');
+    const { binding } = await site.binding(db, 'app');
+    for (const object of [binding, db]) {
+      await lab.api.patch(object, { status: null }, '/status');
+      await lab.api.delete(object);
+      expect((await lab.api.get(object)).status).toBeUndefined();
+    }
+    const run = await site.finish(DB);
+    expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
   });
 
   it.concurrent('deprovisions an instance from before deprovisionStatus existed', async ({ expect }) => {
@@ -70,10 +84,10 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     const free = [
       aggregated.deleted('instances', held('a', 'foregroundDeletion'), deprovisioned, 'invalid'),
       aggregated.deleted('instances', held('b'), deprovisioned, 'ignores'),
-      aggregated.deleted('instances', held('c'), {}),
       aggregated.deleted('bindings', held('d'), notReady('UnboundSuccessfully'), 'invalid'),
     ];
     const stuck = [
+      aggregated.deleted('instances', held('c'), {}),
       aggregated.deleted('instances', held('e'), notReady('DeprovisionCallFailed')),
       aggregated.deleted('instances', held('f'), deprovisioned, 'forbids'),
     ];
@@ -103,7 +117,7 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     const site = await stageSite(lab.kit);
     const db = await site.deleted('db');
     await lab.api.create({ ...db, metadata: { name: 'restored', namespace: await lab.kit.namespace() } });
-    expect((await site.finish(DB)).stdout).toMatch(/serviceinstance\/restored in \S+ is live and has the same id/);
+    expect((await site.finish(DB)).stdout).toMatch(/also claimed by the live serviceinstance\/restored/);
     expect(site.broker.deletes()).toEqual([]);
     expect(await lab.api.finalizersOf(db)).toEqual([FINALIZER]);
   });

@@ -54,7 +54,10 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect(why.stdout).toContain(`backend service ${story.entry.name}`);
     expect(await story.user.causes(story.argument)).toEqual(['controller-gone']);
 
-    const run = await story.user.run(`finish ${story.argument} --yes`, { env: story.cloud.env('autoneg') });
+    // That role cannot read the NEGs' descriptions, which would show the project.
+    const run = await story.user.run(`finish ${story.argument} --yes --project ${PROJECT}`, {
+      env: story.cloud.env('autoneg'),
+    });
     expect(run.code, run.output).toBe(0);
     expect(await lab.api.get(story.service)).toBeUndefined();
     expect([story.cloud.backends(story.target), story.cloud.writes().length, story.cloud.negs.size]).toEqual([
@@ -94,9 +97,9 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
   });
 
   it.concurrent.for([
-    ['the project is wrong', {}, '--project=staging', /names the project lab-project, not staging/],
-    ['nothing vouches for the project', { svcneg: false }, '--project=staging', /nothing shows that staging/],
-    ['no project is known', { svcneg: false }, '--yes', /give it with --project/],
+    ['the project is wrong', {}, '--project=staging', /project is staging .* it is lab-project/],
+    ['nothing vouches for the project', { svcneg: false }, '--project=staging', /nothing shows that project staging/],
+    ['no project is known', { svcneg: false }, '--yes', /--project PROJECT/],
     ['no annotation names the holder', { annotations: { [CONFIG]: '{', [STATUS]: null } }, '--yes', /in no annotation/],
   ] as const)('keeps the finalizer when %s', async ([, options, flag, message], { expect }) => {
     const story = await deleted(options);
@@ -122,7 +125,7 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     for (const [obstruct, message] of [
       [() => story.cloud.on(story.target, 'GET', refuse), 'Not for you'],
       [() => story.cloud.duringOperations(story.target, refuse), 'Not for you'],
-      [() => lab.api.create(twin).then(() => () => {}), 'twin also claims'],
+      [() => lab.api.create(twin).then(() => () => {}), 'also claimed by the live service/twin'],
     ] as const) {
       const mend = await obstruct();
       const run = await story.user.run(`finish ${story.argument} --yes`);
@@ -170,7 +173,7 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     );
     expect([run.code, run.stdout, story.cloud.writes()]).toEqual([
       1,
-      expect.stringContaining('still uses its NEGs'),
+      expect.stringContaining('also claimed by the live service/'),
       [],
     ]);
   });
@@ -201,7 +204,9 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
       [],
     ]);
 
-    expect((await sweep('--cluster-uid mistyped --yes')).stdout).toContain('No NEG there names that cluster');
+    expect((await sweep('--cluster-uid mistyped --yes')).stdout).toContain(
+      'List the clusters that the NEGs there name',
+    );
     cloud.rateLimit = 8;
     const run = await sweep(`${own} --yes --even-if-serving`);
     expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('Removed 5 resources')]);

@@ -33,16 +33,18 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
   it('in the wrong account, region or VPC, or under the wrong name', async () => {
     const story = await stageIngress(site);
     await story.aws.instance(site.network, { 'kubernetes.io/cluster/staging': 'owned' });
-    await expectRefusal(story, /none of the Nodes' instances is in account 999999999999/, {
+    await expectRefusal(story, /account is 999999999999 .* none of them is there/, {
       env: story.proxy.env('999999999999'),
     });
-    await expectRefusal(story, /credentials are for account 123456789012/, { flags: '--aws-account 999999999999' });
-    await expectRefusal(story, /region is us-east-1, but by the Nodes/, { flags: '--region us-east-1' });
-    await expectRefusal(story, /but the Nodes are in/, { flags: `--vpc ${(await story.aws.network()).vpc}` });
-    await expectRefusal(story, /not this cluster's Nodes/, { flags: '--cluster-name staging' });
+    await expectRefusal(story, /account is 123456789012 .* by --aws-account it is 999999999999/, {
+      flags: '--aws-account 999999999999',
+    });
+    await expectRefusal(story, /region is us-east-1 .* but by the Nodes/, { flags: '--region us-east-1' });
+    await expectRefusal(story, /VPC is .* but by the Nodes/, { flags: `--vpc ${(await story.aws.network()).vpc}` });
     await expectRefusal(story, /its status names load balancer/, { flags: '--cluster-name typo' });
     await story.deleteLoadBalancerByHand();
-    await expectRefusal(story, /nothing shows that the cluster is called typo/, { flags: '--cluster-name typo' });
+    await expectRefusal(story, /cluster is staging .* another cluster's/, { flags: '--cluster-name staging' });
+    await expectRefusal(story, /nothing shows that cluster typo/, { flags: '--cluster-name typo' });
   });
 
   it('when any one listing is denied', async () => {
@@ -204,7 +206,7 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
     await lab.api.delete({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'node-1' } });
     const story = await stageIngress(site, { webhook: false });
     await expectRefusal(story, /give --cluster-name/);
-    await expectRefusal(story, /nothing shows that the cluster is there/, {
+    await expectRefusal(story, /nothing shows that .* account 123456789012 are right/, {
       flags: `--cluster-name ${CLUSTER} --region us-east-1`,
     });
 

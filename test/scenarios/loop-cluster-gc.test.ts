@@ -93,7 +93,7 @@ describeLive("the cluster-gc loop, under the chart's ServiceAccount", { moto: tr
     const metadata = { name: 'copy', namespace: 'default', labels: { 'cluster.x-k8s.io/cluster-name': story.name } };
     const rival = await api.create({ apiVersion: API, kind: 'AWSCluster', metadata, spec: awsCluster.spec });
     await only({});
-    await refuses('also claims');
+    await refuses('also claimed');
     await api.patch(cluster, { spec: { paused: true } });
     await refuses(`: cluster/${story.name} in ${story.namespace} is paused`);
     await api.patch(cluster, { metadata: { finalizers: null } });

@@ -69,9 +69,7 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     mkdirSync(join(story.user.home, 'closeout'));
     writeFileSync(join(story.user.home, 'closeout', `${run}.jsonl`), entries.join(''));
     expect((await story.user.run(`history ${run}`)).stdout).toContain('delete load balancer');
-    const unplaced = await story.user.run(`undo ${run} --yes`);
-    expect([unplaced.code, unplaced.stderr]).toEqual([2, expect.stringContaining('--context')]);
-    await story.user.run(`undo ${run} --yes --context lab`);
+    await story.user.run(`undo ${run} --yes`);
     expect((await lab.api.get(story.ingress)).spec).toEqual(story.ingress.spec);
   });
 

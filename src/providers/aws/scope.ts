@@ -160,7 +160,9 @@ export async function scopeOfCluster(
     machines.length > 0 &&
     (await isAnotherCluster({ clients, machines }, clusterName));
   const anothers = isAnothers ? [{ value: "another cluster's", source: 'the machines of that name' }] : [];
-  const areElsewhere = clues.instanceIds.length > 0 && machines.length === 0 && !givesAll;
+  // In the wrong region, their absence says nothing about the account.
+  const isNodesRegion = clues.regions.length === 0 || clues.regions.some(({ value }) => value === region);
+  const areElsewhere = clues.instanceIds.length > 0 && machines.length === 0 && isNodesRegion && !givesAll;
   const accounts = [
     ...(clues.account ? [clues.account] : []),
     ...(areElsewhere ? [{ value: 'another, as none of them is there', source: MACHINES }] : []),

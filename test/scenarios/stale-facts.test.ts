@@ -1,0 +1,277 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, it } from 'vitest';
+import { startTap } from '../faults/tap.ts';
+import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
+import { stageRegion } from '../lab/aws/cluster-story.ts';
+import { CLEANED_STACK, owned, WHOLE_STACK } from '../lab/aws/kit.ts';
+import * as catalog from '../lab/broker/catalog.ts';
+import type { User } from '../lab/cli.ts';
+import { startControlPlane } from '../lab/control-plane.ts';
+import { ComputeSimulator, PROJECT } from '../lab/gcp/simulator.ts';
+import * as gke from '../lab/gcp/story.ts';
+import { CLUSTER, FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
+import { uniqueName } from '../lab/kit.ts';
+import { describeLive } from '../lab/live.ts';
+import { startTunnel } from '../lab/tunnel.ts';
+
+const DENIED = { code: 'UnauthorizedOperation', status: 403 };
+const STRIPPED = { metadata: { finalizers: null } };
+const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
+
+describeLive('facts that are stale or partial', { moto: true }, (lab) => {
+  let site: Site;
+  beforeAll(async () => {
+    site = await stageSite(lab.kit, lab.moto);
+    await Promise.all([
+      catalog.installCatalog(lab.kit),
+      gke.installSvcnegs(lab.kit),
+      lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding'),
+    ]);
+  });
+
+  /** A PersistentVolume that is being deleted, with a disk that its policy says to delete. */
+  async function stageDisk() {
+    const { aws, direct, env, proxy } = await stageRegion(lab.moto, REGION);
+    const name = uniqueName('pv');
+    const disk = await aws.volume({ CSIVolumeName: name });
+    const volume = await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name, finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'] },
+      spec: {
+        capacity: { storage: '1Gi' },
+        accessModes: ['ReadWriteOnce'],
+        persistentVolumeReclaimPolicy: 'Delete',
+        claimRef: { namespace: 'default', name: 'gone', uid: 'gone' },
+        csi: { driver: 'ebs.csi.aws.com', volumeHandle: disk },
+      },
+    });
+    await lab.api.delete(volume);
+    const user = lab.kit.user(env);
+    const line = `finish pv/${name}`;
+    return {
+      ...{ volume, user, line },
+      hasDisk: async () => (await direct.existing([disk])).length === 1,
+      /** Leaves a journal of a cleanup that was begun. */
+      async runDenied() {
+        proxy.before = ({ action }) => (action === 'DeleteVolume' ? DENIED : undefined);
+        await user.run(`${line} --yes`);
+        proxy.before = undefined;
+        if (!proxy.calls.some(({ action }) => action === 'DeleteVolume')) throw new Error('No deletion was tried.');
+      },
+    };
+  }
+
+  const runsOf = async (user: User) => (await user.run('history -o json')).json().runs.map(({ run }) => run);
+
+  /** Takes out of every journal what release 0.1.0 did not write. */
+  function ageJournals({ home }: User) {
+    for (const name of readdirSync(join(home, 'closeout')).filter((one) => one.endsWith('.jsonl'))) {
+      const path = join(home, 'closeout', name);
+      const entries = readFileSync(path, 'utf8')
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      const aged = entries.map(({ clusterUid: _uid, subject: _subject, scope: _scope, ...entry }) =>
+        JSON.stringify(entry),
+      );
+      writeFileSync(path, `${aged.join('\n')}\n`);
+    }
+  }
+
+  it.concurrent('a disk stays that is set to Retain while the question is open', async ({ expect }) => {
+    const { volume, user, line, hasDisk } = await stageDisk();
+    const { screen } = await user.atTerminal(line, [() => lab.api.patch(volume, RETAIN).then(() => 'y'), 'y']);
+    expect([await hasDisk(), await lab.api.get(volume)], screen).toEqual([true, undefined]);
+  });
+
+  it.concurrent('a load balancer stays whose Ingress is created again while the question is open', async ({
+    expect,
+  }) => {
+    const { user, target, ingress, namespace, stack, parts } = await stageIngress(site, { webhook: false });
+    const replace = async () => {
+      await lab.api.patch(ingress, STRIPPED);
+      const status = { loadBalancer: { ingress: [{ hostname: stack.hostname }] } };
+      await lab.api.patch(await lab.kit.ingress(namespace, 'web', { finalizers: [FINALIZER] }), { status }, '/status');
+      return 'y';
+    };
+    const { screen } = await user.atTerminal(`finish ${target}`, [replace, 'y']);
+    expect([await parts(), await lab.api.finalizersOf(ingress)], screen).toEqual([WHOLE_STACK, [FINALIZER]]);
+  });
+
+  it.concurrent("a journal's copy of a policy deletes no disk", async ({ expect }) => {
+    const { volume, user, line, hasDisk, runDenied } = await stageDisk();
+    await runDenied();
+    await lab.api.patch(volume, { ...RETAIN, ...STRIPPED });
+    const run = await user.run(`${line} --yes`);
+    expect([await hasDisk(), run.code, run.stdout]).toEqual([true, 1, expect.stringContaining('--include-data')]);
+    expect([(await user.run(`${line} --yes --include-data`)).code, await hasDisk()]).toEqual([0, false]);
+  });
+
+  it.concurrent("a journal's copy of an instance deprovisions nothing", async ({ expect }) => {
+    const shop = await catalog.stageSite(lab.kit, { takes: () => 60_000 });
+    const db = await shop.deleted('db');
+    const { child, ended } = shop.user.start(`finish serviceinstance/db -n ${shop.namespace} --yes`);
+    await expect.poll(() => shop.broker.deletes()).toHaveLength(1);
+    child.kill('SIGKILL');
+    await ended;
+    await lab.api.patch(db, STRIPPED);
+    const run = await shop.finish('serviceinstance/db', '--timeout', '2s');
+    expect([shop.broker.deletes().length, run.code], run.output).toEqual([1, 1]);
+  });
+
+  it.concurrent('a journal is neither resumed nor undone in another cluster at the same address', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const [tunnel, other] = await Promise.all([startTunnel(), startControlPlane(lab.kit.cluster.programs)]);
+    onTestFinished(() => other.stop());
+    const { volume, user, line, hasDisk, runDenied } = await stageDisk();
+    user.env.KUBECONFIG = tunnel.leadTo(lab.kit.cluster);
+    const held = await lab.kit.held('default', uniqueName('held'), 'example.com/hold');
+    await user.run(`finish cm/${held.metadata.name} --yes --abandon example.com/hold`);
+    const [abandoning] = await runsOf(user);
+    await runDenied();
+
+    user.env.KUBECONFIG = tunnel.leadTo(other);
+    const vouched = `--cluster-name ${CLUSTER} --region ${REGION} --vpc ${site.network.vpc} --aws-account ${ACCOUNT}`;
+    const resumed = await user.run(`${line} --yes ${vouched}`);
+    expect(await hasDisk(), resumed.output).toBe(true);
+    await user.run(`${line} --yes ${vouched} --include-data --same-cluster`);
+    const undone = await user.run(`undo ${abandoning} --yes`);
+    expect([await hasDisk(), await other.api.get(held), undone.code]).toEqual([true, undefined, 2]);
+    expect(await lab.api.get(volume)).toBeDefined();
+  });
+
+  it.concurrent('a journal with no cluster UID is resumed and undone only once the user says that it is the same cluster', async ({
+    expect,
+  }) => {
+    const { user, target, ingress, proxy, parts } = await stageIngress(site, { webhook: false });
+    const held = await lab.kit.held('default', uniqueName('held'), 'example.com/hold');
+    await user.run(`finish cm/${held.metadata.name} --yes --abandon example.com/hold`);
+    const [abandoning] = await runsOf(user);
+    proxy.before = ({ isWrite }) => (isWrite ? DENIED : undefined);
+    await user.run(`finish ${target} --yes`);
+    proxy.before = undefined;
+    await lab.api.patch(ingress, STRIPPED);
+    ageJournals(user);
+
+    for (const line of [`finish ${target}`, `undo ${abandoning}`])
+      expect((await user.run(`${line} --yes`)).stderr).toContain('--same-cluster');
+    await user.atTerminal(`finish ${target}`, ['n']);
+    expect([await parts(), await lab.api.get(held)]).toEqual([WHOLE_STACK, undefined]);
+
+    await user.atTerminal(`finish ${target}`, ['y', 'y']);
+    await user.run(`undo ${abandoning} --yes --same-cluster`);
+    expect([await parts(), (await lab.api.get(held)).data]).toEqual([CLEANED_STACK, held.data]);
+  });
+
+  it.concurrent.for([403, 500])(
+    'nothing is done for an Ingress whose GET answers %i',
+    async (status, { expect, onTestFinished }) => {
+      const { user, namespace, ingress, proxy } = await stageIngress(site, { webhook: false });
+      const { server, tls, token, kubeconfigFor } = lab.kit.cluster;
+      const body = Buffer.from(JSON.stringify({ kind: 'Status', code: status, message: 'Not this one' }));
+      const tap = await startTap(
+        'kubernetes',
+        server,
+        async ({ call, forward }) =>
+          call.name === 'GET ingresses' ? { status, headers: { 'content-type': 'application/json' }, body } : forward(),
+        tls,
+      );
+      onTestFinished(() => tap.stop());
+      const env = { KUBECONFIG: kubeconfigFor({ token }, { server: tap.url }) };
+      const run = await user.run(`finish --all -n ${namespace} --older-than 0s --yes --timeout 2s`, { env });
+      expect([proxy.writes(), await lab.api.finalizersOf(ingress), run.code], run.output).toEqual([[], [FINALIZER], 1]);
+    },
+  );
+
+  it.concurrent('a restored copy of an instance deprovisions nothing for a user who cannot list other namespaces', async ({
+    expect,
+  }) => {
+    const shop = await catalog.stageSite(lab.kit);
+    const original = await shop.instance('db');
+    const namespace = await lab.kit.namespace();
+    const copy = await lab.api.create({
+      ...original,
+      metadata: { name: 'db', namespace, finalizers: [catalog.FINALIZER] },
+    });
+    await lab.api.patch(copy, { status: original.status }, '/status');
+    await lab.api.delete(copy);
+    const read = (apiGroups: string[], resources: string[]) => ({ apiGroups, resources, verbs: ['get', 'list'] });
+    const tenant = await lab.kit.userWith([
+      read(['', 'apps', 'coordination.k8s.io', 'admissionregistration.k8s.io'], ['*']),
+      read([catalog.GROUP], ['clusterservicebrokers', 'clusterserviceclasses', 'clusterserviceplans']),
+    ]);
+    await lab.kit.cluster.kubectl(
+      'create',
+      'rolebinding',
+      'own',
+      '-n',
+      namespace,
+      '--clusterrole=cluster-admin',
+      `--user=${tenant}`,
+    );
+
+    const run = await shop.user.run(`finish serviceinstance/db -n ${namespace} --yes --as ${tenant}`);
+
+    expect([shop.broker.deletes(), run.code], run.output).toEqual([[], 1]);
+    expect(run.stdout).toContain('another object may claim');
+  });
+
+  it.concurrent.for([
+    ['holds its NEGs', PROJECT],
+    ['is empty', 'staging'],
+  ])("a Service's annotation does not prove the project that it names, which %s", async ([, project], { expect }) => {
+    const cloud = await ComputeSimulator.start();
+    const story = await gke.stageService(lab.kit, cloud, { inherited: true, svcneg: false });
+    const attachments = story.ours.map((neg) => ({ port: '80', backendService: story.target, neg }));
+    await story.annotate({
+      [gke.INTENT]: JSON.stringify({ version: 1, uid: story.service.metadata.uid, project, attachments }),
+    });
+    await lab.api.delete(story.service);
+    const run = await lab.kit.user(cloud.env()).run(`finish ${story.argument} --yes`);
+    expect([cloud.writes(), await lab.api.finalizersOf(story.service)], run.output).toEqual([[], [gke.FINALIZER]]);
+  });
+
+  it.concurrent('sweep gcp does not call a project clean that only --project names', async ({ expect }) => {
+    const user = lab.kit.user((await ComputeSimulator.start()).env());
+    const run = await user.run('sweep gcp --project staging --cluster-uid 0f6d2c1e --yes');
+    expect([run.code, run.stdout]).toEqual([1, expect.stringContaining('nothing shows that project staging')]);
+  });
+
+  it.concurrent('sweep aws stops if the context with its ARN answers 401', async ({ expect }) => {
+    const { aws, env, name, proxy, region } = await stageRegion(lab.moto);
+    await aws.instance(await aws.network(), owned(name));
+    proxy.calls.length = 0;
+    const KUBECONFIG = lab.kit.cluster.kubeconfigFor(
+      { token: 'expired' },
+      {},
+      `arn:aws:eks:${region}:${ACCOUNT}:cluster/${name}`,
+    );
+    const run = await lab.kit.user({ ...env, KUBECONFIG }).run(`sweep aws --cluster-name ${name} --yes`);
+    expect([proxy.writes(), run.code, run.stdout]).toEqual([[], 1, expect.stringContaining('is running')]);
+  });
+
+  it.concurrent('a resumed run deletes the TargetGroupBinding that the first one had planned to', async ({
+    expect,
+  }) => {
+    const { user, target, ingress, namespace, stack, proxy, parts } = await stageIngress(site, { webhook: false });
+    const labels = { 'ingress.k8s.aws/stack-namespace': namespace, 'ingress.k8s.aws/stack-name': 'web' };
+    const binding = await lab.api.create({
+      apiVersion: 'elbv2.k8s.aws/v1',
+      kind: 'TargetGroupBinding',
+      metadata: { name: 'generated', namespace, labels, finalizers: ['elbv2.k8s.aws/resources'] },
+      spec: { targetGroupARN: stack.targetGroup },
+    });
+    proxy.before = ({ isWrite }) => (isWrite ? DENIED : undefined);
+    await user.run(`finish ${target} --yes`);
+    proxy.before = undefined;
+    await lab.api.patch(ingress, STRIPPED);
+
+    const run = await user.run(`finish ${target} --yes`);
+
+    expect([await lab.api.get(binding), await parts(), run.code], run.output).toEqual([undefined, CLEANED_STACK, 0]);
+  });
+});
