@@ -4,11 +4,11 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import pLimit from 'p-limit';
 import { BUILT_COMMAND } from '../test/lab/cli.ts';
 import { startControlPlane } from '../test/lab/control-plane.ts';
 import { Kit } from '../test/lab/kit.ts';
 import { findPrograms, HOW_TO_GET_PROGRAMS } from '../test/lab/programs.ts';
+import { stageCrowd } from './crowd.ts';
 import { buildLargeCluster } from './large-cluster.ts';
 import { delayed, inTurn, type Measurement, measure } from './measure.ts';
 
@@ -111,13 +111,7 @@ async function dump() {
 }
 
 async function crowd() {
-  const namespace = await kit.namespace('crowd');
-  const names = Array.from({ length: CROWD + PATCHES_TIMED }, (_, n) => `held-${n}`);
-  const objects = await pLimit(16).map(names, (name) => kit.configMap(namespace, name, { finalizers: [HOLD] }));
-  await kit.deleteNamespace(
-    namespace,
-    objects.toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name)).at(-1),
-  );
+  const { namespace, names, addDeadWebhook } = await stageCrowd(kit, CROWD + PATCHES_TIMED, HOLD);
   const patch = (name: string) => [
     programs?.kubectl ?? '',
     'patch',
@@ -130,10 +124,10 @@ async function crowd() {
     '{"metadata":{"finalizers":null}}',
   ];
   const patches = await inTurn(names.slice(CROWD).map(patch), env, 1);
-  const seconds = (patches.reduce((sum, one) => sum + one.seconds, 0) / PATCHES_TIMED) * CROWD;
-  report(`kubectl patch, scaled from ${PATCHES_TIMED} to ${CROWD}`, { seconds, megabytes: 0, output: '' });
+  const seconds = patches.reduce((sum, one) => sum + one.seconds, 0) / PATCHES_TIMED;
+  report(`one kubectl patch, the mean of ${PATCHES_TIMED}`, { seconds, megabytes: 0, output: '' });
 
-  await kit.webhook({ resources: ['configmaps'], namespace, blocks: objects[0] });
+  await addDeadWebhook();
   const finish = await measure(closeout(`finish ns/${namespace} --yes --abandon ${HOLD} -o json`), env);
   const { complete, steps } = JSON.parse(finish.output);
   report(
