@@ -15,6 +15,7 @@ import { emit } from './output.ts';
 import { Progress } from './progress.ts';
 import { canAsk } from './prompt.ts';
 import type { Request } from './request.ts';
+import { rerunOf } from './rerun.ts';
 
 /** `finish` works out its own goals. */
 type Work = Pick<Run, 'goals' | 'inspect'> | { finish: FinishRequest };
@@ -56,7 +57,7 @@ export async function runChange(request: Request, world: World, command: ChangeC
 
   const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);
   const again = [...io.program, ...request.without('--dry-run', '--from', '--output'), ...(needsYes ? ['--yes'] : [])];
-  const context = { invocation, again };
+  const context = { invocation, again, rerun: rerunOf(request) };
   await emit<ResultOutput>(request, {
     about: identity,
     page: (pages) => pages.planPage(result, context),

@@ -32,7 +32,10 @@ export function operatorFor({ io, flags }: Request, progress: Progress, options:
 
   const grant = async (refusals: readonly Refusal[], consent: Consent): Promise<Consent | undefined> => {
     let granted: Consent | undefined;
-    for (const [key, group] of groupBy(refusals, (refusal) => `${refusal.consent?.flag}|${refusal.consent?.name}`)) {
+    // One question for each risk, as one finalizer can stand for different things.
+    for (const [key, group] of groupBy(refusals, ({ consent }) =>
+      [consent?.flag, consent?.name, consent?.risk].join(),
+    )) {
       const { reason, consent: request } = group[0];
       const uids = new Set(group.map(({ object }) => object?.uid ?? ''));
       if (!request || [...uids].every((uid) => asked.has(key + uid)) || !mayAsk()) continue;

@@ -75,10 +75,14 @@ export function parseCommandLine(argv: string[], io: Io): Request {
     shown.flatMap((word) => (names.includes(word.option?.long ?? '') ? word.words : []));
   const without = (...names: string[]): string[] =>
     shown.flatMap((word) => (names.includes(word.option?.long ?? '') ? [] : word.words));
+  const takenBy = (name: string, ...except: string[]): string[] => {
+    const taken = longNames([...program.options, ...(subcommand(program, name)?.options ?? [])]);
+    return given(...taken.filter((long) => !except.includes(long)));
+  };
   const invocation = {
     program: io.program,
     connection: given(...longNames(connectionFlags())),
     carried: given(...longNames(providerFlags()), '--catalog'),
   };
-  return { ...chosen, io, invocation, given, without };
+  return { ...chosen, io, invocation, given, takenBy, without };
 }

@@ -25,6 +25,8 @@ export interface Request {
   invocation: Invocation;
   /** The words of these flags, as given. */
   given(...longNames: string[]): string[];
+  /** The words of the flags that another command takes too, but for these. */
+  takenBy(command: string, ...except: string[]): string[];
   /** The whole command line after the program's name, without these flags and never with a token. */
   without(...longNames: string[]): string[];
 }

@@ -15,6 +15,7 @@ import { PROVIDERS } from '../providers/index.ts';
 import { flagName } from '../providers/options.ts';
 import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
+import { rerunOfFinish } from '../report/rerun.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, PlanRequest, Scope } from './types.ts';
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
@@ -70,7 +71,8 @@ async function runFinish(
         }),
     },
   });
-  return resultJson(result, { invocation, again: closeout(invocation, ...command) });
+  const again = closeout(invocation, ...command);
+  return resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) });
 }
 
 /** Reaches the cluster that kubectl would. It rejects, with a `nextStep` on the error, if that cannot be done. */

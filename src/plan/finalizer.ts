@@ -40,6 +40,12 @@ const NOT_GONE = {
   gone: 'is gone',
 };
 
+function riskOfTakingOver({ debt, entry }: ControllerCause, controller: string): string {
+  if (debt.kind !== 'nothing') return `the cleanup is done in place of ${controller}`;
+  const loss = entry?.class === 'bookkeeping' ? `, which gives up ${entry.loses}` : '';
+  return `it is released without ${controller}${loss}`;
+}
+
 /** A live controller keeps its finalizer. Only what stands in its way is cleared. */
 function leaveToController(cause: ControllerCause, cleanup: CleanupPlan | undefined, abandon: ConsentRequest): Remedy {
   const { object, finalizer, status, debt } = cause;
@@ -48,7 +54,7 @@ function leaveToController(cause: ControllerCause, cleanup: CleanupPlan | undefi
   const takeOver: ConsentRequest = {
     flag: 'takeOver',
     name: finalizer,
-    risk: `the cleanup is done in place of ${name}`,
+    risk: riskOfTakingOver(cause, name),
   };
   const refusal: Refusal = {
     object,

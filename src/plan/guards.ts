@@ -83,9 +83,9 @@ function past(cause: Cause, consent: Consent): Passing {
   }
 }
 
-function failedDryRuns({ object, rejections }: Finding, steps: readonly Step[]): Refusal[] {
-  // The user's own rights matter only to the user's own writes.
-  const planned = new Set(
+/** The user's own rights matter only to the user's own writes. */
+function writesOf({ object }: Finding, steps: readonly Step[]): Set<string> {
+  return new Set(
     steps.flatMap(({ action }) =>
       action.do === 'change'
         ? `${action.change.op}|${action.change.object.uid}`
@@ -94,8 +94,11 @@ function failedDryRuns({ object, rejections }: Finding, steps: readonly Step[]):
           : [],
     ),
   );
+}
+
+function failedDryRuns({ object, rejections }: Finding, writes: ReadonlySet<string>): Refusal[] {
   return rejections
-    .filter(({ change }) => planned.has(`${change.op}|${change.object.uid}`))
+    .filter(({ change }) => writes.has(`${change.op}|${change.object.uid}`))
     .map(({ change, rejection }) => {
       const { type, namespace = '' } = change.object;
       const verb = change.op === 'delete' || change.op === 'create' ? change.op : 'patch';
@@ -109,6 +112,11 @@ function failedDryRuns({ object, rejections }: Finding, steps: readonly Step[]):
       const what = sentence(describeChange(change, change.object.uid === object.uid ? 'it' : undefined));
       return { object, reason: `a dry run to ${what} failed: ${rejection.message}`, advice: [advice] };
     });
+}
+
+/** A flag that the dry run shows to be of no use is neither suggested nor asked about. */
+function withoutFlags(refusal: Refusal): Refusal {
+  return { ...refusal, consent: undefined, advice: refusal.advice?.filter(({ flags }) => !flags) };
 }
 
 /** Mending changes the spec, so it is only for an object that this plan frees of every finalizer: no controller will act on it. */
@@ -137,23 +145,35 @@ export function guarded(finding: Finding, remedy: Remedy, consent: Consent): Gua
   const steps = mend?.steps ?? remedy.steps ?? [];
   const passings = finding.causes
     .filter((cause) => cause !== mend?.cause)
-    .map((cause) => ({ object: cause.object, passing: past(cause, consent) }));
+    .map((cause) => ({ cause, object: cause.object, passing: past(cause, consent) }));
   // Until it is known that closeout may release, it is too early to ask how.
   const isMendable = (object: Cause['object']): boolean =>
     steps.length === 0 &&
     !remedy.expectsWrite &&
     finding.causes.some((cause) => 'mend' in cause && cause.mend && cause.object === object);
+  const failed = failedDryRuns(finding, writesOf(finding, steps));
   const blocks = [
     ...passings.flatMap(({ object, passing }) =>
       passing && 'refusal' in passing && !(passing.refusal.consent?.name.startsWith('crd/') && isMendable(object))
         ? { object, ...passing.refusal }
         : [],
     ),
-    ...failedDryRuns(finding, steps),
+    ...failed,
   ];
+  // No flag gets past these. Mending does get past validation.
+  const isBarred =
+    failed.length > 0 ||
+    passings.some(
+      ({ cause, passing }) =>
+        passing && 'refusal' in passing && !passing.refusal.consent && !('mend' in cause && cause.mend),
+    );
+  const isOffered = remedy.refusals?.some(({ consent }) => consent) && !isBarred;
+  const unreleasable = isOffered ? failedDryRuns(finding, new Set([`release|${finding.object.uid}`])) : [];
+  const offered = (refusals: Refusal[]): Refusal[] =>
+    isBarred || unreleasable.length > 0 ? [...refusals.map(withoutFlags), ...unreleasable] : refusals;
   if (blocks.length > 0) {
     const others = (remedy.refusals ?? []).map((refusal) => ({ ...refusal, mayEndSince: undefined }));
-    return { remedy: { refusals: [...others, ...blocks] }, toOpen: [] };
+    return { remedy: { refusals: offered([...others, ...blocks]) }, toOpen: [] };
   }
   const willBeWritten = remedy.expectsWrite || steps.some(({ action }) => action.do === 'change');
   const isNeeded = (cause: GuardCause): boolean =>
@@ -162,7 +182,7 @@ export function guarded(finding: Finding, remedy: Remedy, consent: Consent): Gua
       ['delete', 'disown'].includes(cause.blocks) &&
       (cause.object.uid !== finding.object.uid || !remedy.refusals?.length));
   return {
-    remedy: { ...remedy, steps },
+    remedy: { ...remedy, steps, refusals: offered(remedy.refusals ?? []) },
     toOpen: passings.flatMap(({ passing }) => (passing && 'open' in passing ? passing.open : [])).filter(isNeeded),
   };
 }

@@ -56,9 +56,7 @@ export function adviceLine(advice: Advice, invocation: Invocation): Line {
   return commandLine(purpose, command);
 }
 
-/** `again` is the command that was refused, where there is one. */
-export function adviceOutput(advice: Advice, invocation: Invocation, again?: string[]): AdviceOutput {
+export function adviceOutput(advice: Advice, invocation: Invocation): AdviceOutput {
   const { purpose, flags } = advice;
-  if (!flags) return { purpose, command: commandOf(advice, invocation) };
-  return again ? { purpose, command: shell([...again, ...flags]) } : { purpose: `${purpose}, add ${shell(flags)}` };
+  return flags ? { purpose: `${purpose}, add ${shell(flags)}` } : { purpose, command: commandOf(advice, invocation) };
 }

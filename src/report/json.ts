@@ -86,7 +86,7 @@ export function stepJson({ id, action, after }: Step, outcome: Outcome | undefin
 
 export function resultJson(
   { ending, isComplete, run, plan, outcomes, before, after }: Result,
-  { again, invocation }: ResultContext,
+  context: ResultContext,
 ): ResultOutput {
   const tried = new Set(outcomes.map(({ step }) => step.id));
   return {
@@ -98,7 +98,7 @@ export function resultJson(
       ...outcomes.map(({ step, outcome }) => stepJson(step, outcome)),
       ...plan.steps.filter(({ id }) => !tried.has(id)).map((step) => stepJson(step, undefined)),
     ],
-    refusals: refusalGroups(plan.refusals, again, invocation).map(({ reason, refusals, waysOut }) => ({
+    refusals: refusalGroups(plan.refusals, after, context).map(({ reason, refusals, waysOut }) => ({
       reason,
       objects: refusals.flatMap(({ object }) => (object ? refJson(object) : [])),
       advice: waysOut,
@@ -106,7 +106,7 @@ export function resultJson(
     remaining: after.roots.map(({ object }) => refJson(object)),
     kept: sparedOf(after).map(({ type, id, name, reason }) => ({ type, id, name, reason })),
     warnings: [...before.absent.filter(({ isNamespaceMissing }) => isNamespaceMissing).map(notFound), ...plan.warnings],
-    followUps: plan.followUps.map((advice) => adviceOutput(advice, invocation)),
+    followUps: plan.followUps.map((advice) => adviceOutput(advice, context.invocation)),
     unseen: after.unseen,
   };
 }

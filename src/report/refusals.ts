@@ -1,10 +1,14 @@
-import { groupBy, unique, uniqueBy } from '../model/collections.ts';
+import { cached, groupBy, indexBy, reachable, unique } from '../model/collections.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
 import type { AdviceOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
-import type { Refusal } from '../model/step.ts';
-import { some } from '../model/words.ts';
+import type { ConsentRequest, Refusal } from '../model/step.ts';
+import { counted, some } from '../model/words.ts';
 import { adviceOutput, commandLine, consentFlags, type Invocation, shell } from './commands.ts';
 import { capitalised, indented, type Line, toned } from './lines.ts';
+import { commandsFor, type Named, namerFor, type Rerun } from './rerun.ts';
+
+const MOST_ADVICE = 4;
 
 export interface RefusalGroup {
   reason: string;
@@ -13,34 +17,106 @@ export interface RefusalGroup {
   waysOut: AdviceOutput[];
 }
 
-/** `again` is the command that would go ahead, but for the consent that it lacks. */
-export function refusalGroups(refusals: readonly Refusal[], again: string[], invocation: Invocation): RefusalGroup[] {
-  const byObject = groupBy(refusals, ({ object }) => object?.uid ?? '');
-  return [...groupBy(refusals, ({ reason }) => reason)].map(([reason, group]) => {
-    // The command has to get past everything that holds these objects, not this one refusal alone.
-    const related = unique(group.map(({ object }) => object?.uid ?? '')).flatMap((uid) => byObject.get(uid) ?? []);
-    const { consent } = group[0];
-    const advice = uniqueBy(
-      group.flatMap((refusal) => refusal.advice ?? []),
-      (entry) => JSON.stringify(entry),
-    ).slice(0, 4);
-    const waysOut = advice.map((entry) => adviceOutput(entry, invocation, again));
-    const flags = consent ? consentFlags(related.flatMap((refusal) => refusal.consent ?? [])) : [];
-    const goesAhead = advice.some(
-      ({ command = [], flags }) => flags || (command[0] === 'closeout' && command[1] !== 'why'),
-    );
-    if (!consent && goesAhead) return { reason, refusals: group, waysOut };
-    const purpose = consent
-      ? `${waysOut.length > 0 ? 'Or go' : 'Go'} ahead anyway (${consent.risk})`
-      : waysOut.length > 0
-        ? 'Then'
-        : 'Once that is dealt with';
-    return { reason, refusals: group, waysOut: [...waysOut, { purpose, command: shell([...again, ...flags]) }] };
+export interface RefusalContext {
+  invocation: Invocation;
+  rerun: Rerun;
+}
+
+type Placed = Refusal & { named: Named | undefined };
+
+/** The flags that get one object past all that holds it, and all that they put at risk. */
+interface Offer {
+  flags: string[];
+  risks: string[];
+}
+
+function keyOf({ named }: Placed): string {
+  return named?.object.uid ?? '';
+}
+
+function offersFor(refusals: readonly Placed[], { findings }: Diagnosis): (refusal: Placed) => Offer {
+  const refusalsOf = indexBy(refusals, (refusal) => [keyOf(refusal)]);
+  const requestsOf = (uid: string): ConsentRequest[] => refusalsOf(uid).flatMap(({ consent }) => consent ?? []);
+  const offers = new Map<string, Offer>();
+  const offerFor = (uid: string): Offer => {
+    const own = requestsOf(uid);
+    const abandoned = new Set(own.flatMap(({ flag, name }) => (flag === 'abandon' ? name : [])));
+    const takenOver = new Set(own.flatMap(({ name }) => (abandoned.has(name) ? [] : name)));
+    // A flag also holds for whatever the object waits for. And what is abandoned is not cleaned up.
+    const reached = reachable([uid], (next) => findings.get(next)?.waits.map(({ on }) => on) ?? []);
+    const granted = [...reached]
+      .flatMap(requestsOf)
+      .filter(({ flag, name }) => (flag === 'abandon' ? abandoned : takenOver).has(name));
+    return { flags: consentFlags(own), risks: unique(granted.map(({ risk }) => risk)) };
+  };
+  return (refusal) => cached(offers, keyOf(refusal), () => offerFor(keyOf(refusal)));
+}
+
+/** The refused command with these flags, for the objects of these refusals alone. */
+function again(purpose: string, flags: string[], refusals: readonly Placed[], rerun: Rerun): AdviceOutput[] {
+  const { commands, unnamed } = commandsFor(
+    refusals.map(({ named }) => named),
+    rerun,
+  );
+  const rest = `That leaves ${counted(unnamed, 'more object')}. To cover all that you selected, run it again`;
+  return [
+    ...commands.map((command) => ({ purpose, command: shell([...command, ...flags]) })),
+    ...(unnamed > 0 ? [{ purpose: flags.length > 0 ? `${rest} with ${shell(flags)}, and read its plan` : rest }] : []),
+  ];
+}
+
+function adviceFor(group: readonly Placed[], { invocation, rerun }: RefusalContext): AdviceOutput[] {
+  const given = group.flatMap((refusal) => (refusal.advice ?? []).map((advice) => ({ advice, refusal })));
+  return [...groupBy(given, ({ advice }) => JSON.stringify(advice)).values()].slice(0, MOST_ADVICE).flatMap((same) => {
+    const [{ advice }, refusals] = [same[0], same.map(({ refusal }) => refusal)];
+    return advice.flags ? again(advice.purpose, advice.flags, refusals, rerun) : adviceOutput(advice, invocation);
   });
 }
 
+function isAdvisedPast({ advice = [] }: Refusal): boolean {
+  return advice.some(({ command = [], flags }) => flags || (command[0] === 'closeout' && command[1] !== 'why'));
+}
+
+export function refusalGroups(
+  refusals: readonly Refusal[],
+  diagnosis: Diagnosis,
+  context: RefusalContext,
+): RefusalGroup[] {
+  const nameOf = namerFor(diagnosis);
+  const placed = refusals.map((refusal): Placed => ({ ...refusal, named: refusal.object && nameOf(refusal.object) }));
+  const offerOf = offersFor(placed, diagnosis);
+  return [...groupBy(placed, ({ reason }) => reason)].map(([reason, group]) => {
+    const advice = adviceFor(group, context);
+    const [goAhead, then] = advice.length > 0 ? ['Or go ahead', 'Then'] : ['Go ahead', 'Once that is dealt with'];
+    const byOffer = groupBy(
+      group.filter(({ consent }) => consent),
+      (refusal) => JSON.stringify(offerOf(refusal)),
+    );
+    const anyway = [...byOffer.values()].flatMap((same) => {
+      const { flags, risks } = offerOf(same[0]);
+      return again(`${goAhead} anyway (${risks.join('; ')})`, flags, same, context.rerun);
+    });
+    const others = group.filter((refusal) => !refusal.consent && !isAdvisedPast(refusal));
+    return { reason, refusals: group, waysOut: [...advice, ...again(then, [], others, context.rerun), ...anyway] };
+  });
+}
+
+/** For a reader: a way out that several refusals of an object share stands once, under the last of them. */
+export function withoutRepeats(groups: readonly RefusalGroup[]): RefusalGroup[] {
+  const saidOf = new Map<string, Set<string>>();
+  const shorten = (group: RefusalGroup): RefusalGroup => {
+    const uids = group.refusals.map(({ object }) => object?.uid ?? '');
+    const saidBy = ({ command, purpose }: AdviceOutput): Set<string> =>
+      cached(saidOf, command ?? purpose, () => new Set());
+    const waysOut = group.waysOut.filter((way) => !uids.every((uid) => saidBy(way).has(uid)));
+    for (const said of waysOut.map(saidBy)) for (const uid of uids) said.add(uid);
+    return { ...group, waysOut };
+  };
+  return groups.toReversed().map(shorten).reverse();
+}
+
 export function refusalLines(groups: readonly RefusalGroup[]): Line[] {
-  return groups.flatMap(({ reason, refusals, waysOut }): Line[] => {
+  return withoutRepeats(groups).flatMap(({ reason, refusals, waysOut }): Line[] => {
     const names = unique(refusals.flatMap(({ object }) => (object ? placedLabel(object) : [])));
     const heading: Line =
       names.length > 0

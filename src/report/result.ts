@@ -2,14 +2,13 @@ import { unique } from '../model/collections.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import { counted, some } from '../model/words.ts';
-import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
+import { adviceLine, commandLine, shell } from './commands.ts';
 import { unseenLines } from './gaps.ts';
 import { indented, type Line, paragraphs, toned } from './lines.ts';
 import { mayLeakOf } from './plan.ts';
-import { refusalGroups, refusalLines } from './refusals.ts';
+import { type RefusalContext, refusalGroups, refusalLines } from './refusals.ts';
 
-export interface ResultContext {
-  invocation: Invocation;
+export interface ResultContext extends RefusalContext {
   /** This command, as it would go ahead. */
   again: string[];
 }
@@ -33,8 +32,15 @@ export function stuckVerdict({ before, after, ending }: Result): Line[] {
   ];
 }
 
-function endingLines({ ending, plan, run }: Result, { again }: ResultContext): Line[] {
-  if (ending === 'settled') return [];
+function endingLines({ ending, plan, run, after }: Result, { again, rerun }: ResultContext): Line[] {
+  if (ending === 'settled') {
+    // The commands under the refusals are for their own objects alone.
+    const isHeldUp = after.forecasts.length > 0 && plan.refusals.some(({ object }) => object);
+    const isMoreToDelete = after.removals.some(({ finding }) =>
+      plan.refusals.every(({ object }) => object?.uid !== finding.object.uid),
+    );
+    return isHeldUp && isMoreToDelete ? [commandLine('After that, delete the rest', shell(rerun.whole))] : [];
+  }
   if (ending === 'interrupted') return [commandLine('Interrupted. Take it up again', shell(again))];
   if (ending === 'timed-out') {
     const waits = unique(plan.waits.map(({ object, reason }) => `${placedLabel(object)}: ${reason}`));
@@ -58,7 +64,7 @@ export function resultLines(result: Result, verdict: Line[], context: ResultCont
       ? [[toned('yellow', 'Given up, and not cleaned up:')], ...indented(mayLeak.map((text) => [text]))]
       : [],
     isComplete ? [] : unseenLines(after.unseen),
-    refusalLines(refusalGroups(plan.refusals, context.again, context.invocation)),
+    refusalLines(refusalGroups(plan.refusals, after, context)),
     endingLines(result, context),
     run ? plan.followUps.map((advice) => adviceLine(advice, context.invocation)) : [],
   );

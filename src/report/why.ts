@@ -8,15 +8,17 @@ import { unseenLines } from './gaps.ts';
 import { leakLines, leaksOf } from './leaks.ts';
 import { type Line, paragraphs, toned } from './lines.ts';
 import { refusalGroups, refusalLines } from './refusals.ts';
+import { rerunOfFinish } from './rerun.ts';
 import { treeLines, treeOf } from './tree.ts';
 import { notFound } from './wording.ts';
 
-function wayOut({ steps, refusals, waits, warnings }: Plan, finish: string[], invocation: Invocation): Line[] {
+function wayOut(diagnosis: Diagnosis, plan: Plan, finish: string[], invocation: Invocation): Line[] {
+  const { steps, refusals, waits, warnings } = plan;
   const cleans = steps.some(({ action }) => action.do === 'clean');
   const purpose = refusals.length > 0 ? 'Do what can be done' : cleans ? 'Clean them up and finish' : 'Finish it';
   return paragraphs(
     warnings.map((warning) => [toned('yellow', warning)]),
-    refusalLines(refusalGroups(refusals, finish, invocation)),
+    refusalLines(refusalGroups(refusals, diagnosis, { invocation, rerun: rerunOfFinish(finish, invocation) })),
     steps.some(({ action }) => action.do !== 'close') ? [commandLine(purpose, shell(finish))] : [],
     steps.length + refusals.length === 0 && waits.length > 0
       ? [commandLine('It should end by itself. Wait for it', shell(finish))]
@@ -38,6 +40,6 @@ export function whyLines(diagnosis: Diagnosis, plan: Plan, finish: string[], inv
     leakLines(leaksOf(diagnosis)),
     roots.length > 0 ? unseenLines(unseen) : [],
     toConfirm.map((advice) => adviceLine(advice, invocation)),
-    wayOut(plan, finish, invocation),
+    wayOut(diagnosis, plan, finish, invocation),
   );
 }

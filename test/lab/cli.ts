@@ -56,10 +56,11 @@ export class User {
     return [...new Set<string>(stuck.flatMap(({ causes }) => causes.map(({ code }) => code)))].sort();
   }
 
-  /** Runs, through a real shell, the last closeout command that an output suggests. */
+  /** Runs, through a real shell, the last closeout command that an output suggests, and agrees to its plan. */
   async follow(output: string) {
-    const command = [...output.matchAll(/: {2}closeout (.*)$/gm)].at(-1)?.[1];
-    if (!command) throw new Error(`No command is suggested in:\n${output}`);
+    const suggested = [...output.matchAll(/: {2}closeout (.*)$/gm)].at(-1)?.[1];
+    if (!suggested) throw new Error(`No command is suggested in:\n${output}`);
+    const command = / --yes\b/.test(suggested) ? suggested : `${suggested} --yes`;
     const printer = spawn('bash', ['--norc', '-c', `printf '%s\\0' ${command}`]);
     return this.run(
       Buffer.concat(await printer.stdout.toArray())

@@ -32,6 +32,7 @@ describeLive('an Ingress whose controller is gone', { moto: true }, (lab) => {
     expect(story.proxy.writes()).toEqual([]);
     expect((await lab.api.get(story.guard)).metadata.resourceVersion).toBe(version);
     expect((await story.user.run('history -o json')).json().runs).toEqual([]);
+    expect(unconfirmed.stdout).toMatch(/Carry out the plan: .* --yes$/m);
     expect((await story.user.follow(unconfirmed.stdout)).code).toBe(0);
   });
 

@@ -260,7 +260,7 @@ describeLive('following every wait', {}, (lab) => {
     expect(refused.stdout).toContain('crossplane.io/external-name');
     expect(await lab.api.finalizersOf(bucket)).toEqual([finalizer]);
     expect((await lab.kit.user().follow(refused.stdout)).code).toBe(0);
-    expect(await lab.api.get(crd)).toBeUndefined();
+    await until('the CRD to go with its last instance', async () => !(await lab.api.get(crd)));
   });
 
   it.concurrent("K5: takes a foreign entry out of a namespace's spec, once it is empty", async ({ expect }) => {

@@ -34,13 +34,13 @@ export const OPERATORS: FinalizerEntry[] = [
     controller: keda,
     class: 'in-cluster',
     loses: 'the return of its target to the original number of replicas',
-    remedy: 'Scale the target to status.originalReplicaCount, then abandon it.',
+    remedy: 'Scale the target to status.originalReplicaCount yourself, as --abandon leaves it at its present size.',
   },
   {
     finalizers: ['finalizer.keda.sh'],
     controller: keda,
     class: 'bookkeeping',
-    loses: 'nothing, but the target stays at its present size, which may be zero',
+    loses: 'the scaling of its target, which stays at its present size, even if that is zero',
     remedy: "closeout releases it once the operator is gone. KEDA's APIService may be left too.",
   },
   {

@@ -12,7 +12,8 @@ import { leaksOf } from '../leaks.ts';
 import { capitalised } from '../lines.ts';
 import { doubtsOf, orphanRows, orphansVerdict, orphanTable } from '../orphans.ts';
 import { mayLeakOf, stepPhrases } from '../plan.ts';
-import { refusalGroups } from '../refusals.ts';
+import { refusalGroups, withoutRepeats } from '../refusals.ts';
+import { rerunOfFinish } from '../rerun.ts';
 import type { ResultContext } from '../result.ts';
 import { nextCommand, type ScanContext, scanVerdict, withAge } from '../scan.ts';
 import { type Bundle, graphOf, objectsNode, stepGraph, waitGraph } from './graphs.ts';
@@ -55,17 +56,19 @@ function causeSections(diagnosis: Diagnosis, invocation: Invocation, next?: (gro
   ];
 }
 
-function waysOut({ refusals, steps, warnings }: Plan, again: string[], invocation: Invocation): Section[] {
-  const refused = refusalGroups(refusals, again, invocation).map(({ reason, refusals, waysOut }): Item => {
-    const names = unique(refusals.flatMap(({ object }) => (object ? placedLabel(object) : [])));
-    return { title: capitalised(reason), details: names.length > 0 ? [some(names, 5)] : [], commands: waysOut };
-  });
+function waysOut({ refusals, steps, warnings }: Plan, diagnosis: Diagnosis, context: ResultContext): Section[] {
+  const refused = withoutRepeats(refusalGroups(refusals, diagnosis, context)).map(
+    ({ reason, refusals, waysOut }): Item => {
+      const names = unique(refusals.flatMap(({ object }) => (object ? placedLabel(object) : [])));
+      return { title: capitalised(reason), details: names.length > 0 ? [some(names, 5)] : [], commands: waysOut };
+    },
+  );
   const go =
     steps.length > 0
       ? [
           {
             title: `${counted(steps.length, 'step')} can be carried out`,
-            commands: [{ purpose: 'Run', command: shell(again) }],
+            commands: [{ purpose: 'Run', command: shell(context.again) }],
           },
         ]
       : [];
@@ -87,17 +90,18 @@ export function scanPage(diagnosis: Diagnosis, context: ScanContext): Page {
 
 export function whyPage(diagnosis: Diagnosis, plan: Plan, finish: string[], invocation: Invocation): Page {
   const { roots, now, unseen } = diagnosis;
+  const context = { invocation, again: finish, rerun: rerunOfFinish(finish, invocation) };
   return {
     verdict:
       roots.length > 0
         ? `Stuck: ${some(roots.map(({ object }) => withAge(object, now)))}`
         : 'It is not being deleted, or is gone.',
     isClean: roots.length === 0,
-    sections: [...causeSections(diagnosis, invocation), ...waysOut(plan, finish, invocation), unseenSection(unseen)],
+    sections: [...causeSections(diagnosis, invocation), ...waysOut(plan, diagnosis, context), unseenSection(unseen)],
   };
 }
 
-export function planPage({ plan, after, isComplete }: Result, { again, invocation }: ResultContext): Page {
+export function planPage({ plan, after, isComplete }: Result, context: ResultContext): Page {
   const { steps, refusals, scopes } = plan;
   return {
     verdict: isComplete
@@ -105,7 +109,7 @@ export function planPage({ plan, after, isComplete }: Result, { again, invocatio
       : `A plan of ${counted(steps.length, 'step')}${refusals.length > 0 ? `, with ${counted(refusals.length, 'refusal')}` : ''}. Nothing was changed.`,
     isClean: isComplete,
     sections: [
-      ...causeSections(after, invocation),
+      ...causeSections(after, context.invocation),
       {
         heading: 'Where it looked',
         items: scopes.map(({ name: place, proofs: evidence }) => ({ title: place, details: evidence })),
@@ -113,7 +117,7 @@ export function planPage({ plan, after, isComplete }: Result, { again, invocatio
       { heading: 'Plan', table: [['Step', 'What'], ...stepPhrases(steps).map(({ verb, subject }) => [verb, subject])] },
       { heading: 'What comes before what', graph: stepGraph(steps) },
       { heading: 'What this gives up', items: titled(mayLeakOf(steps)) },
-      ...waysOut(plan, again, invocation),
+      ...waysOut(plan, after, context),
       unseenSection(after.unseen),
     ],
   };

@@ -1,0 +1,18 @@
+import type { Rerun } from '../report/rerun.ts';
+import type { Request } from './request.ts';
+
+const OF_THIS_RUN = ['--yes', '--dry-run', '--from', '--output'];
+const SELECTING = ['--namespace', '--all', '--all-namespaces', '--selector', '--filename', '--helm-release', '--cloud'];
+
+/** A command for named objects, with those of this one's flags that it takes. */
+function naming({ io, takenBy }: Request, name: string, ...dropped: string[]): (names: string[]) => string[] {
+  const flags = takenBy(name, ...OF_THIS_RUN, ...SELECTING, ...dropped);
+  return (names) => [...io.program, name, ...names, ...flags];
+}
+
+export function rerunOf(request: Request): Rerun {
+  const { name } = request.command;
+  const whole = [...request.io.program, ...request.without(...OF_THIS_RUN)];
+  if (!['finish', 'delete', 'orphans'].includes(name)) return { whole };
+  return { whole, finish: naming(request, 'finish', '--older-than'), remove: naming(request, name) };
+}
