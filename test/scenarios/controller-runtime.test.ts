@@ -5,11 +5,12 @@ import { createServer, get, request } from 'node:https';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
 import { installChart, renderChart, startController } from '../lab/controller.ts';
-import { ComputeSimulator, negLink, PROJECT } from '../lab/gcp/simulator.ts';
+import { ComputeSimulator, negLink, PROJECT, Refusal } from '../lab/gcp/simulator.ts';
 import {
   AUTONEG_LEASE,
   CONFIG,
   FINALIZER,
+  INTENT,
   installSvcnegs,
   NEG_LOOP,
   STATUS,
@@ -45,8 +46,10 @@ describeLive('the controller', {}, (lab) => {
   async function relay() {
     const { kubeconfigFor, token, tls, server: address } = lab.kit.cluster;
     const watches: IncomingMessage[] = [];
+    const requests: string[] = [];
     const server = createServer(tls, (incoming, outgoing) => {
       const { method, headers, url = '' } = incoming;
+      requests.push(url);
       const upstream = request(address + url, { method, headers, ca: tls.cert }, (reply) => {
         outgoing.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
         reply.on('error', () => outgoing.destroy()).pipe(outgoing);
@@ -60,7 +63,36 @@ describeLive('the controller', {}, (lab) => {
       await until('both watches', () => watches.filter(({ complete }) => !complete).length >= 2);
       for (const reply of watches.splice(0)) reply.unpipe();
     };
-    return { env, silence };
+    return { env, silence, requests };
+  }
+
+  /** A user with what the loop needs, from whom one right can be taken while it runs. */
+  async function revocableUser() {
+    const needs = {
+      services: ['get', 'list', 'watch', 'patch'],
+      namespaces: ['get'],
+      events: ['create'],
+      servicenetworkendpointgroups: ['list', 'watch'],
+    };
+    const rulesWithout = (right?: string) =>
+      Object.entries(needs)
+        .flatMap(([resource, verbs]) =>
+          verbs.map((verb) => ({ apiGroups: ['*'], resources: [resource], verbs: [verb] })),
+        )
+        .filter(({ resources, verbs }) => `${verbs} ${resources}` !== right);
+    const name = await lab.kit.userWith(rulesWithout());
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name } };
+    return {
+      flags: ['--leader-elect=false', '--reconcile-period=300ms', `--as=${name}`],
+      restore: () => lab.api.patch(role, { rules: rulesWithout() }),
+      async revoke(right: string) {
+        await lab.api.patch(role, { rules: rulesWithout(right) });
+        const [verb, resource] = right.split(' ');
+        const spec = { user: name, resourceAttributes: { verb, resource } };
+        const review = () => lab.api.must('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+        await until('the right to go', async () => !(await review()).status.allowed);
+      },
+    };
   }
 
   it.concurrent('leaks nothing when the leader is killed at each step, and the standby takes over', async ({
@@ -194,6 +226,158 @@ describeLive('the controller', {}, (lab) => {
     await story.warned(/nothing shows that this is the cluster's project/);
     await controller.stop();
     expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+  });
+
+  it.concurrent.for(['its own', "another Service's"])(
+    'takes no proof of the project from %s intent',
+    async (whose, { expect }) => {
+      const { stage, start } = await site();
+      const story = await stage({ inherited: true, svcneg: false });
+      const tenant = whose === 'its own' ? story : await stage({ svcneg: false });
+      await tenant.annotate({ [INTENT]: JSON.stringify({ version: 1, project: 'staging', attachments: [] }) });
+      await lab.api.delete(story.service);
+      const controller = await start(['--project-id=staging']);
+      await until(
+        'its verdict',
+        async () => controller.logged('nothing shows').length || !(await lab.api.get(story.service)),
+      );
+      await controller.stop();
+      expect((await lab.api.get(story.service))?.metadata.finalizers).toEqual([FINALIZER]);
+      expect(story.attached()).toEqual(story.whole);
+    },
+  );
+
+  const relist = (story, state: string) =>
+    lab.api.patch(story.svcneg, { status: { networkEndpointGroups: story.listing(['zone-a', 'zone-b'], state) } });
+  it.concurrent.for([
+    {
+      change: 'the Service changes back',
+      drop: (story) => story.annotate({ [CONFIG]: null }),
+      meanwhile: (story) => story.configure({ 80: [story.entry] }),
+    },
+    {
+      change: 'GKE lists the NEGs again',
+      drop: (story) => relist(story, 'TO_BE_DELETED'),
+      meanwhile: (story) => relist(story, 'ACTIVE'),
+    },
+    {
+      change: 'a claimant appears',
+      drop: (story) => lab.api.delete(story.service),
+      meanwhile: ({ service, namespace }) =>
+        lab.api.create({
+          ...service,
+          status: undefined,
+          metadata: { namespace, name: 'twin', annotations: service.metadata.annotations },
+        }),
+    },
+  ])(
+    'detaches nothing if, after the look and unseen by the watch, $change',
+    async ({ drop, meanwhile }, { expect }) => {
+      const { cloud, stage, start } = await site();
+      const { env, silence } = await relay();
+      const controller = await start(['--reconcile-period=1h', '--leader-elect=false'], env);
+      const story = await stage();
+      await story.synced();
+      let answer: (() => void) | undefined;
+      const unpark = cloud.on(story.target, 'GET', () => new Promise<void>((done) => (answer = done)));
+      await drop(story);
+      await until('the look', () => answer);
+      await silence();
+      await meanwhile(story);
+      unpark();
+      const nextRead = story.passes(1);
+      answer?.();
+      await nextRead;
+      await controller.stop();
+      expect(story.attached()).toEqual(story.whole);
+      expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+    },
+  );
+
+  it.concurrent.for([
+    ['list services', /stays attached, as another object may claim the same resources/],
+    ['get namespaces', /may no longer be the same cluster/],
+  ] as const)('neither detaches nor releases while it cannot %s', async ([right, complaint], { expect }) => {
+    const { stage, start } = await site();
+    const user = await revocableUser();
+    const controller = await start(user.flags);
+    const story = await stage();
+    await story.synced();
+    await user.revoke(right);
+    await lab.api.delete(story.service);
+    await until(
+      'its verdict',
+      async () => complaint.test(JSON.stringify(controller.logs())) || !(await lab.api.get(story.service)),
+    );
+    expect(story.attached()).toEqual(story.whole);
+    expect(await lab.api.finalizersOf(story.service)).toEqual([FINALIZER]);
+
+    await user.restore();
+    await story.gone();
+    await controller.stop();
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent('does not release on an answer that it has since failed to get again', async ({ expect }) => {
+    const { cloud, stage, start } = await site();
+    const user = await revocableUser();
+    const controller = await start(user.flags);
+    const story = await stage();
+    await story.synced();
+    const backends = cloud.backends(story.target);
+    await user.revoke('patch services');
+    await lab.api.delete(story.service);
+    await until('the release to fail', () => JSON.stringify(controller.logs()).includes('cannot patch'));
+    const mend = cloud.on(story.target, 'GET', () => {
+      throw new Refusal(503, 'backendError');
+    });
+    await story.warned(/could not be read/);
+    cloud.setBackends(story.target, backends);
+    await user.restore();
+    const failed = cloud.callsOn(story.target, 'GET').length;
+    await until(
+      'more reads',
+      async () => cloud.callsOn(story.target, 'GET').length > failed + 2 || !(await lab.api.get(story.service)),
+    );
+    expect((await lab.api.get(story.service))?.metadata.finalizers).toEqual([FINALIZER]);
+
+    mend();
+    await story.gone();
+    await controller.stop();
+    expect(story.attached()).toEqual([story.foreignNeg]);
+  });
+
+  it.concurrent("leaves a NEG whose description names another cluster or another's Service", async ({ expect }) => {
+    const { cloud, stage, start } = await site();
+    const neighbour = await stage({ annotations: { [CONFIG]: null } });
+    const owners = [{ 'cluster-uid': 'the-original' }, { namespace: 'another' }, { 'service-name': neighbour.name }];
+    const stories = await Promise.all(owners.map(() => stage({ inherited: true })));
+    for (const [n, story] of stories.entries()) {
+      cloud.addNeg(story.ours[0], { ...story.marks, ...owners[n] });
+      await lab.api.delete(story.service);
+    }
+    const controller = await start();
+    for (const story of stories) await story.gone();
+    await controller.stop();
+    for (const story of stories) expect(story.attached()).toEqual([story.ours[0], story.foreignNeg]);
+    expect(controller.logged('names another owner')).toHaveLength(owners.length);
+  });
+
+  it.concurrent('joins many detaches into one write, after one list of Services', async ({ expect }) => {
+    const { namespace, cloud, stage, start } = await site();
+    const { env, requests } = await relay();
+    const first = await stage({ inherited: true });
+    const stories = [first];
+    while (stories.length < 6) stories.push(await stage({ inherited: true, target: first.target }));
+    for (const { service } of stories) await lab.api.delete(service);
+    const controller = await start(['--leader-elect=false'], env);
+    for (const story of stories) await story.gone();
+    await controller.stop();
+    expect([first.attached(), cloud.writes().length]).toEqual([[first.foreignNeg], 1]);
+    const lists = requests.filter(
+      (url) => url.split('?')[0].endsWith(`${namespace}/services`) && !url.includes('watch=true'),
+    );
+    expect(lists, "the watch's own, and the gate's").toHaveLength(2);
   });
 
   it.concurrent('takes its project and its token from a metadata server', async ({ expect }) => {

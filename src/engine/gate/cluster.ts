@@ -18,7 +18,10 @@ export class SameCluster {
 
   /** kube-system's UID as first read. Null if the user may not read it, and then the context and server stand in. */
   uid(): Promise<string | null> {
-    this.#first ??= this.#read();
+    this.#first ??= this.#read().catch((error: unknown) => {
+      this.#first = undefined;
+      throw error;
+    });
     return this.#first;
   }
 

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { statusOf } from '../../diagnose/controllers/controller-status.ts';
 import { holdersOf } from '../../diagnose/holders.ts';
 import type { View } from '../../diagnose/view.ts';
@@ -7,21 +8,42 @@ import type { ExternalResource, Subject } from '../../model/cleanup.ts';
 import { describeGap, type Fact, known } from '../../model/fact.ts';
 import type { Controller } from '../../model/finalizer.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { placedLabel } from '../../model/ref.ts';
+import { placedLabel, type Ref } from '../../model/ref.ts';
+import type { Scope } from '../../model/scope.ts';
 import { type Discovery, Snapshot } from '../../model/snapshot.ts';
 import type { Grounds, Outcome, Step } from '../../model/step.ts';
 import { outcomeOf } from '../../model/step.ts';
 import type { Removal } from '../../providers/contract.ts';
 import { ask, rowFor } from '../observe.ts';
 import { clusterOf, transportOf, type World } from '../world.ts';
-import { claimOn } from './claims.ts';
+import { claimOn, type List } from './claims.ts';
 import { objectionToDataLoss } from './data.ts';
+import { objectionToScope } from './scope.ts';
 import { isUnchanged } from './subject.ts';
 
 /** Calls that start within this time of a read share it. */
 const READ_LIFETIME = 1000;
+/** More would only queue for the cloud's quota, ahead of other writes. */
+const MARKS_AT_ONCE = 4;
 
 type Removing = Extract<Step['action'], { do: 'clean' }>;
+
+/** An object that calls for a removal. */
+export interface Caller {
+  object: Ref;
+  /** Undefined if it still calls for it. `now` is whatever has its name, read again whole. */
+  objection(now: KubeObject | undefined, list: List): Promise<string | undefined>;
+}
+
+/** Removals that a loop joins into one write. */
+export interface Batch {
+  subject: Subject;
+  scope: Scope;
+  removal: Omit<Removal, 'remove'>;
+  items: { resource: ExternalResource; callers: Caller[] }[];
+}
+
+export const changed = (object: Ref): string => `${placedLabel(object)} has changed since it was read`;
 
 /**
  * The one check before every destructive call. It trusts nothing that the plan saw, but reads again.
@@ -76,23 +98,50 @@ export class Gate {
     return outcomeOfMarks(resource, await removal.marks(resource, subject)) ?? removal.remove(resource, subject);
   }
 
+  /** For each item, why it must stay out of the write. Marks are slow to read, so the cluster is read after them all. */
+  async admit({ subject, scope, removal, items }: Batch): Promise<(string | undefined)[]> {
+    const doubt = objectionToScope(scope);
+    if (doubt) return items.map(() => doubt);
+    const byMarks = await pLimit(MARKS_AT_ONCE).map(items, async ({ resource }) =>
+      outcomeOfMarks(resource, await removal.marks(resource, subject)),
+    );
+    const each = items.map(async ({ resource, callers }, index) => {
+      const outcome = byMarks[index];
+      if (outcome) return outcome.status === 'done' ? 'it is already gone' : outcome.reason;
+      return (
+        objectionToDataLoss(resource, subject, removal) ??
+        this.#firstOf([
+          ...callers.map((caller) => this.#readAgain(caller)),
+          this.#claim([resource], subject, removal, callers),
+        ])
+      );
+    });
+    return Promise.all(each);
+  }
+
   async #firstOf(checks: (Promise<string | undefined> | undefined)[]): Promise<string | undefined> {
     const [, ...objections] = await Promise.all([this.requireSameCluster(), ...checks]);
     return objections.find((objection) => objection !== undefined);
   }
 
-  async #groundsLost({ object, finalizer, isReleased }: Grounds): Promise<string | undefined> {
+  #groundsLost({ object, finalizer, isReleased }: Grounds): Promise<string | undefined> {
+    const objection = async (now: KubeObject | undefined): Promise<string | undefined> => {
+      // A successor of the same name is for the search for claimants to find.
+      if (isReleased && now?.uid !== object.uid) return undefined;
+      const stillCallsForIt =
+        now && isDeleting(now) && (isReleased || now.finalizers.includes(finalizer)) && isUnchanged(object, now);
+      return stillCallsForIt ? undefined : changed(object);
+    };
+    return this.#readAgain({ object, objection });
+  }
+
+  async #readAgain({ object, objection }: Caller): Promise<string | undefined> {
     const { type, namespace, name, apiVersion } = object;
     const fact = await this.#shared(`object ${object.uid}`, () =>
       clusterOf(this.#world).object({ type, namespace, name, apiVersion }),
     );
     if (fact.state === 'unknown') return `${placedLabel(object)} could not be read again: ${describeGap(fact.gap)}`;
-    const now = known(fact);
-    // A successor of the same name is for the search for claimants to find.
-    if (isReleased && now?.uid !== object.uid) return undefined;
-    const stillCallsForIt =
-      now && isDeleting(now) && (isReleased || now.finalizers.includes(finalizer)) && isUnchanged(object, now);
-    return stillCallsForIt ? undefined : `${placedLabel(object)} has changed since it was read`;
+    return objection(known(fact), this.#list);
   }
 
   #controllerBack(controller: Controller): Promise<string | undefined> {
@@ -118,11 +167,20 @@ export class Gate {
     return gap && `what uses ${placedLabel(object)} could not be listed again: ${describeGap(gap)}`;
   }
 
-  #claim(group: ExternalResource[], subject: Subject, removal: Removal): Promise<string | undefined> {
-    return claimOn(group, subject, removal, (query) =>
-      this.#shared(`list ${JSON.stringify(query)}`, () => clusterOf(this.#world).list(query)),
-    );
+  #claim(
+    group: ExternalResource[],
+    subject: Subject,
+    removal: Pick<Removal, 'claims'>,
+    callers: Caller[] = [],
+  ): Promise<string | undefined> {
+    return claimOn(group, subject, removal, async (query) => {
+      const { items, gaps } = await this.#list(query);
+      return { items: items.filter(({ uid }) => !callers.some(({ object }) => object.uid === uid)), gaps };
+    });
   }
+
+  readonly #list: List = (query) =>
+    this.#shared(`list ${JSON.stringify(query)}`, () => clusterOf(this.#world).list(query));
 
   #snapshot(): Snapshot {
     return new Snapshot(this.#discovery, this.#world.cluster?.now() ?? Date.now(), 'consistent');

@@ -7,7 +7,7 @@ import { some } from '../../model/words.ts';
 import type { Answer } from '../../providers/contract.ts';
 
 /** A source may name several values, as Nodes in two VPCs do. It disagrees only if none is the one in use. */
-function conflictIn({ parts, evidence }: Scope): string | undefined {
+export function conflictIn({ parts, evidence }: Scope): string | undefined {
   for (const { what, value, source } of parts) {
     const bySource = groupBy(
       evidence.filter((entry) => entry.what === what),

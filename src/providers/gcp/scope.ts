@@ -50,8 +50,11 @@ export function projectFrom(flag: string | undefined, [first]: Evidence[]): { va
 }
 
 /** A project's id is easily mistyped, so `--project` counts only if something else names it too, be it a tenant. */
-export function projectScope({ value, source }: { value: string; source: string }, evidence: Evidence[]): Scope {
-  const isGiven = source === '--project';
+export function projectScope(
+  { value, source }: { value: string; source: string },
+  evidence: Evidence[],
+  isGiven = source === '--project',
+): Scope {
   const isBorneOut = isGiven && evidence.some((entry) => entry.value === value);
   return {
     name: `project ${value}`,

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { unique } from '../../../model/collections.ts';
 import type { JsonObject } from '../../../model/json.ts';
 import { messageOf } from '../../../model/words.ts';
 import { backendWith, hasSettings, type Settings } from '../../../providers/gcp/autoneg/backend.ts';
@@ -6,7 +7,8 @@ import type { Compute } from '../../../providers/gcp/compute.ts';
 import { faultOf } from '../../../providers/gcp/errors.ts';
 import { type BackendServiceId, type NegId, negLink, negsNamedIn } from '../../../providers/gcp/names.ts';
 import { type BackendService, backendsWithout, negOf, negsIn } from '../../../providers/gcp/resources.ts';
-import { type Claim, type Goal, goalOf, type Member } from './claims.ts';
+import { ANSWER_LIFETIME, type Claim, type Goal, goalOf, type Member } from './claims.ts';
+import type { Detach, Refusal } from './detaches.ts';
 import { completion, NoEffect } from './operations.ts';
 
 /** How long a write of unknown fate, ours or an earlier leader's, is taken to be able to land. */
@@ -28,9 +30,12 @@ export interface Desk {
   claimsOn(target: BackendServiceId): Claim[];
   /** Reads these Services afresh, in case the watch is behind. */
   reread(members: Member[]): Promise<void>;
+  /** Asks the gate. */
+  refusals(target: BackendServiceId, detaches: Detach[]): Promise<Refusal[]>;
   backoff(failures: number): number;
   onOursSeen(): void;
   onEdits(target: BackendServiceId, member: Member, edits: Edit[]): void;
+  onForeign(target: BackendServiceId, refusal: Refusal): void;
   onAnswer(member: Member): void;
 }
 
@@ -66,13 +71,14 @@ const concerns = ({ wanted, dropped }: Claim, { neg, action }: Edit): boolean =>
 export class Keeper {
   readonly #target: BackendServiceId;
   readonly #desk: Desk;
-  /** Edits that Compute refused. They are left out until `#retryAt`, so that they hold up no other. */
+  /** Edits that Compute or the gate refused. They are left out until `#retryAt`, so that they hold up no other. */
   readonly #shelved = new Map<NegId, { edit: Edit; reason: string }>();
   #retryAt = 0;
   #failures = 0;
   /** Until then an attach may still land, so a read that lacks a NEG proves nothing. */
   #unsettledUntil: number;
   #service: BackendService | undefined;
+  #readAt = 0;
 
   constructor(target: BackendServiceId, desk: Desk) {
     this.#target = target;
@@ -84,15 +90,20 @@ export class Keeper {
   async pass(): Promise<number | undefined> {
     const { compute, claimsOn, isDryRun, backoff } = this.#desk;
     await this.#read().catch((error: unknown) => {
-      for (const claim of claimsOn(this.#target)) this.#tell(claim, `it could not be read: ${messageOf(error)}`);
+      for (const claim of claimsOn(this.#target)) {
+        claim.readAt = undefined;
+        this.#tell(claim, `it could not be read: ${messageOf(error)}`);
+      }
       throw error;
     });
     const claims = claimsOn(this.#target);
     const goal = goalOf(claims);
     const edits = editsFor(this.#service, goal, compute.project);
     this.#noteOurs(claims);
-    if (isDryRun) this.#report(claims, edits);
+    if (isDryRun) this.#shelved.clear();
+    if (isDryRun) this.#report(claims, await this.#admitted(edits, claims, goal));
     else await this.#apply(claims, goal, edits);
+    await this.#readIfOld();
 
     const isMissing = !this.#service && claims.some(({ wanted }) => wanted.size > 0);
     this.#answer(claims, goal, isMissing ? `it does not exist in the project ${compute.project}` : undefined);
@@ -105,6 +116,12 @@ export class Keeper {
 
   async #read(): Promise<void> {
     this.#service = await this.#desk.compute.backendService(this.#target);
+    this.#readAt = performance.now();
+  }
+
+  /** A slow pass must not end in answers that have expired. */
+  async #readIfOld(): Promise<void> {
+    if (performance.now() - this.#readAt > ANSWER_LIFETIME / 2) await this.#read();
   }
 
   async #apply(claims: Claim[], goal: Goal, edits: Edit[]): Promise<void> {
@@ -113,22 +130,51 @@ export class Keeper {
       if (isDue || !edits.some((asked) => isDeepStrictEqual(asked, edit))) this.#shelved.delete(neg);
     const fresh = edits.filter(({ neg }) => !this.#shelved.has(neg));
     try {
+      // The gate reads those that detach.
+      const others = fresh.filter(({ action }) => action !== 'detach');
       await this.#desk.reread(
-        claims.filter((claim) => fresh.some((edit) => concerns(claim, edit))).map(({ member }) => member),
+        claims.filter((claim) => others.some((edit) => concerns(claim, edit))).map(({ member }) => member),
       );
       await this.#write(fresh, claims, goal);
       await this.#fence(claims, goal);
     } catch (error) {
-      if (faultOf(error) !== 'contended') this.#answer(claims, goal, messageOf(error));
+      if (faultOf(error) === 'contended') throw error;
+      await this.#readIfOld();
+      this.#answer(claims, goal, messageOf(error));
       throw error;
     }
+  }
+
+  /** The edits, less the detaches that the gate refuses. Another owner's NEG leaves the goal. */
+  async #admitted(edits: Edit[], claims: Claim[], goal: Goal): Promise<Edit[]> {
+    const detaches = edits
+      .filter(({ action }) => action === 'detach')
+      .map((edit) => ({
+        neg: edit.neg,
+        members: claims.filter((claim) => concerns(claim, edit)).map(({ member }) => member),
+      }));
+    const refusals = await this.#desk.refusals(this.#target, detaches);
+    for (const refusal of refusals) {
+      const { neg, reason, isForeign } = refusal;
+      const edit: Edit = { action: 'detach', neg, settings: undefined };
+      if (isForeign) {
+        goal.delete(neg);
+        this.#desk.onForeign(this.#target, refusal);
+      } else this.#shelved.set(neg, { edit, reason: `${neg} stays attached, as ${reason}` });
+    }
+    // The watch may be behind what the gate saw. A Service that cannot be read has been refused for that.
+    await this.#desk.reread(unique(refusals.flatMap(({ members }) => members))).catch(() => {});
+    return edits.filter((edit) => !refusals.some(({ neg }) => neg === edit.neg));
   }
 
   /** One write for all. If Compute refuses it, what it names is set aside, or else each half is tried. */
   async #write(asked: Edit[], claims: Claim[], goal: Goal): Promise<void> {
     const { compute, claimsOn } = this.#desk;
+    const admitted = await this.#admitted(asked, claims, goal);
     const latest = goalOf(claimsOn(this.#target));
-    const edits = asked.filter(({ neg, settings }) => latest.has(neg) && isDeepStrictEqual(latest.get(neg), settings));
+    const edits = admitted.filter(
+      ({ neg, settings }) => latest.has(neg) && isDeepStrictEqual(latest.get(neg), settings),
+    );
     const before = this.#service;
     if (edits.length === 0 || !before) return;
     try {
@@ -187,8 +233,7 @@ export class Keeper {
 
   #noteOurs(claims: Claim[]): void {
     const present = negsIn(this.#service, this.#desk.compute.project);
-    if (claims.some(({ wanted, dropped }) => [...wanted.keys(), ...dropped].some((neg) => present.has(neg))))
-      this.#desk.onOursSeen();
+    if (claims.some(({ wanted }) => [...wanted.keys()].some((neg) => present.has(neg)))) this.#desk.onOursSeen();
   }
 
   #report(claims: Claim[], edits: Edit[]): void {
@@ -208,6 +253,7 @@ export class Keeper {
         !goal.has(neg) || goal.get(neg) !== undefined || (!left.has(neg) && (isSettled || claim.cleared.has(neg)));
       claim.attached = new Set([...claim.wanted.keys()].filter((neg) => service && !left.has(neg)));
       claim.cleared = new Set([...claim.dropped].filter(isCleared));
+      claim.readAt = this.#readAt;
       const open = [
         ...[...claim.wanted.keys()].filter((neg) => !claim.attached?.has(neg)),
         ...[...claim.dropped].filter((neg) => !claim.cleared.has(neg)),

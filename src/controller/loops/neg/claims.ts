@@ -27,8 +27,16 @@ export interface Claim {
   attached?: Set<NegId>;
   /** Of `dropped`, what is proved to be out, or is another Service's now. */
   cleared: Set<NegId>;
+  /** When that read was made, by `performance.now()`. Undefined if a later one has failed. */
+  readAt?: number | undefined;
   problem?: string | undefined;
 }
+
+/** An older read lets no finalizer go. */
+export const ANSWER_LIFETIME = 10_000;
+
+export const isExpired = ({ readAt }: Claim): boolean =>
+  readAt !== undefined && performance.now() - readAt > ANSWER_LIFETIME;
 
 /** For each NEG, its settings, or undefined if it must go. */
 export type Goal = Map<NegId, Settings | undefined>;

@@ -16,6 +16,7 @@ export async function createLoop(context: LoopContext): Promise<Loop> {
   const project = options.projectId ?? ownProject ?? env.PROJECT_ID;
   if (!project || !isProject(project))
     throw new Failure('The neg loop does not know its Google Cloud project.', 'Give it with --project-id.');
+  const source = options.projectId ? '--project-id' : ownProject ? 'the metadata server' : 'PROJECT_ID';
   const access = accessFrom(env);
   const defaults: ConfigDefaults = {
     template: options.defaultBackendserviceName ?? AUTONEG_DEFAULTS.template,
@@ -40,7 +41,7 @@ export async function createLoop(context: LoopContext): Promise<Loop> {
         defaults,
         metrics,
         detachesWithoutConfig: options.deregisterNegsOnAnnotationRemoval ?? true,
-        isProjectProved: ownProject !== undefined,
+        project: { value: project, source, isGiven: ownProject === undefined },
       });
       return reconciler.start();
     },

@@ -3,7 +3,7 @@ import { unique } from '../../../model/collections.ts';
 import { parseJson } from '../../../model/json.ts';
 import { FINALIZER, INTENT, OLD_FINALIZER, OLD_STATUS, STATUS } from '../../../providers/gcp/autoneg/keys.ts';
 import { type Attachment, intentText, statusText } from '../../../providers/gcp/autoneg/records.ts';
-import type { Member } from './claims.ts';
+import { isExpired, type Member } from './claims.ts';
 import { WRITTEN_BY_US } from './service.ts';
 import { isOurFinalizer } from './wish.ts';
 
@@ -13,10 +13,12 @@ export interface MetadataPatch {
   annotations: Record<string, string | null>;
 }
 
-/** What is dropped, and not yet proved to be out. An empty answer counts only from the right project. */
+/** What is dropped, and not yet proved to be out. An empty answer counts only while fresh, and from the right project. */
 export function stillOwed({ wish, claims }: Member, isProjectProved: boolean): Attachment[] {
-  if (!isProjectProved && wish.records.reported.length > 0) return wish.dropped;
-  return wish.dropped.filter(({ target, neg }) => !claims.get(target)?.cleared.has(neg));
+  return wish.dropped.filter(({ target, neg }) => {
+    const claim = claims.get(target);
+    return !isProjectProved || claim?.readAt === undefined || isExpired(claim) || !claim.cleared.has(neg);
+  });
 }
 
 function wantedMetadata(

@@ -12,10 +12,13 @@ import type { BackendServiceId } from '../../../providers/gcp/names.ts';
 import type { LoopContext, Shift } from '../../loop.ts';
 import { exponential, jittered, type WorkQueue } from '../../queue.ts';
 import { type Desk, type Edit, Keeper } from './backend-service.ts';
-import { Claims, type Member } from './claims.ts';
+import { Claims, isExpired, type Member } from './claims.ts';
+import { Cluster } from './cluster.ts';
 import { Collector } from './collector.ts';
+import { Detaches } from './detaches.ts';
 import { patchFor, stillOwed } from './metadata.ts';
 import type { NegMetrics } from './metrics.ts';
+import { Project, type ProjectChoice } from './project.ts';
 import { parseService, SERVICES, type Service } from './service.ts';
 import { type Policy, type Wish, wishOf } from './wish.ts';
 
@@ -26,8 +29,7 @@ const PREPOSITION = { attach: 'to', update: 'in', detach: 'from' };
 
 export interface Setup extends Pick<Policy, 'defaults' | 'detachesWithoutConfig'> {
   compute: Compute;
-  /** Whether something other than a flag has shown that this is the cluster's project. */
-  isProjectProved: boolean;
+  project: ProjectChoice;
   metrics: NegMetrics;
 }
 
@@ -43,6 +45,8 @@ export class Reconciler {
   readonly #shift: Shift;
   readonly #setup: Setup;
   readonly #policy: Policy;
+  readonly #project: Project;
+  readonly #cluster: Cluster;
   readonly #desk: Desk;
   readonly #claims: Claims;
   readonly #keepers = new Map<BackendServiceId, Keeper>();
@@ -52,7 +56,6 @@ export class Reconciler {
   readonly #targetQueue: WorkQueue;
   /** Members whose release is on its way, so that their going is no surprise. */
   readonly #releasing = new Set<string>();
-  #isProjectProved: boolean;
   #isStarted = false;
 
   constructor(context: LoopContext, shift: Shift, setup: Setup) {
@@ -62,7 +65,10 @@ export class Reconciler {
     this.#context = context;
     this.#shift = shift;
     this.#setup = setup;
-    this.#isProjectProved = setup.isProjectProved;
+    this.#project = new Project(setup.project, () => {
+      for (const key of this.members.keys()) this.#serviceQueue.add(key);
+    });
+    this.#cluster = new Cluster(context);
     this.#claims = new Claims(!dryRun);
     this.#services = shift.mirror({
       ...SERVICES,
@@ -83,7 +89,7 @@ export class Reconciler {
           });
     this.#policy = {
       ...setup,
-      project: setup.compute.project,
+      project: this.#project,
       usesSvcnegs: () => this.#svcnegs?.wasServed ?? false,
       svcneg: (namespace, name) => this.#svcnegs?.get(`${namespace}/${name}`)?.negs,
       svcnegsIn: (namespace) => this.#svcnegs?.in(namespace) ?? [],
@@ -101,6 +107,13 @@ export class Reconciler {
       backoff,
       work: (key) => this.#keep(key),
     });
+    const detaches = new Detaches({
+      compute: setup.compute,
+      cluster: this.#cluster,
+      policy: this.#policy,
+      namespaces,
+      exists: (namespace, name) => this.#services.get(`${namespace}/${name}`) !== undefined,
+    });
     this.#desk = {
       compute: setup.compute,
       signal: shift.signal,
@@ -109,7 +122,16 @@ export class Reconciler {
       backoff,
       claimsOn: (target) => this.#claims.on(target),
       reread: async (members) => void (await Promise.all(members.map((member) => this.#reread(member)))),
-      onOursSeen: () => this.#proveProject(),
+      refusals: (target, asked) => detaches.refusals(target, asked),
+      onOursSeen: () => this.#project.bearOut('backend services that hold its NEGs'),
+      onForeign: (target, { neg, members, reason }) => {
+        for (const { service } of members)
+          void context.events.warning(
+            service,
+            'BackendError',
+            `${neg} stays in backend service ${target}, as ${reason}.`,
+          );
+      },
       onEdits: (target, member, edits) => this.#announce(target, member, edits),
       onAnswer: ({ key }) => this.#serviceQueue.add(key),
     };
@@ -119,11 +141,18 @@ export class Reconciler {
   async start(): Promise<void> {
     const { signal, queue } = this.#shift;
     const { deleteNegs, reconcilePeriod } = this.#context.options;
-    await Promise.all([this.#services.start(signal), this.#svcnegs?.start(signal)]);
+    // If this fails, the gate reads it again, and lets nothing go until it has.
+    const identified = this.#cluster.uid().catch(() => {});
+    await Promise.all([identified, this.#services.start(signal), this.#svcnegs?.start(signal)]);
     this.#isStarted = true;
     for (const key of this.#services.keys()) this.#onService(this.#services.get(key), undefined);
     if (!deleteNegs) return;
-    const collector = new Collector(this.#context, this.#setup.compute, signal);
+    const collector = new Collector(this.#context, {
+      compute: this.#setup.compute,
+      cluster: this.#cluster,
+      project: this.#project,
+      signal,
+    });
     const work = async (): Promise<number> => {
       await collector.pass(
         (key) => this.#services.get(key) !== undefined,
@@ -131,7 +160,7 @@ export class Reconciler {
       );
       return jittered(reconcilePeriod);
     };
-    queue({ name: 'neg-leftovers', concurrency: 1, work }).add(this.#policy.project);
+    queue({ name: 'neg-leftovers', concurrency: 1, work }).add(this.#project.id);
   }
 
   #onService(current: Service | undefined, previous: Service | undefined): void {
@@ -146,7 +175,8 @@ export class Reconciler {
   }
 
   #onSvcneg(key: string, listed: ListedNeg[] | undefined): void {
-    if (listed?.some(({ project }) => project === this.#policy.project)) this.#proveProject();
+    if (listed?.some(({ project }) => project === this.#project.id))
+      this.#project.bearOut('a ServiceNetworkEndpointGroup');
     const [namespace, name] = key.split('/');
     for (const { service, isGone } of [...this.members.values()]) {
       if (service.namespace === namespace && service.annotations[NEG_STATUS]?.includes(`"${name}"`))
@@ -157,7 +187,6 @@ export class Reconciler {
   #admit(service: Service, isGone: boolean, wish: Wish | undefined): Member | undefined {
     const key = keyOf(service);
     if (!wish) return void this.#forget(key);
-    if (wish.records.project === this.#policy.project) this.#proveProject();
     const member = cached(this.members, key, () => ({ key, service, isGone, wish, claims: new Map() }));
     Object.assign(member, { service, isGone, wish });
     for (const target of this.#claims.update(member)) this.#targetQueue.add(target, GATHERING);
@@ -169,12 +198,6 @@ export class Reconciler {
     const member = this.members.get(key);
     if (member) this.#claims.withdraw(member);
     this.members.delete(key);
-  }
-
-  #proveProject(): void {
-    if (this.#isProjectProved) return;
-    this.#isProjectProved = true;
-    for (const key of this.members.keys()) this.#serviceQueue.add(key);
   }
 
   async #keep(target: BackendServiceId): Promise<number | undefined> {
@@ -192,9 +215,14 @@ export class Reconciler {
     if (!member) return;
     const { service } = member;
     await this.#warn(member);
+    if (member.wish.mode === 'release' || member.wish.dropped.length > 0)
+      await this.#cluster.atGate((gate) => gate.requireSameCluster());
     if (member.service !== service) return;
+    for (const [target, claim] of member.claims)
+      if (claim.cleared.size > 0 && claim.dropped.size > 0 && isExpired(claim))
+        this.#targetQueue.add(target, GATHERING);
     if (member.isGone) return stillOwed(member, true).length === 0 ? void this.#forget(key) : undefined;
-    const patch = patchFor(member, this.#policy.project, this.#isProjectProved);
+    const patch = patchFor(member, this.#project.id, this.#project.isProved);
     if (!patch || this.#desk.isDryRun) return;
 
     this.#shift.assertLeading();
@@ -212,8 +240,8 @@ export class Reconciler {
     const { service, wish, claims } = member;
     if (wish.problem) await events.warning(service, 'ConfigError', `Nothing is changed, as ${wish.problem}.`);
     for (const { problem } of claims.values()) if (problem) await events.warning(service, 'BackendError', problem);
-    if (stillOwed(member, true).length === 0 && stillOwed(member, this.#isProjectProved).length > 0) {
-      const message = `Its NEGs are not attached in ${this.#policy.project}, but nothing shows that this is the cluster's project.`;
+    if (stillOwed(member, true).length === 0 && stillOwed(member, this.#project.isProved).length > 0) {
+      const message = `Its NEGs are not attached in ${this.#project.id}, but nothing shows that this is the cluster's project.`;
       await events.warning(service, 'BackendError', message);
     }
   }

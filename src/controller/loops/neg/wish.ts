@@ -18,10 +18,12 @@ import {
   withLostNegStatus,
 } from '../../../providers/gcp/gke.ts';
 import type { NegId } from '../../../providers/gcp/names.ts';
+import { names } from '../../../providers/gcp/scope.ts';
+import type { Project } from './project.ts';
 import type { Service } from './service.ts';
 
 export interface Policy {
-  project: string;
+  project: Project;
   defaults: ConfigDefaults;
   detachesWithoutConfig: boolean;
   /** Whether zones come from ServiceNetworkEndpointGroups. */
@@ -83,11 +85,12 @@ function syncing(service: Service, config: Config, records: Records, policy: Pol
 /** Why nothing that the cloud says about this Service could be trusted. */
 function obstacleFor(service: Service, records: Records, { project, svcneg }: Policy): string | undefined {
   if (records.isTooNew) return `${INTENT} was written by a newer closeout`;
-  const listed = [...negStatusOf(service.annotations).names.values()].flatMap(
-    (name) => svcneg(service.namespace, name) ?? [],
+  const listed = [...negStatusOf(service.annotations).names.values()].flatMap((name) =>
+    (svcneg(service.namespace, name) ?? []).flatMap((neg) =>
+      names(neg.project, `ServiceNetworkEndpointGroup ${name}`, 'tenant'),
+    ),
   );
-  const other = [records.project, ...listed.map((neg) => neg.project)].find((named) => named && named !== project);
-  return other && `its NEGs are in the project ${other}, and the controller works in ${project}`;
+  return project.disputedBy([...names(records.project, `its annotation ${INTENT}`, 'tenant'), ...listed]);
 }
 
 /** Where GKE's status is lost, each ServiceNetworkEndpointGroup stands in for it singly, as a status would pool their zones. */

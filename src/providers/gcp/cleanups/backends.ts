@@ -4,11 +4,11 @@ import type { KubeObject } from '../../../model/object.ts';
 import type { ClusterReader } from '../../../model/source.ts';
 import { byRecords, type Claims, listed } from '../../contract.ts';
 import { mustBeWhole, mustKnow, Unverified } from '../../unknown.ts';
-import { AUTONEG_DEFAULTS } from '../autoneg/config.ts';
+import { AUTONEG_DEFAULTS, type ConfigDefaults } from '../autoneg/config.ts';
 import { INTENT } from '../autoneg/keys.ts';
 import { type Attachment, owedBy, recordsOf } from '../autoneg/records.ts';
 import type { Gcp, GcpCleanup } from '../cleanup.ts';
-import { listedNegs, negStatusOf, negsOfPort, parseSvcneg, SVCNEG, withLostNegStatus } from '../gke.ts';
+import { type ListedNeg, listedNegs, negStatusOf, negsOfPort, parseSvcneg, SVCNEG, withLostNegStatus } from '../gke.ts';
 import type { Look } from '../look.ts';
 import type { Neg } from '../resources.ts';
 import { evidenceOfNegs, evidenceOfSvcnegs, names, projectFrom, projectScope } from '../scope.ts';
@@ -94,15 +94,27 @@ async function findBackends(
 }
 
 /** Any Service whose annotations ask for the same NEG in the same backend service. */
-export const BACKEND_CLAIMS: Claims = {
-  lists: () => [{ type: 'services', metadataOnly: true }],
-  isClaimant: (other, { locator }) =>
-    owedBy(other, AUTONEG_DEFAULTS, () => undefined).some((claim) => pairKey(claim) === pairKey(locator)),
-};
+export function backendClaims(
+  defaults: ConfigDefaults,
+  listedBy: (namespace: string, name: string) => ListedNeg[] | undefined,
+): Claims {
+  // One list serves many searches, and parsing the annotations is most of their cost.
+  const parsed = new WeakMap<KubeObject, Set<string>>();
+  return {
+    lists: () => [{ type: 'services', metadataOnly: true }],
+    isClaimant(other, { locator }) {
+      const pairs =
+        parsed.get(other) ??
+        new Set(owedBy(other, defaults, (name) => listedBy(other.namespace ?? '', name)).map(pairKey));
+      parsed.set(other, pairs);
+      return pairs.has(pairKey(locator));
+    },
+  };
+}
 
 /** Behind autoneg's finalizer: the Service's NEGs in backend services. The NEGs themselves are GKE's to delete. */
 export const backendsCleanup: GcpCleanup<ObjectSubject> = {
-  claims: BACKEND_CLAIMS,
+  claims: backendClaims(AUTONEG_DEFAULTS, () => undefined),
   async observe({ object }, gcp) {
     const records = recordsOf(object);
     if (records.isTooNew) throw new Unverified(`${INTENT} was written by a newer closeout`);
