@@ -6,6 +6,7 @@ import ts from 'typescript';
 import { afterAll, describe, it } from 'vitest';
 import { readCatalog } from '../../src/kube/files/catalog-file.ts';
 import { parseObject } from '../../src/kube/parse-object.ts';
+import { evidenceOfAnnotation } from '../../src/providers/aws/capa/scope-annotation.ts';
 import { recordsOf } from '../../src/providers/gcp/autoneg/records.ts';
 import type { Manifest } from '../lab/api.ts';
 import { User } from '../lab/cli.ts';
@@ -100,6 +101,12 @@ describe.for(readdirSync(FIXTURES))('release %s', (release) => {
     expect(readCatalog(file('catalog.yaml'))).toMatchObject(
       (load(readFileSync(file('catalog.yaml'), 'utf8')) as Manifest).finalizers,
     );
+  });
+
+  it("has an AWSCluster's record of its account that is still understood", ({ expect }) => {
+    const object = json(file('annotated.json')).awsCluster.metadata;
+    const { account, vpc } = JSON.parse(object.annotations['closeout.dev/aws-place']);
+    expect(evidenceOfAnnotation({ object, scope: { vpc } })).toMatchObject([{ what: 'account', value: account }]);
   });
 
   it("has a Service's record of its NEGs that is still understood", ({ expect }) => {

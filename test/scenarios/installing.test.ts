@@ -7,6 +7,7 @@ import { load } from 'js-yaml';
 import { beforeAll, expect, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
 import { CLEANED_STACK } from '../lab/aws/kit.ts';
+import { installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
 import { type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
 import { scratchFolder } from '../lab/processes.ts';
@@ -111,6 +112,21 @@ describeLive('once installed', { moto: true }, (lab) => {
       ['example.com/x'],
     ]);
     expect((await cluster.apply(plan, { approve: () => true })).complete).toBe(true);
+  });
+
+  it("takes any provider's options through the library", async () => {
+    await installCatalog(lab.kit);
+    const shop = await stageBroker(lab.kit, { spec: { url: 'http://asb.brokers.svc' } });
+    await shop.deleted('db');
+    const { connect } = await import(join(fromTarball.lib, 'node_modules/kubectl-closeout/dist/index.js'));
+    process.env.XDG_STATE_HOME = scratchFolder();
+    const { kubeconfig } = lab.kit.cluster;
+    await expect(connect({ kubeconfig, awsAccount: '12' })).rejects.toThrow(/--aws-account/);
+    const cluster = await connect({ kubeconfig, brokerUrl: shop.broker.url });
+    const result = await cluster.apply(
+      await cluster.plan({ targets: ['serviceinstance/db'], namespace: shop.namespace }),
+    );
+    expect([result.complete, [...shop.broker.holds]]).toEqual([true, []]);
   });
 
   it('completes commands, flags and stuck objects through kubectl', async () => {

@@ -2,7 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
 import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
-import { installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
+import { fileWith, installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
+import { LOGIN } from '../lab/broker/server.ts';
 import { renderChart } from '../lab/controller.ts';
 import { FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
@@ -156,6 +157,22 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
 
     await until('the instance to go', () => isGone(failed));
     expect(broker.broker.holds.size).toBe(0);
+    await controller.stop();
+  });
+
+  it("takes any provider's options from the chart", async ({ expect }) => {
+    const shop = await stageBroker(lab.kit, { secret: { username: LOGIN.username, password: 'outdated' } });
+    const db = await shop.deleted('db');
+    const own = [
+      `finalizers={${db.metadata.finalizers}}`,
+      'olderThan=0s',
+      'resources[0].apiGroups={*}',
+      'resources[0].resources={serviceinstances}',
+    ];
+    const chart = await installLoop(lab.kit, 'finish', own, `providerOptions.brokerCredentials=${fileWith(LOGIN)}`);
+    const controller = await chart.start();
+    await until('the instance to go', () => isGone(db));
+    expect([...shop.broker.holds]).toEqual([]);
     await controller.stop();
   });
 
