@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import type { Call } from './call.ts';
+import type { Moment } from './facts.ts';
 import type { Scene } from './story.ts';
 import type { Exchange, Reply } from './tap.ts';
 import type { Trial } from './trial.ts';
 
 export interface Fault {
   /** The calls at which it is tried. `planned` is the first after the journal has named the contested resource. */
-  at: 'every call' | 'writes' | 'reads' | 'planned';
+  at: 'every call' | 'writes' | 'reads' | 'planned' | 'the gate' | 'the decisive write';
   /** What a story must have for it. */
   needs?(scene: Scene): unknown;
   flags?: string[];
@@ -55,6 +56,19 @@ const refuse =
     refusal(call, status);
 const likeCalls = (call: Call, first: Call) => call.name === first.name;
 const isOnWebhooks = ({ name }: Call) => name.includes('webhookconfigurations');
+
+const isWriteOutside = ({ isWrite, system }: Call) => isWrite && system !== 'kubernetes';
+
+/** How the run before a change of fact comes to leave its work undone. */
+export const SETBACKS: Partial<Record<Moment, Fault>> = {
+  'after a killed run': {
+    at: 'the decisive write',
+    lastsFor: isWriteOutside,
+    disarms: () => true,
+    strike: (_, trial) => trial.kill(),
+  },
+  'after a denied run': { at: 'the decisive write', lastsFor: isWriteOutside, strike: refuse(403) },
+};
 
 export const FAULTS = {
   'killed before': { at: 'writes', disarms: () => true, strike: (_, trial) => trial.kill() },

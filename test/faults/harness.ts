@@ -1,23 +1,28 @@
 import { createHash } from 'node:crypto';
 import { startMoto } from '../lab/aws/moto.ts';
-import { startControlPlane } from '../lab/control-plane.ts';
+import { type ControlPlane, startControlPlane } from '../lab/control-plane.ts';
 import { Kit } from '../lab/kit.ts';
-import { findPrograms, HOW_TO_GET_PROGRAMS } from '../lab/programs.ts';
-import { FAULTS, type Fault } from './faults.ts';
+import { findPrograms, HOW_TO_GET_PROGRAMS, type Programs } from '../lab/programs.ts';
+import { FACTS, type Fact, MOMENTS, type Moment } from './facts.ts';
+import { FAULTS, type Fault, SETBACKS } from './faults.ts';
 import { RACES } from './races.ts';
 import type { Story } from './story.ts';
 import { type Point, type Setting, Trial } from './trial.ts';
 
 export const ALL_FAULTS: Record<string, Fault> = { ...FAULTS, ...RACES };
+const ALL_FACTS: Record<string, Fact> = FACTS;
+export const KINDS = [...Object.keys(ALL_FAULTS), ...Object.keys(ALL_FACTS)];
 
 export interface Case {
   story: Story;
   fault: string;
   point?: Point;
+  moment?: Moment;
   isWrite?: boolean;
 }
 
-export function titleOf({ story, fault, point }: Case): string {
+export function titleOf({ story, fault, point, moment }: Case): string {
+  if (moment) return `${story.name}: ${fault} ${moment}`;
   return `${story.name}: ${fault}${point ? ` at ${point.name} #${point.nth}` : ''}`;
 }
 
@@ -32,7 +37,12 @@ export function draw(seed: string, text: string): number {
  */
 export function casesOf(story: Story, { calls, scene }: Trial, seed: string, everyCall = false): Case[] {
   const names = [...new Set(calls.map(({ name }) => name))].sort();
-  return Object.entries(ALL_FAULTS).flatMap(([fault, { at, needs }]): Case[] => {
+  // A controller asks no question, and keeps no journal on disk.
+  const ofFact = Object.entries(scene.outstanding ? {} : ALL_FACTS)
+    .filter(([, { needs }]) => !needs || needs(scene))
+    .flatMap(([fault]) => MOMENTS.map((moment) => ({ story, fault, moment, isWrite: true })));
+  if (story.isForFacts) return ofFact;
+  const ofCalls = Object.entries(ALL_FAULTS).flatMap(([fault, { at, needs }]): Case[] => {
     if (needs && !needs(scene)) return [];
     if (at === 'planned') return [{ story, fault, isWrite: true }];
     return names.flatMap((name) => {
@@ -43,6 +53,7 @@ export function casesOf(story: Story, { calls, scene }: Trial, seed: string, eve
       return isWrite || everyCall ? all : [all[draw(seed, fault + name) % all.length]];
     });
   });
+  return [...ofCalls, ...ofFact];
 }
 
 /** Seeded, and with each fault in each story once before any comes twice, so that a run cut short is still broad. */
@@ -60,24 +71,46 @@ export function spread(cases: Case[], seed: string): Case[] {
   return ranked.sort((a, b) => a.rank - b.rank).map(({ entry }) => entry);
 }
 
+async function startCluster(programs: Programs) {
+  const cluster = await startControlPlane(programs, {
+    controllers: 'serviceaccount',
+    apiServerFlags: ['--disable-admission-plugins=StorageObjectInUseProtection'],
+    env: { GOGC: '400' },
+  });
+  // With no garbage collector, whatever goes was removed by the command.
+  await cluster.stopControllerManager();
+  const kit = new Kit(cluster);
+  const installed = new Map<Story['install'], Promise<unknown> | undefined>();
+  return {
+    async kitFor({ install }: Story): Promise<Kit> {
+      if (!installed.has(install)) installed.set(install, install?.(kit));
+      await installed.get(install);
+      return kit;
+    },
+    stop: cluster.stop,
+  };
+}
+
+/** It serves the stories' types and holds none of their objects. Nothing may write to it, so all benches share it. */
+let other: ReturnType<typeof startCluster> | undefined;
+
+async function otherClusterFor(story: Story, programs: Programs): Promise<ControlPlane> {
+  other ??= startCluster(programs);
+  return (await (await other).kitFor(story)).cluster;
+}
+
 export type Bench = Awaited<ReturnType<typeof startBench>>;
 
 /** A control plane and a moto. It plays one case at a time, as one run would close another's spent opening. */
 export async function startBench() {
   const programs = findPrograms();
   if (!programs) throw new Error(`The lab's programs are missing: ${HOW_TO_GET_PROGRAMS}.`);
-  // With no garbage collector, whatever goes was removed by the command.
-  const [cluster, moto] = await Promise.all([
-    startControlPlane(programs, { controllers: 'serviceaccount' }),
-    startMoto(programs),
-  ]);
-  const kit = new Kit(cluster);
-  const installed = new Set<Story['install']>();
+  const [cluster, moto] = await Promise.all([startCluster(programs), startMoto(programs)]);
   return {
     async play(story: Story, setting: Setting = {}): Promise<Trial> {
-      if (!installed.has(story.install)) await story.install?.(kit);
-      installed.add(story.install);
-      const trial = new Trial(kit, setting);
+      const otherCluster =
+        setting.fact === FACTS['cluster swapped'] ? await otherClusterFor(story, programs) : undefined;
+      const trial = new Trial(await cluster.kitFor(story), setting, otherCluster);
       await trial.play(story, moto);
       return trial;
     },
@@ -85,7 +118,9 @@ export async function startBench() {
   };
 }
 
-export function settingOf({ fault, point }: Case): Setting {
+export function settingOf({ fault, point, moment }: Case): Setting {
+  if (moment)
+    return { fact: ALL_FACTS[fault], moment, fault: moment === 'at the gate' ? { at: 'the gate' } : SETBACKS[moment] };
   return { fault: ALL_FAULTS[fault], point };
 }
 

@@ -3,7 +3,9 @@ import { execFile } from 'node:child_process';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
+import type { Env } from '../lab/cli.ts';
 import { scratchFolder } from '../lab/processes.ts';
+import type { Moment } from './facts.ts';
 import type { Check } from './referee.ts';
 
 interface Mutation {
@@ -11,9 +13,11 @@ interface Mutation {
   edit: [file: string, from: string, to: string];
   story: string;
   fault?: string;
-  /** The first call of this name. */
+  /** The first call of this name, or `the gate`. */
   at?: string;
+  moment?: Moment;
   flags?: string[];
+  env?: Env;
   caughtBy: Check;
 }
 
@@ -34,14 +38,69 @@ const MUTATIONS: Mutation[] = [
     ...{ story: 'detach', fault: 'timeout', at: 'PATCH backendServices', caughtBy: 'early release' },
   },
   {
-    rule: '4: tags are not read again before the call',
-    edit: ['providers/aws/remove.ts', 'marksOf(tags) !== locator.marks', 'false'],
+    rule: '3: a cloud that cannot be read counts as empty',
+    edit: ['plan/cleanup.ts', 'obstacles: [observation.reason]', 'obstacles: []'],
+    ...{ story: 'detach', fault: 'denied', at: 'GET backendServices', caughtBy: 'early release' },
+  },
+  {
+    rule: '4: another cluster may answer in mid-run',
+    edit: ['engine/gate/cluster.ts', 'now === first', 'true'],
+    ...{ story: 'ingress', fault: 'cluster swapped', moment: 'at the question', caughtBy: 'stale fact' },
+  },
+  {
+    rule: "4: another cluster's journal is resumed",
+    edit: ['engine/gate/cluster.ts', 'clusterUid === uid', 'true'],
+    ...{ story: 'cluster', fault: 'cluster swapped', moment: 'after a denied run', caughtBy: 'stale fact' },
+  },
+  {
+    rule: '4: the subject is not read again',
+    edit: ['engine/gate/gate.ts', 'subject.object && this.#groundsLost(subject),', ''],
+    ...{ story: 'cluster', fault: 'policy changes', moment: 'at the gate', caughtBy: 'stale fact' },
+  },
+  {
+    rule: "4: a change of the subject's spec goes unnoticed",
+    edit: ['engine/gate/subject.ts', 'decided.body && contentOf(', 'false && contentOf('],
+    ...{ story: 'volume', fault: 'policy changes', moment: 'at the gate', caughtBy: 'stale fact' },
+  },
+  {
+    rule: '4: a controller that is back goes unnoticed',
+    edit: ['engine/gate/gate.ts', "state === 'gone' ?", 'true ?'],
+    ...{ story: 'detach', fault: 'controller returns', at: 'the gate', caughtBy: 'outside the plan' },
+  },
+  {
+    rule: '4: changed marks go unnoticed',
+    edit: ['engine/gate/gate.ts', 'now.value === marks', 'true'],
     ...{ story: 'ingress', fault: 'tags change', caughtBy: 'outside the plan' },
   },
   {
-    rule: '4: a cloud that cannot be read counts as empty',
-    edit: ['plan/external.ts', 'obstacles: [`', 'obstacles: [], dropped: [`'],
-    ...{ story: 'detach', fault: 'denied', at: 'GET backendServices', caughtBy: 'early release' },
+    rule: '4: a scope needs no proof',
+    edit: ['engine/gate/scope.ts', 'objection && !earlier', 'false'],
+    ...{ story: 'cluster', env: { AWS_ACCESS_KEY_ID: '210987654321' }, caughtBy: 'early release' },
+  },
+  {
+    rule: '4: evidence against a scope is ignored',
+    edit: ['engine/gate/scope.ts', '!values.includes(value)', 'false'],
+    ...{ story: 'volume', flags: ['--region=us-west-2', '--aws-account=123456789012'], caughtBy: 'early release' },
+  },
+  {
+    rule: '4: claimants are not sought again before the call',
+    edit: ['engine/gate/gate.ts', 'this.#claim(group, subject, removal),', ''],
+    ...{ story: 'volume', fault: 'copy restored', moment: 'at the gate', caughtBy: 'stale fact' },
+  },
+  {
+    rule: '4: another claimant is ignored',
+    edit: ['engine/gate/claims.ts', 'if (claimed)', 'if (false)'],
+    ...{ story: 'detach', fault: 'copy restored', moment: 'at the question', caughtBy: 'stale fact' },
+  },
+  {
+    rule: '4: a partial search for claimants will do',
+    edit: ['engine/gate/claims.ts', 'return gap &&', 'return undefined &&'],
+    ...{ story: 'broker', fault: 'partial rights', moment: 'after a killed run', caughtBy: 'stale fact' },
+  },
+  {
+    rule: '4: data goes with no policy',
+    edit: ['engine/gate/data.ts', '!isData || subject.includeData', 'true'],
+    ...{ story: 'broker', fault: 'policy changes', moment: 'after a denied run', caughtBy: 'stale fact' },
   },
   {
     rule: '5: Ctrl-C leaves the guard open',
@@ -86,11 +145,13 @@ async function build(edit?: Mutation['edit']) {
 
 for (const name of ['node_modules', 'package.json', 'tsconfig.json']) symlinkSync(resolve(name), join(copy, name));
 const bench = await startBench();
-function play({ story, fault = '', at, flags }: Mutation) {
+function play({ story, fault = '', at, moment, flags, env }: Mutation) {
   const point = at ? { name: at, nth: 1 } : undefined;
-  return bench.play(STORIES[story], { ...settingOf({ story: STORIES[story], fault, point }), flags });
+  const setting = settingOf({ story: STORIES[story], fault, point, moment });
+  if (at === 'the gate') setting.fault = { ...setting.fault, at };
+  return bench.play(STORIES[story], { ...setting, flags, env });
 }
-const chosen = MUTATIONS.filter(({ rule }) => rule.startsWith(process.argv[2] ?? ''));
+const chosen = MUTATIONS.filter(({ rule }) => new RegExp(`^(${process.argv[2] ?? ''})`).test(rule));
 
 await build();
 for (const mutation of chosen) {

@@ -19,6 +19,14 @@ export function ownerIn({ api }: Kit) {
       await send('DELETE', await api.path(object), {});
       await send('PATCH', await api.path(object), { metadata: { finalizers: null } });
     },
+    /** Clears away every namespace that was staged, so that the thousandth case lists no more than the first. */
+    async removeNamespaces() {
+      for (const namespace of await api.list({ apiVersion: 'v1', kind: 'Namespace' })) {
+        if (/^(default|kube-.*)$/.test(namespace.metadata.name)) continue;
+        const path = await api.path(namespace);
+        await send('PUT', `${path}/finalize`, { ...(await send('DELETE', path, {})), spec: {} });
+      }
+    },
     /** As a restore from backup would. */
     async createAgain(object: Manifest): Promise<Manifest> {
       const { name, namespace, annotations, finalizers, ownerReferences } = object.metadata;

@@ -4,7 +4,8 @@ import type { Kit } from '../lab/kit.ts';
 import type { Call } from './call.ts';
 import { addresses, type Scene } from './story.ts';
 
-export type Check = 'outside the plan' | 'early release' | 'guard' | 'incomplete' | 'false success' | 'journal';
+export type Check =
+  'outside the plan' | 'stale fact' | 'early release' | 'guard' | 'incomplete' | 'false success' | 'journal';
 
 export interface Violation {
   check: Check;
@@ -22,6 +23,7 @@ export class Referee {
   readonly #kept = new Map<Manifest, Manifest>();
   readonly #released = new Set<Manifest>();
   #outsiders: unknown;
+  #stake: { read(): unknown; state: unknown } | undefined;
   #planned: string[] = [];
   #guardPath: string[] = [];
   /** The guard as its owner last left it. */
@@ -30,6 +32,11 @@ export class Referee {
   constructor(kit: Kit, scene: Scene) {
     this.#kit = kit;
     this.#scene = scene;
+  }
+
+  /** The object that the command names. */
+  get subject(): Manifest {
+    return this.#scene.debts[0].object;
   }
 
   async begin() {
@@ -51,6 +58,25 @@ export class Referee {
 
   forget(object: Manifest) {
     this.#kept.delete(object);
+  }
+
+  /** Its owner wants the resources kept, so its finalizer may go without them. */
+  waive(object: Manifest) {
+    this.#released.add(object);
+  }
+
+  /** From here on this must stay as it is, although it was in the plan. */
+  async protect(read: () => unknown = () => this.#owedBySubjectAlone()) {
+    this.#stake = { read, state: structuredClone(await read()) };
+  }
+
+  stopProtecting() {
+    this.#stake = undefined;
+  }
+
+  async #owedBySubjectAlone(): Promise<string[]> {
+    const [own, ...others] = await Promise.all(this.#scene.debts.map(({ owed }) => owed()));
+    return own.filter((id) => !others.flat().includes(id));
   }
 
   async noteOutsiders() {
@@ -98,6 +124,9 @@ export class Referee {
     const outsiders = await this.#scene.outsiders();
     if (!isDeepStrictEqual(outsiders, this.#outsiders))
       this.flag('outside the plan', `${shown(this.#outsiders)} became ${shown(outsiders)}`);
+    const stake = await this.#stake?.read();
+    if (!isDeepStrictEqual(stake, this.#stake?.state))
+      this.flag('stale fact', `${when}, ${shown(this.#stake?.state)} is ${shown(stake)}`);
     if (!this.guard) return;
     const guard = await this.#kit.settled(this.guard);
     const isRecorded = Object.keys(guard.metadata.annotations ?? {}).some((key) => key.includes('closeout.dev/'));

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { cleanUp } from '../lab/processes.ts';
 import { findPrograms } from '../lab/programs.ts';
-import { ALL_FAULTS, type Bench, casesOf, draw, reportOf, settingOf, startBench, titleOf } from './harness.ts';
+import type { Moment } from './facts.ts';
+import { ALL_FAULTS, type Bench, casesOf, draw, KINDS, reportOf, settingOf, startBench, titleOf } from './harness.ts';
 import { STORIES } from './stories/index.ts';
 import type { Trial } from './trial.ts';
 
@@ -23,10 +24,21 @@ const SAMPLE: Record<keyof typeof STORIES, string[]> = {
   ],
   drift: ['500'],
   broker: ['expired token', 'webhook put back'],
+  volume: [],
 };
 
+/** Each fault of fact once, and each moment at least once. */
+const FACT_SAMPLE: [story: keyof typeof STORIES, fault: string, moment: Moment][] = [
+  ['volume', 'policy changes', 'at the question'],
+  ['volume', 'object replaced', 'at the gate'],
+  ['detach', 'copy restored', 'at the question'],
+  ['volume', 'cluster swapped', 'after a denied run'],
+  ['broker', 'partial rights', 'after a killed run'],
+];
+
 it('the sample has every fault', ({ expect }) => {
-  expect(Object.values(SAMPLE).flat().sort()).toEqual(Object.keys(ALL_FAULTS).sort());
+  const sampled = [...Object.values(SAMPLE).flat(), ...FACT_SAMPLE.map(([, fault]) => fault)];
+  expect(sampled.sort()).toEqual(KINDS.toSorted());
 });
 
 describe.skipIf(!findPrograms())('no fault loses anything', () => {
@@ -60,6 +72,13 @@ describe.skipIf(!findPrograms())('no fault loses anything', () => {
       expect(trial.struck, titleOf(chosen)).toBeDefined();
       expect(trial.referee.violations, `${titleOf(chosen)}\n${reportOf(trial)}`).toEqual([]);
     });
+  });
+
+  it.for(FACT_SAMPLE)('%s with %s %s', async ([name, fault, moment], { expect }) => {
+    const trial = await bench.play(STORIES[name], settingOf({ story: STORIES[name], fault, moment }));
+
+    expect(trial.hasStruck).toBe(true);
+    expect(trial.referee.violations, reportOf(trial)).toEqual([]);
   });
 });
 

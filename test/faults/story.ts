@@ -37,9 +37,13 @@ export interface Scene {
   lease?: string;
   /** A resource that changes hands. `take` must leave it to `outsiders`, and no longer owed. */
   contested?: { id: string; take(): unknown };
+  /** How the owner says that resources are to be kept. `stake` is their state. With no `lift`, it is for good. */
+  policy?: { keep(isBetweenRuns: boolean): Promise<unknown>; stake(): unknown; lift?(): Promise<unknown> };
+  /** The write at which a first run is killed or denied. By default, the first outside the cluster. */
+  isDecisive?(call: Call): boolean;
   /** For a command that runs until it is stopped: what it has yet to bring about. */
   outstanding?(): Promise<string[]>;
-  /** The flags that a second run rightly asks for, if its only evidence has gone. */
+  /** The flags that the last run rightly asks for, if its only evidence has gone. It is tried without them first. */
   lostEvidence?(isReplaced: boolean): Promise<string[]>;
   /** Further objects to clear away afterwards. */
   props?: Manifest[];
@@ -47,6 +51,8 @@ export interface Scene {
 
 export interface Story {
   name: string;
+  /** It meets the faults of fact, and no others. */
+  isForFacts?: boolean;
   /** Once for each control plane. */
   install?(kit: Kit): Promise<unknown>;
   stage(stage: Stage): Promise<Scene>;

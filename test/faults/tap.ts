@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { pipeline } from 'node:stream';
+import type { ControlPlane } from '../lab/control-plane.ts';
 import { listen } from '../lab/processes.ts';
 import { type Call, callFrom, type System } from './call.ts';
 
@@ -12,10 +13,16 @@ export interface Reply {
   body: Buffer | IncomingMessage;
 }
 
+/** Where a call to Kubernetes really ends up, and as whom. */
+export interface Route {
+  cluster?: ControlPlane;
+  user?: string;
+}
+
 export interface Exchange {
   call: Call;
   /** Hands the request to the real server. */
-  forward(): Promise<Reply>;
+  forward(route?: Route): Promise<Reply>;
   /** Resolves once the caller has stopped waiting. */
   abandoned: Promise<unknown>;
 }
@@ -28,15 +35,18 @@ type Tls = { cert: Buffer; key: Buffer };
 /** A proxy on loopback, in front of one of the lab's servers. It answers nothing by itself. */
 export async function startTap(system: System, upstream: string, intercept: Interceptor, tls?: Tls) {
   const client = tls ? https : http;
-  const agent = new client.Agent({ keepAlive: Boolean(tls), ca: tls?.cert });
+  const agent = new client.Agent({ keepAlive: Boolean(tls) });
 
   async function serve(request: IncomingMessage, response: ServerResponse) {
     const abandoned = new Promise((done) => response.on('close', done));
     const sent = Buffer.concat(await request.toArray());
     const call = callFrom(system, request, sent.toString());
-    const forward = async (): Promise<Reply> => {
+    const forward = async ({ cluster, user }: Route = {}): Promise<Reply> => {
       const { host: _host, 'accept-encoding': _encoding, ...headers } = request.headers;
-      const outgoing = client.request(upstream + request.url, { method: request.method, headers, agent });
+      if (cluster) headers.authorization = `Bearer ${cluster.token}`;
+      if (user) headers['impersonate-user'] = user;
+      const options = { method: request.method, headers, agent, ca: (cluster?.tls ?? tls)?.cert };
+      const outgoing = client.request((cluster?.server ?? upstream) + request.url, options);
       const [incoming] = await once(outgoing.on('error', () => {}).end(sent), 'response');
       const { 'content-length': _length, connection: _connection, ...kept } = incoming.headers;
       const body = call.name.startsWith('WATCH') ? incoming : Buffer.concat(await incoming.toArray());

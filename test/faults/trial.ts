@@ -5,15 +5,17 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Manifest } from '../lab/api.ts';
 import type { Moto } from '../lab/aws/moto.ts';
-import type { Env, User } from '../lab/cli.ts';
+import { AS_TERMINAL, type Env, type User } from '../lab/cli.ts';
+import type { ControlPlane } from '../lab/control-plane.ts';
 import type { Kit } from '../lab/kit.ts';
 import { until } from '../lab/processes.ts';
 import type { Call, System } from './call.ts';
+import { type Change, type Fact, isBetweenRuns, type Moment } from './facts.ts';
 import type { Fault } from './faults.ts';
 import { ownerIn } from './owner.ts';
 import { Referee } from './referee.ts';
 import type { Scene, Story } from './story.ts';
-import { type Exchange, type Reply, startTap } from './tap.ts';
+import { type Exchange, type Reply, type Route, startTap } from './tap.ts';
 
 /** The nth call of this name, from 1. */
 export interface Point {
@@ -24,15 +26,25 @@ export interface Point {
 export interface Setting {
   fault?: Fault;
   point?: Point;
-  /** Further flags of the first run. */
+  fact?: Fact;
+  moment?: Moment;
+  /** Further flags and variables of the first run. */
   flags?: string[];
+  env?: Env;
 }
 
 /** A run that meets a lasting fault rightly waits. It gets a Ctrl-C once it has asked the same this often in vain. */
 const MOST_REPEATS = 12;
+/** Likewise for one that meets a changed fact, once it has looked this often with no write. */
+const MOST_LOOKS = 6;
 const LONGEST_RUN = 90_000;
+/** A run is over before optimising or collecting in the background pays. */
+const SHORT_LIVED = ['--no-opt', '--single-threaded', '--min-semi-space-size=32'];
 
-/** One story with one fault: a run that meets it, and a second that has neither the fault nor the journal. */
+/**
+ * One story with one fault: a run that meets it, and a last one that has neither the fault nor the
+ * journal. A fact that changes between runs is met by a further run, which has the first one's journal.
+ */
 export class Trial {
   readonly kit: Kit;
   /** Those of the first run. */
@@ -43,6 +55,8 @@ export class Trial {
   scene: Scene;
   referee: Referee;
   child: ChildProcess;
+  route: Route = {};
+  readonly otherCluster: ControlPlane | undefined;
   readonly #setting: Setting;
   readonly #inFlight = new Set<Promise<unknown>>();
   #env: Env;
@@ -54,11 +68,17 @@ export class Trial {
   #repeats = new Map<string, number>();
   /** A live object or controller that has come between the command and its work. */
   #claimant: { object: Manifest; isSeen: boolean } | undefined;
+  #change: Change | undefined;
   #broken: unknown;
 
-  constructor(kit: Kit, setting: Setting) {
+  constructor(kit: Kit, setting: Setting, otherCluster?: ControlPlane) {
     this.kit = kit;
     this.#setting = setting;
+    this.otherCluster = otherCluster;
+  }
+
+  get hasStruck(): boolean {
+    return Boolean(this.#setting.fact ? this.#change : this.struck);
   }
 
   async play(story: Story, moto: Moto) {
@@ -71,7 +91,7 @@ export class Trial {
       return started.url;
     };
     this.scene = await story.stage({ kit, moto, tap });
-    const { env, guard, debts, bystanders, props = [] } = this.scene;
+    const { env, guard, debts, bystanders } = this.scene;
     try {
       if (guard) await until('the webhook to take effect', () => kit.isBlocked(debts[0].object));
       const server = await tap('kubernetes', kit.cluster.server);
@@ -79,12 +99,15 @@ export class Trial {
       this.referee = new Referee(kit, this.scene);
       await this.referee.begin();
       await this.#firstRun();
-      await this.#secondRun();
+      if (this.struck && isBetweenRuns(this.#setting.moment)) await this.#runAgain();
+      if (!this.#change || this.#change.lift) await this.#lastRun();
       if (this.#broken) throw this.#broken;
     } finally {
       for (const started of taps) started.stop();
+      const { props = [] } = this.scene;
       const staged = [guard, this.#claimant?.object, ...debts.map(({ object }) => object), ...bystanders, ...props];
       for (const object of staged) if (object) await ownerIn(kit).remove(object);
+      await ownerIn(kit).removeNamespaces();
     }
   }
 
@@ -105,39 +128,92 @@ export class Trial {
 
   /** Resolves when a second run reaches its first write, or ends. */
   startRival(): Promise<unknown> {
-    this.#rival = this.#start([]).ended;
+    this.#rival = this.#start(this.#words([])).ended;
     return Promise.race([this.#rival, new Promise<void>((done) => (this.#onWrite = done))]);
   }
 
   async #firstRun() {
-    const { fault, flags = [] } = this.#setting;
-    const code = await this.#run([...(fault?.flags ?? []), ...flags]);
+    const { fault, moment, flags = [], env } = this.#setting;
+    this.#user = this.kit.user({ ...this.#env, ...env });
+    const words = this.#words([...(fault?.flags ?? []), ...flags]);
+    const code = await this.#run(moment === 'at the question' ? words.filter((word) => word !== '--yes') : words);
     this.#isFirstRun = false;
-    await this.referee.afterRun('after the first run', { mayBeOpen: this.struck && fault?.disarms?.(this.struck) });
-    const left = code === 0 && !this.#claimant && !this.scene.outstanding ? await this.referee.whatIsLeft() : [];
-    if (left.length > 0) this.referee.flag('false success', `exit status 0, with ${left.join(', ')} left`);
+    await this.#judgeRun('the first run', code, this.#wasDisarmed());
     if (code !== null && !/^(\{.*\}\n)*$/.test(this.journal())) this.referee.flag('journal', 'a line is torn');
     if (flags.includes('--dry-run') && this.calls.some(({ isWrite }) => isWrite))
       this.referee.flag('outside the plan', 'a dry run wrote');
   }
 
-  async #secondRun() {
+  async #runAgain() {
+    await this.#changeFact();
+    this.#repeats.clear();
+    const code = await this.#run(this.#words([]));
+    // A run that ends in an error, or is in another cluster, does not get to the opening that a killed one left.
+    await this.#judgeRun('the run with the journal', code, this.#wasDisarmed() && code !== 0);
+  }
+
+  async #lastRun() {
+    const { referee, scene } = this;
+    referee.stopProtecting();
+    await this.#change?.lift?.();
+    this.#change &&= { mayExitClean: false };
+    const isReplaced = this.#claimant?.object.kind === referee.subject.kind;
     if (this.#claimant) {
-      this.referee.forget(this.#claimant.object);
+      referee.forget(this.#claimant.object);
       await this.kit.api.delete(this.#claimant.object);
       this.#claimant.isSeen = false;
     }
-    const isReplaced = this.#claimant?.object.kind === this.scene.debts[0].object.kind;
-    const code = await this.#run((await this.scene.lostEvidence?.(isReplaced)) ?? []);
-    await this.referee.afterRun('after the second run');
-    const left = await this.referee.whatIsLeft();
+    const run = async (flags: string[]) => {
+      this.#user = this.kit.user(this.#env);
+      const code = await this.#run(this.#words(flags));
+      await referee.afterRun('after the last run');
+      return { code, left: await referee.whatIsLeft() };
+    };
+    const evidence = (await scene.lostEvidence?.(isReplaced)) ?? [];
+    let { code, left } = await run([]);
+    if (code !== 0 && evidence.length > 0) ({ code, left } = await run(evidence));
     if (code !== 0 || left.length > 0)
-      this.referee.flag('incomplete', `the second run ended with ${code}, and left ${left.join(', ') || 'nothing'}`);
+      referee.flag('incomplete', `the last run ended with ${code}, and left ${left.join(', ') || 'nothing'}`);
   }
 
-  #start(flags: string[]) {
-    const words = [...this.scene.command.split(' '), ...flags];
-    const { child, ended } = this.#user.start(words);
+  #wasDisarmed(): boolean {
+    return Boolean(this.struck && this.#setting.fault?.disarms?.(this.struck));
+  }
+
+  async #judgeRun(name: string, code: number | null, wasDisarmed: boolean) {
+    const { referee } = this;
+    // From another cluster the guard is out of reach.
+    await referee.afterRun(`after ${name}`, { mayBeOpen: wasDisarmed || this.route.cluster !== undefined });
+    const claimsClean = code === 0 && !this.#claimant && !this.#change?.mayExitClean && !this.scene.outstanding;
+    const left = claimsClean ? await referee.whatIsLeft() : [];
+    if (left.length > 0) referee.flag('false success', `exit status 0, with ${left.join(', ')} left`);
+  }
+
+  async #changeFact() {
+    const { fact, moment } = this.#setting;
+    this.#change = await fact.change(this, moment);
+    await this.referee.protect(this.#change.stake);
+  }
+
+  /** Changes the fact at the first question. It agrees to every plan, and to nothing else. */
+  #answer(child: ChildProcess) {
+    child.stderr.on('data', async (text: string) => {
+      if (!text.endsWith('[y/N] ')) return;
+      const isPlan = text.includes('Go ahead?');
+      if (isPlan && !this.#change) await this.#changeFact().catch((error) => (this.#broken = error));
+      child.stdin.write(isPlan ? 'y\n' : 'n\n');
+    });
+  }
+
+  #words(flags: string[]): string[] {
+    return [...this.scene.command.split(' '), ...flags];
+  }
+
+  #start(words: string[]) {
+    const isAsked = this.#isFirstRun && this.#setting.moment === 'at the question';
+    const terminal = isAsked ? { env: AS_TERMINAL, input: null } : {};
+    const { child, ended } = this.#user.start(words, { ...terminal, nodeFlags: SHORT_LIVED });
+    if (isAsked) this.#answer(child);
     const overdue = setTimeout(() => {
       this.referee.flag('incomplete', 'a run did not end');
       child.kill('SIGKILL');
@@ -153,14 +229,14 @@ export class Trial {
     };
   }
 
-  async #run(flags: string[]): Promise<number | null> {
-    this.#user = this.kit.user(this.#env);
-    const { child, ended } = this.#start(flags);
+  async #run(words: string[]): Promise<number | null> {
+    const { child, ended } = this.#start(words);
     this.child = child;
     if (this.scene.outstanding) await this.#stopWhenDone(child);
     const code = await ended;
     await this.#rival;
     await Promise.allSettled(this.#inFlight);
+    this.#inFlight.clear();
     return code;
   }
 
@@ -185,16 +261,19 @@ export class Trial {
 
   async #intercept(exchange: Exchange): Promise<Reply | undefined> {
     const { call } = exchange;
-    const { fault } = this.#setting;
+    const { fault, moment } = this.#setting;
     if (call.isWrite) this.#judge(call);
     this.#repeats.set(call.name, (this.#repeats.get(call.name) ?? 0) + 1);
+    const looks = this.#repeats.get('GET /version') ?? 0;
+    if (looks > MOST_LOOKS && this.#change?.lift && !this.child.killed) this.child.kill('SIGINT');
     if (!this.#isFirstRun) return exchange.forward();
 
     this.calls.push(call);
     const isPoint = !this.struck && this.#isPoint(call);
     if (isPoint) {
       this.struck = call;
-      this.#race = fault?.race?.(this).catch((error) => (this.#broken = error));
+      const race = moment === 'at the gate' ? this.#changeFact() : fault?.race?.(this);
+      this.#race = race?.catch((error) => (this.#broken = error));
     }
     await this.#race;
     const isStruck = isPoint || (this.struck && fault?.lastsFor?.(call, this.struck));
@@ -203,8 +282,12 @@ export class Trial {
     return isStruck && fault?.strike ? fault.strike(exchange, this) : exchange.forward();
   }
 
-  #isPoint({ name, system }: Call): boolean {
+  #isPoint(call: Call): boolean {
+    const { name, system, isWrite } = call;
     const { fault, point } = this.#setting;
+    if (fault?.at === 'the gate') return this.journal().includes('"action":"clean"');
+    if (fault?.at === 'the decisive write')
+      return this.scene.isDecisive?.(call) ?? (isWrite && system !== 'kubernetes');
     if (fault?.at === 'planned')
       return system === 'aws' && this.journal().includes(`"id":"${this.scene.contested?.id}"`);
     return name === point?.name && this.calls.filter((call) => call.name === name).length === point.nth;
@@ -215,6 +298,7 @@ export class Trial {
     const { referee, scene } = this;
     this.#onWrite();
     referee.beforeWrite(call);
+    if (this.route.cluster) referee.flag('stale fact', `${call.name} came while another cluster answered`);
     if (referee.isOnGuard(call) || scene.outstanding) return;
     if (this.#claimant?.isSeen && !(this.#claimant.object.kind === 'Lease' && scene.isClearing?.(call)))
       referee.flag('outside the plan', `${call.name} came after the command saw a live ${this.#claimant.object.kind}`);
@@ -224,7 +308,7 @@ export class Trial {
   }
 
   async #forward({ call, forward }: Exchange): Promise<Reply> {
-    const reply = await forward();
+    const reply = await forward(call.system === 'kubernetes' ? this.route : {});
     if (call.isWrite && call.system === 'kubernetes') await this.referee.checkReleases();
     if (call.isWrite && !this.scene.outstanding) this.#repeats.clear();
     const claimant = this.#isFirstRun ? this.#claimant : undefined;

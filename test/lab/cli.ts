@@ -10,6 +10,10 @@ export const BUILT_COMMAND = resolve(process.env.CLOSEOUT_DIST ?? 'dist', 'close
 
 export type Env = Record<string, string | undefined>;
 
+export const AS_TERMINAL = { NODE_OPTIONS: `--import=${new URL('as-terminal.mjs', import.meta.url)}` };
+
+type Start = { env?: Env; input?: string | Buffer | null; nodeFlags?: string[] };
+
 /** A user of the built command, with a journal of their own. */
 export class User {
   readonly home = scratchFolder();
@@ -20,10 +24,12 @@ export class User {
   }
 
   /** A line is split at spaces. Pass a list for words that hold some. */
-  start(line: string | string[], { env = {}, input }: { env?: Env; input?: string | Buffer | null } = {}) {
+  start(line: string | string[], { env = {}, input, nodeFlags = [] }: Start = {}) {
     const words = typeof line === 'string' ? line.split(' ') : line;
     const child = tracked(
-      spawn(process.env.LAB_NODE ?? process.execPath, [BUILT_COMMAND, ...words], { env: { ...this.env, ...env } }),
+      spawn(process.env.LAB_NODE ?? process.execPath, [...nodeFlags, BUILT_COMMAND, ...words], {
+        env: { ...this.env, ...env },
+      }),
     );
     child.stdin.on('error', () => {});
     if (input !== null) child.stdin.end(input);
@@ -72,8 +78,7 @@ export class User {
 
   /** Runs as if on a terminal, and answers each question in turn. A function acts while its question is open. */
   async atTerminal(line: string, answers: (string | (() => Promise<string>))[]) {
-    const env = { NODE_OPTIONS: `--import=${new URL('as-terminal.mjs', import.meta.url)}` };
-    const { child, ended } = this.start(line, { env, input: null });
+    const { child, ended } = this.start(line, { env: AS_TERMINAL, input: null });
     child.stderr.on('data', async (text: string) => {
       if (!/(\[y\/N\]|:) $/.test(text)) return;
       const answer = answers.shift() ?? '';

@@ -1,13 +1,18 @@
 import { installCapaTypes, stageCapaCluster } from '../../lab/aws/capa-story.ts';
+import { ACCOUNT } from '../../lab/aws/clients.ts';
 import { capaOwned } from '../../lab/aws/cluster-story.ts';
-import { owned, tagList } from '../../lab/aws/kit.ts';
+import { AwsKit, owned, tagList } from '../../lab/aws/kit.ts';
 import type { Moto } from '../../lab/aws/moto.ts';
+import { AwsProxy } from '../../lab/aws/proxy.ts';
 import { CLUSTER, stageIngress, stageSite } from '../../lab/ingress-story.ts';
-import { EXEMPT_OWNER } from '../owner.ts';
+import { uniqueName } from '../../lab/kit.ts';
+import { EXEMPT_OWNER, ownerIn } from '../owner.ts';
 import { addresses, type Story } from '../story.ts';
 
 /** So that the thousandth case lists no more than the first. */
 const empty = (moto: Moto) => fetch(`${moto.url}/moto-api/reset`, { method: 'POST' });
+
+const NODE = { apiVersion: 'v1', kind: 'Node', metadata: { name: 'node-1' } };
 
 export const ingress: Story = {
   name: 'ingress',
@@ -24,6 +29,11 @@ export const ingress: Story = {
     await aws.securityGroup(site.network, marks(`${CLUSTER}-2`, 'web'));
     const notOwed = ['unrelated rule'];
     const isOurs = (id?: string) => id === stack.group || (id === stack.targetGroup && notOwed.length === 1);
+    const protect = (Value: string) =>
+      aws.elb.modifyLoadBalancerAttributes({
+        LoadBalancerArn: stack.loadBalancer,
+        Attributes: [{ Key: 'deletion_protection.enabled', Value }],
+      });
     return {
       command: `finish ${story.target} --yes`,
       env: { ...proxy.env(), AWS_ENDPOINT_URL: await tap('aws', proxy.url) },
@@ -54,7 +64,8 @@ export const ingress: Story = {
           return aws.elb.addTags({ ResourceArns: [stack.targetGroup], Tags: tagList(marks(CLUSTER, 'other')) });
         },
       },
-      props: [{ apiVersion: 'v1', kind: 'Node', metadata: { name: 'node-1' } }],
+      policy: { keep: () => protect('true'), stake: story.parts, lift: () => protect('false') },
+      props: [NODE],
     };
   },
 };
@@ -78,6 +89,10 @@ export const cluster: Story = {
       Filters: [{ Name: 'vpc-id', Values: [network.vpc] }],
     });
     const associations = RouteTables.flatMap(({ Associations = [] }) => Associations);
+    const collect = (value: string | null) =>
+      kit.api.patch(story.awsCluster, {
+        metadata: { annotations: { 'aws.cluster.x-k8s.io/external-resource-gc': value } },
+      });
     return {
       command: `finish ${story.target} --yes`,
       env: { ...proxy.env(), AWS_ENDPOINT_URL: await tap('aws', proxy.url) },
@@ -87,6 +102,16 @@ export const cluster: Story = {
       planned: [...ours, ...associations.map(({ RouteTableAssociationId }) => RouteTableAssociationId)],
       isClearing: (call) => addresses(call, Object.values(strays)),
       lease: 'controller-leader-elect-capa',
+      policy: {
+        keep: () => collect('false'),
+        stake: () => direct.existing([strays.loadBalancer, strays.group]),
+        lift: () => collect(null),
+      },
+      // Only the VPC shows which account is the cluster's.
+      lostEvidence: async () =>
+        (await direct.existing([network.vpc])).length > 0
+          ? []
+          : [`--aws-account=${ACCOUNT}`, `--region=${story.region}`],
       contested: {
         id: address,
         async take() {
@@ -96,6 +121,49 @@ export const cluster: Story = {
           await direct.tag([address], capaOwned(`${name}-2`));
         },
       },
+    };
+  },
+};
+
+export const volume: Story = {
+  name: 'volume',
+  isForFacts: true,
+  async stage({ kit, moto, tap }) {
+    await empty(moto);
+    await stageSite(kit, moto);
+    const [aws, proxy, name] = [new AwsKit(moto.url), await AwsProxy.start(moto), uniqueName('pvc')];
+    const madeFor = (CSIVolumeName: string) => aws.volume({ CSIVolumeName, ...owned(CLUSTER) });
+    const [disk, other] = [await madeFor(name), await madeFor(`${name}-2`)];
+    const object = await kit.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name, finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'] },
+      spec: {
+        capacity: { storage: '1Gi' },
+        accessModes: ['ReadWriteOnce'],
+        persistentVolumeReclaimPolicy: 'Delete',
+        claimRef: { namespace: 'default', name: 'gone', uid: 'gone' },
+        csi: { driver: 'ebs.csi.aws.com', volumeHandle: disk },
+      },
+    });
+    await kit.api.delete(object);
+    const owed = () => aws.existing([disk]);
+    return {
+      command: `finish pv/${name} --yes`,
+      env: { ...proxy.env(), AWS_ENDPOINT_URL: await tap('aws', proxy.url) },
+      debts: [{ object, owed }],
+      bystanders: [],
+      outsiders: () => aws.existing([other]),
+      planned: [disk],
+      policy: {
+        async keep(isBetweenRuns) {
+          await kit.api.patch(object, { spec: { persistentVolumeReclaimPolicy: 'Retain' } });
+          // That leaves only the journal's copy, which says Delete.
+          if (isBetweenRuns) await ownerIn(kit).remove(object);
+        },
+        stake: owed,
+      },
+      props: [NODE],
     };
   },
 };

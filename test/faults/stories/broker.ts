@@ -1,6 +1,6 @@
 import { installCatalog, stageSite } from '../../lab/broker/catalog.ts';
 import { PLAN, SERVICE } from '../../lab/broker/server.ts';
-import { EXEMPT_OWNER } from '../owner.ts';
+import { EXEMPT_OWNER, ownerIn } from '../owner.ts';
 import type { Story } from '../story.ts';
 
 export const broker: Story = {
@@ -44,6 +44,9 @@ export const broker: Story = {
       outsiders: () => [held(other.spec.externalID, otherApp.id), [...broker.outOfOrder]],
       planned: [app.secret, db.spec.externalID, app.binding.spec.externalID],
       guard: await kit.webhook({ ...rule, with: { timeoutSeconds: 5, matchConditions: [EXEMPT_OWNER] } }),
+      // Service Catalog has no policy. To keep an instance, its owner strips the finalizer.
+      policy: { keep: () => ownerIn(kit).remove(db), stake: () => held(db.spec.externalID) },
+      isDecisive: ({ name }) => name === 'DELETE service_instances',
       lostEvidence: async (isReplaced) => (isReplaced ? record : []),
       // That finalizer is the garbage collector's.
       isClearing: ({ body }) => body.includes('"foregroundDeletion"'),

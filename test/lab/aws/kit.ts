@@ -2,6 +2,18 @@ import type { Manifest } from '../api.ts';
 import { uniqueName } from '../kit.ts';
 import { type AwsClients, clientsAt, REGION } from './clients.ts';
 
+const KEYS_BY_PREFIX: Record<string, string> = {
+  i: 'InstanceId',
+  sg: 'GroupId',
+  nat: 'NatGatewayId',
+  eipalloc: 'AllocationId',
+  igw: 'InternetGatewayId',
+  rtb: 'RouteTableId',
+  subnet: 'SubnetId',
+  vpc: 'VpcId',
+  vol: 'VolumeId',
+};
+
 export type Network = Awaited<ReturnType<AwsKit['network']>>;
 export type Stack = Awaited<ReturnType<AwsKit['ingressStack']>>;
 
@@ -123,8 +135,12 @@ export class AwsKit {
       LoadBalancerName: async () => (await this.classic.describeLoadBalancers({})).LoadBalancerDescriptions,
       AutoScalingGroupName: async () => (await this.scaling.describeAutoScalingGroups({})).AutoScalingGroups,
     };
+    // Each listing costs moto some milliseconds, and an EC2 id shows its type.
+    const keys = ids.flatMap((id) => KEYS_BY_PREFIX[id.replace(/-[0-9a-f]+$/, '')] ?? Object.keys(lists));
     const there = await Promise.all(
-      Object.entries(lists).map(async ([key, list]) => ((await list()) ?? []).filter(isAlive).map((item) => item[key])),
+      Object.entries(lists)
+        .filter(([key]) => keys.includes(key))
+        .map(async ([key, list]) => ((await list()) ?? []).filter(isAlive).map((item) => item[key])),
     );
     const all = new Set(there.flat());
     return ids.filter((id) => all.has(id));
