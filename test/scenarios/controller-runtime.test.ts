@@ -457,6 +457,22 @@ describeLive('the controller', {}, (lab) => {
     await controller.stop();
   });
 
+  it.concurrent('--delete-negs deletes nothing while Services cannot be listed', async ({ expect }) => {
+    const { cloud, stage, start } = await site();
+    const user = await revocableUser();
+    const story = await stage({ annotations: { [CONFIG]: null } });
+    const controller = await start([...user.flags, '--delete-negs']);
+    await until('its first pass', () => cloud.calls.length);
+    await user.revoke('list services');
+    await lab.api.delete(story.service);
+    await until('its verdict', () => controller.logged('a NEG whose Service is gone').length);
+    expect([...cloud.negs.keys()]).toEqual(story.whole);
+
+    await user.restore();
+    await expect.poll(() => [...cloud.negs.keys()]).toEqual([story.foreignNeg]);
+    await controller.stop();
+  });
+
   it.concurrent('notices a watch that has gone silent', async ({ expect }) => {
     const { stage, start } = await site();
     const { env, silence } = await relay();
