@@ -4,7 +4,7 @@ import { holdersOf } from '../../diagnose/holders.ts';
 import type { View } from '../../diagnose/view.ts';
 import { perform } from '../../kube/write.ts';
 import type { Change } from '../../model/change.ts';
-import type { ExternalResource, Subject } from '../../model/cleanup.ts';
+import { type ExternalResource, type ObjectSubject, type Subject, subjectKey } from '../../model/cleanup.ts';
 import { describeGap, type Fact, known } from '../../model/fact.ts';
 import type { Controller } from '../../model/finalizer.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
@@ -73,6 +73,7 @@ export class Gate {
     const objection = await this.#firstOf([
       insteadOf && this.#controllerBack(insteadOf),
       grounds && this.#groundsLost(grounds),
+      grounds?.cleanup && this.#dependentLost(object, grounds),
       change.op === 'release' && !isAbandoned ? this.#holder({ object, finalizer: change.finalizer }) : undefined,
     ]);
     if (objection) return { status: 'retry', reason: objection };
@@ -142,6 +143,14 @@ export class Gate {
     );
     if (fact.state === 'unknown') return `${placedLabel(object)} could not be read again: ${describeGap(fact.gap)}`;
     return objection(known(fact), this.#list);
+  }
+
+  /** A cleanup with no removal has no search for claimants. Only its own look can tell who needs its dependents. */
+  async #dependentLost(dependent: KubeObject, subject: ObjectSubject): Promise<string | undefined> {
+    if ((await this.#world.cleanup(subject)).removal) return undefined;
+    const [now] = await this.#shared(`observation ${subjectKey(subject)}`, () => this.#world.observe([subject]));
+    if (now?.dependents?.some(({ uid }) => uid === dependent.uid)) return undefined;
+    return now?.state === 'unknown' ? now.reason : `${placedLabel(dependent)} has changed since it was read`;
   }
 
   #controllerBack(controller: Controller): Promise<string | undefined> {
