@@ -1,0 +1,245 @@
+import { beforeAll, describe, expect, it, vi } from 'vitest';
+import { contextFor } from '../../src/engine/world.ts';
+import { resolveConnection } from '../../src/kube/connection/connection.ts';
+import { Transport } from '../../src/kube/connection/transport.ts';
+import { discover } from '../../src/kube/discovery.ts';
+import type { CleanupName } from '../../src/model/cleanup.ts';
+import { unique } from '../../src/model/collections.ts';
+import { placedLabel } from '../../src/model/ref.ts';
+import type { Step } from '../../src/model/step.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
+import type { Call } from '../faults/call.ts';
+import type { Manifest } from '../lab/api.ts';
+import { AWS_ENTRIES, prepareAws } from '../lab/contract/aws.ts';
+import { BROKER_ENTRIES, prepareBroker } from '../lab/contract/broker.ts';
+import {
+  type Case,
+  copyOf,
+  type Disturbance,
+  deleting,
+  type Entry,
+  type Excuse,
+  type Invocation,
+  type Staged,
+} from '../lab/contract/entry.ts';
+import { GCP_ENTRIES, prepareGcp } from '../lab/contract/gcp.ts';
+import { type Run, startRun } from '../lab/contract/run.ts';
+import { cutShort, type Fault, failure, isList, remembering, Taps } from '../lab/contract/taps.ts';
+import { describeLive } from '../lab/live.ts';
+
+const ENTRIES: Record<string, Entry> = { ...AWS_ENTRIES, ...GCP_ENTRIES, ...BROKER_ENTRIES };
+
+it('every cleanup of every provider has an entry', async () => {
+  const names = await Promise.all(
+    PROVIDERS.map(async (provider) => {
+      const { ofObjects, ofSweeps } = await provider.load(contextFor(provider, { options: {}, env: process.env }));
+      return [ofObjects, ofSweeps].flatMap(Object.keys).map((name) => `${provider.name}/${name}`);
+    }),
+  );
+  expect(Object.keys(ENTRIES).sort()).toEqual(names.flat().sort());
+});
+
+const labelOf = ({ kind, metadata }: Manifest) => placedLabel({ kind, ...metadata });
+const namesOf = (calls: Call[]) => unique(calls.map(({ name }) => name)).sort();
+const writesAmong = (calls: Call[]) => namesOf(calls.filter(({ isWrite }) => isWrite));
+const readsAmong = (calls: Call[]) => namesOf(calls.filter(({ isWrite }) => !isWrite));
+const denied: Fault = ({ call }) => failure(call, 403);
+const only =
+  (isMeant: (call: Call) => boolean, fault: Fault): Fault =>
+  (exchange) =>
+    isMeant(exchange.call) ? fault(exchange) : undefined;
+
+describeLive('the contract', { moto: true, controllers: 'serviceaccount,pv-protection' }, (lab) => {
+  const taps = new Taps();
+  let connection: Parameters<typeof startRun>[0];
+  beforeAll(async () => {
+    const { kit, moto } = lab;
+    const site = { kit, taps };
+    await Promise.all([prepareAws(site, moto), prepareGcp(site), prepareBroker(site)]);
+    const { server, tls, token, kubeconfigFor } = kit.cluster;
+    const kubeconfig = kubeconfigFor({ token }, { server: await taps.before('kubernetes', server, tls) });
+    const transport = new Transport(resolveConnection({ kubeconfig }, {}), {}, {});
+    connection = { transport, discovery: await discover(transport) };
+    return async () => {
+      await transport.close();
+      taps.stop();
+      vi.unstubAllEnvs();
+    };
+  });
+
+  describe.each(Object.entries(ENTRIES))('%s', (name, { stage, excuses = {}, doesWithout = {} }) => {
+    let staged: Staged;
+    let resources: string[];
+    /** An undisturbed run with its look, and the calls of that look. */
+    let planned: { run: Run; look: Awaited<ReturnType<Run['look']>>; calls: Call[] };
+    /** The calls of each of its steps, whose writes are denied. */
+    const rehearsals = new Map<Step, Call[]>();
+    const rehearsed = () => [...rehearsals.values()].flat();
+    const remembered = remembering();
+    const start = (invocation?: Invocation) => startRun(connection, name as CleanupName, staged, invocation);
+
+    beforeAll(async () => {
+      staged = await stage();
+      resources = await staged.left();
+      const run = await start();
+      const { value: look, calls } = await taps.during(run.look, remembered);
+      planned = { run, look, calls };
+      const withoutWrites = only(({ isWrite }) => isWrite, denied);
+      for (const step of look.steps)
+        rehearsals.set(step, (await taps.during(() => run.apply([step]), withoutWrites)).calls);
+    });
+
+    async function expectUntouched() {
+      expect(await staged.left()).toEqual(resources);
+    }
+
+    /** A new run's look must not call it clean. Returns whether that look would remove anything. */
+    async function wouldRemove(why: string, fault?: Fault, invocation?: Invocation): Promise<boolean> {
+      const run = await start(invocation);
+      const { value, calls } = await taps.during(run.look, fault);
+      expect({ isClean: value.isClean, writes: writesAmong(calls) }, why).toEqual({ isClean: false, writes: [] });
+      return value.steps.length > 0;
+    }
+
+    /** Runs the steps that were planned before. Returns why the gate refused them. */
+    async function refusals(why: string, steps: Step[], fault?: Fault): Promise<string[]> {
+      const { value: outcomes, calls } = await taps.during(() => planned.run.apply(steps), fault).catch(asRefusal);
+      // A write to the cluster is conditional, so there the API server has the last word.
+      expect(writesAmong(calls.filter(({ system }) => system !== 'kubernetes')), why).toEqual([]);
+      expect(
+        outcomes.map(({ status }) => status),
+        why,
+      ).toEqual(outcomes.map(() => expect.stringMatching(/retry|refused/)));
+      return outcomes.map(({ reason }) => reason);
+    }
+
+    /** The gate ends a run that cannot tell its cluster. */
+    function asRefusal(error: Error) {
+      expect(error.message).toMatch(/the same cluster|which cluster/);
+      return { value: [{ status: 'refused', reason: error.message }], calls: [] };
+    }
+
+    async function whileDisturbed(disturb: Disturbance, check: () => Promise<void>) {
+      const undo = await disturb();
+      await check().finally(undo);
+      await expectUntouched();
+    }
+
+    async function expectRefused(words: string) {
+      const { steps } = planned.look;
+      expect(await refusals(words, steps)).toEqual(steps.map(() => expect.stringContaining(words)));
+    }
+
+    /** Strikes each of these reads in turn, first in a look and then at the gate. */
+    async function expectStoppedBy(fault: Fault, isMeant: (call: Call) => boolean) {
+      const striking = (read: string) => only((call) => call.name === read, fault);
+      const reads = readsAmong(planned.calls.filter(isMeant));
+      const survived: string[] = [];
+      for (const read of reads)
+        if (await wouldRemove(read, (exchange) => striking(read)(exchange) ?? remembered(exchange)))
+          survived.push(read);
+      expect.soft(survived).toEqual(reads.filter((read) => read in doesWithout));
+      for (const [step, calls] of rehearsals)
+        for (const read of readsAmong(calls.filter(isMeant)))
+          await refusals(`${read}, at the gate`, [step], striking(read));
+      await expectUntouched();
+    }
+
+    const isTrue: Record<Excuse, () => Promise<boolean> | boolean> = {
+      'it only verifies': async () =>
+        !(await planned.run.world.cleanup(planned.run.subject)).removal && !planned.look.observation.dependents,
+      'it has no object': () => !planned.run.subject.object,
+      'it has no cluster': async () =>
+        (await planned.run.world.cleanup(planned.run.subject)).removal.claims === 'no-cluster',
+      'it calls nothing outside': () =>
+        [...planned.calls, ...rehearsed()].every(({ system }) => system === 'kubernetes'),
+      'it lists nothing': () => ![...planned.calls, ...rehearsed()].some(isList),
+    };
+
+    function holdsTo(title: Case, check: () => Promise<void>) {
+      const excuse = excuses[title];
+      if (!excuse) it(title, check);
+      else it(`${title} cannot apply, as ${excuse}`, async () => expect(await isTrue[excuse]()).toBe(true));
+    }
+
+    it('undisturbed, its steps pass the gate, and a write that is denied leaves it not gone', async () => {
+      expect(resources).not.toEqual([]);
+      expect(writesAmong(planned.calls)).toEqual([]);
+      expect(rehearsals.size > 0, JSON.stringify(planned.look.observation)).toBe(!staged.end);
+      for (const calls of rehearsals.values()) expect(writesAmong(calls)).toHaveLength(1);
+      expect(readsAmong(planned.calls)).toEqual(expect.arrayContaining(Object.keys(doesWithout)));
+      expect((await planned.run.look()).isClean).toBe(false);
+    });
+
+    holdsTo('wrong scope', async () => {
+      for (const [what, invocation] of Object.entries(staged.wrongScopes))
+        expect(await wouldRemove(what, undefined, invocation), what).toBe(false);
+      await expectUntouched();
+    });
+
+    it('a failed read', async () => {
+      expect(await wouldRemove('every read', ({ call }) => failure(call, 500))).toBe(false);
+      await expectStoppedBy(denied, () => true);
+    });
+
+    holdsTo('a partial list', async () => {
+      expect(planned.calls.some(isList)).toBe(true);
+      await expectStoppedBy(cutShort, isList);
+    });
+
+    holdsTo('another claimant', async () => {
+      const claim = async () => {
+        const claimant = await lab.api.create(staged.claimant);
+        return () => remove(claimant);
+      };
+      await whileDisturbed(claim, async () => {
+        await expectRefused(labelOf(staged.claimant));
+        // To a sweep, what has an object is no orphan.
+        const { steps, isClean } = await (await start()).look();
+        expect({ steps, isClean }).toEqual({ steps: [], isClean: 'sweep' in staged.subject });
+      });
+    });
+
+    holdsTo('changed marks', () => whileDisturbed(staged.changeMarks, () => expectRefused('changed since it was')));
+
+    holdsTo('a changed subject', async () => {
+      const { object, finalizer } = staged.subject;
+      const edit = async () => {
+        await lab.api.patch(object, staged.edit[0]);
+        return () => lab.api.patch(object, staged.edit[1]);
+      };
+      const expectNoticed = () => expectRefused(`${labelOf(object)} has changed since it was read`);
+      await whileDisturbed(edit, expectNoticed);
+
+      const last = await lab.api.get(object);
+      await remove(object);
+      await expectNoticed();
+      // The successor differs in nothing but its UID.
+      const successor = await deleting(lab.kit, copyOf(last), finalizer);
+      await expectNoticed();
+      await expectUntouched();
+      await staged.makeFor?.(successor.object);
+    });
+
+    it('undisturbed, its resources go, and then it is gone', async () => {
+      const run = await start();
+      expect(await staged.left()).toHaveLength(resources.length);
+      if (staged.end) await staged.end();
+      else expect((await run.finish()).plan.refusals.map(({ reason }) => reason)).toEqual([]);
+      expect(await staged.left()).toEqual([]);
+      expect(await run.look()).toMatchObject({ isClean: true, observation: { state: 'gone' } });
+      if ('object' in staged.subject && !staged.end) expect(await lab.api.get(staged.subject.object)).toBeUndefined();
+    });
+  });
+
+  /** As people do it: the finalizers are stripped. */
+  async function remove(object: object) {
+    await lab.api.delete(object);
+    await lab.api.request(
+      'PATCH',
+      await lab.api.path(object),
+      { metadata: { finalizers: null } },
+      'application/merge-patch+json',
+    );
+  }
+});
