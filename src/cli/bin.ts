@@ -3,11 +3,20 @@ import { basename } from 'node:path';
 import { main } from './main.ts';
 
 const interrupt = new AbortController();
+const force = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-  // The first lets a run close what it opened. A second one of the same kind ends the process.
-  process.once(signal, () => interrupt.abort());
+  let isSecond = false;
+  // The first lets a run restore its temporary changes. A second one of the same kind ends the process.
+  process.on(signal, () => {
+    if (isSecond) {
+      force.abort();
+      process.removeAllListeners(signal).kill(process.pid, signal);
+    }
+    isSecond = true;
+    interrupt.abort();
+  });
 }
-// A closed pipe or terminal must not end a run between opening a guard and closing it.
+// A closed pipe or terminal must not end a run between making a temporary change and restoring it.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 process.exitCode = await main(process.argv.slice(2), {
@@ -19,6 +28,7 @@ process.exitCode = await main(process.argv.slice(2), {
   stdout: process.stdout,
   stderr: process.stderr,
   signal: interrupt.signal,
+  forced: force.signal,
 });
 // After an interrupt, a request that nobody waits for may still hold the process.
 if (interrupt.signal.aborted) process.stdout.write('', () => process.exit());

@@ -1,5 +1,6 @@
 import { converge, type Run } from '../engine/converge.ts';
 import { type FinishRequest, finish } from '../engine/finish.ts';
+import { hadCommand } from '../engine/history.ts';
 import { journalOnDisk } from '../engine/journal-file.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
@@ -9,6 +10,8 @@ import type { Result } from '../model/result.ts';
 import { resultJson } from '../report/json.ts';
 import { type Line, toned } from '../report/lines.ts';
 import { resultLines } from '../report/result.ts';
+import { withRestoreCommand } from '../report/temporary.ts';
+import { reportOnInterrupt } from './interrupts.ts';
 import { EXIT, print } from './io.ts';
 import { type OperatorOptions, operatorFor } from './operator.ts';
 import { emit } from './output.ts';
@@ -39,20 +42,27 @@ export async function runChange(request: Request, world: World, command: ChangeC
   if (identity) print(io, io.stderr, [[toned('dim', `Context ${identity.context}, server ${identity.server}`)], []]);
 
   const progress = new Progress(io);
+  const journal = journalOnDisk(io.env, request.without(), identity);
   const run = {
     consent: { abandon: flags.abandon ?? [], takeOver: flags.takeOver ?? [] },
     includeData: flags.includeData,
     timeout: (flags.timeout ?? DEFAULT_TIMEOUT) || Infinity,
     patience: command.patience,
-    journal: journalOnDisk(io.env, request.without(), identity),
-    operator: operatorFor(request, progress, command),
+    journal,
+    repeats: hadCommand(io.env, request.without()),
+    operator: {
+      ...operatorFor(request, progress, command),
+      onTemporary: reportOnInterrupt(request, progress, journal.run),
+    },
     signal: io.signal,
   };
   const running =
     'finish' in command
       ? finish(world, command.finish, run)
       : converge(world, { ...run, goals: command.goals, inspect: command.inspect });
-  const result = await running.finally(() => progress.stop());
+  const result = await running
+    .catch((error) => Promise.reject(withRestoreCommand(error, invocation)))
+    .finally(() => progress.stop());
   if (progress.hasSpoken) print(io, io.stderr, [[]]);
 
   const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);

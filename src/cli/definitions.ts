@@ -12,6 +12,7 @@ import {
   repeatable,
   sameClusterFlag,
   scopeFlags,
+  temporaryFlag,
 } from './flags.ts';
 import { CLOUDS, providerFlags, SWEEP_COMMANDS } from './provider-flags.ts';
 import type { Definition } from './request.ts';
@@ -145,6 +146,7 @@ export const COMMANDS: Definition[] = [
     summary: 'Restore what a run removed from the cluster, and say what cannot be restored',
     flags: () => [
       repeatable('--abandon <type/name>', 'open a guard that is merely down'),
+      temporaryFlag(),
       sameClusterFlag(),
       ...changeFlags(),
     ],

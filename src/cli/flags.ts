@@ -17,6 +17,7 @@ export interface Flags extends SessionOptions {
   takeOver?: string[];
   includeData?: boolean;
   sameCluster?: boolean;
+  temporary?: boolean;
   yes?: boolean;
   dryRun?: boolean;
   timeout?: number;
@@ -124,6 +125,9 @@ export const includeDataFlag = (): Option =>
 
 export const sameClusterFlag = (): Option =>
   new Option('--same-cluster', "confirm that a journal which lacks the cluster's UID is about this cluster");
+
+export const temporaryFlag = (): Option =>
+  new Option('--temporary', "restore only the run's temporary changes, such as a webhook exemption; needs no journal");
 
 export const changeFlags = (): Option[] => [
   new Option('-y, --yes', 'carry out the plan without asking'),

@@ -12,6 +12,8 @@ export interface Io {
   stdout: Output;
   stderr: Output;
   signal: AbortSignal;
+  /** A second interrupt. The process ends as soon as its listeners return. */
+  forced: AbortSignal;
 }
 
 export const EXIT = { clean: 0, stuck: 1, couldNotRun: 2, interrupted: 130 } as const;

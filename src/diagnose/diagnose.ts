@@ -9,9 +9,9 @@ import type { Snapshot } from '../model/snapshot.ts';
 import { markCycles } from './cycles.ts';
 import { examine } from './examine.ts';
 import { type Aim, aimAt } from './goals.ts';
-import { openingsIn } from './openings.ts';
 import { spareTheUnnamed } from './orphans/orphans.ts';
 import { isStuck } from './stuck.ts';
+import { temporaryChangesIn } from './temporary.ts';
 import { type DiagnoseOptions, View } from './view.ts';
 
 /** Examines the objects and all that they wait for, each once. */
@@ -49,7 +49,7 @@ export function diagnose(
   );
   for (const finding of all('unreadable')) findings.set(finding.object.uid, finding);
   const undoneRuns = goals.flatMap((goal) => (goal.kind === 'closed' ? goal.run : []));
-  const openings = snapshot.discovery.types.size > 0 ? openingsIn(view, undoneRuns) : [];
+  const openings = snapshot.discovery.types.size > 0 ? temporaryChangesIn(view, undoneRuns) : [];
   const diagnosis: Diagnosis = {
     now: snapshot.now,
     minorVersion: snapshot.discovery.minorVersion,

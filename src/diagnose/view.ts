@@ -12,8 +12,14 @@ import {
   type ObjectQuery,
   type SurveyQuery,
 } from '../model/need.ts';
+import type { KubeObject } from '../model/object.ts';
 import { type ResourceType, splitTypeName, type TypeName } from '../model/ref.ts';
 import type { Snapshot } from '../model/snapshot.ts';
+
+export interface RecordFinder {
+  /** The objects that may carry a record of one kind of temporary change. On any other it means nothing. */
+  find(view: View): readonly KubeObject[];
+}
 
 export interface DiagnoseOptions {
   /** Whether to try changes as server-side dry runs. */
@@ -26,6 +32,8 @@ export interface DiagnoseOptions {
   catalog?: readonly FinalizerEntry[] | undefined;
   /** What tells whether a Node's machine has ended, by the scheme of its providerID. */
   machines?: ReadonlyMap<string, CleanupName> | undefined;
+  /** Where the records of temporary changes are, by their `via`. */
+  temporaryKinds?: Readonly<Record<string, RecordFinder>> | undefined;
   /** The user has allowed data to go where no policy is left to say so. */
   includeData?: boolean | undefined;
 }

@@ -1,14 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { TurnedAway } from '../kube/connection/transport.ts';
+import type { Opening } from '../model/opening.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { messageOf } from '../model/words.ts';
 import { closeStep } from '../plan/openings.ts';
 import { Gate } from './gate/gate.ts';
 import type { Journal } from './journal.ts';
-import { Openings } from './openings.ts';
+import type { TemporaryChanges } from './temporary/temporary.ts';
 import type { World } from './world.ts';
 
 const STEPS_AT_ONCE = 32;
+/** The last attempt to restore a change outlasts an outage of this length. */
+const RESTORE_PATIENCE = 3000;
+const RESTORE_PAUSE = 500;
 
 export interface Round {
   /** The look on which the steps rest. */
@@ -24,13 +30,18 @@ export interface Round {
 export class Applier {
   readonly #world: World;
   readonly #journal: Journal;
-  readonly #openings: Openings;
+  readonly #temporary: TemporaryChanges;
   readonly #onOutcome: (step: Step, outcome: Outcome) => void;
 
-  constructor(world: World, journal: Journal, onOutcome: (step: Step, outcome: Outcome) => void) {
+  constructor(
+    world: World,
+    journal: Journal,
+    temporary: TemporaryChanges,
+    onOutcome: (step: Step, outcome: Outcome) => void,
+  ) {
     this.#world = world;
     this.#journal = journal;
-    this.#openings = new Openings(world, journal.run);
+    this.#temporary = temporary;
     this.#onOutcome = onOutcome;
   }
 
@@ -40,7 +51,7 @@ export class Applier {
     const gate = new Gate(this.#world, round.snapshot.discovery);
     const limit = pLimit(STEPS_AT_ONCE);
     const errors: unknown[] = [];
-    await limit.map(steps, async (step) => {
+    const carryOut = async (step: Step): Promise<void> => {
       if (errors.length > 0 || round.signal?.aborted || Date.now() > round.staleAt) return;
       try {
         await this.#journal.intend(step);
@@ -50,23 +61,38 @@ export class Applier {
       } catch (error) {
         errors.push(error);
       }
-    });
+    };
+    // Changes are restored one at a time, in the plan's order, since a later one may rest on an earlier.
+    const inOrder = pLimit(1);
+    await Promise.all(steps.map((step) => (step.action.do === 'close' ? inOrder : limit)(carryOut, step)));
     if (errors.length > 0) throw errors[0];
   }
 
-  /** Closes what this run opened. Nothing stops it: not an interrupt, nor a journal that cannot be written. */
-  async closeAll(): Promise<void> {
-    for (const opening of this.#openings.all()) {
-      const step = closeStep(opening);
+  /** Restores this run's temporary changes. Nothing stops it: not an interrupt, nor a journal that cannot be written. */
+  async restoreAll(): Promise<void> {
+    for (const change of this.#temporary.own()) {
+      const step = closeStep(change);
       const isJournaled = await this.#journal.intend(step).then(
         () => true,
         () => false,
       );
-      const outcome = await this.#openings
-        .close(opening)
-        .catch((error): Outcome => ({ status: 'refused', reason: messageOf(error) }));
+      const outcome = await this.#restore(change);
       this.#onOutcome(step, outcome);
       if (isJournaled) this.#journal.conclude(step, outcome);
+    }
+  }
+
+  async #restore(change: Opening): Promise<Outcome> {
+    for (const deadline = Date.now() + RESTORE_PATIENCE; ; await sleep(RESTORE_PAUSE)) {
+      const outcome = await Promise.resolve(this.#world.sameCluster?.require())
+        .then(() => this.#temporary.restore(change))
+        .catch(
+          (error): Outcome => ({
+            status: error instanceof TurnedAway ? 'refused' : 'retry',
+            reason: messageOf(error).replace(/\.$/, ''),
+          }),
+        );
+      if (outcome.status !== 'retry' || Date.now() >= deadline) return outcome;
     }
   }
 
@@ -75,6 +101,8 @@ export class Applier {
     if (action.do === 'change') return gate.change(action.change, step, action.mayLeak !== undefined);
     if (action.do === 'clean') return gate.remove(action, step);
     await gate.requireSameCluster();
-    return action.do === 'open' ? this.#openings.open(step.id, action, expires) : this.#openings.close(action.opening);
+    return action.do === 'open'
+      ? this.#temporary.make(step.id, action, expires)
+      : this.#temporary.restore(action.opening);
   }
 }

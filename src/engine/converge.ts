@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Advice } from '../model/advice.ts';
 import { uniqueBy } from '../model/collections.ts';
+import { describeTemporary } from '../model/describe.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
+import { NotRestored } from '../model/failure.ts';
+import { type Opening, restoreCommand } from '../model/opening.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Consent, Outcome, Plan, Refusal, Step } from '../model/step.ts';
+import { closeStep } from '../plan/openings.ts';
 import { plan } from '../plan/plan.ts';
 import { Applier } from './apply.ts';
 import { BegunCleanups } from './begun.ts';
@@ -13,6 +17,7 @@ import type { Journal } from './journal.ts';
 import { Ledger } from './ledger.ts';
 import { observe } from './observe.ts';
 import { pinned } from './pinning.ts';
+import { TemporaryChanges } from './temporary/temporary.ts';
 import type { World } from './world.ts';
 
 /** How long a running controller gets for a new deletion, unless something was cleared for it. */
@@ -35,6 +40,8 @@ export interface Operator {
   approve(plan: Plan, diagnosis: Diagnosis, isFirst: boolean): Promise<boolean>;
   onOutcome?(step: Step, outcome: Outcome): void;
   onWaiting?(waits: Plan['waits']): void;
+  /** Is told which temporary changes an exit at this instant would leave in place. */
+  onTemporary?(inPlace: Opening[]): void;
 }
 
 /** Bounds a run that nobody watches. Every look passes through it, so it holds for every step. */
@@ -58,6 +65,8 @@ export interface Run {
   timeout: number;
   patience?: number | undefined;
   journal: Journal;
+  /** Whether an earlier run had the same command. If this one completes, so has that one. */
+  repeats?: ((run: string) => boolean) | undefined;
   operator: Operator;
   policy?: Policy | undefined;
   signal?: AbortSignal | undefined;
@@ -76,6 +85,7 @@ class Convergence {
   readonly #world: World;
   readonly #run: Run;
   readonly #ledger = new Ledger();
+  readonly #temporary: TemporaryChanges;
   readonly #applier: Applier;
   readonly #approved = new Set<string>();
   readonly #followUps: Advice[] = [];
@@ -94,23 +104,30 @@ class Convergence {
     this.#run = run;
     this.#goals = run.goals;
     this.#consent = run.consent;
-    this.#applier = new Applier(world, run.journal, (step, outcome) => {
+    this.#temporary = new TemporaryChanges(world, {
+      run: run.journal.run,
+      repeats: run.repeats,
+      onChange: (inPlace) => run.operator.onTemporary?.(inPlace),
+    });
+    this.#applier = new Applier(world, run.journal, this.#temporary, (step, outcome) => {
       this.#ledger.record(step, outcome);
       run.operator.onOutcome?.(step, outcome);
     });
   }
 
   async toTheEnd(): Promise<Result> {
-    let ending: Result['ending'];
     try {
-      ending = await this.#rounds();
+      const ending = await this.#rounds()
+        .catch((error): Result['ending'] => {
+          if (!this.#run.signal?.aborted || !this.#last) throw error;
+          return 'interrupted';
+        })
+        .finally(() => this.#applier.restoreAll());
+      return this.#result(ending);
     } catch (error) {
-      if (!this.#run.signal?.aborted || !this.#last) throw error;
-      ending = 'interrupted';
-    } finally {
-      await this.#applier.closeAll();
+      const inPlace = this.#temporary.inPlace();
+      throw inPlace.length > 0 ? new NotRestored(error, inPlace) : error;
     }
-    return this.#result(ending);
   }
 
   async #rounds(): Promise<Result['ending']> {
@@ -151,9 +168,10 @@ class Convergence {
     const started = Date.now();
     const options = { dryRuns: !skipsDryRuns, providers: true, alwaysProbe: this.#ledger.troubled, includeData };
     const goals = [...this.#goals, ...this.#begun.goals()];
-    const { diagnosis, snapshot } = await observe(this.#world, goals, options, signal);
+    const { diagnosis: seen, snapshot } = await observe(this.#world, goals, options, signal);
     // In another cluster, all that the run is about would look gone.
     if (this.#first) await interruptible(Promise.resolve(this.#world.sameCluster?.require()), signal);
+    const diagnosis = await interruptible(this.#temporary.review(seen, snapshot, !this.#first), signal);
     const took = Date.now() - started;
     let staleAt = Date.now() + Math.max(LOOK_LIFETIME, 3 * took);
     inspect?.(diagnosis, !this.#first);
@@ -214,21 +232,23 @@ class Convergence {
     const [first, last] = [this.#first, this.#last];
     if (!first || !last) throw new Error('A run cannot end before its first look.');
     const outcomes = this.#ledger.outcomes();
-    const unclosed = outcomes.filter(
-      ({ step, outcome }) => step.action.do === 'close' && outcome.status !== 'done' && outcome.status !== 'wait',
-    );
     const tried = ending === 'interrupted' ? [] : last.plan.steps;
-    const failed = uniqueBy([...tried, ...unclosed.map(({ step }) => step)], ({ id }) => id);
+    const failed = uniqueBy([...tried, ...this.#temporary.own().map(closeStep)], ({ id }) => id);
+    const inherited = this.#temporary.inherited().map((change) => ({
+      purpose: `From run ${change.run}, ${describeTemporary(change)}. If that run has ended, restore it`,
+      command: restoreCommand(change.run),
+    }));
+    const followUps = uniqueBy([...inherited, ...this.#followUps], (advice) => JSON.stringify(advice));
     const refusals = [...last.plan.refusals, ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? [])];
     const { roots, restorations } = last.diagnosis;
     const open = roots.length + restorations.length + refusals.length + last.plan.steps.length + last.plan.waits.length;
     return {
       ending,
-      isComplete: ending !== 'interrupted' && open === 0,
+      isComplete: ending !== 'interrupted' && open + inherited.length === 0,
       run: outcomes.length > 0 ? this.#run.journal.run : undefined,
       before: first.diagnosis,
       after: last.diagnosis,
-      plan: { ...last.plan, refusals, followUps: uniqueBy(this.#followUps, (advice) => JSON.stringify(advice)) },
+      plan: { ...last.plan, refusals, followUps },
       outcomes,
     };
   }

@@ -101,7 +101,7 @@ function read(folder: string, run: string): RunRecord {
 }
 
 export function readRun(folder: string, run: string): RunRecord {
-  if (!runIds(folder).includes(run))
+  if (!hasRun(folder, run))
     throw new Failure(`The journal has no run "${run}".`, 'List the runs with: kubectl closeout history');
   return read(folder, run);
 }
@@ -122,6 +122,22 @@ export function readHistory(folder: string): { runs: RunRecord[]; problems: stri
 
 export function runsOnDisk(env: Environment): RunRecord[] {
   return readHistory(journalFolder(env)).runs;
+}
+
+/** Tells whether a run had this command. One with no readable journal is not known to. */
+export function hadCommand(env: Environment, command: readonly string[]): (run: string) => boolean {
+  const essence = (words: readonly string[]): string => words.filter((word) => !/^(-y|--yes)$/.test(word)).join('\0');
+  return (run) => {
+    try {
+      return essence(readRun(journalFolder(env), run).command) === essence(command);
+    } catch {
+      return false;
+    }
+  };
+}
+
+export function hasRun(folder: string, run: string): boolean {
+  return runIds(folder).includes(run);
 }
 
 /** The object as a step found it. */

@@ -1,4 +1,7 @@
-import { describeAction, sentence } from '../model/describe.ts';
+import type { Advice } from '../model/advice.ts';
+import { describeAction, describeClosing, describeTemporary, sentence } from '../model/describe.ts';
+import { type Opening, restoreCommand } from '../model/opening.ts';
+import { label } from '../model/ref.ts';
 import type { Outcome, Refusal, Step } from '../model/step.ts';
 
 const MAX_TRIES = 5;
@@ -10,6 +13,17 @@ interface Entry {
   outcome: Outcome;
   tries: number;
   notBefore: number;
+}
+
+function notRestored(change: Opening, why: string, isUnderWay: boolean, advice: Advice[] = []): Refusal {
+  const next = isUnderWay
+    ? { purpose: 'See what holds it', command: ['closeout', 'why', label(change.guard)] }
+    : { purpose: 'Once that is dealt with, restore it', command: restoreCommand(change.run) };
+  const attempt = sentence(describeClosing(change.guard, change.bypass));
+  return {
+    reason: `could not ${attempt}: ${why}. Not restored: ${describeTemporary(change)}`,
+    advice: [...advice, next],
+  };
 }
 
 /** What has become of each step, across the rounds of one run. */
@@ -60,6 +74,7 @@ export class Ledger {
       action.do === 'change' ? action.change.object : action.do === 'clean' ? action.subject.object : undefined;
     const why = outcome.status === 'done' ? 'the call succeeded, yet a fresh read does not show it' : outcome.reason;
     const advice = outcome.status === 'refused' ? outcome.advice : undefined;
+    if (action.do === 'close') return notRestored(action.opening, why, outcome.status === 'wait', advice);
     const owed =
       action.do === 'clean' && action.subject.object && !action.subject.isReleased
         ? action.subject.finalizer

@@ -11,6 +11,7 @@ import { Snapshot } from '../model/snapshot.ts';
 import type { ClusterSource } from '../model/source.ts';
 import { MACHINE_CLEANUPS, PROVIDER_ROWS } from '../providers/index.ts';
 import { interruptible } from './interruptible.ts';
+import { TEMPORARY_KINDS } from './temporary/kinds.ts';
 import { clusterOf, type World } from './world.ts';
 
 /** From this many objects of one type and namespace, one list is cheaper than a read for each. */
@@ -83,7 +84,12 @@ async function settle<T extends { needs: Need[] }>(world: World, snapshot: Snaps
 }
 
 function withCatalog({ catalog = [] }: World, options: DiagnoseOptions): DiagnoseOptions {
-  return { ...options, catalog: [...catalog, ...PROVIDER_ROWS], machines: MACHINE_CLEANUPS };
+  return {
+    ...options,
+    catalog: [...catalog, ...PROVIDER_ROWS],
+    machines: MACHINE_CLEANUPS,
+    temporaryKinds: TEMPORARY_KINDS,
+  };
 }
 
 /** The catalog's row for a finalizer on an object. */

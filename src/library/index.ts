@@ -1,6 +1,6 @@
 import type { Operator } from '../engine/converge.ts';
 import { finish } from '../engine/finish.ts';
-import { runsOnDisk } from '../engine/history.ts';
+import { hadCommand, runsOnDisk } from '../engine/history.ts';
 import { journalOnDisk } from '../engine/journal-file.ts';
 import { observe } from '../engine/observe.ts';
 import { DEFAULT_TIMEOUT, inSession, type Session } from '../engine/session.ts';
@@ -16,6 +16,7 @@ import { flagName } from '../providers/options.ts';
 import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
+import { withRestoreCommand } from '../report/temporary.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, PlanRequest, Scope } from './types.ts';
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
@@ -61,6 +62,7 @@ async function runFinish(
     timeout: options.timeout ?? DEFAULT_TIMEOUT,
     signal: options.signal,
     journal: journalOnDisk(process.env, command, session.world.transport?.identity),
+    repeats: hadCommand(process.env, command),
     operator: {
       ...operator,
       onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: stepJson(step, outcome) }),
@@ -70,7 +72,7 @@ async function runFinish(
           reasons: waits.map(({ object, reason }) => `${placedLabel(object)}: ${reason}`),
         }),
     },
-  });
+  }).catch((error) => Promise.reject(withRestoreCommand(error, invocation)));
   const again = closeout(invocation, ...command);
   return resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) });
 }

@@ -1,5 +1,5 @@
 import type { Change } from './change.ts';
-import type { Bypass } from './opening.ts';
+import type { Bypass, Opening } from './opening.ts';
 import { label, placedLabel, type Ref } from './ref.ts';
 import type { Action } from './step.ts';
 
@@ -55,6 +55,15 @@ export function describeGuard(guard: Ref, bypass: Bypass): string {
 export function describeClosing(guard: Ref, bypass: Bypass): Phrase {
   const verb = bypass.via === 'schema' ? 'restore' : bypass.via === 'namespace' ? 'delete' : 'close';
   return { verb, subject: describeGuard(guard, bypass) };
+}
+
+export function describeTemporary({ guard, bypass }: Opening): string {
+  if ('webhook' in bypass) return `${describeGuard(guard, bypass)} is still open (${label(guard)})`;
+  return `${describeGuard(guard, bypass)} ${bypass.via === 'schema' ? 'is still relaxed' : 'was created again, and still exists'}`;
+}
+
+export function managedBy(managers: string[]): string {
+  return managers.length > 0 ? `it is managed by ${managers.join(', ')}` : 'nothing on it says who manages it';
 }
 
 export function sentence({ verb, subject }: Phrase): string {

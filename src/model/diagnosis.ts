@@ -31,7 +31,7 @@ export type Goal =
   | { kind: 'deleted'; deletion: Deletion }
   /** Past deletions have left nothing, or none of the things in `only`. What is younger than `olderThan` is spared. */
   | { kind: 'no-orphans'; namespace?: string | undefined; only?: Target[] | undefined; olderThan: number }
-  /** No guard that this run opened is still open. */
+  /** No temporary change of this run is still in place. */
   | { kind: 'closed'; run: string };
 
 export interface Wait {
@@ -82,7 +82,7 @@ export interface Diagnosis {
   /** Live objects to delete, with what blocks that. Only wave 0 is due. */
   removals: { finding: Finding; wave: number }[];
   orphans: Orphan[];
-  /** `spent` once it has expired or its objects are gone. */
+  /** `spent` once it has expired, its objects are gone, or a run that answers for it has reached its goals. */
   openings: (Opening & { spent: boolean })[];
   unseen: Unseen[];
 }

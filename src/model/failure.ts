@@ -1,3 +1,7 @@
+import { describeTemporary } from './describe.ts';
+import type { Opening } from './opening.ts';
+import { messageOf } from './words.ts';
+
 /** The command cannot run. It is shown as one sentence and a next step, and exits 2. */
 export class Failure extends Error {
   readonly nextStep: string;
@@ -6,5 +10,19 @@ export class Failure extends Error {
     super(message, options);
     this.name = 'Failure';
     this.nextStep = nextStep;
+  }
+}
+
+/** A run failed, and temporary changes may still be in place. */
+export class NotRestored extends Failure {
+  readonly changes: readonly Opening[];
+
+  constructor(cause: unknown, changes: readonly Opening[]) {
+    super(
+      `${messageOf(cause).replace(/\.$/, '')}. Not restored: ${changes.map(describeTemporary).join('; ')}.`,
+      cause instanceof Failure ? cause.nextStep : 'Check that the cluster answers.',
+      { cause },
+    );
+    this.changes = changes;
   }
 }

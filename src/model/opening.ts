@@ -41,6 +41,33 @@ export interface Opening {
   formerManagers: JsonObject[];
 }
 
+/** What a fresh read shows of a temporary change, and who manages the object that it was made on. */
+export interface Presence {
+  /** `reverted`: its record is there without it. `absent`: neither is. */
+  state: 'in-place' | 'reverted' | 'absent' | 'unknown';
+  managers: string[];
+}
+
+/** A run's id sorts by time, and its changes are numbered in order. */
+export function newestFirst(a: Opening, b: Opening): number {
+  return a.run === b.run ? b.id.length - a.id.length || (a.id < b.id ? 1 : -1) : a.run < b.run ? 1 : -1;
+}
+
+/** It needs no journal, and does nothing else. */
+export function restoreCommand(run: string): string[] {
+  return ['closeout', 'undo', run, '--temporary'];
+}
+
+/** What the names of an exemption's matchConditions start with. */
+export function conditionPrefix(id: string): string {
+  return `closeout.dev/${id}.`;
+}
+
+/** How a matchCondition names an object that has no UID yet. */
+export function creationKey({ kind, namespace, name }: Ref): string {
+  return `${kind}/${namespace ?? ''}/${name}`;
+}
+
 export function openingAnnotation(id: string): string {
   return ANNOTATION_PREFIX + id;
 }

@@ -2,7 +2,7 @@ import type { GuardCause, WebhookCause } from '../model/cause.ts';
 import { chunks, groupBy, unique, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import type { Bypass } from '../model/opening.ts';
+import { type Bypass, creationKey } from '../model/opening.ts';
 import { placedLabel, type Ref, refOf } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
 
@@ -71,7 +71,7 @@ function byNamespace(webhook: string, causes: WebhookCause[], namespace: KubeObj
 
 function byName(webhook: string, causes: WebhookCause[]): Passage {
   const objects = objectsOf(causes);
-  const keys = objects.map(({ kind, namespace, name }) => `${kind}/${namespace ?? ''}/${name}`);
+  const keys = objects.map(creationKey);
   const key =
     'request.kind.kind + "/" + (has(request.namespace) && request.kind.kind != "Namespace" ? request.namespace : "") + "/" + request.name';
   const expressions = chunks(keys, 200).map(

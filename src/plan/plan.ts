@@ -1,6 +1,7 @@
 import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.ts';
 import { type Diagnosis, findingsOf, type Sweep } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
+import { newestFirst } from '../model/opening.ts';
 import { targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { planCleanup } from './cleanup.ts';
@@ -46,7 +47,12 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   const openedFor = indexBy(openings.steps ?? [], ({ serves }) => serves);
 
   const all = merged([
-    { steps: diagnosis.openings.filter(({ spent }) => spent).map(closeStep) },
+    {
+      steps: diagnosis.openings
+        .filter(({ spent }) => spent)
+        .sort(newestFirst)
+        .map(closeStep),
+    },
     openings,
     ...objectPlans.map(({ remedy }) => remedy),
     ...diagnosis.sweeps.map(planSweep),

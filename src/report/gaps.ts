@@ -2,9 +2,10 @@ import { groupBy, unique } from '../model/collections.ts';
 import { describeGuard } from '../model/describe.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
+import { restoreCommand } from '../model/opening.ts';
 import { label } from '../model/ref.ts';
 import { age, some } from '../model/words.ts';
-import { closeout, commandLine, type Invocation, shell } from './commands.ts';
+import { adviceLine, type Invocation } from './commands.ts';
 import { indented, type Line, toned } from './lines.ts';
 
 function wordsFor({ reason }: Unseen): string {
@@ -34,10 +35,14 @@ export function openingLines({ openings, now }: Diagnosis, invocation: Invocatio
       toned('yellow', `Run ${run} has ${describeGuard(guard, bypass)} open`),
       ` (${label(guard)}); ${spent ? 'it is due to be closed' : `it expires in ${age(expires - now)}`}.`,
     ],
-    ...(spent
-      ? indented([
-          commandLine('Any finish closes it, as does this', shell(closeout(invocation, 'orphans', '--delete'))),
-        ])
-      : []),
+    ...indented([
+      adviceLine(
+        {
+          purpose: spent ? 'Any finish closes it, as does this' : 'If that run has ended, restore it',
+          command: restoreCommand(run),
+        },
+        invocation,
+      ),
+    ]),
   ]);
 }

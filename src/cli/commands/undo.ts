@@ -1,15 +1,18 @@
 import { requireConfirmed } from '../../engine/gate/journal.ts';
-import { readRun } from '../../engine/history.ts';
+import { hasRun, readRun } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal-file.ts';
 import { undoing } from '../../engine/undo.ts';
 import type { World } from '../../engine/world.ts';
 import { cloudWorld } from '../../engine/world.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import type { RunRecord } from '../../model/journal-record.ts';
 import { isDeleting } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { shell } from '../../report/commands.ts';
+import { unseenLines } from '../../report/gaps.ts';
 import { indented, type Line, toned } from '../../report/lines.ts';
 import { runChange } from '../change.ts';
 import { journalConsent } from '../operator.ts';
@@ -69,7 +72,36 @@ async function requireSameCluster(
   );
 }
 
+/** The records in the cluster say all that this needs, so anyone can run it, on any machine. */
+function restoreTemporary(request: Request, run: string): Promise<number> {
+  const folder = journalFolder(request.io.env);
+  const isFound = ({ openings }: Diagnosis): boolean => openings.some((change) => change.run === run);
+  return withSession(request, 'consistent', async ({ world }) => {
+    const record = hasRun(folder, run) ? readRun(folder, run) : undefined;
+    const isItsCluster = record !== undefined && (await world.sameCluster?.isThatOf(record)) === 'yes';
+    return runChange(request, world, {
+      goals: [{ kind: 'closed', run }],
+      // Finding nothing proves nothing in another cluster, or under a mistyped id.
+      inspect(diagnosis, isFirst) {
+        if (isFirst && !isItsCluster && !isFound(diagnosis) && !isPartial(diagnosis.unseen))
+          throw new Failure(
+            `This cluster has no temporary change of run "${run}", and no journal shows that it ran here.`,
+            'Check the id and the context. To list what runs have left in place: kubectl closeout scan',
+          );
+      },
+      verdict: ({ isComplete, after }) => {
+        if (!isComplete) return [];
+        return isPartial(after.unseen)
+          ? unseenLines(after.unseen)
+          : [[`No temporary change of run ${run} is in place.`]];
+      },
+      isLacking: ({ after }) => isPartial(after.unseen),
+    });
+  });
+}
+
 export function run(request: Request): Promise<number> {
+  if (request.flags.temporary) return restoreTemporary(request, request.arguments[0] ?? '');
   const record = readRun(journalFolder(request.io.env), request.arguments[0] ?? '');
   const { goals, irreversible } = undoing(record);
   const undoIn = (world: World): Promise<number> =>

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, isObject, type JsonObject, objects, type PatchOperation, pointer, text } from '../../model/json.ts';
-import type { Bypass, Opening } from '../../model/opening.ts';
+import { type Bypass, conditionPrefix, type Opening } from '../../model/opening.ts';
 import type { FieldPath } from './managed-fields.ts';
 import { schemaPatches } from './schema-patches.ts';
 
@@ -47,7 +47,7 @@ export function bypassPatches(guard: unknown, { id, bypass }: Pick<Opening, 'id'
   if (!webhook) return { open: undefined, close: [] };
   switch (bypass.via) {
     case 'match-condition': {
-      const prefix = `closeout.dev/${id}.`;
+      const prefix = conditionPrefix(id);
       const added = bypass.expressions.map((expression, n) => ({ name: `${prefix}${n}`, expression }));
       const path = pointer('webhooks', index, 'matchConditions');
       return listPatches(

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Verdict } from '../../model/change.ts';
 import { at, objects, type PatchOperation, pointer, text, textMap } from '../../model/json.ts';
-import { encodeOpening, type Opening, openingAnnotation, openingsOn } from '../../model/opening.ts';
+import { encodeOpening, type Opening, openingAnnotation, openingsOn, type Presence } from '../../model/opening.ts';
 import type { Ref } from '../../model/ref.ts';
 import type { Transport } from '../connection/transport.ts';
 import { parseMetadata } from '../parse-object.ts';
@@ -9,7 +9,7 @@ import { objectPath } from '../paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from '../replies.ts';
 import { patchRequest } from '../write.ts';
 import { bypassPatches, editedField } from './bypass-patches.ts';
-import { handBack, managersOf, whoManages, withoutOurs } from './managed-fields.ts';
+import { handBack, isManagedByUs, managersOf, whoManages, withoutOurs } from './managed-fields.ts';
 
 const MAX_ATTEMPTS = 8;
 
@@ -69,17 +69,29 @@ export function openGuard(transport: Transport, opening: Opening): Promise<Verdi
   });
 }
 
+/** An opening's record, and the patch that takes out as much of its edit as is still closeout's. */
+function traceOf(
+  current: unknown,
+  opening: Opening,
+): { record: Opening | undefined; others: Opening[]; sharesField: boolean; close: PatchOperation[] } {
+  const recorded = recordedOn(current, opening.guard);
+  const record = recorded.find(({ id }) => id === opening.id);
+  const others = recorded.filter((other) => other !== record);
+  const field = editedField(opening.bypass);
+  const sharesField = others.some(({ bypass }) => String(editedField(bypass)) === String(field));
+  // A condition carries the opening's name. Any other edit is known by its record, or failing that by its field manager.
+  const isOurs = !field || record !== undefined || (!sharesField && isManagedByUs(current, field));
+  // Whoever has applied `Ignore` since wants it to stay.
+  const isAdopted = opening.bypass.via === 'failure-policy' && field && managersOf(current, field).length > 0;
+  return { record, others, sharesField, close: isOurs && !isAdopted ? bypassPatches(current, opening).close : [] };
+}
+
 /** Takes out one opening and nothing else. The record goes last, so that a killed run can be resumed. */
 export function closeGuard(transport: Transport, opening: Opening): Promise<Verdict> {
   return edit(transport, opening.guard, (current) => {
-    const recorded = recordedOn(current, opening.guard);
-    const record = recorded.find(({ id }) => id === opening.id);
-    const others = recorded.filter((other) => other !== record);
-    const { close } = bypassPatches(current, opening);
-    // Only a condition carries the opening's name. Without a record, another edit is not known to be ours.
-    if (!record) return opening.bypass.via === 'match-condition' ? close : [];
+    const { record, others, sharesField, close } = traceOf(current, opening);
+    if (!record) return close;
     const field = editedField(record.bypass);
-    const sharesField = others.some(({ bypass }) => String(editedField(bypass)) === String(field));
     // Changing a field takes its ownership, so handing it back needs a second patch.
     const mustHandBack = field !== undefined && !sharesField;
     if (mustHandBack && close.length > 0) return close;
@@ -97,12 +109,13 @@ export function closeGuard(transport: Transport, opening: Opening): Promise<Verd
   });
 }
 
-/** Whether the opening is still there, and who may have taken it away. */
-export async function inspectGuard(
-  transport: Transport,
-  opening: Opening,
-): Promise<{ isOpen: boolean | undefined; managers: string[] }> {
-  const reply = await transport.send({ path: objectPath(opening.guard) });
-  if (!isSuccess(reply)) return { isOpen: undefined, managers: whoManages(at(opening.guard, 'body')) };
-  return { isOpen: bypassPatches(reply.body, opening).close.length > 0, managers: whoManages(reply.body) };
+export async function inspectGuard(transport: Transport, opening: Opening): Promise<Presence> {
+  const { guard } = opening;
+  const reply = await transport.send({ path: objectPath(guard) });
+  if (!isSuccess(reply))
+    return { state: isNotFound(reply, guard) ? 'absent' : 'unknown', managers: whoManages(at(guard, 'body')) };
+  const managers = whoManages(reply.body);
+  if (text(reply.body, 'metadata.uid') !== guard.uid) return { state: 'absent', managers };
+  const { record, close } = traceOf(reply.body, opening);
+  return { state: close.length > 0 ? 'in-place' : record ? 'reverted' : 'absent', managers };
 }

@@ -20,6 +20,11 @@ function identity({ manager, operation, apiVersion, subresource }: JsonObject): 
 
 const isOurs = (entry: JsonObject): boolean => entry.manager === OUR_MANAGER;
 
+/** Whether closeout was the last to write a field. */
+export function isManagedByUs(object: unknown, path: FieldPath): boolean {
+  return objects(object, 'metadata.managedFields[]').some((entry) => isOurs(entry) && owns(entry, path));
+}
+
 /** Who owns a field, in the form that `handBack` takes. */
 export function managersOf(object: unknown, path: FieldPath): JsonObject[] {
   return objects(object, 'metadata.managedFields[]')

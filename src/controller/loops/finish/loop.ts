@@ -1,6 +1,6 @@
 import { Gauge } from 'prom-client';
-import { openingsIn } from '../../../diagnose/openings.ts';
 import { overdue } from '../../../diagnose/stuck.ts';
+import { temporaryChangesIn } from '../../../diagnose/temporary.ts';
 import { finish } from '../../../engine/finish.ts';
 import { interruptible } from '../../../engine/interruptible.ts';
 import { ask, emptySnapshot } from '../../../engine/observe.ts';
@@ -85,7 +85,7 @@ class Finisher {
     const optOutOf = optOutsIn(world.cluster);
     const covered = old.filter((object) => isCovered(this.#rules, object, snapshot.now));
     const optOuts = await Promise.all(covered.map(optOutOf));
-    const openings = await ask(world, snapshot, (view) => openingsIn(view, []));
+    const openings = await ask(world, snapshot, (view) => temporaryChangesIn(view, []));
     return {
       candidates: covered.filter((_, index) => !optOuts[index]).sort((a, b) => (a.deletedAt ?? 0) - (b.deletedAt ?? 0)),
       leftOpen: openings.filter(mayClose).map(({ guard }) => guard),

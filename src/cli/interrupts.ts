@@ -1,0 +1,34 @@
+import { unique } from '../model/collections.ts';
+import { describeGuard } from '../model/describe.ts';
+import type { Opening } from '../model/opening.ts';
+import { some } from '../model/words.ts';
+import { toned } from '../report/lines.ts';
+import { inPlaceLines } from '../report/temporary.ts';
+import { print } from './io.ts';
+import type { Progress } from './progress.ts';
+import type { Request } from './request.ts';
+
+/** Says at the first Ctrl-C what is being restored, and at the second what stays. Returns the listener for what is in place. */
+export function reportOnInterrupt(
+  { io, invocation }: Request,
+  progress: Progress,
+  run: string,
+): (inPlace: Opening[]) => void {
+  let inPlace: Opening[] = [];
+  let isAnnounced = false;
+  const announce = (): void => {
+    const own = inPlace.filter((change) => change.run === run);
+    if (isAnnounced || !io.signal.aborted || own.length === 0) return;
+    isAnnounced = true;
+    progress.stop();
+    const names = some(unique(own.map(({ guard, bypass }) => describeGuard(guard, bypass))));
+    print(io, io.stderr, [[toned('yellow', `Interrupted. Restoring ${names}.`), ' Ctrl-C again quits without that.']]);
+  };
+  io.signal.addEventListener('abort', announce);
+  io.forced.addEventListener('abort', () => print(io, io.stderr, inPlaceLines(inPlace, invocation)));
+  return (changes) => {
+    inPlace = changes;
+    // A step that was under way at the interrupt may yet make one.
+    announce();
+  };
+}

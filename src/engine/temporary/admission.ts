@@ -1,0 +1,65 @@
+import { ruleCovers, webhooksOf } from '../../diagnose/admission/webhooks.ts';
+import type { View } from '../../diagnose/view.ts';
+import { closeGuard, inspectGuard, openGuard } from '../../kube/guards/guards.ts';
+import { managedBy } from '../../model/describe.ts';
+import { type JsonObject, objects, text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { conditionPrefix, creationKey, type Opening } from '../../model/opening.ts';
+import { label, TYPES } from '../../model/ref.ts';
+import { outcomeOf } from '../../model/step.ts';
+import type { TemporaryKind } from './kind.ts';
+
+/** A webhook configuration and a CRD are both edited by a patch that carries the record. */
+const PATCHED: Pick<TemporaryKind, 'make' | 'inspect' | 'restore'> = {
+  async make({ transport }, change) {
+    const verdict = await openGuard(transport, change);
+    if (verdict.kind !== 'forbidden' && verdict.kind !== 'denied') return outcomeOf(verdict);
+    const name = label(change.guard);
+    const { managers } = await inspectGuard(transport, change);
+    const advice = [
+      { purpose: 'Ask someone who may, or check your rights', command: ['kubectl', 'auth', 'can-i', 'patch', name] },
+    ];
+    return { status: 'refused', reason: `you may not edit ${name}; ${managedBy(managers)}`, advice };
+  },
+  inspect: ({ transport }, change) => inspectGuard(transport, change),
+  restore: async ({ transport }, change) => outcomeOf(await closeGuard(transport, change)),
+};
+
+/** The strings in one exemption's conditions, among which are the UIDs or names that it is for. */
+function stringsIn(webhook: JsonObject | undefined, id: string): Set<string> {
+  return new Set(
+    objects(webhook, 'matchConditions[]')
+      .filter((condition) => text(condition, 'name')?.startsWith(conditionPrefix(id)))
+      .flatMap((condition) => text(condition, 'expression')?.match(/"(?:[^"\\]|\\.)*"/g) ?? []),
+  );
+}
+
+function exemptedBy(view: View, { guard, id, bypass }: Opening): (object: KubeObject) => boolean {
+  const webhook = webhooksOf(view).webhooks.find(
+    (one) => one.guard.uid === guard.uid && 'webhook' in bypass && one.name === bypass.webhook,
+  )?.spec;
+  if (bypass.via === 'match-condition') {
+    const strings = stringsIn(webhook, id);
+    return (object) => [object.uid, creationKey(object)].some((word) => strings.has(JSON.stringify(word)));
+  }
+  const rules = objects(webhook, 'rules[]').map((rule) => ({ ...rule, operations: ['*'] }));
+  return (object) => {
+    if (!rules.some((rule) => ruleCovers(rule, { op: 'touch', object }, false))) return false;
+    if (bypass.via !== 'selector') return true;
+    const namespace = object.type === 'namespaces' ? object.name : object.namespace;
+    const value = bypass.field === 'objectSelector' ? object.labels[bypass.key] : namespace;
+    return value !== undefined && bypass.values.includes(value);
+  };
+}
+
+export const webhookExemption: TemporaryKind = {
+  ...PATCHED,
+  find: (view) => webhooksOf(view).guards,
+  serves: exemptedBy,
+};
+
+export const schemaRelaxation: TemporaryKind = {
+  ...PATCHED,
+  find: (view) => view.list({ type: TYPES.crds, metadataOnly: true }).items,
+  serves: (_view, change) => (object) => object.type === change.guard.name,
+};

@@ -1,0 +1,13 @@
+import type { Bypass } from '../../model/opening.ts';
+import { schemaRelaxation, webhookExemption } from './admission.ts';
+import type { TemporaryKind } from './kind.ts';
+import { recreatedNamespace } from './namespace.ts';
+
+/** Every kind of temporary change, by the `via` of its record. */
+export const TEMPORARY_KINDS: Record<Bypass['via'], TemporaryKind> = {
+  'match-condition': webhookExemption,
+  selector: webhookExemption,
+  'failure-policy': webhookExemption,
+  schema: schemaRelaxation,
+  namespace: recreatedNamespace,
+};

@@ -1,0 +1,167 @@
+import { cached } from '../../model/collections.ts';
+import { describeGuard, managedBy } from '../../model/describe.ts';
+import type { Diagnosis } from '../../model/diagnosis.ts';
+import { isPartial } from '../../model/fact.ts';
+import { newestFirst, type Opening, type Presence } from '../../model/opening.ts';
+import { label } from '../../model/ref.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import type { Action, Outcome } from '../../model/step.ts';
+import { ask, emptySnapshot } from '../observe.ts';
+import { transportOf, type World } from '../world.ts';
+import { inheritedAmong, isReached } from './inherited.ts';
+import type { Access, TemporaryKind } from './kind.ts';
+import { TEMPORARY_KINDS } from './kinds.ts';
+
+type Open = Extract<Action, { do: 'open' }>;
+
+export interface TemporaryOptions {
+  run: string;
+  /** Whether the journal shows that run to have had the same command. */
+  repeats?: ((run: string) => boolean) | undefined;
+  onChange?: ((inPlace: Opening[]) => void) | undefined;
+}
+
+const kindOf = ({ bypass }: Opening): TemporaryKind => TEMPORARY_KINDS[bypass.via];
+
+/** Makes and restores temporary changes of every kind, and knows which of them a run answers for. */
+export class TemporaryChanges {
+  /** By step. */
+  readonly #own = new Map<string, Opening>();
+  /** By id: those of the runs whose work this one takes up. */
+  readonly #inherited = new Map<string, Opening>();
+  readonly #tookEffect = new Set<Opening>();
+  readonly #madeAgain = new Set<string>();
+  readonly #repeats = new Map<string, boolean>();
+  readonly #world: World;
+  readonly #options: TemporaryOptions;
+  #count = 0;
+
+  constructor(world: World, options: TemporaryOptions) {
+    this.#world = world;
+    this.#options = options;
+  }
+
+  /** This run's changes that may be in place, in the order in which to restore them. */
+  own(): Opening[] {
+    return [...this.#own.values()].sort(newestFirst);
+  }
+
+  inherited(): Opening[] {
+    return [...this.#inherited.values()];
+  }
+
+  inPlace(): Opening[] {
+    return [...this.own(), ...this.inherited()];
+  }
+
+  /**
+   * Takes note of a look. Once the goals are reached, all that the run answers for is spent, so that the
+   * plan restores it. Until then an inherited change stays: its run may be alive.
+   */
+  async review(diagnosis: Diagnosis, snapshot: Snapshot, isFirst: boolean): Promise<Diagnosis> {
+    const seen = new Set(diagnosis.openings.map(({ id }) => id));
+    const unread = this.inherited().filter(
+      ({ id, guard }) => !seen.has(id) && isPartial(diagnosis.unseen.filter(({ resource }) => resource === guard.type)),
+    );
+    const others = diagnosis.openings.filter(({ run }) => run !== this.#options.run);
+    const known = others.filter(({ id, run }) => this.#inherited.has(id) || this.#isRepeated(run));
+    const unjudged = others.filter((change) => !change.spent && !known.includes(change));
+    const found =
+      unjudged.length > 0
+        ? await ask(this.#world, snapshot, (view) => inheritedAmong(view, unjudged, diagnosis, isFirst))
+        : [];
+    this.#inherited.clear();
+    for (const change of [...unread, ...known, ...found]) this.#inherited.set(change.id, change);
+    this.#tell();
+    if (!isReached(diagnosis)) return diagnosis;
+
+    const due = new Set(this.inPlace().map(({ id }) => id));
+    const openings = [...diagnosis.openings, ...unread.map((one) => ({ ...one, spent: true }))];
+    return { ...diagnosis, openings: openings.map((one) => (due.has(one.id) ? { ...one, spent: true } : one)) };
+  }
+
+  async make(stepId: string, action: Open, expires: number): Promise<Outcome> {
+    const reverted = await this.#reversion(action);
+    if (reverted) return reverted;
+
+    const { guard, bypass, objects } = action;
+    const { run } = this.#options;
+    const isNew = !this.#own.has(stepId);
+    // Noted before the call, as it may take effect though its reply is lost.
+    const change = cached(this.#own, stepId, () => ({
+      ...{ guard, bypass, objects, run, expires },
+      id: `${run}-${++this.#count}`,
+      formerManagers: [],
+    }));
+    this.#tell();
+    const outcome = await kindOf(change).make(this.#access(), change);
+    if (outcome.status === 'done') this.#tookEffect.add(change);
+    if (outcome.status === 'refused' && isNew && (await this.#inspect(change)) !== 'in-place') this.#forget(change);
+    return outcome;
+  }
+
+  /** It is done only once a fresh read no longer shows the change. The caller has checked the cluster. */
+  async restore(change: Opening): Promise<Outcome> {
+    const outcome = await kindOf(change).restore(this.#access(), change);
+    if (outcome.status !== 'done') return outcome;
+    const state = await this.#inspect(change);
+    if (state === 'in-place') return { status: 'retry', reason: 'a fresh read still shows the change' };
+    if (state === 'unknown') return { status: 'retry', reason: `${label(change.guard)} could not be read back` };
+    this.#forget(change);
+    return outcome;
+  }
+
+  /** closeout does not fight a tool that puts a change back. */
+  async #reversion({ guard, bypass }: Open): Promise<Outcome | undefined> {
+    const title = describeGuard(guard, bypass);
+    for (const earlier of this.#tookEffect) {
+      if (label(earlier.guard) !== label(guard) || describeGuard(earlier.guard, earlier.bypass) !== title) continue;
+      const { state, managers } = await kindOf(earlier).inspect(this.#access(), earlier);
+      if (state === 'in-place' || state === 'unknown') continue;
+      // With its record gone too, another run may have taken it for a killed run's.
+      if (state === 'absent' && !this.#madeAgain.has(title)) {
+        this.#madeAgain.add(title);
+        this.#tookEffect.delete(earlier);
+        continue;
+      }
+      const command = ['kubectl', 'get', label(guard), '-o', 'yaml', '--show-managed-fields'];
+      return {
+        status: 'refused',
+        reason: `${title} was opened, and something put it back: ${managedBy(managers)}`,
+        advice: [{ purpose: 'Remove it where it is defined, or pause that tool', command }],
+      };
+    }
+    return undefined;
+  }
+
+  async #inspect(change: Opening): Promise<Presence['state']> {
+    return (await kindOf(change).inspect(this.#access(), change)).state;
+  }
+
+  #isRepeated(run: string): boolean {
+    return cached(this.#repeats, run, () => this.#options.repeats?.(run) ?? false);
+  }
+
+  #forget({ id }: Opening): void {
+    this.#inherited.delete(id);
+    for (const [stepId, own] of this.#own) {
+      if (own.id !== id) continue;
+      this.#own.delete(stepId);
+      this.#tookEffect.delete(own);
+    }
+    this.#tell();
+  }
+
+  #tell(): void {
+    this.#options.onChange?.(this.inPlace());
+  }
+
+  #access(): Access {
+    const world = this.#world;
+    return {
+      run: this.#options.run,
+      transport: transportOf(world),
+      ask: async (rule) => ask(world, await emptySnapshot(world), rule),
+    };
+  }
+}
