@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { Failure } from '../model/failure.ts';
+import { redactText } from '../model/redaction.ts';
 import { messageOf } from '../model/words.ts';
 import { toned } from '../report/lines.ts';
 import { EXIT, type Io, print } from './io.ts';
@@ -9,7 +10,7 @@ function asFailure(error: unknown, io: Io): Failure {
   if (error instanceof Failure) return error;
   const help = `See: ${io.program.join(' ')} --help`;
   if (error instanceof CommanderError) return new Failure(error.message.replace(/^error: /, ''), help);
-  if (io.env.CLOSEOUT_DEBUG && error instanceof Error) io.stderr.write(`${error.stack}\n`);
+  if (io.env.CLOSEOUT_DEBUG && error instanceof Error) io.stderr.write(redactText(`${error.stack}\n`));
   return new Failure(
     `Unexpected fault: ${messageOf(error)}`,
     'It is safe to run this again. If it recurs, report it with the output of CLOSEOUT_DEBUG=1.',

@@ -1,4 +1,5 @@
 import { dump } from 'js-yaml';
+import { redactData, redactText } from '../model/redaction.ts';
 import type { ClusterIdentity } from '../model/source.ts';
 import { shell } from '../report/commands.ts';
 import { escapeUnsafe, type Line } from '../report/lines.ts';
@@ -20,7 +21,7 @@ export async function emit<Data>(request: Request, report: Report<Data>): Promis
   const { io, flags } = request;
   if (flags.output === 'json' || flags.output === 'yaml') {
     // JSON leaves some control characters as they are, and this may be read on a terminal too.
-    const json = JSON.stringify(report.data(), undefined, 2).replace(/[\u007f-\uffff]+/g, escapeUnsafe);
+    const json = JSON.stringify(redactData(report.data()), undefined, 2).replace(/[\u007f-\uffff]+/g, escapeUnsafe);
     io.stdout.write(flags.output === 'json' ? `${json}\n` : dump(JSON.parse(json), { lineWidth: -1 }));
   } else if (flags.output && report.page) {
     const write =
@@ -29,6 +30,6 @@ export async function emit<Data>(request: Request, report: Report<Data>): Promis
         : (await import('../report/page/markdown.ts')).markdownOf;
     const source = report.about ? `context ${report.about.context}, ` : '';
     const origin = `${shell([...io.program, ...request.without('--output')])} (${source}${new Date().toISOString().slice(0, 19)}Z)`;
-    io.stdout.write(write(report.page(await import('../report/page/pages.ts')), origin));
+    io.stdout.write(write(redactData(report.page(await import('../report/page/pages.ts'))), redactText(origin)));
   } else print(io, io.stdout, report.text());
 }

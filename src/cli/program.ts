@@ -1,5 +1,6 @@
 import { Command, type Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { withoutUserinfo } from '../model/redaction.ts';
 import { normalise } from './argv.ts';
 import { COMMANDS } from './definitions.ts';
 import { connectionFlags, type Flags, globalFlags } from './flags.ts';
@@ -70,7 +71,9 @@ export function parseCommandLine(argv: string[], io: Io): Request {
   );
   if (!chosen) return program.help({ error: true });
 
-  const shown = words.filter(({ option }) => !SECRET_FLAGS.includes(option?.long ?? ''));
+  const shown = words
+    .filter(({ option }) => !SECRET_FLAGS.includes(option?.long ?? ''))
+    .map((word) => (word.option?.long === '--server' ? { ...word, words: word.words.map(withoutUserinfo) } : word));
   const given = (...names: string[]): string[] =>
     shown.flatMap((word) => (names.includes(word.option?.long ?? '') ? word.words : []));
   const without = (...names: string[]): string[] =>

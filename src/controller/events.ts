@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Transport } from '../kube/connection/transport.ts';
 import { collectionPath } from '../kube/paths.ts';
 import { isSuccess } from '../kube/replies.ts';
+import { redactText } from '../model/redaction.ts';
 import type { Ref } from '../model/ref.ts';
 import { messageOf } from '../model/words.ts';
 
@@ -49,7 +50,7 @@ export class Events {
       involvedObject: { apiVersion, kind, namespace, name, uid },
       type,
       reason,
-      message: message.slice(0, LONGEST_MESSAGE),
+      message: redactText(message).slice(0, LONGEST_MESSAGE),
       source: { component: 'closeout' },
       firstTimestamp: now,
       lastTimestamp: now,

@@ -8,6 +8,7 @@ import { Transport } from '../kube/connection/transport.ts';
 import { groupBy, unique } from '../model/collections.ts';
 import type { Environment } from '../model/environment.ts';
 import { Failure } from '../model/failure.ts';
+import { redactEntry } from '../model/redaction.ts';
 import { serveEndpoints } from './endpoints.ts';
 import { Events } from './events.ts';
 import { Elector, type Term } from './lease.ts';
@@ -51,6 +52,9 @@ export async function runController(options: ControllerOptions, host: Host): Pro
       level: options.logLevel,
       base: options.dryRun ? { dryRun: true } : null,
       timestamp: pino.stdTimeFunctions.isoTime,
+      hooks: {
+        streamWrite: (line) => (line.includes('@') ? `${JSON.stringify(redactEntry(JSON.parse(line)))}\n` : line),
+      },
       formatters: { level: (level) => ({ level }) },
     },
     host.stdout,

@@ -3,6 +3,7 @@ import type { Cause, PlainCause } from '../model/cause.ts';
 import { admissionRejection } from '../model/change.ts';
 import { text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
+import { redactQuote } from '../model/redaction.ts';
 import { rowsFor } from './catalog/index.ts';
 import { statusOf } from './controllers/controller-status.ts';
 import { apiServiceCause, storageCause } from './unreadable.ts';
@@ -11,7 +12,7 @@ import type { View } from './view.ts';
 // A namespace's conditions lag, and can be false. They only stand in for what could not be read.
 
 function reported(namespace: KubeObject, type: string): string {
-  return (isConditionTrue(namespace, type) && text(condition(namespace, type), 'message')) || '';
+  return redactQuote((isConditionTrue(namespace, type) && text(condition(namespace, type), 'message')) || '');
 }
 
 function confirmation({ name }: KubeObject): Advice {

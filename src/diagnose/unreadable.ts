@@ -2,6 +2,7 @@ import type { ApiServiceCause, Cause } from '../model/cause.ts';
 import { known, type Unseen } from '../model/fact.ts';
 import { at, text } from '../model/json.ts';
 import { condition, type KubeObject } from '../model/object.ts';
+import { redactQuote } from '../model/redaction.ts';
 import { splitApiVersion, TYPES } from '../model/ref.ts';
 import { backendOf } from './admission/backend.ts';
 import { conversionCause } from './conversion.ts';
@@ -37,7 +38,7 @@ export function apiServiceCause(view: View, object: KubeObject, apiVersion: stri
     evidence: [
       ...(backend.evidence.length > 0 || !available
         ? backend.evidence
-        : [`${text(available, 'reason')}: ${text(available, 'message')}`]),
+        : [redactQuote(`${text(available, 'reason')}: ${text(available, 'message')}`)]),
       storesNothing ? 'that API stores nothing' : 'that API may store objects of its own',
     ],
     advice: [

@@ -8,6 +8,7 @@ import { Failure } from '../model/failure.ts';
 import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { count, parseJson, text } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
+import { withoutUserinfo } from '../model/redaction.ts';
 import { decodeText } from '../model/text.ts';
 import { messageOf } from '../model/words.ts';
 import { JOURNAL_FORMAT } from './journal.ts';
@@ -21,7 +22,8 @@ const Entry = z.discriminatedUnion('entry', [
     startedAt: z.string(),
     command: z.array(z.string()),
     context: optionalText,
-    server: optionalText,
+    // Release 0.1.0 wrote down a password with it.
+    server: z.string().transform(withoutUserinfo).optional(),
     clusterUid: z.string().nullish(),
   }),
   z.object({

@@ -3,6 +3,7 @@ import { providerOf, subjectKey } from '../model/cleanup.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import type { RunHeader, StepRecord } from '../model/journal-record.ts';
 import type { KubeObject } from '../model/object.ts';
+import { isAlwaysRedacted, redactAnnotations, redactEntry, withoutSecretValues } from '../model/redaction.ts';
 import type { Outcome, Step } from '../model/step.ts';
 
 export const JOURNAL_FORMAT = 1;
@@ -26,8 +27,11 @@ export function newRunId(): string {
 
 function saved(object: KubeObject): StepRecord['object'] {
   const { type, apiVersion, kind, name, namespace, uid, labels, annotations, finalizers, body } = object;
-  const manifest = body ?? { apiVersion, kind, metadata: { name, namespace, uid, labels, annotations, finalizers } };
-  return { type, namespaced: namespace !== undefined, manifest, isWhole: body !== undefined && type !== 'secrets' };
+  const isWhole = body !== undefined && !isAlwaysRedacted(type);
+  // An object that a step is to create was never read, so a Secret still has its values here.
+  const metadata = { name, namespace, uid, labels, annotations: redactAnnotations(type, annotations), finalizers };
+  const manifest = isWhole ? body : { ...withoutSecretValues(type, body ?? {}), apiVersion, kind, metadata };
+  return { type, namespaced: namespace !== undefined, manifest, isWhole };
 }
 
 function recordOf({ id, action }: Step): StepRecord {
@@ -84,9 +88,9 @@ export class Journal {
   /** The step may begin only once this has resolved. */
   async intend(step: Step): Promise<void> {
     if (this.#waiting.has(step.id)) return;
-    if (!this.#hasBegun) this.#sink.write({ entry: 'run', formatVersion: JOURNAL_FORMAT, ...this.#header });
+    if (!this.#hasBegun) this.#write({ entry: 'run', formatVersion: JOURNAL_FORMAT, ...this.#header });
     this.#hasBegun = true;
-    this.#sink.write({ entry: 'step', ...recordOf(step) });
+    this.#write({ entry: 'step', ...recordOf(step) });
     await this.#sink.flush();
   }
 
@@ -107,9 +111,13 @@ export class Journal {
     this.#sink.close();
   }
 
+  #write(entry: object): void {
+    this.#sink.write(redactEntry(entry));
+  }
+
   #afterTheFact(entry: object): void {
     try {
-      this.#sink.write(entry);
+      this.#write(entry);
     } catch {
       // The step stands in the journal with no outcome, as after a kill. The next intent reports the fault.
     }

@@ -2,6 +2,7 @@ import { groupBy } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
+import { isAlwaysRedacted } from '../model/redaction.ts';
 import { placedLabel, TYPES } from '../model/ref.ts';
 import { objectBefore } from './history.ts';
 
@@ -21,7 +22,8 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
     const { step, object } = group[0];
     if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
       irreversible.push(`the deletion of whatever ${placedLabel(object)} contained`);
-    if (!step.object?.isWhole) irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
+    if (!step.object?.isWhole || isAlwaysRedacted(object.type))
+      irreversible.push(`the removal of ${placedLabel(object)}, whose content is not kept`);
     else if (/^persistentvolumeclaims$|snapshot\.storage\.k8s\.io$/.test(object.type))
       irreversible.push(`the removal of ${placedLabel(object)}, whose data may have gone with it`);
     else if (

@@ -1,6 +1,7 @@
 import { admissionRejection, type Rejection } from '../model/change.ts';
 import type { Unseen } from '../model/fact.ts';
 import { objects, text } from '../model/json.ts';
+import { redactQuote } from '../model/redaction.ts';
 import type { Target } from '../model/ref.ts';
 import type { Reply } from './connection/transport.ts';
 
@@ -38,7 +39,7 @@ export function rejectionFrom(reply: Reply): Rejection {
     const fields = objects(body, 'details.causes[]').map((cause) => ({
       field: text(cause, 'field') ?? '',
       reason: text(cause, 'reason') ?? '',
-      message: text(cause, 'message') ?? '',
+      message: redactQuote(text(cause, 'message') ?? ''),
     }));
     // A failed JSON patch test is a 422 without causes.
     return fields.length > 0 ? { kind: 'invalid', fields, message } : { kind: 'conflict', message };

@@ -10,6 +10,7 @@ import { Failure } from '../model/failure.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
 import type { ResultOutput } from '../model/output.ts';
+import { redactData, redactError } from '../model/redaction.ts';
 import { placedLabel } from '../model/ref.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { flagName } from '../providers/options.ts';
@@ -65,23 +66,25 @@ async function runFinish(
     repeats: hadCommand(process.env, command),
     operator: {
       ...operator,
-      onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: stepJson(step, outcome) }),
+      onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: redactData(stepJson(step, outcome)) }),
       onWaiting: (waits) =>
         options.onProgress?.({
           type: 'waiting',
-          reasons: waits.map(({ object, reason }) => `${placedLabel(object)}: ${reason}`),
+          reasons: waits.map(({ object, reason }) => redactData(`${placedLabel(object)}: ${reason}`)),
         }),
     },
   }).catch((error) => Promise.reject(withRestoreCommand(error, invocation)));
   const again = closeout(invocation, ...command);
-  return resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) });
+  return redactData(resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) }));
 }
 
 /** Reaches the cluster that kubectl would. It rejects, with a `nextStep` on the error, if that cannot be done. */
 export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
   const invocation = invocationOf(options);
   const within = <T>(signal: AbortSignal | undefined, work: (session: Session) => Promise<T>): Promise<T> =>
-    inSession(options, { env: process.env, stdin: process.stdin, signal }, 'consistent', work);
+    inSession(options, { env: process.env, stdin: process.stdin, signal }, 'consistent', work).catch((error: unknown) =>
+      Promise.reject(redactError(error)),
+    );
   await within(options.signal, async () => {});
   return {
     diagnose: ({ signal, ...scope } = {}) =>
@@ -94,7 +97,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
         );
         const check = scope.targets ? requireReadable : await namespaceCheck(scope.namespace, session.world);
         check(diagnosis);
-        return diagnosisJson(diagnosis, invocation);
+        return redactData(diagnosisJson(diagnosis, invocation));
       }),
     plan: ({ signal, ...request }) =>
       within(signal, async (session) => ({
@@ -108,7 +111,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
         const added = plan.steps.filter(({ id, action }) => !agreed.has(id) && action.do !== 'close');
         return (
           added.length === 0 ||
-          ((await applyOptions.approve?.(added.map((step) => stepJson(step, undefined)))) ?? false)
+          ((await applyOptions.approve?.(added.map((step) => redactData(stepJson(step, undefined))))) ?? false)
         );
       };
       const operator = { approve, isAutomatic: !applyOptions.approve };

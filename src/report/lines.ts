@@ -1,3 +1,4 @@
+import { redactText } from '../model/redaction.ts';
 export type Tone = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 export type Span = string | { text: string; tone: Tone };
 
@@ -16,9 +17,9 @@ export function escapeUnsafe(text: string): string {
   return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Text from a cluster cannot move the cursor, or start a line of its own. */
+/** Text from a cluster cannot move the cursor, start a line of its own, or show a password. */
 export function plain(text: string): string {
-  return escapeUnsafe(text.replace(/[ ]?(\r?\n|\t)+/g, ' '));
+  return escapeUnsafe(redactText(text).replace(/[ ]?(\r?\n|\t)+/g, ' '));
 }
 
 export function render(lines: readonly Line[], inColour: boolean): string {

@@ -69,6 +69,27 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect(again.output).toMatch(/does not exist; earlier, .*the disk is locked/);
   });
 
+  it.concurrent('prints no password that the broker repeats in an encoding', async ({ expect }) => {
+    const secret = { username: 'catalog', password: 'hun "ter/2<é>&\\ Zq9' };
+    const json = JSON.stringify(secret.password).slice(1, -1);
+    const echoes = {
+      percent: encodeURIComponent(secret.password),
+      form: new URLSearchParams({ a: secret.password }).toString().slice(2).replaceAll('%2F', '%2f'),
+      json,
+      go: json.replace('<', '\\u003c').replace('>', '\\u003e').replace('&', '\\u0026').replace('/', '\\/'),
+    };
+    const site = await stageSite(lab.kit, {
+      secret,
+      authorization: `Basic ${Buffer.from(`${secret.username}:${secret.password}`).toString('base64')}`,
+      intercept: onDelete(({ subject }) => [400, { description: `${subject} got ${echoes[subject]}` }]),
+    });
+    const names = Object.keys(echoes);
+    await Promise.all(names.map((name) => site.deleted(name, {}, { externalID: name })));
+    const run = await site.finish(`serviceinstance ${names.join(' ')}`);
+    expect(run.output + site.journal()).not.toContain('Zq9');
+    for (const name of names) expect(run.stdout).toContain(`${name} got [redacted]"`);
+  });
+
   it.concurrent('G19: takes no other answer for success, and offers a recorded abandon', async ({ expect }) => {
     const elsewhere = await TestBroker.start();
     const replies: Record<string, [Reply, string]> = {
@@ -94,7 +115,8 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
       expect(run.output + site.journal()).not.toContain(text);
 
     const callsBefore = site.broker.deletes().length;
-    expect((await site.user.follow(run.stdout)).code).toBe(0);
+    const [forTheLiar = ''] = /: {2}closeout finish \S+\/lying .*/.exec(run.stdout) ?? [];
+    expect((await site.user.follow(forTheLiar)).code).toBe(0);
     expect(site.broker.deletes()).toHaveLength(callsBefore);
     expect(site.journal()).toMatch(/"mayLeak":\["service instance [^"]*lying/);
   });

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -184,6 +184,30 @@ describeLive('connecting as kubectl would', { version: '1.34' }, (lab) => {
     const env = { HOME: folder, KUBERNETES_SERVICE_HOST: '127.0.0.1', KUBERNETES_SERVICE_PORT: new URL(server).port };
     expect((await whoAmI({}, env, folder)).username).toBe('system:serviceaccount:default:default');
     expect(resolveConnection({}, env, folder).namespace).toBe('ops');
+  });
+
+  it("keeps a password in the server's address from the terminal and the journal", async () => {
+    const { token, server: plain } = lab.kit.cluster;
+    const server = plain.replace('://', '://ann:hunter2@');
+    const namespace = await lab.kit.namespace();
+    const held = await lab.kit.held(namespace, 'a', 'example.com/x');
+    const user = lab.kit.user(withUser({ token }, { server }));
+    const finish = `finish cm/a -n ${namespace} --server ${server}`;
+    const runs = [
+      await user.run(`${finish} --dry-run -o html`),
+      await user.run(`${finish} -o json`),
+      await user.run(`${finish} --yes --abandon example.com/x`),
+      await user.run('scan --token wrong'),
+    ];
+    expect(await lab.api.get(held)).toBeUndefined();
+    const [file = ''] = readdirSync(join(user.home, 'closeout'));
+    const journal = readFileSync(join(user.home, 'closeout', file), 'utf8');
+    for (const text of [journal, ...runs.map(({ output }) => output)]) {
+      expect(text).not.toContain('hunter2');
+      expect(text).toContain(plain);
+    }
+    expect((await user.run(`undo ${file.replace('.jsonl', '')} --yes`)).code).toBe(0);
+    expect((await lab.api.get(held)).data).toEqual(held.data);
   });
 
   it('fails in one sentence and a next step', async () => {

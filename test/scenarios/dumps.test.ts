@@ -99,6 +99,45 @@ describeLive('reading what kubectl printed', {}, (lab) => {
     ).toEqual([]);
   });
 
+  it('saves no secret in a snapshot, which still prints what the cluster does', async () => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.crd('example.com', 'Widget');
+    const secret = { apiVersion: 'v1', kind: 'Secret', data: { name: 'LEAK1' }, stringData: { a: 'LEAK2' } };
+    const message = 'failed to reach app:LEAK3@db, and to post to https://hooks.example.com/T0/LEAK4';
+    const widget = await lab.api.create({
+      apiVersion: 'example.com/v1',
+      kind: 'Widget',
+      metadata: { name: 'a', namespace, finalizers: ['example.com/x'], annotations: { db: 'app:LEAK5@db' } },
+      spec: {
+        forProvider: { manifest: secret },
+        target: 'app:LEAK6@db:5432',
+        selector: { name: 'app:LEAK7@db' },
+        login: { pwd: 'LEAK8', pass: 'LEAK9', dbPass: 'LEAK10' },
+        notify: 'https://hooks.example.com/T0/LEAK11',
+      },
+      status: { conditions: [{ type: 'Ready', status: 'False', reason: 'Failed', message }] },
+    });
+    const { clientConfig, stop } = await lab.kit.webhookServer(() => ({ allowed: true }));
+    stop();
+    const guard = await lab.kit.webhook({
+      resources: ['widgets'],
+      namespace,
+      clientConfig: { ...clientConfig, url: `${clientConfig.url}check/LEAK12` },
+      blocks: widget,
+    });
+    await lab.api.delete(widget);
+
+    const [user, why] = [lab.kit.user(), `why widget/a -n ${namespace}`];
+    const snapshot = (await user.run('snapshot -f -')).stdout;
+    const [live, fromFile] = [await user.run(why), await user.run(`${why} --from -`, { input: snapshot })];
+    await lab.api.delete(guard);
+    expect(`${snapshot}${live.output}`.match(/LEAK\d+/g)).toBeNull();
+    expect(live.stdout).toContain('https://hooks.example.com/[redacted]');
+    expect(live.stdout).toContain(clientConfig.url);
+    const withoutAges = (text: string) => text.replace(/\b\d+s\b/g, '');
+    expect(withoutAges(fromFile.stdout)).toBe(withoutAges(live.stdout));
+  });
+
   it('refuses what it cannot read, with the file, the line and what to run', async () => {
     const yaml = await get('ingresses', 'yaml');
     const laughs = [

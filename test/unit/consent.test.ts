@@ -4,7 +4,6 @@ import { observe } from '../../src/engine/observe.ts';
 import { pinned } from '../../src/engine/pinning.ts';
 import { savedWorld } from '../../src/engine/world.ts';
 import { dumpFrom } from '../../src/kube/files/dump-objects.ts';
-import { redacted } from '../../src/kube/files/redaction.ts';
 import { decodeSnapshot } from '../../src/kube/files/snapshot-file.ts';
 import { plan } from '../../src/plan/plan.ts';
 
@@ -42,22 +41,4 @@ it('what was stuck once is followed until it has gone', async () => {
   const diagnosis = await twoStuckObjects();
   const goals = pinned(pinned([{ kind: 'unstuck' }], diagnosis), diagnosis);
   expect(goals).toMatchObject([{ kind: 'unstuck' }, { kind: 'gone', uid: 'a' }, { kind: 'gone', uid: 'b' }]);
-});
-
-it('a snapshot keeps names, and no secret from where people put them', () => {
-  const spec = {
-    helm: { values: 'password: hunter2', parameters: [{ name: 'db.password', value: 'hunter2' }] },
-    tls: { key: 'hunter2' },
-    secrets: { db: 'hunter2' },
-    url: 'https://admin:hunter2@db',
-    script: 'login\nhunter2',
-    credentials: { secretRef: { name: 'creds', namespace: 'ops' } },
-    project: 'team',
-  };
-  const saved = redacted('applications.argoproj.io', {
-    metadata: { name: 'a', annotations: { 'x/token': 'hunter2' } },
-    spec,
-  });
-  expect(JSON.stringify(saved)).not.toContain('hunter2');
-  expect(saved.spec).toMatchObject({ credentials: spec.credentials, project: 'team' });
 });

@@ -2,6 +2,7 @@ import type { InvalidField } from '../../model/change.ts';
 import { at, isObject, type JsonObject, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Relaxation } from '../../model/opening.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import { splitApiVersion } from '../../model/ref.ts';
 
 /** Words in the API server's message, and the keyword that they come from. */
@@ -59,7 +60,7 @@ export function failedRule(
     const found = nodeAt(schema, steps);
     const rules = objects(found?.node, 'x-kubernetes-validations[]');
     const quoted = rules.filter((entry) =>
-      message.includes((text(entry, 'message') ?? text(entry, 'rule') ?? '').trim()),
+      message.includes(redactQuote(text(entry, 'message') ?? text(entry, 'rule') ?? '').trim()),
     );
     const [match, ...others] = quoted.length > 0 ? quoted : rules.filter(({ messageExpression }) => messageExpression);
     const rule = text(match, 'rule');

@@ -1,6 +1,7 @@
 import { groupBy, unique } from '../../model/collections.ts';
 import { type JsonObject, objects, text, time } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import type { View } from '../view.ts';
 
 const TROUBLE = /error|fail|block|stall|cannot|unable|denied|forbidden|timeout|not ?found/i;
@@ -38,13 +39,13 @@ function warningsFor(view: View, object: KubeObject): KubeObject[] {
 export function complaintsAbout(view: View, object: KubeObject): string[] {
   if (object.deletedAt === undefined || object.type === 'namespaces') return [];
   const said = (entry: unknown): string =>
-    [text(entry, 'reason'), text(entry, 'message')].filter(Boolean).join(': ').slice(0, 500);
+    redactQuote([text(entry, 'reason'), text(entry, 'message')].filter(Boolean).join(': ')).slice(0, 500);
   const detachError = text(object.body, 'status.detachError.message');
   return unique([
     ...objects(object.body, 'status.conditions[]')
       .filter(isTrouble)
       .map((entry) => `condition ${text(entry, 'type')}: ${said(entry)}`),
-    ...(detachError ? [`detach error: ${detachError}`] : []),
+    ...(detachError ? [`detach error: ${redactQuote(detachError)}`] : []),
     ...warningsFor(view, object).map(({ body }) => `Warning ${said(body)}`),
   ]).slice(0, MOST_QUOTED);
 }

@@ -36,7 +36,7 @@ export function proxyFromEnvironment(server: URL, env: Environment): string | un
 }
 
 export async function createAgent(connection: Connection, env: Environment): Promise<http.Agent> {
-  const server = new URL(connection.identity.server);
+  const server = new URL(connection.url);
   const proxy = connection.proxyUrl ?? proxyFromEnvironment(server, env);
   const options = { keepAlive: true };
   if (!proxy) return server.protocol === 'http:' ? new http.Agent(options) : new https.Agent(options);

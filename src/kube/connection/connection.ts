@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { at, isObject, objects, text, texts } from '../../model/json.ts';
+import { withoutUserinfo } from '../../model/redaction.ts';
 import type { ClusterIdentity } from '../../model/source.ts';
 import { readNamedFile } from '../files/named-file.ts';
 import {
@@ -41,6 +42,8 @@ export interface ConnectionOptions {
 
 export interface Connection {
   identity: ClusterIdentity;
+  /** The server's address as it was given, which may hold a password. */
+  url: string;
   namespace: string;
   ca: Buffer | undefined;
   tlsServerName: string | undefined;
@@ -172,8 +175,9 @@ export function resolveConnection(
     identity: {
       context: inCluster ? 'in-cluster' : (contextName ?? 'none'),
       cluster: options.server ? '' : (clusterName ?? ''),
-      server,
+      server: withoutUserinfo(server),
     },
+    url: server,
     namespace: text(context.fields, 'namespace') ?? 'default',
     ca,
     tlsServerName,

@@ -8,6 +8,7 @@ import pLimit from 'p-limit';
 import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { parseJson, text } from '../../model/json.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import type { ClusterIdentity } from '../../model/source.ts';
 import { messageOf } from '../../model/words.ts';
 import { createAgent } from './agent.ts';
@@ -49,6 +50,11 @@ async function readAll(body: Readable): Promise<string> {
   const parts: Buffer[] = [];
   for await (const part of body) parts.push(part);
   return Buffer.concat(parts).toString();
+}
+
+function complaintIn(body: unknown, raw: string): string {
+  const message = text(body, 'message');
+  return message ? redactQuote(message) : redactQuote(raw.trim()).slice(0, 200);
 }
 
 /** Raw JSON over kept-alive connections, as one user, within one limit on concurrency and rate. */
@@ -145,7 +151,7 @@ export class Transport {
       const raw = await readAll(stream);
       const body = parseJson(raw);
       if (status < 300 && body === undefined) return { status: 0, body, message: 'the reply is not JSON' };
-      const message = status < 300 ? '' : (text(body, 'message') ?? (raw.trim().slice(0, 200) || `HTTP ${status}`));
+      const message = status < 300 ? '' : complaintIn(body, raw) || `HTTP ${status}`;
       const seconds = Number(response.headers['retry-after']);
       return { status, body, message, retryAfter: seconds >= 0 ? Math.min(seconds, 30) * 1000 : undefined };
     } catch (error) {
@@ -167,7 +173,7 @@ export class Transport {
     signal?: AbortSignal,
   ): Promise<http.IncomingMessage> {
     const { tlsServerName, insecure, compress, impersonation } = this.#connection;
-    const url = new URL(this.identity.server.replace(/\/+$/, '') + request.path);
+    const url = new URL(this.#connection.url.replace(/\/+$/, '') + request.path);
     for (const [key, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(key, value);
     const payload = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
     const headers: http.OutgoingHttpHeaders = {

@@ -1,6 +1,7 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import { Failure } from '../../model/failure.ts';
 import { isObject } from '../../model/json.ts';
+import { redactYamlReason } from '../../model/redaction.ts';
 
 const MAX_DEPTH = 200;
 const MAX_ALIASES = 10_000;
@@ -32,7 +33,8 @@ export function parseDocuments(source: string, file: string, nextStep: string, f
   } catch (cause) {
     if (!(cause instanceof YAMLException)) throw cause;
     const line = firstLine + (cause.mark?.line ?? 0);
-    throw new Failure(`${file}, line ${line}: not valid YAML or JSON (${cause.reason}).`, nextStep, { cause });
+    // The parser's own error holds the whole file, so it is not passed on as the cause.
+    throw new Failure(`${file}, line ${line}: not valid YAML or JSON (${redactYamlReason(cause.reason)}).`, nextStep);
   }
   if (source.includes('*') && !isBounded(parsed, source.length + MAX_ALIASED_VALUES)) {
     throw new Failure(`${file}, line ${firstLine}: its YAML aliases expand beyond the limit.`, nextStep);

@@ -6,11 +6,11 @@ import { describeGap, known } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import { count, isObject, type JsonObject, text } from '../../model/json.ts';
 import { hasRealUid, type KubeObject } from '../../model/object.ts';
+import { redactData, redactManifest } from '../../model/redaction.ts';
 import { targetKey } from '../../model/ref.ts';
 import type { Saved } from '../../model/saved.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { parseMetadata, parseObject } from '../parse-object.ts';
-import { redacted } from './redaction.ts';
 import { Gap, Inventory, inventoryOf, observationOf } from './snapshot-inventory.ts';
 
 const FORMAT = 1;
@@ -93,7 +93,7 @@ function manifestOf(object: KubeObject): JsonObject {
     finalizers,
     ownerReferences,
   };
-  return redacted(object.type, body ?? { apiVersion, kind, metadata });
+  return redactManifest(object.type, body ?? { apiVersion, kind, metadata });
 }
 
 /** The file holds objects and what was looked at, not questions and answers, so a later release may ask it anything. */
@@ -105,7 +105,7 @@ export function encodeSnapshot(snapshot: Snapshot, namespace: string | undefined
   const complete = lists.filter(
     ({ query, answer }) => answer.gaps.length === 0 && !query.labelSelector && !query.fieldSelector,
   );
-  return {
+  return redactData({
     kind: 'CloseoutSnapshot',
     formatVersion: FORMAT,
     takenAt: new Date(snapshot.now).toISOString(),
@@ -132,7 +132,7 @@ export function encodeSnapshot(snapshot: Snapshot, namespace: string | undefined
       isWhole: object.body !== undefined,
       manifest: manifestOf(object),
     })),
-  };
+  });
 }
 
 export function decodeSnapshot(raw: unknown, file: string): Saved {

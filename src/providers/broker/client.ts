@@ -5,6 +5,7 @@ import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import type { LimitFunction } from 'p-limit';
 import { isObject, type JsonObject, parseJson, text } from '../../model/json.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import { messageOf } from '../../model/words.ts';
 import type { Endpoint } from './endpoint.ts';
 
@@ -140,9 +141,7 @@ export class BrokerClient {
 
   /** A broker may repeat what it was sent. */
   #quotable(words: string): string {
-    const secrets = this.endpoint.credentials?.secrets.filter(Boolean) ?? [];
-    const struck = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), words);
-    const line = struck.replace(/\s+/g, ' ').trim();
+    const line = redactQuote(words, this.endpoint.credentials?.secrets).replace(/\s+/g, ' ').trim();
     return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
   }
 }

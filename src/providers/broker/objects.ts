@@ -1,5 +1,6 @@
 import { at, text, time } from '../../model/json.ts';
 import { condition, type KubeObject } from '../../model/object.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import { splitApiVersion, type TypeName } from '../../model/ref.ts';
 
 const type = (plural: string): TypeName => `${plural}.servicecatalog.k8s.io`;
@@ -93,7 +94,7 @@ export function whyNothingIsOwed(object: KubeObject): string | undefined {
 export function finalFailureOf(object: KubeObject): string | undefined {
   if (removalStatusOf(object) !== 'Failed') return undefined;
   const message = text(condition(object, 'Failed'), 'message') ?? text(condition(object, 'Ready'), 'message');
-  return message ?? `its ${roleOf(object).statusField} is Failed`;
+  return message ? redactQuote(message) : `its ${roleOf(object).statusField} is Failed`;
 }
 
 export interface RecordedOperation {
