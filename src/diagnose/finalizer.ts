@@ -40,6 +40,13 @@ function debtOf(
   holders: Listing,
 ): Debt {
   const loses = entry?.loses ?? 'whatever its controller would have cleaned up';
+  const { unresolved } = entry?.heldBy?.find((rule) => rule.unresolved) ?? {};
+  if (unresolved)
+    return {
+      kind: 'unpayable',
+      loses,
+      because: `heldBy in its catalog row cannot be checked. ${unresolved.replace(/\.$/, '')}`,
+    };
   const [gap] = holders.gaps;
   if (gap) return { kind: 'unpayable', loses, because: `what holds it could not be seen: ${describeGap(gap)}` };
   // Nothing goes unasked on the strength of metadata alone, or of an inferred controller.

@@ -1,13 +1,14 @@
 import type { ObjectSubject, Subject } from '../model/cleanup.ts';
 import type { Diagnosis, Finding, Goal } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
-import type { Deletion } from '../model/forecast.ts';
 import { isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
 import type { Target } from '../model/ref.ts';
 import { observed } from './cleanup.ts';
 import { readAroundConverter } from './conversion.ts';
-import { forecastOf, removalOf } from './forecast/forecast.ts';
+import { doomedBy } from './forecast/doomed.ts';
+import { forecastOf } from './forecast/forecast.ts';
 import { orphansIn } from './orphans/orphans.ts';
+import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
 import { overdue } from './stuck.ts';
 import { causeOfGap } from './unreadable.ts';
@@ -33,7 +34,7 @@ function unread(view: View, target: Target, gap: Unseen): Aim {
 }
 
 /** A mistyped namespace looks like a finished deletion. A user who may not read it has missed nothing. */
-function lacksNamespace(view: View, { namespace: name }: Target): boolean {
+export function lacksNamespace(view: View, { namespace: name }: Target): boolean {
   const fact = name === undefined ? undefined : view.object({ type: 'namespaces', name });
   if (fact?.state === 'unknown') view.gaps.delete(fact.gap);
   return fact?.state === 'absent';
@@ -70,15 +71,15 @@ function atRestoration(view: View, object: KubeObject): Aim {
 }
 
 /** The first wave that still has members is the one under way. */
-function atDeletion(view: View, deletion: Deletion): Aim {
-  const forecast = forecastOf(view, deletion);
+function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
+  const { deletion } = goal;
+  const doomed = doomedBy(view, deletion);
+  const forecast = forecastOf(view, deletion, doomed);
   const members = forecast.waves.slice(0, 1).flatMap(({ objects, awaited }) => [...objects, ...awaited]);
   return {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
-    removals: forecast.waves.flatMap(({ objects }, wave) =>
-      objects.flatMap((object) => removalOf(view, object)).map((finding) => ({ finding, wave })),
-    ),
+    removals: removalsInWaves(view, goal, forecast.waves, doomed),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...deletion.early].flatMap((target) => {
       const fact = readAroundConverter(view, { type: target.type, namespace: target.namespace, name: target.name });
@@ -100,14 +101,12 @@ export function aimAt(view: View, goal: Goal): Aim {
     case 'restored':
       return atRestoration(view, goal.object);
     case 'deleted':
-      return atDeletion(view, goal.deletion);
+      return atDeletion(view, goal);
     case 'no-orphans': {
       const orphans = orphansIn(view, goal);
-      const taken = orphans.filter(({ spared }) => !spared).map(({ object }) => object);
-      const removals = view.options.dryRuns
-        ? taken.flatMap((object) => removalOf(view, object)).map((finding) => ({ finding, wave: 0 }))
-        : [];
-      return { orphans, removals, deleting: taken.filter(isDeleting) };
+      const taken = orphans.filter(({ spared }) => !spared);
+      const removals = view.options.dryRuns ? removalsOfOrphans(view, taken, goal.planned) : [];
+      return { orphans, removals, deleting: taken.map(({ object }) => object).filter(isDeleting) };
     }
     case 'closed':
       return {};

@@ -1,4 +1,5 @@
-import { joinListings, type Listing } from '../model/fact.ts';
+import { joinListings, known, type Listing } from '../model/fact.ts';
+import { text } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { aroundConverters } from './conversion.ts';
 import type { View } from './view.ts';
@@ -7,6 +8,8 @@ export interface HelmRelease {
   objects: KubeObject[];
   /** Marked to outlive the release. */
   kept: KubeObject[];
+  /** In another namespace, where a restored copy has the same annotations as a member. */
+  elsewhere: KubeObject[];
   /** Undefined if its records could not be read. */
   isInstalled: boolean | undefined;
 }
@@ -17,8 +20,23 @@ export function releaseOf({ annotations, owners }: KubeObject): { name: string; 
   return name && namespace && !owners.some(({ kind }) => kind === 'Deployment') ? { name, namespace } : undefined;
 }
 
+export function isOfRelease(object: KubeObject, name: string, namespace: string): boolean {
+  const release = releaseOf(object);
+  return release?.name === name && release.namespace === namespace;
+}
+
+/** Helm reads `keep` in any letter case and with spaces around it. Its uninstall skips an object with any other value too. */
 export function isMarkedToKeep({ annotations }: KubeObject): boolean {
-  return annotations['helm.sh/resource-policy'] === 'keep';
+  return annotations['helm.sh/resource-policy'] !== undefined;
+}
+
+/** The namespace that an object is in, is, or holds the data of. */
+function namespaceOf(view: View, object: KubeObject): string | undefined {
+  if (object.type === 'namespaces') return object.name;
+  if (object.type !== 'persistentvolumes') return object.namespace;
+  const body = known(view.object(object))?.body;
+  // A volume that cannot be read may be any namespace's.
+  return body ? text(body, 'spec.claimRef.namespace') : '';
 }
 
 /** Helm's records of releases that are not uninstalled. Only their labels are read: their content holds the user's values. */
@@ -31,6 +49,12 @@ export function helmRecords(view: View, namespace?: string): Listing {
   return { items: items.filter(({ labels }) => !['uninstalled', 'superseded'].includes(labels.status ?? '')), gaps };
 }
 
+/** Undefined if its records could not be read. */
+export function isInstalled(view: View, name: string, namespace: string): boolean | undefined {
+  const { items, gaps } = helmRecords(view, namespace);
+  return items.some(({ labels }) => labels.name === name) || (gaps.length > 0 ? undefined : false);
+}
+
 /** A release's objects are found by their annotations, since an uninstall deletes the manifest even while they hang. */
 export function helmRelease(view: View, name: string, namespace: string): HelmRelease {
   const { items, gaps } = aroundConverters(
@@ -38,14 +62,13 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
     view.survey({ keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' }),
   );
   for (const gap of gaps) view.gaps.add(gap);
-  const members = items.filter(
-    (object) => releaseOf(object)?.name === name && releaseOf(object)?.namespace === namespace,
-  );
-  const records = helmRecords(view, namespace);
-  const isRecorded = records.items.some(({ labels }) => labels.name === name);
+  const members = items.filter((object) => isOfRelease(object, name, namespace));
+  const unmarked = members.filter((object) => !isMarkedToKeep(object));
+  const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;
   return {
-    objects: members.filter((object) => !isMarkedToKeep(object)),
+    objects: unmarked.filter((object) => !isElsewhere(object)),
     kept: members.filter(isMarkedToKeep),
-    isInstalled: isRecorded || (records.gaps.length > 0 ? undefined : false),
+    elsewhere: unmarked.filter(isElsewhere),
+    isInstalled: isInstalled(view, name, namespace),
   };
 }

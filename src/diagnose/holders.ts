@@ -7,6 +7,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { hasEnded } from '../model/pod.ts';
 import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
 import { some } from '../model/words.ts';
+import { entryFor } from './finalizer-owner.ts';
 import { isLosingItsOwners } from './owners.ts';
 import type { View } from './view.ts';
 
@@ -23,7 +24,8 @@ function meets(object: KubeObject, where: HolderRule['where'] = {}): boolean {
 }
 
 function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
-  const { type, field, equals = 'metadata.name', where, anyNamespace } = rule;
+  const { type, field, equals = 'metadata.name', where, anyNamespace, unresolved } = rule;
+  if (unresolved) return { items: [], gaps: [{ resource: type, reason: 'failed', detail: unresolved }] };
   const wanted = valuesAt(object, equals);
   if (field && wanted.length === 0) return { items: [], gaps: [] };
   const namespace = anyNamespace || view.type(type)?.namespaced === false ? undefined : object.namespace;
@@ -55,6 +57,16 @@ export function holdersOf(view: View, object: KubeObject, entry: FinalizerEntry 
     ...(entry?.waitsFor ?? []).map((field) => awaitedAt(view, object, field)),
   ]);
   return { items: uniqueBy(items, ({ uid }) => uid), gaps };
+}
+
+/** Its holders, and the pods that will hold it once they are scheduled. */
+export function usersOf(view: View, object: KubeObject): KubeObject[] {
+  return object.finalizers
+    .flatMap((finalizer) => entryFor(view, object, finalizer)?.heldBy ?? [])
+    .flatMap((rule) => {
+      const { 'spec.nodeName': _scheduled, ...where } = rule.where ?? {};
+      return holdersBy(view, object, { ...rule, where }).items;
+    });
 }
 
 export function isInTerminatingNamespace(view: View, { namespace }: KubeObject): boolean {

@@ -1,7 +1,8 @@
-import { groupBy } from '../model/collections.ts';
-import type { Listing } from '../model/fact.ts';
+import { groupBy, reachable } from '../model/collections.ts';
+import type { Listing, Unseen } from '../model/fact.ts';
 import type { SurveyQuery } from '../model/need.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../model/object.ts';
+import { splitApiVersion, type TypeName } from '../model/ref.ts';
 import { aroundConverters } from './conversion.ts';
 import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
@@ -47,12 +48,31 @@ export function contentsOf(view: View, namespace: string): Listing {
   return shared && clusterQuery(view)?.whole?.includes(namespace) ? shared : surveyed(view, { namespace, keep: 'all' });
 }
 
+/** All that an object in this namespace, or in none, could own. */
+export function ownableFrom(view: View, namespace: string | undefined): Listing {
+  return namespace ? (fromClusterSurvey(view, namespace) ?? contentsOf(view, namespace)) : surveyOfCluster(view);
+}
+
+/** The gaps that could hide a dependent of such a type: in the type itself, or in the line of its owners. */
+export function gapsHiding(view: View, { items, gaps }: Listing, matters: (type: TypeName) => boolean): Unseen[] {
+  if (gaps.length === 0) return [];
+  const byUid = new Map(items.map((object) => [object.uid, object]));
+  const lines = reachable(
+    items.filter(({ type }) => matters(type)),
+    ({ owners }) => owners.flatMap(({ uid }) => byUid.get(uid) ?? []),
+  );
+  const ownerTypes = new Set(
+    [...lines]
+      .flatMap(({ owners }) => owners)
+      .map(({ apiVersion, kind }) => view.typeOfKind(splitApiVersion(apiVersion).group, kind)?.name ?? apiVersion),
+  );
+  return gaps.filter(({ resource }) => matters(resource) || ownerTypes.has(resource));
+}
+
 /** The objects that name this one as an owner. The gaps are those that could hide one. */
 export function dependentsOf(view: View, { namespace, uid }: KubeObject): Listing {
   const { byOwner, gaps } = view.once(`dependents|${namespace}`, () => {
-    const listing = namespace
-      ? (fromClusterSurvey(view, namespace) ?? contentsOf(view, namespace))
-      : surveyOfCluster(view);
+    const listing = ownableFrom(view, namespace);
     return {
       byOwner: dependentsAmong(listing.items),
       gaps: listing.gaps.filter((gap) => couldHideObjects(view, gap)),

@@ -7,9 +7,10 @@ import { present } from '../model/fact.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
 import type { Need } from '../model/need.ts';
 import type { KubeObject } from '../model/object.ts';
-import { Snapshot } from '../model/snapshot.ts';
+import { type Discovery, Snapshot } from '../model/snapshot.ts';
 import type { ClusterSource } from '../model/source.ts';
-import { MACHINE_CLEANUPS, PROVIDER_ROWS } from '../providers/index.ts';
+import { MACHINE_CLEANUPS } from '../providers/index.ts';
+import { catalogFor } from './catalog.ts';
 import { interruptible } from './interruptible.ts';
 import { TEMPORARY_KINDS } from './temporary/kinds.ts';
 import { clusterOf, type World } from './world.ts';
@@ -68,8 +69,10 @@ async function fetchAll(world: World, snapshot: Snapshot, needs: Need[]): Promis
   ]);
 }
 
+const NO_TYPES: Discovery = { types: new Map(), gaps: [] };
+
 export async function emptySnapshot({ cluster }: World): Promise<Snapshot> {
-  if (!cluster) return new Snapshot({ types: new Map(), gaps: [] }, Date.now(), 'consistent');
+  if (!cluster) return new Snapshot(NO_TYPES, Date.now(), 'consistent');
   const discovery = await cluster.discover();
   return new Snapshot(discovery, cluster.now(), cluster.freshness);
 }
@@ -83,18 +86,23 @@ async function settle<T extends { needs: Need[] }>(world: World, snapshot: Snaps
   }
 }
 
-function withCatalog({ catalog = [] }: World, options: DiagnoseOptions): DiagnoseOptions {
+function withCatalog(world: World, { discovery }: Snapshot, options: DiagnoseOptions): DiagnoseOptions {
   return {
     ...options,
-    catalog: [...catalog, ...PROVIDER_ROWS],
+    catalog: catalogFor(world, discovery),
     machines: MACHINE_CLEANUPS,
     temporaryKinds: TEMPORARY_KINDS,
   };
 }
 
-/** The catalog's row for a finalizer on an object. */
-export function rowFor({ catalog = [] }: World, object: KubeObject, finalizer: string): FinalizerEntry | undefined {
-  return rowsFor(finalizer, object.type, [...catalog, ...PROVIDER_ROWS]).find((row) => appliesTo(row, object));
+/** The catalog's row for a finalizer on an object. Without `discovery`, the types in a user's row are unresolved. */
+export function rowFor(
+  world: World,
+  object: KubeObject,
+  finalizer: string,
+  discovery: Discovery = NO_TYPES,
+): FinalizerEntry | undefined {
+  return rowsFor(finalizer, object.type, catalogFor(world, discovery)).find((row) => appliesTo(row, object));
 }
 
 /** Answers one rule's question. */
@@ -105,7 +113,7 @@ export async function ask<T>(
   options: DiagnoseOptions = { dryRuns: false, providers: false },
 ): Promise<T> {
   const { value } = await settle(world, snapshot, () => {
-    const view = new View(snapshot, withCatalog(world, options));
+    const view = new View(snapshot, withCatalog(world, snapshot, options));
     return { value: rule(view), needs: [...view.needs.values()] };
   });
   return value;
@@ -120,7 +128,7 @@ export async function observe(
 ): Promise<{ diagnosis: Diagnosis; snapshot: Snapshot }> {
   const snapshot = await interruptible(emptySnapshot(world), signal);
   const { diagnosis } = await interruptible(
-    settle(world, snapshot, () => diagnose(snapshot, goals, withCatalog(world, options))),
+    settle(world, snapshot, () => diagnose(snapshot, goals, withCatalog(world, snapshot, options))),
     signal,
   );
   return { diagnosis, snapshot };

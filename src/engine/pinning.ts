@@ -4,7 +4,7 @@ import { hasRealUid } from '../model/object.ts';
 import { refOf, targetKey } from '../model/ref.ts';
 
 /** Binds the goals to what a look has seen, so that a successor of the same name is left alone, and nothing slips out of a deletion. */
-export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orphans }: Diagnosis): Goal[] {
+export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orphans, removals }: Diagnosis): Goal[] {
   const uids = new Map([
     ...absent.map((target) => [targetKey(target), 'absent'] as const),
     ...roots.filter(({ object }) => hasRealUid(object)).map(({ object }) => [targetKey(object), object.uid] as const),
@@ -17,11 +17,15 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
   const taken = [...roots, ...orphans.filter(({ spared }) => !spared)]
     .filter(({ object }) => hasRealUid(object) && !followed.has(object.uid))
     .map(({ object }): Goal => ({ kind: 'gone', target: refOf(object), uid: object.uid }));
+  const reasons = removals.map(({ finding, reasons }) => [targetKey(finding.object), reasons] as const);
   return [...goals, ...taken].map((goal) => {
     if (goal.kind === 'gone') return { ...goal, uid: goal.uid ?? uids.get(targetKey(goal.target)) };
-    if (goal.kind !== 'deleted') return goal;
+    if (goal.kind !== 'deleted' && goal.kind !== 'no-orphans') return goal;
+    const planned = new Map([...reasons, ...(goal.planned ?? [])]);
+    if (goal.kind === 'no-orphans') return { ...goal, planned };
     return {
       ...goal,
+      planned,
       deletion: { ...goal.deletion, early: uniqueBy([...goal.deletion.early, ...awaited], ({ uid }) => uid) },
     };
   });

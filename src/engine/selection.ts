@@ -1,11 +1,15 @@
 import { readAroundConverter } from '../diagnose/conversion.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
+import { lacksNamespace } from '../diagnose/goals.ts';
 import { helmRelease } from '../diagnose/helm.ts';
-import { sortBy, uniqueBy } from '../model/collections.ts';
+import type { Advice } from '../model/advice.ts';
+import { groupBy, sortBy, uniqueBy } from '../model/collections.ts';
+import type { Absent } from '../model/diagnosis.ts';
 import { describeGap, known, type Unseen } from '../model/fact.ts';
 import { Failure } from '../model/failure.ts';
 import type { Deletion, Effect, Forecast } from '../model/forecast.ts';
-import { refOf, splitTypeName, type Target, targetKey } from '../model/ref.ts';
+import type { KubeObject } from '../model/object.ts';
+import { argumentsFor, refOf, splitTypeName, type Target, targetKey } from '../model/ref.ts';
 import { ask, emptySnapshot } from './observe.ts';
 import type { Session } from './session.ts';
 import { requireReadable } from './targets.ts';
@@ -15,7 +19,7 @@ export interface Selection {
   deletion: Deletion;
   notes: Effect[];
   gaps: Unseen[];
-  absent: Target[];
+  absent: Absent[];
   /** The Helm release, if it is still installed. Uninstalling it is Helm's part. */
   installed?: { name: string; namespace: string } | undefined;
 }
@@ -52,29 +56,51 @@ export async function targetsInFiles(
   });
 }
 
+function deletionsByName(objects: readonly KubeObject[]): Advice[] {
+  return [...groupBy(objects, ({ namespace = '' }) => namespace).values()].map((group) => {
+    const [names, [, ...namespace]] = [
+      group.flatMap((object) => argumentsFor(object).slice(0, 1)),
+      argumentsFor(group[0]),
+    ];
+    return { purpose: 'If they may go, name them', command: ['closeout', 'delete', ...names, ...namespace] };
+  });
+}
+
 export async function selectRelease(name: string, given: string | undefined, session: Session): Promise<Selection> {
   const namespace = given ?? session.defaultNamespace ?? 'default';
   const { release, gaps } = await ask(session.world, await emptySnapshot(session.world), (view) => ({
     release: helmRelease(view, name, namespace),
     gaps: [...view.gaps],
   }));
-  const { objects, kept, isInstalled } = release;
+  const { objects, kept, elsewhere, isInstalled } = release;
   if (isInstalled === undefined)
     throw new Failure(
       `Cannot read Helm's records: ${gaps.map(describeGap).slice(-2).join(', ')}.`,
       'It takes the right to list Secrets and ConfigMaps there.',
     );
-  if (!isInstalled && objects.length + kept.length === 0)
+  if (!isInstalled && objects.length + kept.length + elsewhere.length === 0)
     throw new Failure(
       `Nothing belongs to a Helm release "${name}" in ${namespace}.`,
       'List the releases with: helm list -A',
     );
+  const notes: Effect[] = [
+    { kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: kept },
+    {
+      kind: 'note',
+      code: 'other-namespace',
+      summary: `closeout leaves these, as they have the release's annotations but are outside ${namespace}, and may be restored copies`,
+      objects: elsewhere,
+      advice: deletionsByName(elsewhere),
+    },
+  ];
   return {
-    deletion: { targets: objects.map(refOf), early: [], onlyClearTheWay: isInstalled },
-    notes:
-      kept.length > 0
-        ? [{ kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: kept }]
-        : [],
+    deletion: {
+      targets: objects.map(refOf),
+      early: [],
+      onlyClearTheWay: isInstalled,
+      release: { name, namespace, kept, elsewhere },
+    },
+    notes: notes.filter((note) => note.objects.length > 0),
     gaps,
     absent: [],
     installed: isInstalled ? { name, namespace } : undefined,
@@ -84,7 +110,10 @@ export async function selectRelease(name: string, given: string | undefined, ses
 /** Binds the targets to the objects that bear their names now. */
 export async function selectTargets(targets: readonly Target[], session: Session): Promise<Selection> {
   const facts = await ask(session.world, await emptySnapshot(session.world), (view) =>
-    uniqueBy(targets, targetKey).map((target) => ({ target, fact: readAroundConverter(view, target) })),
+    uniqueBy(targets, targetKey).map((target) => {
+      const fact = readAroundConverter(view, target);
+      return { target, fact, isNamespaceMissing: fact.state === 'absent' && lacksNamespace(view, target) };
+    }),
   );
   requireReadable({
     unread: facts.flatMap(({ target, fact }) => (fact.state === 'unknown' ? { target, gap: fact.gap } : [])),
@@ -93,7 +122,9 @@ export async function selectTargets(targets: readonly Target[], session: Session
     deletion: { targets: facts.flatMap(({ fact }) => known(fact) ?? []).map(refOf), early: [], onlyClearTheWay: false },
     notes: [],
     gaps: [],
-    absent: facts.filter(({ fact }) => fact.state === 'absent').map(({ target }) => target),
+    absent: facts
+      .filter(({ fact }) => fact.state === 'absent')
+      .map(({ target, isNamespaceMissing }) => ({ ...target, isNamespaceMissing })),
   };
 }
 

@@ -10,6 +10,9 @@ import type { Opening } from './opening.ts';
 import { type Target, targetKey } from './ref.ts';
 import type { LabelSelector } from './selector.ts';
 
+/** For each object that a run has planned to delete, by `targetKey`: what spoke against that at the time. */
+export type Planned = ReadonlyMap<string, readonly string[]>;
+
 /** What a command wants to be true. */
 export type Goal =
   /** This object is gone. `uid` keeps a successor of the same name out of it. */
@@ -28,9 +31,15 @@ export type Goal =
   /** This object, as the journal has it, exists again. */
   | { kind: 'restored'; object: KubeObject }
   /** These objects are deleted, in the order that works. */
-  | { kind: 'deleted'; deletion: Deletion }
+  | { kind: 'deleted'; deletion: Deletion; planned?: Planned | undefined }
   /** Past deletions have left nothing, or none of the things in `only`. What is younger than `olderThan` is spared. */
-  | { kind: 'no-orphans'; namespace?: string | undefined; only?: Target[] | undefined; olderThan: number }
+  | {
+      kind: 'no-orphans';
+      namespace?: string | undefined;
+      only?: Target[] | undefined;
+      olderThan: number;
+      planned?: Planned | undefined;
+    }
   /** No temporary change of this run is still in place. */
   | { kind: 'closed'; run: string };
 
@@ -51,6 +60,17 @@ export interface Finding {
   entries: ReadonlyMap<string, FinalizerEntry | undefined>;
   /** For a namespace: how much is left in it, and where more could be. */
   contents?: { left: number; gaps: readonly Unseen[] } | undefined;
+}
+
+/** A live object to delete, with what blocks that. */
+export interface Removal {
+  finding: Finding;
+  /** Only wave 0 is due. */
+  wave: number;
+  /** What speaks against it. */
+  reasons: string[];
+  /** What has come up since it was planned, and keeps it from being deleted. */
+  change: string | undefined;
 }
 
 /** A target that was not found. */
@@ -79,8 +99,7 @@ export interface Diagnosis {
   /** Objects to restore that do not exist yet, with what blocks their creation. */
   restorations: Finding[];
   forecasts: Forecast[];
-  /** Live objects to delete, with what blocks that. Only wave 0 is due. */
-  removals: { finding: Finding; wave: number }[];
+  removals: Removal[];
   orphans: Orphan[];
   /** `spent` once it has expired, its objects are gone, or a run that answers for it has reached its goals. */
   openings: (Opening & { spent: boolean })[];

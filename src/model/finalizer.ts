@@ -32,6 +32,8 @@ export interface HolderRule {
   where?: Record<string, string>;
   /** Holders may be in any namespace, though the guarded object is in one. */
   anyNamespace?: boolean;
+  /** Why the user's spelling of `type` names no one served type. */
+  unresolved?: string;
 }
 
 /** An object that the cleanup reads, named by a field of the finalized object. */

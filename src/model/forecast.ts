@@ -1,5 +1,6 @@
 import type { Advice } from './advice.ts';
 import type { Cause } from './cause.ts';
+import type { Unseen } from './fact.ts';
 import type { KubeObject } from './object.ts';
 import type { Ref } from './ref.ts';
 
@@ -10,6 +11,8 @@ export interface Deletion {
   early: Ref[];
   /** Only what has to go before the rest is deleted. The rest is left to Helm. */
   onlyClearTheWay: boolean;
+  /** The Helm release that the targets were chosen by, and the objects with its annotations that are no targets. */
+  release?: { name: string; namespace: string; kept: KubeObject[]; elsewhere: KubeObject[] } | undefined;
 }
 
 /** Something that a deletion does beside deleting. */
@@ -36,6 +39,10 @@ export interface Forecast {
   size: number;
   /** It takes a workload or a Service, on which anything in the cluster could depend. */
   mayBreakOthers: boolean;
+  /** Where it could take a claim, a workload, a Service or a CRD's instances unseen. */
+  gaps: Unseen[];
+  /** Something is yet to be deleted, by closeout or by Helm. */
+  isDue: boolean;
   /** `byOrder`: nothing is wrong yet, and the right order avoids it. */
   hangs: { cause: Cause; byOrder: boolean }[];
   effects: Effect[];
@@ -56,5 +63,7 @@ export interface Orphan {
   reason: string;
   /** Why `--delete` leaves it. */
   spared: string | undefined;
+  /** Why it goes only when it is named. */
+  onlyByName?: string | undefined;
   advice?: Advice[] | undefined;
 }

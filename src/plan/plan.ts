@@ -10,7 +10,7 @@ import { guarded } from './guards.ts';
 import { planObject } from './object.ts';
 import { closeStep, openGuards } from './openings.ts';
 import { changeStep, merged, type Remedy } from './remedy.ts';
-import { planRemovals } from './removals.ts';
+import { planRemovals, wouldBreak } from './removals.ts';
 
 function planSweep(sweep: Sweep): Remedy {
   const { obstacles, ...planned } = planCleanup(sweep);
@@ -29,8 +29,9 @@ function pendingALiveLook(refusal: Refusal): Refusal {
 
 /** Pure. One graph of steps for all goals, and a refusal for whatever it leaves undone. */
 export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
+  const findings = wouldBreak(diagnosis, consent) ? [] : findingsOf(diagnosis);
   const objectPlans = [
-    ...sortBy(findingsOf(diagnosis), ({ object }) => targetKey(object)).map((finding) => planObject(finding, consent)),
+    ...sortBy(findings, ({ object }) => targetKey(object)).map((finding) => planObject(finding, consent)),
     ...planRemovals(diagnosis, consent),
     ...diagnosis.restorations.map((finding) =>
       guarded(

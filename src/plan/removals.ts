@@ -18,13 +18,22 @@ function refusalOf({ summary, objects, advice, abandon = '' }: Effect, consent: 
   return [{ reason, advice, consent: { flag: 'abandon', name: abandon, risk: 'they are left so' } }];
 }
 
+function breakagesIn({ effects }: Forecast, consent: Consent): Refusal[] {
+  return effects.filter(({ kind }) => kind === 'breakage').flatMap((effect) => refusalOf(effect, consent));
+}
+
+/** Whatever `check` lists under "Would break" stops a deletion, even one that only has to be finished. */
+export function wouldBreak({ forecasts }: Diagnosis, consent: Consent): boolean {
+  return forecasts.some((forecast) => breakagesIn(forecast, consentFor(consent, [''])).length > 0);
+}
+
 /** What `--abandon` takes to go ahead on a partial view. */
 const UNSEEN = 'unseen';
 /** Gaps that cannot hide an object. */
 const HARMLESS = /^dry run|metrics\.k8s\.io/;
 
 function blindSpots(
-  { mayBreakOthers }: Forecast,
+  { mayBreakOthers, gaps }: Forecast,
   { unseen, unread, findings }: Diagnosis,
   consent: Consent,
 ): Refusal[] {
@@ -34,16 +43,19 @@ function blindSpots(
       .flatMap(({ causes }) => causes.filter(isControllerCause))
       .flatMap(({ debt }) => (debt.kind === 'external' ? providerOf(debt.subject) : [])),
   );
-  const hidden = unseen.filter(
+  const elsewhere = unseen.filter(
     ({ reason, resource }) =>
       reason !== 'excluded' &&
       (mayBreakOthers || reason !== 'forbidden') &&
       !outside.has(resource) &&
       !HARMLESS.test(resource),
   );
+  const hidden = unique([...gaps, ...elsewhere].map(describeGap));
   if (hidden.length === 0 || unread.length > 0 || consent.abandon.includes(UNSEEN)) return [];
-  const reason = `what depends on the targets cannot be known, as these were not seen: ${some(hidden.map(describeGap))}`;
-  return [{ reason, consent: { flag: 'abandon', name: UNSEEN, risk: 'something unseen may hang or break' } }];
+  const reason = `what depends on the targets cannot be known, as these were not seen: ${some(hidden)}`;
+  return [
+    { reason, consent: { flag: 'abandon', name: UNSEEN, risk: 'something unseen may hang, break or be deleted too' } },
+  ];
 }
 
 function alreadyHanging({ hangs }: Forecast): string[] {
@@ -57,8 +69,7 @@ function alreadyHanging({ hangs }: Forecast): string[] {
 
 /** What is said about a deletion as a whole. */
 function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Remedy {
-  const { effects, waves, hangs } = forecast;
-  const isDue = waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object)));
+  const { effects, waves, hangs, isDue } = forecast;
   // Of what the last waves await, only a volume that its provisioner has yet to reclaim is not deleted.
   const volumes = waves.flatMap(({ objects, awaited }) =>
     awaited.filter((object) => object.type === 'persistentvolumes' && !isDeleting(object) && !objects.includes(object)),
@@ -68,8 +79,10 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
       ? [{ object: cause.object, reason: cause.problem, advice: cause.advice }]
       : [],
   );
-  const breakages = effects.filter(({ kind }) => kind === 'breakage').flatMap((effect) => refusalOf(effect, consent));
-  const refusals = isDue ? [...breakages, ...blindSpots(forecast, diagnosis, consent), ...claimed] : [];
+  const refusals = [
+    ...breakagesIn(forecast, consent),
+    ...(isDue ? [...blindSpots(forecast, diagnosis, consent), ...claimed] : []),
+  ];
   const reclaiming = refusals.length === 0 && waves[0]?.objects.length === 0 ? volumes : [];
   return {
     refusals,
@@ -94,8 +107,12 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Guarded[] 
   );
   if (unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
   const reasons = new Map(orphans.map(({ object, reason }) => [object.uid, reason]));
-  const each = removals.map(({ finding, wave }): Guarded => {
+  const each = removals.map(({ finding, wave, change }): Guarded => {
     const { object } = finding;
+    if (change) {
+      const reason = `it has changed since the plan was made: ${change}`;
+      return { remedy: { refusals: [{ object, reason, advice: [{ purpose: 'Plan again', flags: [] }] }] }, toOpen: [] };
+    }
     const because = reasons.get(object.uid) ?? `wave ${wave + 1}: ${forecasts[0]?.waves[wave]?.reason}`;
     const planned = guarded(
       finding,

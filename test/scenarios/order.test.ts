@@ -1,34 +1,11 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { it } from 'vitest';
-import type { Manifest } from '../lab/api.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
+import { chart, configMap, file } from '../lab/manifests.ts';
 import { Operator } from '../lab/operator.ts';
-import { scratchFolder, until } from '../lab/processes.ts';
-
-const documents = (manifests: Manifest[]) => manifests.map((manifest) => JSON.stringify(manifest)).join('\n---\n');
-
-function file(manifests: Manifest[]) {
-  const path = join(scratchFolder(), 'manifest.yaml');
-  writeFileSync(path, documents(manifests));
-  return path;
-}
-
-function chart(manifests: Manifest[]) {
-  const folder = scratchFolder();
-  mkdirSync(join(folder, 'templates'));
-  writeFileSync(join(folder, 'Chart.yaml'), 'apiVersion: v2\nname: app\nversion: 1.0.0\n');
-  writeFileSync(join(folder, 'templates', 'all.yaml'), documents(manifests));
-  return folder;
-}
-
-const configMap = (name: string, metadata = {}) => ({
-  apiVersion: 'v1',
-  kind: 'ConfigMap',
-  metadata: { name, ...metadata },
-});
+import { until } from '../lab/processes.ts';
 
 describeLive('check and delete', {}, (lab) => {
   const findings = async (line: string) => {

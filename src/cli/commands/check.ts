@@ -3,9 +3,9 @@ import { forecastFor } from '../../engine/selection.ts';
 import type { Session } from '../../engine/session.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { targetLabel } from '../../model/ref.ts';
 import { type Check, checkJson, checkLines, isHarmless } from '../../report/check.ts';
 import { closeout } from '../../report/commands.ts';
+import { notFound } from '../../report/wording.ts';
 import { checkSelectors, selectionOf, uninstallCommand } from '../deletion.ts';
 import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
@@ -17,7 +17,7 @@ async function checkOf(request: Request, session: Session): Promise<Check> {
   const selection = await selectionOf(request, session);
   const [absent] = selection.absent;
   // A mistyped name must not pass a gate. A manifest may well list what is not installed.
-  if (words.length > 0 && absent) throw new Failure(`${targetLabel(absent)} was not found.`, 'Check the name and -n.');
+  if (words.length > 0 && absent) throw new Failure(notFound(absent), 'Check the name and -n.');
   return {
     ...(await forecastFor(selection, session)),
     lastCommand: uninstallCommand(request, selection),

@@ -1,31 +1,59 @@
 import type { Selection } from '../../engine/selection.ts';
 import { isPartial } from '../../model/fact.ts';
-import { placedLabel, targetLabel } from '../../model/ref.ts';
+import type { Effect } from '../../model/forecast.ts';
+import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted, some } from '../../model/words.ts';
-import { commandLine, shell } from '../../report/commands.ts';
+import { type Prediction, predictionsOf } from '../../report/check.ts';
+import { adviceLine, adviceOutput, commandLine, type Invocation, shell } from '../../report/commands.ts';
 import { unseenLines } from '../../report/gaps.ts';
-import { type Line, toned } from '../../report/lines.ts';
+import { indented, type Line, toned } from '../../report/lines.ts';
+import { notFound } from '../../report/wording.ts';
 import { runChange } from '../change.ts';
 import { checkSelectors, selectionOf, uninstallCommand } from '../deletion.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
+const noteOf = ({ summary, objects }: Effect): string => `Note: ${summary}: ${some(objects.map(placedLabel))}.`;
+
+/** What `check` would still say of the uninstall. A breakage has been accepted by then. */
+function problemsLeft({ installed }: Selection, { after }: Result): Prediction[] {
+  return installed
+    ? after.forecasts.flatMap(predictionsOf).filter(({ kind }) => kind === 'hang' || kind === 'leak')
+    : [];
+}
+
+function handOver(problems: Prediction[], uninstall: string[]): Line[] {
+  if (problems.length === 0) return [commandLine('The way is clear. Now', shell(uninstall))];
+  return [
+    [toned('red', `The uninstall still has ${counted(problems.length, 'problem')}:`)],
+    ...indented(problems.map(({ objects, summary }) => [`${some(objects.map(placedLabel))}: ${summary}`])),
+    commandLine('To uninstall all the same', shell(uninstall)),
+  ];
+}
+
 function verdict(
-  { deletion, absent, notes, gaps }: Selection,
+  selection: Selection,
   lastCommand: string[] | undefined,
-  { isComplete, before, after, ending }: Result,
+  result: Result,
+  invocation: Invocation,
 ): Line[] {
+  const [{ deletion, absent, notes, gaps }, { isComplete, before, after, ending }] = [selection, result];
   const left = after.forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
   const gone =
     deletion.targets.length > 0
       ? `Deleted ${counted(deletion.targets.length, 'object')}: ${some(deletion.targets.map(placedLabel))}.`
       : 'Nothing was there to delete.';
   return [
-    ...absent.map((target): Line => [`${targetLabel(target)} was not found.`]),
-    ...notes.map(({ summary, objects }): Line => [`Note: ${summary}: ${some(objects.map(placedLabel))}.`]),
+    ...absent.map((target): Line => [notFound(target)]),
+    ...notes.flatMap((note): Line[] => [
+      [noteOf(note)],
+      ...indented((note.advice ?? []).map((advice) => adviceLine(advice, invocation))),
+    ]),
     ...(isComplete
-      ? [lastCommand ? commandLine('The way is clear. Now', shell(lastCommand)) : [toned('green', gone)]]
+      ? lastCommand
+        ? handOver(problemsLeft(selection, result), lastCommand)
+        : [[toned('green', gone)]]
       : []),
     ...unseenLines([...gaps, ...(isComplete ? before.unseen : [])]),
     ...(left.length > 0 && ending !== 'not-approved'
@@ -42,8 +70,14 @@ export function run(request: Request): Promise<number> {
       goals: [{ kind: 'deleted', deletion: selection.deletion }],
       // These deletions are new, so a running controller gets all the time there is.
       patience: Infinity,
-      isLacking: () => isPartial(selection.gaps),
-      verdict: (result) => verdict(selection, uninstallCommand(request, selection), result),
+      isLacking: (result) => isPartial(selection.gaps) || problemsLeft(selection, result).length > 0,
+      verdict: (result) => verdict(selection, uninstallCommand(request, selection), result, request.invocation),
+      data: ({ plan }) => ({
+        warnings: [...plan.warnings, ...selection.notes.map(noteOf)],
+        followUps: [...plan.followUps, ...selection.notes.flatMap(({ advice = [] }) => advice)].map((advice) =>
+          adviceOutput(advice, request.invocation),
+        ),
+      }),
     });
   });
 }

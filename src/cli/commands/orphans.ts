@@ -6,7 +6,7 @@ import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import { observationsOf } from '../../model/diagnosis.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { type Target, targetKey, targetLabel } from '../../model/ref.ts';
+import { placedLabel, type Target, targetKey, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
 import { PROVIDERS } from '../../providers/index.ts';
@@ -52,7 +52,8 @@ function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: st
 
 function verdict({ before, after, ending, isComplete }: Result): Line[] {
   const left = orphanRows(after);
-  const names = new Set(left.map(({ name }) => name));
+  // What has stopped being a leftover is not listed either, but was not removed.
+  const names = new Set([...left.map(({ name }) => name), ...after.live.map(placedLabel)]);
   const removed = orphanRows(before).filter(({ name }) => !names.has(name)).length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =

@@ -1,5 +1,5 @@
 import { groupBy } from '../../model/collections.ts';
-import type { Effect } from '../../model/forecast.ts';
+import type { Deletion, Effect } from '../../model/forecast.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { counted } from '../../model/words.ts';
@@ -10,9 +10,12 @@ import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
-import type { Doomed } from './doomed.ts';
+import { type Doomed, doomedBy } from './doomed.ts';
 import { controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
+
+/** Anything in the cluster could depend on one of these. */
+export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
 
 /** Objects that stay, and whose finalizer nobody would be left to remove. */
 function stranded(view: View, doomed: Doomed): Effect[] {
@@ -57,11 +60,34 @@ function withoutBackend(view: View, doomed: Doomed): Effect[] {
   }));
 }
 
+/** What is said to stay, and would go with its namespace, CRD or owner all the same. */
+function takenAlong({ release }: Deletion, doomed: Doomed): Effect[] {
+  return [...(release?.kept ?? []), ...(release?.elsewhere ?? [])]
+    .filter(({ uid }) => doomed.has(uid))
+    .map((object) => ({
+      kind: 'breakage',
+      code: 'kept-destroyed',
+      summary: 'what is to stay would go with its namespace, CRD or owner, which is part of the release',
+      objects: [object],
+      advice: [{ purpose: 'Annotate that with helm.sh/resource-policy=keep too' }],
+      abandon: label(object),
+    }));
+}
+
+/** Helm may delete what closeout leaves in other namespaces. What has a finalizer would hang there, so it counts as staying. */
+function withHelmsPart(view: View, deletion: Deletion, doomed: Doomed): Doomed {
+  const elsewhere = (deletion.onlyClearTheWay && deletion.release?.elsewhere) || [];
+  const targets = elsewhere.filter(({ finalizers }) => finalizers.length === 0);
+  return new Map([...doomedBy(view, { ...deletion, targets, early: [] }), ...doomed]);
+}
+
 /** What a deletion would break in the rest of the cluster. */
-export function breakagesOf(view: View, doomed: Doomed): Effect[] {
+export function breakagesOf(view: View, deletion: Deletion, ownPart: Doomed): Effect[] {
+  const doomed = withHelmsPart(view, deletion, ownPart);
   const takes = (types: string[]): boolean => [...doomed.values()].some(({ type }: KubeObject) => types.includes(type));
   const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
   return [
+    ...takenAlong(deletion, ownPart),
     ...(takesWorkloads ? stranded(view, doomed) : []),
     ...(takesWorkloads || takes(['services']) ? withoutBackend(view, doomed) : []),
   ];

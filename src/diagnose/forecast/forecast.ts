@@ -2,25 +2,27 @@ import type { Finding } from '../../model/diagnosis.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { obstaclesTo } from '../admission/admission.ts';
-import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import type { View } from '../view.ts';
-import { breakagesOf } from './breakages.ts';
-import { doomedBy, existing } from './doomed.ts';
+import { BACKEND_TYPES, breakagesOf } from './breakages.ts';
+import { type Doomed, doomedBy, existing } from './doomed.ts';
+import { gapsInCascade } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { lossesOf } from './losses.ts';
 import { wavesOf } from './waves.ts';
 
 /** What a deletion would do, and the order that works. */
-export function forecastOf(view: View, deletion: Deletion): Forecast {
-  const doomed = doomedBy(view, deletion);
+export function forecastOf(view: View, deletion: Deletion, doomed: Doomed = doomedBy(view, deletion)): Forecast {
   const targets = existing(view, deletion.targets);
+  const waves = wavesOf(view, deletion, targets, doomed);
   return {
     size: doomed.size,
-    mayBreakOthers: [...doomed.values()].some(({ type }) => [...WORKLOAD_TYPES, 'pods', 'services'].includes(type)),
+    mayBreakOthers: [...doomed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
+    gaps: gapsInCascade(view, doomed),
+    isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: hangsOf(view, doomed),
-    effects: [...breakagesOf(view, doomed), ...lossesOf(view, targets, doomed)],
-    waves: wavesOf(view, deletion, targets, doomed),
+    effects: [...breakagesOf(view, deletion, doomed), ...lossesOf(view, targets, doomed)],
+    waves,
   };
 }
 

@@ -1,5 +1,6 @@
 import { groupBy, reachable, sortBy } from '../../model/collections.ts';
 import type { Finding, Goal } from '../../model/diagnosis.ts';
+import { describeGap, type Listing, type Unseen } from '../../model/fact.ts';
 import type { Orphan } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES, targetKey } from '../../model/ref.ts';
@@ -7,7 +8,8 @@ import { age, some } from '../../model/words.ts';
 import { instancesOf } from '../crd.ts';
 import { isMarkedToKeep } from '../helm.ts';
 import { isFurniture } from '../missing-namespace.ts';
-import { everythingInCluster } from '../surveys.ts';
+import { everythingInCluster, gapsHiding } from '../surveys.ts';
+import { couldHideObjects } from '../unreadable.ts';
 import { isPending, type View } from '../view.ts';
 import {
   helmLeftovers,
@@ -20,17 +22,35 @@ import {
 
 const DATA = ['persistentvolumes', 'persistentvolumeclaims', 'namespaces', 'secrets', 'statefulsets.apps'];
 
-const isData = ({ type }: KubeObject): boolean => DATA.includes(type) || type.endsWith('snapshot.storage.k8s.io');
+const isData = (type: string): boolean => DATA.includes(type) || type.endsWith('snapshot.storage.k8s.io');
+
+const isCasualty = (type: string): boolean => isData(type) || ['pods', TYPES.crds].includes(type);
+
+/** Any type may hold an object that is marked to keep. That alone is not held against one that is excluded, or whose API is down. */
+function gapsAmongDependents(view: View, everything: Listing): Unseen[] {
+  const unread = everything.gaps.filter(
+    (gap) => ['forbidden', 'failed', 'unreadable'].includes(gap.reason) && couldHideObjects(view, gap),
+  );
+  return [...gapsHiding(view, everything, isCasualty), ...unread];
+}
 
 /** Why something goes only when it is named. */
-function precious(view: View, { code, object }: Leftover, dependents: KubeObject[]): string | undefined {
+function precious(
+  view: View,
+  { code, object }: Leftover,
+  dependents: KubeObject[],
+  unseen: Unseen[],
+): string | undefined {
   if (code === 'stranded') return 'it is stranded';
   if (isMarkedToKeep(object)) return 'it is marked to keep';
-  if (isData(object)) return 'it may hold data';
-  const casualty = dependents.find(
-    (dependent) => isData(dependent) || isMarkedToKeep(dependent) || ['pods', TYPES.crds].includes(dependent.type),
-  );
+  if (isData(object.type)) return 'it may hold data';
+  const casualty = dependents.find((dependent) => isCasualty(dependent.type) || isMarkedToKeep(dependent));
   if (casualty) return `it would take ${label(casualty)} with it`;
+  const hiding = unseen.filter(
+    ({ resource, namespace = object.namespace }) =>
+      !object.namespace || (namespace === object.namespace && view.type(resource)?.namespaced !== false),
+  );
+  if (hiding[0]) return `it may own something among ${describeGap(hiding[0])}`;
   if (object.type !== TYPES.crds) return undefined;
   const { items, gaps } = instancesOf(view, object);
   return items.length > 0 ? 'it has instances' : gaps.length > 0 ? 'it may have instances' : undefined;
@@ -49,6 +69,7 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
   ];
   const byOwner = dependentsAmong(everything.items);
   const dependentsOf = ({ uid }: KubeObject): KubeObject[] => byOwner(uid);
+  const unseen = gapsAmongDependents(view, everything);
   const named = only && new Set(only.map(targetKey));
   const orphans = [...groupBy(leftovers, ({ object }) => object.uid).values()]
     .map(([first]) => first)
@@ -59,9 +80,10 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
       const { unsure, ...orphan } = leftover;
       const lifetime = view.now - (orphan.object.createdAt ?? view.now);
       const young = lifetime < olderThan ? `it is only ${age(lifetime)} old, and may be in creation` : undefined;
-      const reason = precious(view, leftover, [...reachable(dependentsOf(orphan.object), dependentsOf)]);
+      const reason = precious(view, leftover, [...reachable(dependentsOf(orphan.object), dependentsOf)], unseen);
       return {
         ...orphan,
+        onlyByName: reason,
         spared: unsure ?? (named ? undefined : ((reason && `${reason}, so it goes only by name`) ?? young)),
       };
     });

@@ -162,7 +162,7 @@ export class Gate {
 
   /** What a finalizer waits for may have appeared since. The rules for one finalizer share their lists. */
   async #holder({ object, finalizer }: Grounds): Promise<string | undefined> {
-    const entry = rowFor(this.#world, object, finalizer);
+    const entry = rowFor(this.#world, object, finalizer, this.#discovery);
     if (!entry?.heldBy) return undefined;
     const rule = (view: View): ReturnType<typeof holdersOf> => holdersOf(view, object, entry);
     const snapshot = await this.#shared(`holders ${finalizer} ${object.type} ${object.namespace}`, async () => {

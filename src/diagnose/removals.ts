@@ -1,0 +1,84 @@
+import { reachable } from '../model/collections.ts';
+import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
+import type { Deletion, Orphan, Wave } from '../model/forecast.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
+import { label, targetKey } from '../model/ref.ts';
+import type { Doomed } from './forecast/doomed.ts';
+import { removalOf } from './forecast/forecast.ts';
+import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
+import { isInTerminatingNamespace, usersOf } from './holders.ts';
+import { isLosingItsOwners } from './owners.ts';
+import { dependentsOf } from './surveys.ts';
+import type { View } from './view.ts';
+
+const KEEP = 'it is marked to keep';
+
+/** What speaks against deleting an object. A user goes by its owner's name, since pods come and go. */
+function reasonsToStay(view: View, object: KubeObject, going: Pick<Doomed, 'has'>): string[] {
+  const stays = (user: KubeObject): boolean =>
+    !going.has(user.uid) &&
+    !isDeleting(user) &&
+    !isLosingItsOwners(view, user) &&
+    !isInTerminatingNamespace(view, user);
+  return [
+    ...(isMarkedToKeep(object) ? [KEEP] : []),
+    ...object.owners.map((owner) => `it is owned by ${label(owner)}`),
+    ...usersOf(view, object)
+      .filter(stays)
+      .map((user) => `it is in use by ${label(user.owners[0] ?? user)}`),
+  ];
+}
+
+/** Agreeing to a plan accepts the reasons that there were when it was made, and no later one. */
+function removal(finding: Finding, wave: number, reasons: string[], planned: Planned | undefined): Removal {
+  const accepted = planned?.get(targetKey(finding.object)) ?? reasons;
+  return { finding, wave, reasons, change: reasons.find((reason) => !accepted.includes(reason)) };
+}
+
+/** Why a target that was chosen by its Helm release would not be chosen again. */
+function changeInRelease(view: View, { release, onlyClearTheWay }: Deletion, target: KubeObject): string | undefined {
+  if (!release) return undefined;
+  const { name, namespace } = release;
+  if (isMarkedToKeep(target)) return KEEP;
+  if (!isOfRelease(target, name, namespace)) return `it has left Helm release ${name}`;
+  if (onlyClearTheWay || isInstalled(view, name, namespace) === false) return undefined;
+  return `Helm release ${name} may be installed again`;
+}
+
+export function removalsInWaves(
+  view: View,
+  { deletion, planned }: { deletion: Deletion; planned?: Planned | undefined },
+  waves: readonly Wave[],
+  doomed: Doomed,
+): Removal[] {
+  const targets = new Set(deletion.targets.map(({ uid }) => uid));
+  const taken = (owner: KubeObject): KubeObject[] =>
+    dependentsOf(view, owner).items.filter(({ uid }) => doomed.has(uid));
+  return waves.flatMap(({ objects }, wave) =>
+    objects
+      .flatMap((object) => removalOf(view, object))
+      .map((finding) => {
+        const { object } = finding;
+        const claims = [...reachable(taken(object), taken)]
+          .filter(({ type }) => type === 'persistentvolumeclaims')
+          .map((claim) => `it would take ${label(claim)} with it`);
+        const found = removal(finding, wave, [...reasonsToStay(view, object, doomed), ...claims], planned);
+        const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
+        return { ...found, change: inRelease ?? found.change };
+      }),
+  );
+}
+
+export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planned: Planned | undefined): Removal[] {
+  const going = new Set(orphans.map(({ object }) => object.uid));
+  return orphans.flatMap(({ object, onlyByName }) =>
+    removalOf(view, object).map((finding) => {
+      const reasons = [
+        `it is another object of that name, with UID ${object.uid}`,
+        ...reasonsToStay(view, finding.object, going),
+        ...(onlyByName ? [onlyByName] : []),
+      ];
+      return removal(finding, 0, reasons, planned);
+    }),
+  );
+}

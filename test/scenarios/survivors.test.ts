@@ -1,0 +1,265 @@
+import { join } from 'node:path';
+import { it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { uniqueName } from '../lab/kit.ts';
+import { describeLive } from '../lab/live.ts';
+import { chart, configMap, file } from '../lab/manifests.ts';
+import { until } from '../lab/processes.ts';
+
+const POLICY = 'helm.sh/resource-policy';
+
+const ofRelease = (namespace: string) => ({
+  labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+  annotations: { 'meta.helm.sh/release-name': 'db', 'meta.helm.sh/release-namespace': namespace },
+});
+const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: Manifest) => ({
+  ownerReferences: [{ apiVersion, kind, name, uid }],
+});
+
+describeLive('what must survive a deletion in the cluster', {}, (lab) => {
+  const run = (line: string) => lab.kit.user().run(line);
+  const claim = (namespace: string, metadata = {}) =>
+    lab.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data', namespace, ...metadata },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+  const isLive = async (object: Manifest) => {
+    const now = await lab.api.get(object);
+    return now !== undefined && !now.metadata.deletionTimestamp;
+  };
+  const live = (...objects: Manifest[]) => Promise.all(objects.map(isLive));
+  const install = (namespace: string, manifests: Manifest[]) =>
+    lab.kit.cluster.helm('install', 'db', chart(manifests), '-n', namespace);
+  const leftoverRole = () =>
+    lab.api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: uniqueName('leftover'), ...ofRelease('gone') },
+    });
+  const userWithoutClaims = async () => {
+    const core = (await lab.api.must('GET', '/api/v1')).resources.map(({ name }) => name);
+    const groups = (await lab.api.must('GET', '/apis')).groups.map(({ name }) => name);
+    return lab.kit.userWith([
+      { apiGroups: [''], resources: core.filter((name) => !name.startsWith('persistentvolumeclaims')), verbs: ['*'] },
+      { apiGroups: groups, resources: ['*'], verbs: ['*'] },
+    ]);
+  };
+
+  // It takes every leftover in the cluster, so it runs alone.
+  it('orphans --delete leaves what might own a claim that it cannot see', async ({ expect }) => {
+    const [namespace, role] = [await lab.kit.namespace(), await leftoverRole()];
+    const between = await lab.kit.configMap(namespace, 'between', ownedBy(role));
+    const data = await claim(namespace, ownedBy(between));
+    for (const blind of [`--as ${await userWithoutClaims()}`, '--exclude pvc', '--exclude configmaps']) {
+      const { output } = await run(`orphans --delete --yes --older-than 0s ${blind}`);
+      expect(await live(role, data), output).toEqual([true, true]);
+      expect(output).toMatch(/it may own something among (persistentvolumeclaims|configmaps)/);
+    }
+    await lab.api.patch(data, { metadata: { ownerReferences: null } });
+    await run('orphans --delete --yes --older-than 0s --exclude configmaps');
+    expect(await live(role, data)).toEqual([false, true]);
+  });
+
+  it.concurrent('delete refuses what might take a claim or a workload that it cannot see', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const data = await claim(namespace, ownedBy(owner));
+    let refusal = '';
+    for (const line of [
+      `ns/${namespace} --exclude deployments`,
+      `cm/owner -n ${namespace} --as ${await userWithoutClaims()}`,
+      `cm/owner -n ${namespace} --exclude pvc`,
+    ]) {
+      const { code, stdout } = await run(`delete ${line} --yes`);
+      expect([code, ...(await live(owner, data))], stdout).toEqual([1, true, true]);
+      refusal = stdout;
+    }
+    expect([(await lab.kit.user().follow(refusal)).code, await isLive(owner)]).toEqual([0, false]);
+  });
+
+  it.concurrent("a restored claim with a release's annotations goes only by name", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const restored = lab.kit.namespaceRef(await lab.kit.namespace());
+    const [own, copy] = [
+      await claim(namespace, ofRelease(namespace)),
+      await claim(restored.metadata.name, ofRelease(namespace)),
+    ];
+    const release = `delete --helm-release db -n ${namespace} --yes`;
+    const { code, stdout } = await run(release);
+    expect([code, ...(await live(own, copy))], stdout).toEqual([0, false, true]);
+
+    await lab.api.patch(restored, { metadata: ofRelease(namespace) });
+    const { followUps } = (await run(`${release} -o json`)).json();
+    expect([followUps.length, ...(await live(restored, copy))]).toEqual([2, true, true]);
+
+    const command = /: {2}closeout (.*)$/m.exec(stdout)?.[1];
+    expect(command).toBe(`delete persistentvolumeclaim/data -n ${restored.metadata.name}`);
+    await run(`${command} --yes`);
+    expect(await isLive(copy)).toBe(false);
+  });
+
+  it.concurrent("what Helm's uninstall leaves by its resource policy stays, however that is spelt", async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const kept = ['Keep', ' keep ', 'retain'].map((value, index) =>
+      configMap(`kept-${index}`, { namespace, annotations: { [POLICY]: value } }),
+    );
+    await install(namespace, kept);
+    await lab.kit.cluster.helm('uninstall', 'db', '-n', namespace);
+    expect(await live(...kept)).toEqual([true, true, true]);
+    const missed = await lab.kit.configMap(namespace, 'missed', ofRelease(namespace));
+    const release = `delete --helm-release db -n ${namespace} --yes`;
+    await run(release);
+    expect(await live(...kept, missed)).toEqual([true, true, true, false]);
+
+    await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: ofRelease(namespace) });
+    const { code, stdout } = await run(release);
+    expect([code, await isLive(lab.kit.namespaceRef(namespace))], stdout).toEqual([1, true]);
+  });
+
+  it.concurrent('delete refuses whatever check says would break', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const service = {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'hook', namespace },
+      spec: { ports: [{ port: 443 }] },
+    };
+    await install(namespace, [service]);
+    await lab.kit.webhook({
+      resources: ['ingresses'],
+      namespace: await lab.kit.namespace(),
+      clientConfig: { service: { namespace, name: 'hook' } },
+    });
+    const refusalOf = async (target: string) => {
+      const [check, deletion] = await Promise.all([run(`check ${target}`), run(`delete ${target} --yes`)]);
+      expect([check.code, check.stdout]).toEqual([1, expect.stringContaining('Would break')]);
+      expect([deletion.code, deletion.stdout]).toEqual([1, expect.stringContaining('left without its backend')]);
+      return deletion.stdout;
+    };
+    const refusal = await refusalOf(`--helm-release db -n ${namespace}`);
+    expect((await lab.kit.user().follow(refusal)).stdout).toContain('The way is clear');
+    for (const target of [`ns/${namespace}`, `-f ${file([service])}`]) await refusalOf(target);
+    expect(await isLive(service)).toBe(true);
+
+    const finalizers = ['results.tekton.dev/taskrun'];
+    await lab.api.delete(await lab.api.patch(service, { metadata: { finalizers } }));
+    await refusalOf(`svc/hook -n ${namespace}`);
+    expect(await lab.api.finalizersOf(service)).toEqual(finalizers);
+  });
+
+  it.concurrent('the way is not called clear for an uninstall that would hang', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const settings = configMap('settings', { namespace });
+    await install(namespace, [settings]);
+    await lab.kit.webhook({ resources: ['configmaps'], operations: ['DELETE'], namespace, blocks: settings });
+    const { code, stdout } = await run(`delete --helm-release db -n ${namespace} --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('The uninstall still has 1 problem')]);
+  });
+
+  it.concurrent("a catalog's heldBy takes a type as the command line does, and one that is not served releases nothing", async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.crd('db.example.com', 'Login');
+    const holder = await lab.api.create({
+      apiVersion: 'db.example.com/v1',
+      kind: 'Login',
+      metadata: { name: 'app', namespace },
+      spec: { settings: 'a' },
+    });
+    const held = await lab.kit.held(namespace, 'a', 'example.com/in-use');
+    const catalog = (type: string) => {
+      const row = {
+        finalizers: ['example.com/in-use'],
+        class: 'guard',
+        loses: 'the wait for its logins',
+        controller: { name: 'the login operator', runs: 'in-cluster', workloads: ['login-operator'] },
+        heldBy: [{ type, field: 'spec.settings' }],
+      };
+      return `--catalog ${file([{ formatVersion: 1, finalizers: [row] }])}`;
+    };
+    const finish = (type: string) => run(`finish cm/a -n ${namespace} --yes ${catalog(type)}`);
+    for (const [type, reason] of [
+      ['login.db.example.com', 'in use by login/app'],
+      ['logins', 'in use by login/app'],
+      ['loggins.db.example.com', 'no resource type "loggins.db.example.com"'],
+    ]) {
+      const { code, stdout } = await finish(type);
+      expect([code, await lab.api.finalizersOf(held)], stdout).toEqual([1, ['example.com/in-use']]);
+      expect(stdout).toContain(reason);
+    }
+
+    const snapshot = join(lab.kit.user().home, 'snapshot.json');
+    await run(`snapshot -f ${snapshot} ${catalog('Login')}`);
+    const saved = async (type: string) =>
+      (await run(`finish cm/a -n ${namespace} --dry-run --from ${snapshot} ${catalog(type)}`)).stdout;
+    expect(await saved('Login')).toContain('in use by login/app');
+    expect(await saved('loggins')).toContain('no resource type "loggins"');
+
+    await lab.api.delete(holder);
+    expect([(await finish('Login')).code, await lab.api.get(held)]).toEqual([0, undefined]);
+  });
+
+  it.concurrent('a built-in row needs no CRD of its holders to be installed', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const data = await claim(namespace, { finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'] });
+    await lab.api.delete(data);
+    const { code, output } = await run(
+      `finish pvc/data -n ${namespace} --yes --take-over snapshot.storage.kubernetes.io/pvc-as-source-protection`,
+    );
+    expect([code, await lab.api.get(data)], output).toEqual([0, undefined]);
+  });
+
+  it.concurrent.for(['finish', 'delete', 'check'])(
+    '%s says that the namespace is missing',
+    async (command, { expect }) => {
+      const { output } = await run(`${command} cm/c -n mistyped`);
+      expect(output).toContain('there is no namespace mistyped');
+    },
+  );
+
+  const annotate = (object: Manifest) => lab.api.patch(object, { metadata: { annotations: { [POLICY]: 'keep' } } });
+  const adopt = async (object: Manifest) =>
+    lab.api.patch(object, { metadata: ownedBy(await lab.kit.configMap(object.metadata.namespace, 'owner')) });
+  const mount = ({ metadata }: Manifest) =>
+    lab.kit.pod(metadata.namespace, 'app', {
+      spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: metadata.name } }] },
+    });
+  const replace = async (object: Manifest) => {
+    await lab.api.delete(object);
+    await until('the claim to go', async () => !(await lab.api.get(object)));
+    const { labels, annotations, ownerReferences } = object.metadata;
+    await claim(object.metadata.namespace, { labels, annotations, ownerReferences });
+  };
+  const reinstall = ({ metadata: { namespace } }: Manifest) => install(namespace, [configMap('settings')]);
+  const COMMANDS = {
+    delete: 'delete pvc/data',
+    'delete --helm-release': 'delete --helm-release db',
+    'orphans --delete': 'orphans --delete pvc/data',
+  };
+
+  it.concurrent.for([
+    ['delete', 'is replaced', replace],
+    ['delete', 'gains an owner', adopt],
+    ['delete', 'is mounted', mount],
+    ['delete', 'is marked to keep', annotate],
+    ['delete --helm-release', 'is marked to keep', annotate],
+    ['delete --helm-release', 'has its release installed again', reinstall],
+    ['orphans --delete', 'is replaced', replace],
+    ['orphans --delete', 'gains an owner', adopt],
+    ['orphans --delete', 'is mounted', mount],
+    ['orphans --delete', 'is marked to keep', annotate],
+  ] as const)('%s leaves a claim that %s while the question is open', async ([command, , change], { expect }) => {
+    const namespace = await lab.kit.namespace();
+    const retired = { apiVersion: 'old.example.com/v1', kind: 'Retired', metadata: { name: 'owner', uid: 'gone' } };
+    const data = await claim(namespace, command === 'orphans --delete' ? ownedBy(retired) : ofRelease(namespace));
+    const answers = [() => change(data).then(() => 'y'), 'y'];
+    const { screen } = await lab.kit.user().atTerminal(`${COMMANDS[command]} -n ${namespace} --timeout 5s`, answers);
+    expect([screen.includes('Go ahead?'), await isLive(data)], screen).toEqual([true, true]);
+    expect(screen).not.toContain('Removed');
+  });
+});
