@@ -223,7 +223,11 @@ class Convergence {
    * deleted CRD. And an object that nothing is seen to hold was most likely caught as it went.
    */
   #isWorthASecondLook({ diagnosis, plan }: Look): boolean {
-    const hasFailed = diagnosis.unread.some(({ gap }) => gap.reason === 'failed');
+    const gaps = [
+      ...diagnosis.unread.map(({ gap }) => gap),
+      ...(diagnosis.forecasts.length > 0 ? diagnosis.unseen : []),
+    ];
+    const hasFailed = gaps.some(({ reason }) => reason === 'failed');
     const isUnexplained = diagnosis.roots.length > 0 && plan.refusals.length + plan.steps.length === 0;
     return (hasFailed || isUnexplained) && this.#ledger.doneCount > 0 && this.#secondLooks++ < MOST_SECOND_LOOKS;
   }
