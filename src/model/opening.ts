@@ -53,7 +53,7 @@ export function newestFirst(a: Opening, b: Opening): number {
   return a.run === b.run ? b.id.length - a.id.length || (a.id < b.id ? 1 : -1) : a.run < b.run ? 1 : -1;
 }
 
-/** It needs no journal, and does nothing else. */
+/** It needs no journal, and neither resumes the run nor brings back what it removed. */
 export function restoreCommand(run: string): string[] {
   return ['closeout', 'undo', run, '--temporary'];
 }

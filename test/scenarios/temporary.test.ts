@@ -90,8 +90,21 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
 
     expect([run.code, await story.left()], run.output).toEqual([1, 0]);
     story.heal();
-    expect((await story.user.follow((await story.user.follow(run.stdout)).stdout)).code).toBe(0);
+    expect((await story.user.follow(run.stdout)).code).toBe(0);
     expect(await story.now()).toEqual(story.before);
+  });
+
+  it('restores the exemption by a killed run of the same command, although its object is still there', async ({
+    expect,
+  }) => {
+    const story = await stage();
+    const command = `${story.finish} -l !spared`;
+    await story.killAt(isRelease, command);
+    await lab.api.patch(story.held[0], { metadata: { labels: { spared: 'yes' } } });
+
+    expect((await story.user.run(command)).code).toBe(0);
+
+    expect([await story.now(), await story.left()]).toEqual([story.before, 1]);
   });
 
   it('says at the first Ctrl-C that it is restoring, and at the second what is still open and how to restore it', async ({
@@ -114,8 +127,7 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
     const { name } = story.webhook.webhooks[0];
     expect(seen.stderr).toContain(`Restoring webhook ${name}`);
     expect(seen.stderr).toContain(`webhook ${name} is still open`);
-    const other = lab.kit.user();
-    expect((await other.follow((await other.follow(seen.stderr)).stdout)).code).toBe(0);
+    expect((await lab.kit.user().follow(seen.stderr)).code).toBe(0);
     expect([await story.now(), await story.left()]).toEqual([story.before, 1]);
   });
 
@@ -142,8 +154,7 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
     expect(run.stderr).toContain(`webhook ${story.webhook.webhooks[0].name} is still open`);
     expect(await story.now()).not.toEqual(story.before);
     story.heal();
-    const command = /closeout (undo .*)/.exec(run.stderr)?.[1];
-    expect((await story.user.run(`${command} --yes`)).code).toBe(0);
+    expect((await story.user.follow(run.stderr)).code).toBe(0);
     expect([await story.now(), await story.left()]).toEqual([story.before, 1]);
   });
 
