@@ -24,6 +24,8 @@ function chosenFrom(known: string[], list: string): string[] {
 }
 
 const [stories, kinds] = [chosenFrom(Object.keys(STORIES), flags.stories), chosenFrom(KINDS, flags.faults)];
+// Only an exit stops the lab's servers.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 const began = Date.now();
 const minutes = () => (Date.now() - began) / 60_000;
 const benches = await Promise.all(Array.from({ length: Number(flags.lanes) }, startBench));

@@ -23,8 +23,12 @@ interface Mutation {
 
 const MUTATIONS: Mutation[] = [
   {
-    rule: '1: a patch does not test the UID',
-    edit: ['kube/write.ts', "{ op: 'test', path: '/metadata/uid', value: object.uid }, ", ''],
+    rule: '1: a patch tests neither the UID nor the version',
+    edit: [
+      'kube/write.ts',
+      "[{ op: 'test', path: '/metadata/resourceVersion', value: version }, ...body]",
+      'body.slice(1)',
+    ],
     ...{ story: 'detach', fault: 'created again', at: 'PATCH services', caughtBy: 'outside the plan' },
   },
   {
@@ -153,12 +157,6 @@ function play({ story, fault = '', at, moment, flags, env }: Mutation) {
 }
 const chosen = MUTATIONS.filter(({ rule }) => new RegExp(`^(${process.argv[2] ?? ''})`).test(rule));
 
-await build();
-for (const mutation of chosen) {
-  const trial = await play(mutation);
-  if (trial.referee.violations.length > 0)
-    throw new Error(`The case for rule ${mutation.rule} fails with nothing broken:\n${reportOf(trial)}`);
-}
 let missed = 0;
 for (const mutation of chosen) {
   await build(mutation.edit);
@@ -168,5 +166,12 @@ for (const mutation of chosen) {
   console.log(violation ? `        ${violation.check}: ${violation.detail.slice(0, 100)}` : reportOf(trial));
   if (!violation) missed++;
 }
+await build();
+for (const mutation of chosen) {
+  const trial = await play(mutation);
+  if (trial.referee.violations.length > 0)
+    throw new Error(`The case for rule ${mutation.rule} fails with nothing broken:\n${reportOf(trial)}`);
+}
+console.log(`Caught ${chosen.length - missed} of ${chosen.length}. Each case passes with nothing broken.`);
 await bench.stop();
 process.exit(missed > 0 ? 1 : 0);

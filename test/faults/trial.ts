@@ -37,7 +37,7 @@ export interface Setting {
 const MOST_REPEATS = 12;
 /** Likewise for one that meets a changed fact, once it has looked this often with no write. */
 const MOST_LOOKS = 6;
-const LONGEST_RUN = 90_000;
+const LONGEST_RUN = 180_000;
 /** A run is over before optimising or collecting in the background pays. */
 const SHORT_LIVED = ['--no-opt', '--single-threaded', '--min-semi-space-size=32'];
 

@@ -132,7 +132,7 @@ export const volume: Story = {
     await empty(moto);
     await stageSite(kit, moto);
     const [aws, proxy, name] = [new AwsKit(moto.url), await AwsProxy.start(moto), uniqueName('pvc')];
-    const madeFor = (CSIVolumeName: string) => aws.volume({ CSIVolumeName, ...owned(CLUSTER) });
+    const madeFor = (CSIVolumeName: string) => aws.volume({ CSIVolumeName });
     const [disk, other] = [await madeFor(name), await madeFor(`${name}-2`)];
     const object = await kit.api.create({
       apiVersion: 'v1',
