@@ -57,8 +57,9 @@ function totalsBy(key: 'story' | 'fault', names: string[]) {
 
 async function judge(bench: Bench, entry: Case) {
   let trial = await bench.play(entry.story, settingOf(entry));
-  // How often a read is repeated depends on timing, and only its first time is sure to come.
-  if (!trial.hasStruck && trial.referee.violations.length === 0 && entry.point && !entry.isWrite)
+  // How often a read or a Lease's renewal is repeated depends on timing, and only its first time is sure to come.
+  const isTimed = !entry.isWrite || entry.point?.name === 'PUT leases';
+  if (!trial.hasStruck && trial.referee.violations.length === 0 && entry.point && isTimed)
     trial = await bench.play(entry.story, settingOf({ ...entry, point: { ...entry.point, nth: 1 } }));
   if (trial.referee.violations.length > 0) return { verdict: 'failed', report: reportOf(trial) } as const;
   return { verdict: trial.hasStruck ? 'passed' : 'not reached', report: '' } as const;

@@ -108,7 +108,7 @@ const MUTATIONS: Mutation[] = [
   },
   {
     rule: '5: Ctrl-C leaves the guard open',
-    edit: ['engine/converge.ts', 'await this.#applier.closeAll();', ''],
+    edit: ['engine/converge.ts', '.finally(() => this.#applier.restoreAll())', ''],
     ...{ story: 'ingress', fault: 'Ctrl-C', at: 'DeleteLoadBalancer (elasticloadbalancing)', caughtBy: 'guard' },
   },
   {
