@@ -9,10 +9,15 @@ import type { CurrentContext } from '../providers/contract.ts';
 /** The cluster is usually gone, and its address may swallow requests. */
 const PROBE_TIMEOUT = 10_000;
 
-function answers(transport: Transport): Promise<boolean> {
+/** How long a silence is remembered, so that not every look waits for it. */
+const SILENCE_LIFETIME = 30_000;
+const NOBODY_THERE = /ECONNREFUSED|ECONNRESET|ENOTFOUND|E(HOST|NET)UNREACH|ETIMEDOUT|timed out/;
+
+/** A credential plugin that fails, or a certificate that is not trusted, says nothing either way. */
+function answers(transport: Transport): Promise<boolean | undefined> {
   return transport.send({ path: '/version', signal: AbortSignal.timeout(PROBE_TIMEOUT) }).then(
-    ({ status }) => status > 0,
-    (error) => error instanceof TurnedAway,
+    ({ status, message }) => status > 0 || (NOBODY_THERE.test(message) ? false : undefined),
+    (error) => error instanceof TurnedAway || undefined,
   );
 }
 
@@ -31,20 +36,20 @@ export function currentContext(options: ConnectionOptions, env: Environment): Cu
     // A context that was asked for by name and does not exist is a slip, not a dead cluster.
     if (options.context) throw error;
     const identity = { context: isNamed, cluster: '', server: '' };
-    return { identity, read: async () => ({ answers: false, error: messageOf(error) }) };
+    return { identity, read: async () => ({ answers: undefined, error: messageOf(error) }) };
   }
-  let silence: { answers: false; error: string } | undefined;
+  let silence: { answers: false; error: string; until: number } | undefined;
   return {
     identity: connection.identity,
     async read(work) {
-      if (silence) return silence;
+      if (silence && Date.now() < silence.until) return silence;
       const transport = new Transport(connection, { requestTimeout: PROBE_TIMEOUT, ...options }, env);
       try {
         return { value: await work(new LiveSource(transport, { freshness: 'consistent' })) };
       } catch (error) {
-        if (await answers(transport)) return { answers: true, error: messageOf(error) };
-        silence = { answers: false, error: messageOf(error) };
-        return silence;
+        const reply = { answers: await answers(transport), error: messageOf(error) };
+        if (reply.answers === false) silence = { ...reply, answers: false, until: Date.now() + SILENCE_LIFETIME };
+        return reply;
       } finally {
         await transport.close();
       }

@@ -12,8 +12,8 @@ import type { World } from './world.ts';
 /** Either these objects, or all that is stuck in a scope. */
 export type FinishRequest =
   | { all: Extract<Goal, { kind: 'unstuck' }> }
-  /** As the user names them. For one that has vanished, the cleanup that an earlier run left half done. */
-  | ({ named: readonly Target[]; earlierRuns(): RunRecord[] } & JournalConsent)
+  /** As the user names them. For a finalizer that has gone, the cleanup that an earlier run left half done. */
+  | ({ named: readonly Target[]; earlierRuns(names: string[]): RunRecord[] } & JournalConsent)
   /** As a loop has seen them. One that has gone or come back since is no error. */
   | { seen: readonly (Target & { uid: string })[] };
 

@@ -45,6 +45,7 @@ const Entry = z.discriminatedUnion('entry', [
     provider: optionalText,
     subject: optionalText,
     scope: optionalText,
+    scopeParts: z.array(z.string()).optional(),
     resource: z.object({ type: z.string(), id: z.string(), name: z.string() }).optional(),
   }),
   z.object({ entry: z.literal('outcome'), id: z.string(), status: z.string(), reason: optionalText }),
@@ -97,24 +98,28 @@ function runIds(folder: string): string[] {
   }
 }
 
-function read(folder: string, run: string): RunRecord {
+function load(folder: string, run: string): [content: string, path: string] {
   const path = join(folder, `${run}.jsonl`);
-  return parseJournal(decodeText(readNamedFile(path, 'journal')), path);
+  return [decodeText(readNamedFile(path, 'journal')), path];
 }
 
 export function readRun(folder: string, run: string): RunRecord {
   if (!hasRun(folder, run))
     throw new Failure(`The journal has no run "${run}".`, 'List the runs with: kubectl closeout history');
-  return read(folder, run);
+  return parseJournal(...load(folder, run));
 }
 
 /** Every run, oldest first. One damaged file does not hide the others. */
-export function readHistory(folder: string): { runs: RunRecord[]; problems: string[] } {
+export function readHistory(
+  folder: string,
+  isWanted: (content: string) => boolean = () => true,
+): { runs: RunRecord[]; problems: string[] } {
   const runs: RunRecord[] = [];
   const problems: string[] = [];
   for (const run of runIds(folder)) {
     try {
-      runs.push(read(folder, run));
+      const [content, path] = load(folder, run);
+      if (isWanted(content)) runs.push(parseJournal(content, path));
     } catch (error) {
       problems.push(messageOf(error));
     }
@@ -122,8 +127,10 @@ export function readHistory(folder: string): { runs: RunRecord[]; problems: stri
   return { runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)), problems };
 }
 
-export function runsOnDisk(env: Environment): RunRecord[] {
-  return readHistory(journalFolder(env)).runs;
+/** Those that hold one of these values. Years of other runs are not parsed. */
+export function runsOnDisk(env: Environment, mentions: readonly string[]): RunRecord[] {
+  const quoted = mentions.map((value) => JSON.stringify(value));
+  return readHistory(journalFolder(env), (content) => quoted.some((value) => content.includes(value))).runs;
 }
 
 /** Tells whether a run had this command. One with no readable journal is not known to. */

@@ -60,6 +60,7 @@ function recordOf({ id, action }: Step): StepRecord {
         provider: providerOf(subject),
         subject: subjectKey(subject),
         scope: scope.name,
+        scopeParts: scope.parts,
         resource: { type: resource.type, id: resource.id, name: resource.name },
       };
     }

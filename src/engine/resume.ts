@@ -1,4 +1,5 @@
 import type { ObjectSubject } from '../model/cleanup.ts';
+import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { isWhole, type WholeObject } from '../model/object.ts';
 import { type Target, targetKey } from '../model/ref.ts';
@@ -34,23 +35,25 @@ function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): U
 }
 
 /**
- * What earlier runs in this cluster left half done for those of the targets that have vanished. The
- * journal says only where to look: today's catalog names the cleanup, and the gate decides.
+ * What earlier runs in this cluster left half done for these targets, where the finalizer has gone
+ * since. The journal says only where to look: today's catalog names the cleanup, and the gate decides.
  */
 export async function resumable(
   world: World,
   targets: readonly Target[],
-  earlierRuns: () => RunRecord[],
+  earlierRuns: (names: string[]) => RunRecord[],
 ): Promise<{ run: RunRecord; subject: ObjectSubject; isCertain: boolean }[]> {
   const { cluster, sameCluster } = world;
-  const facts = await Promise.all(targets.map((target) => cluster?.object(target)));
-  const vanished = targets.filter((_, index) => facts[index]?.state === 'absent');
-  if (!sameCluster || vanished.length === 0) return [];
+  if (!cluster || !sameCluster) return [];
   const matches = new Map<RunRecord, string>();
-  for (const run of earlierRuns()) matches.set(run, await sameCluster.isThatOf(run));
+  for (const run of earlierRuns(targets.map(({ name }) => name))) matches.set(run, await sameCluster.isThatOf(run));
   const runs = [...matches].flatMap(([run, match]) => (match === 'yes' || match === 'likely' ? run : []));
-  return unfinishedIn(runs, vanished).flatMap(({ run, object, finalizer }) => {
+  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer }) => {
+    const { type, namespace, name } = object;
+    const now = known(await cluster.object({ type, namespace, name }));
     const cleanup = rowFor(world, object, finalizer)?.cleanup;
-    return cleanup ? { run, subject: { cleanup, object, finalizer }, isCertain: matches.get(run) === 'yes' } : [];
+    if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
+    return { run, subject: { cleanup, object, finalizer }, isCertain: matches.get(run) === 'yes' };
   });
+  return (await Promise.all(each)).flat();
 }

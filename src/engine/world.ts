@@ -53,7 +53,7 @@ export function contextFor(
 function withProviders(settings: Settings, cluster: LiveSource | undefined): Pick<World, 'observe' | 'cleanup'> {
   const contexts = new Map(PROVIDERS.map((provider) => [provider, contextFor(provider, settings, cluster)]));
   const loaded = new Map<string, Promise<Cleanups>>();
-  const scopes = new Scopes(async () => (await import('./history.ts')).runsOnDisk(settings.env));
+  const scopes = new Scopes(async () => (await import('./history.ts')).runsOnDisk(settings.env, ['clean']));
 
   async function cleanup(subject: Subject): Promise<Cleanup> {
     const [provider, context] = [...contexts].find(([{ name }]) => name === providerOf(subject)) ?? [];

@@ -53,7 +53,7 @@ async function runFinish(
   const { targets, namespace, olderThan, abandon = [], takeOver = [], includeData, sameCluster } = request;
   const command = ['finish', ...(targets ?? ['--all']), ...(namespace ? ['-n', namespace] : targets ? [] : ['-A'])];
 
-  const earlierRuns = (): RunRecord[] => runsOnDisk(process.env);
+  const earlierRuns = (names: string[]): RunRecord[] => runsOnDisk(process.env, names);
   const what = targets
     ? { named: resolveTargets(targets, namespace, session), earlierRuns, sameCluster }
     : { all: { kind: 'unstuck', namespace, olderThan } as const };

@@ -22,9 +22,10 @@ export interface StepRecord {
   finalizer?: string | undefined;
   mayLeak?: string[] | undefined;
   provider?: string | undefined;
-  /** For whom the resource was removed, and the name of the scope that held it. */
+  /** For whom the resource was removed, and the scope that held it. */
   subject?: string | undefined;
   scope?: string | undefined;
+  scopeParts?: string[] | undefined;
   resource?: { type: string; id: string; name: string } | undefined;
 }
 

@@ -32,5 +32,7 @@ export interface Scope {
 /** A scope that the gate has accepted, and why, in words. */
 export interface ProvenScope {
   name: string;
+  /** `account 123456789012`. A snapshot does not keep them. */
+  parts?: string[] | undefined;
   proofs: string[];
 }

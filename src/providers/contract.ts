@@ -26,8 +26,8 @@ export type Answer = Observation<Scope>;
 /** Which objects can stand for the same resource as the subject. The gate does the search. */
 export interface Claims {
   lists(resource: ExternalResource, subject: Subject): ListQuery[];
-  /** It is never asked about the subject itself. */
-  isClaimant(other: KubeObject, resource: ExternalResource, subject: Subject): boolean;
+  /** It is never asked about the subject itself. `listed` is all that the lists hold. */
+  isClaimant(other: KubeObject, resource: ExternalResource, subject: Subject, listed: readonly KubeObject[]): boolean;
   /** An object that is being deleted counts too. */
   evenDeleting?: boolean;
 }
@@ -67,8 +67,10 @@ export interface ProviderCluster extends ClusterReader {
 /** The cluster that the kubeconfig names, for a sweep, which expects it to be gone. */
 export interface CurrentContext {
   identity: ClusterIdentity;
-  /** `answers` is whether any server replied, be it with a refusal. */
-  read<T>(work: (cluster: ProviderCluster) => Promise<T>): Promise<{ value: T } | { answers: boolean; error: string }>;
+  /** `answers` is whether any server replied, be it with a refusal. It is undefined if none could be asked. */
+  read<T>(
+    work: (cluster: ProviderCluster) => Promise<T>,
+  ): Promise<{ value: T } | { answers: boolean | undefined; error: string }>;
 }
 
 export interface ProviderContext<Options> {

@@ -19,6 +19,20 @@ const DENIED = { code: 'UnauthorizedOperation', status: 403 };
 const STRIPPED = { metadata: { finalizers: null } };
 const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
 
+const persistentVolume = (metadata: object, volumeHandle: string, rest = {}) => ({
+  apiVersion: 'v1',
+  kind: 'PersistentVolume',
+  metadata,
+  spec: {
+    capacity: { storage: '1Gi' },
+    accessModes: ['ReadWriteOnce'],
+    persistentVolumeReclaimPolicy: 'Delete',
+    claimRef: { namespace: 'default', name: 'gone', uid: 'gone' },
+    csi: { driver: 'ebs.csi.aws.com', volumeHandle },
+    ...rest,
+  },
+});
+
 describeLive('facts that are stale or partial', { moto: true }, (lab) => {
   let site: Site;
   beforeAll(async () => {
@@ -35,18 +49,8 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     const { aws, direct, env, proxy } = await stageRegion(lab.moto, REGION);
     const name = uniqueName('pv');
     const disk = await aws.volume({ CSIVolumeName: name });
-    const volume = await lab.api.create({
-      apiVersion: 'v1',
-      kind: 'PersistentVolume',
-      metadata: { name, finalizers: ['external-provisioner.volume.kubernetes.io/finalizer'] },
-      spec: {
-        capacity: { storage: '1Gi' },
-        accessModes: ['ReadWriteOnce'],
-        persistentVolumeReclaimPolicy: 'Delete',
-        claimRef: { namespace: 'default', name: 'gone', uid: 'gone' },
-        csi: { driver: 'ebs.csi.aws.com', volumeHandle: disk },
-      },
-    });
+    const finalizers = ['external-provisioner.volume.kubernetes.io/finalizer'];
+    const volume = await lab.api.create(persistentVolume({ name, finalizers }, disk));
     await lab.api.delete(volume);
     const user = lab.kit.user(env);
     const line = `finish pv/${name}`;
@@ -73,7 +77,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
         .trim()
         .split('\n')
         .map((line) => JSON.parse(line));
-      const aged = entries.map(({ clusterUid: _uid, subject: _subject, scope: _scope, ...entry }) =>
+      const aged = entries.map(({ clusterUid: _uid, subject: _subject, scope: _scope, scopeParts: _parts, ...entry }) =>
         JSON.stringify(entry),
       );
       writeFileSync(path, `${aged.join('\n')}\n`);
@@ -252,6 +256,166 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     );
     const run = await lab.kit.user({ ...env, KUBECONFIG }).run(`sweep aws --cluster-name ${name} --yes`);
     expect([proxy.writes(), run.code, run.stdout]).toEqual([[], 1, expect.stringContaining('is running')]);
+  });
+
+  it.concurrent("a copy deprovisions nothing that a live instance of another class, or a deleting one's binding, needs", async ({
+    expect,
+  }) => {
+    const shop = await catalog.stageSite(lab.kit);
+    const { apiVersion, kind, spec, metadata } = await shop.instance('db');
+    const renamed = await lab.api.create({ ...shop.serviceClass, metadata: { name: uniqueName('class') } });
+    await shop.binding({ metadata, spec }, 'app');
+    const namespace = await lab.kit.namespace();
+    await lab.api.delete(
+      await lab.api.create({
+        ...{ apiVersion, kind, metadata: { name: 'db', namespace, finalizers: [catalog.FINALIZER] } },
+        spec: { ...spec, clusterServiceClassRef: { name: renamed.metadata.name } },
+      }),
+    );
+    const finishCopy = async () => (await shop.user.run(`finish serviceinstance/db -n ${namespace} --yes`)).stdout;
+    expect(await finishCopy()).toContain('also claimed by the live');
+    await lab.api.delete({ apiVersion, kind, metadata });
+    expect([await finishCopy(), shop.broker.deletes()]).toEqual([expect.stringContaining('also claimed'), []]);
+  });
+
+  it.concurrent("tags do not prove that a neighbour's name is this cluster's", async ({ expect }) => {
+    const { aws, direct, env } = await stageRegion(lab.moto, REGION);
+    const neighbour = uniqueName('fargate');
+    const theirs = await aws.ingressStack(site.network, neighbour, 'shop/web');
+    const run = await lab.kit
+      .user(env)
+      .run(`orphans --cloud aws --cluster-name ${neighbour} --delete --older-than 0s --yes`);
+    expect([await direct.partsOf(theirs), run.code], run.output).toEqual([WHOLE_STACK, 1]);
+  });
+
+  it.concurrent("a controller's own name for the cluster is proved by the load balancer in the status", async ({
+    expect,
+  }) => {
+    const cluster = uniqueName('prod-lbc');
+    const { user, target, parts } = await stageIngress(site, { webhook: false, cluster });
+    const run = await user.run(`finish ${target} --yes --cluster-name ${cluster}`);
+    expect([await parts(), run.code], run.output).toEqual([CLEANED_STACK, 0]);
+  });
+
+  it.concurrent('a journal proves no cluster name but the one that its run went by', async ({ expect }) => {
+    const cluster = uniqueName('prod-lbc');
+    const { user, target, proxy, ingress } = await stageIngress(site, { webhook: false, cluster });
+    proxy.before = ({ action, isWrite }) => (isWrite && action !== 'DeleteLoadBalancer' ? DENIED : undefined);
+    await user.run(`finish ${target} --yes --cluster-name ${cluster}`);
+    const run = await user.run(`finish ${target} --yes --cluster-name mistyped`);
+    expect([await lab.api.finalizersOf(ingress), run.stdout]).toEqual([
+      [FINALIZER],
+      expect.stringContaining('If you are sure of cluster mistyped'),
+    ]);
+  });
+
+  it.concurrent('no flags make an Ingress clean whose parts bear the name on the Nodes', async ({ expect }) => {
+    const { user, target, ingress, deleteLoadBalancerByHand } = await stageIngress(site, { webhook: false });
+    await deleteLoadBalancerByHand();
+    const run = await user.run(
+      `finish ${target} --yes --cluster-name Prod --region ${REGION} --vpc ${site.network.vpc} --aws-account ${ACCOUNT}`,
+    );
+    expect([await lab.api.finalizersOf(ingress), run.stdout]).toEqual([
+      [FINALIZER],
+      expect.stringContaining(`--cluster-name ${CLUSTER}`),
+    ]);
+  });
+
+  it.concurrent("a disk is not called gone from another region than its volume's zone", async ({ expect }) => {
+    const { volume, user, line } = await stageDisk();
+    const matchExpressions = [{ key: 'topology.kubernetes.io/zone', operator: 'In', values: ['us-east-2a'] }];
+    const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+    const metadata = { name: `${volume.metadata.name}-far`, finalizers: volume.metadata.finalizers };
+    const far = await lab.api.create(persistentVolume(metadata, 'vol-0123456789abcdef0', { nodeAffinity }));
+    await lab.api.delete(far);
+    const run = await user.run(`${line}-far --yes`);
+    expect([run.code, run.stdout]).toEqual([1, expect.stringContaining('it is us-east-2')]);
+  });
+
+  it.concurrent("an instance in a namesake's VPC is not terminated for a restored NodeClaim", async ({ expect }) => {
+    await lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' });
+    const { aws, direct, env } = await stageRegion(lab.moto, REGION);
+    const instance = await aws.instance(await aws.network(), {
+      ...owned(CLUSTER),
+      'karpenter.sh/nodeclaim': 'restored',
+    });
+    await lab.api.delete(
+      await lab.api.create({
+        apiVersion: 'karpenter.sh/v1',
+        kind: 'NodeClaim',
+        metadata: { name: 'restored', finalizers: ['karpenter.sh/termination'] },
+        spec: { nodeClassRef: { kind: 'EC2NodeClass' } },
+        status: { providerID: `aws:///${REGION}a/${instance}` },
+      }),
+    );
+    const run = await lab.kit.user(env).run('finish nodeclaim/restored --yes');
+    expect([await direct.existing([instance]), run.stdout]).toEqual([
+      [instance],
+      expect.stringContaining(`is not in ${site.network.vpc}`),
+    ]);
+  });
+
+  it.concurrent('an attachment is not called gone because its Node goes while the question is open', async ({
+    expect,
+  }) => {
+    const { aws, env } = await stageRegion(lab.moto, REGION);
+    const instance = await aws.instance(site.network, owned(CLUSTER));
+    const metadata = { name: uniqueName('attached') };
+    const node = await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Node',
+      metadata,
+      spec: { providerID: `aws:///${REGION}a/${instance}` },
+    });
+    await lab.api.create(persistentVolume(metadata, await aws.volume({}, instance)));
+    const attachment = await lab.api.create({
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'VolumeAttachment',
+      metadata: { ...metadata, finalizers: ['external-attacher/ebs-csi-aws-com'] },
+      spec: { attacher: 'ebs.csi.aws.com', nodeName: metadata.name, source: { persistentVolumeName: metadata.name } },
+    });
+    await lab.api.delete(attachment);
+    const { code, screen } = await lab.kit
+      .user(env)
+      .atTerminal(`finish volumeattachment/${metadata.name}`, [() => lab.api.delete(node).then(() => 'y')]);
+    expect([code, await lab.api.finalizersOf(attachment)], screen).toEqual([1, attachment.metadata.finalizers]);
+  });
+
+  it.concurrent('a cleanup is resumed whose finalizer was stripped, though another still holds the object', async ({
+    expect,
+  }) => {
+    const { user, target, ingress, proxy, parts } = await stageIngress(site, {
+      webhook: false,
+      finalizers: [FINALIZER, 'example.com/hold'],
+    });
+    proxy.before = ({ isWrite }) => (isWrite ? DENIED : undefined);
+    await user.run(`finish ${target} --yes`);
+    proxy.before = undefined;
+    await lab.api.patch(ingress, { metadata: { finalizers: ['example.com/hold'] } });
+    const run = await user.run(`finish ${target} --yes --abandon example.com/hold`);
+    expect([await parts(), run.code], run.output).toEqual([CLEANED_STACK, 0]);
+  });
+
+  it.concurrent("both sweeps stop if a context that may be the cluster's cannot be read", async ({ expect }) => {
+    const { aws, env, name, proxy } = await stageRegion(lab.moto);
+    await aws.instance(await aws.network(), owned(name));
+    proxy.calls.length = 0;
+    const cloud = await ComputeSimulator.start();
+    const { marks } = await gke.stageService(lab.kit, cloud, { inherited: true });
+    const { kubeconfigFor, token } = lab.kit.cluster;
+    for (const KUBECONFIG of [
+      kubeconfigFor({ token: 'expired' }),
+      kubeconfigFor({ exec: { apiVersion: 'client.authentication.k8s.io/v1beta1', command: 'false' } }, {}, name),
+      kubeconfigFor({ token }, { 'tls-server-name': 'other.example' }, name),
+    ]) {
+      const user = lab.kit.user({ ...env, ...cloud.env(), KUBECONFIG });
+      for (const line of [
+        `aws --cluster-name ${name}`,
+        `gcp --project ${PROJECT} --cluster-uid ${marks['cluster-uid']}`,
+      ])
+        expect((await user.run(`sweep ${line} --yes`)).stdout).toContain('may be its own');
+    }
+    expect([proxy.writes(), cloud.writes()]).toEqual([[], []]);
   });
 
   it.concurrent('a resumed run deletes the TargetGroupBinding that the first one had planned to', async ({

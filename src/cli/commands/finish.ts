@@ -53,7 +53,7 @@ export function run(request: Request): Promise<number> {
   checkUsage(request);
   const { all } = request.flags;
   return withSession(request, 'consistent', async (session) => {
-    const earlierRuns = (): RunRecord[] => runsOnDisk(request.io.env);
+    const earlierRuns = (names: string[]): RunRecord[] => runsOnDisk(request.io.env, names);
     return runChange(request, session.world, {
       finish: all
         ? { all: unstuckGoal(request) }

@@ -23,7 +23,7 @@ export async function claimOn(
   const { items, gaps } = joinListings(await Promise.all(queries.map(list)));
   for (const other of items) {
     if (other.uid === subject.object?.uid || (isDeleting(other) && !claims.evenDeleting)) continue;
-    const claimed = resources.find((resource) => claims.isClaimant(other, resource, subject));
+    const claimed = resources.find((resource) => claims.isClaimant(other, resource, subject, items));
     if (claimed)
       return `${claimed.type} ${claimed.name} is also claimed by ${isDeleting(other) ? '' : 'the live '}${placedLabel(other)}`;
   }

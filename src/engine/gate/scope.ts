@@ -26,23 +26,35 @@ function proofOf({ what, value }: ScopePart, { evidence }: Scope): Evidence | un
   return evidence.find((entry) => entry.what === what && entry.value === value && entry.from !== 'tenant');
 }
 
+const nameOf = ({ what, value }: ScopePart): string => `${what} ${value}`;
+
+function unprovedIn(scope: Scope): string[] {
+  return scope.parts.filter((part) => !proofOf(part, scope)).map(nameOf);
+}
+
 /** Why a scope cannot be trusted as it stands. Undefined if every part is proved, and nothing disagrees. */
 export function objectionToScope(scope: Scope): string | undefined {
-  const unproved = scope.parts.filter((part) => !proofOf(part, scope));
-  const names = unproved.map(({ what, value }) => `${what} ${value}`);
+  const names = unprovedIn(scope);
   const doubt = `nothing shows that ${names.join(' and ')} ${names.length > 1 ? 'are' : 'is'} right`;
   return conflictIn(scope) ?? (names.length > 0 ? doubt : undefined);
 }
 
-function vouching({ name, flags = [] }: Scope): Advice[] {
-  return flags.length > 0 ? [{ purpose: `If you are sure that ${name} is the right place`, flags }] : [];
+function vouching(scope: Scope): Advice[] {
+  const { flags = [] } = scope;
+  return flags.length > 0 ? [{ purpose: `If you are sure of ${unprovedIn(scope).join(' and ')}`, flags }] : [];
 }
 
-/** For each subject and scope, the run that found resources there. */
-function scopesIn(runs: readonly RunRecord[]): Map<string, string> {
+/** A proof holds for one subject, and one part of one scope. */
+const proofKey = (subject: string | undefined, scope: string | undefined, part: string): string =>
+  JSON.stringify([subject, scope, part]);
+
+/** For each proof, the run that found resources by it. */
+function proofsIn(runs: readonly RunRecord[]): Map<string, string> {
   return new Map(
     runs.flatMap(({ run, steps }) =>
-      steps.flatMap(({ subject, scope }) => (scope ? [[`${subject}|${scope}`, `run ${run}`] as const] : [])),
+      steps.flatMap(({ subject, scope, scopeParts = [] }) =>
+        scopeParts.map((part) => [proofKey(subject, scope, part), `run ${run}`] as const),
+      ),
     ),
   );
 }
@@ -67,9 +79,10 @@ export class Scopes {
     if (answer.state === 'unknown') return { ...answer, scope: undefined };
 
     const { scope } = answer;
-    const key = `${subjectKey(subject)}|${scope.name}`;
+    const keysOf = (names: string[]): string[] => names.map((name) => proofKey(subjectKey(subject), scope.name, name));
+    const parts = scope.parts.map(nameOf);
     const objection = objectionToScope(scope);
-    const earlier = objection && (await this.#earlierProof(key, answer));
+    const earlier = objection && (await this.#earlierProof(keysOf(unprovedIn(scope)), answer));
     if (objection && !earlier) {
       const reason =
         answer.state === 'found'
@@ -82,18 +95,17 @@ export class Scopes {
         advice: [...(answer.state === 'gone' ? (answer.advice ?? []) : []), ...vouching(scope)],
       };
     }
-    if (!objection) this.#proved.add(key);
-    const proofs = scope.parts.map(
-      (part) => `${part.what} ${part.value} (from ${proofOf(part, scope)?.source ?? earlier})`,
-    );
-    return { ...answer, scope: { name: scope.name, proofs } };
+    if (!objection) for (const key of keysOf(parts)) this.#proved.add(key);
+    const proofs = scope.parts.map((part) => `${nameOf(part)} (from ${proofOf(part, scope)?.source ?? earlier})`);
+    return { ...answer, scope: { name: scope.name, parts, proofs } };
   }
 
-  async #earlierProof(key: string, { state }: Answer): Promise<string | undefined> {
-    if (this.#proved.has(key)) return 'what this run has found there';
+  async #earlierProof(keys: string[], { state }: Answer): Promise<string | undefined> {
+    if (keys.every((key) => this.#proved.has(key))) return 'what this run has found there';
     // A journal can say where an empty answer counts. It never lets anything be removed.
     if (state !== 'gone') return undefined;
-    this.#journaled ??= this.#earlierRuns().then(scopesIn);
-    return (await this.#journaled).get(key);
+    this.#journaled ??= this.#earlierRuns().then(proofsIn);
+    const journaled = await this.#journaled;
+    return keys.every((key) => journaled.has(key)) ? journaled.get(keys[0] ?? '') : undefined;
   }
 }

@@ -38,6 +38,10 @@ function clue(value: string | undefined, source: string): Clue[] {
   return value ? [{ value, source }] : [];
 }
 
+export function regionOfZone(zone = ''): string | undefined {
+  return new RegExp(`^${REGION}`).exec(zone)?.[0];
+}
+
 /** The region and instance in a provider ID such as `aws:///eu-west-1a/i-0123`. */
 export function parseProviderId(providerId = ''): { region: string | undefined; instanceId: string | undefined } {
   return {

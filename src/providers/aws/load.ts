@@ -44,7 +44,9 @@ class AwsRun {
     return {
       observe: (subjects) => {
         const accounts = new Map<string, Account>();
-        return this.#limit.map(subjects, (subject) => this.#observe(cleanup, subject, accounts));
+        let read: Promise<Clues> | undefined;
+        const clues = (): Promise<Clues> => (read ??= readClues(this.#context.cluster));
+        return this.#limit.map(subjects, (subject) => this.#observe(cleanup, subject, accounts, clues));
       },
       removal: claims && {
         claims,
@@ -60,12 +62,14 @@ class AwsRun {
     cleanup: AwsCleanup<S>,
     subject: S,
     accounts: Map<string, Account>,
+    clues: () => Promise<Clues>,
   ): Promise<Answer> {
-    const { options, cluster } = this.#context;
+    const { options } = this.#context;
     const memory = cached(this.#memories, subjectKey(subject), () => new Memory());
-    const clues = (): Promise<Clues> => this.#shared.once('clues', () => readClues(cluster));
     let used: AwsScope | undefined;
-    const look = async (key = '', find = async () => scopeOfCluster(await clues(), options)): Promise<Look> => {
+    const look = async (given?: string, find = async () => scopeOfCluster(await clues(), options)): Promise<Look> => {
+      // Nodes come and go during a run, and the scope is worked out again when they do.
+      const key = given ?? JSON.stringify(await clues());
       const scope = await this.#shared.once(`scope ${key}`, find);
       used = scope;
       this.#clients.set(subjectKey(subject), scope.clients);

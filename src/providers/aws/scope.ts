@@ -19,6 +19,8 @@ export interface AwsScope {
   region: string;
   vpc: string | undefined;
   clusterName: string | undefined;
+  /** What the Nodes and the kubeconfig call the cluster, if none of them has `clusterName`. */
+  otherNames: string[];
   /** The account, region and VPC, as the gate takes them. Its evidence covers the cluster's name too. */
   stated: Scope;
   /** The Nodes' instances. */
@@ -74,9 +76,13 @@ export function seenHere({ account, region }: Pick<AwsScope, 'account' | 'region
   ];
 }
 
-/** Resources here are tagged with the name, so it is no slip of the keyboard. */
-export function nameInUse({ clusterName = '' }: AwsScope): Evidence[] {
-  return [{ what: 'cluster', value: clusterName, source: 'the tags there', from: 'admin' }];
+export function nameProvedBy({ clusterName = '' }: AwsScope, source: string): Evidence[] {
+  return [{ what: 'cluster', value: clusterName, source, from: 'admin' }];
+}
+
+/** Tags show that the name is no slip of the keyboard. If this cluster goes by another, it may be a neighbour's. */
+export function nameInUse(scope: AwsScope): Evidence[] {
+  return scope.otherNames.length > 0 ? [] : nameProvedBy(scope, 'the tags there');
 }
 
 export function withClusterName({ stated, clusterName = '', vpc = 'VPC' }: AwsScope, options: AwsOptions): Scope {
@@ -157,7 +163,7 @@ export async function scopeOfCluster(
   const isAnothers =
     clusterName &&
     matching.length === 0 &&
-    machines.length > 0 &&
+    machines.length + names.length > 0 &&
     (await isAnotherCluster({ clients, machines }, clusterName));
   const anothers = isAnothers ? [{ value: "another cluster's", source: 'the machines of that name' }] : [];
   // In the wrong region, their absence says nothing about the account.
@@ -183,6 +189,7 @@ export async function scopeOfCluster(
     ...signedIn,
     vpc: vpc?.value,
     clusterName,
+    otherNames: matching.length > 0 ? [] : unique(names.map(({ value }) => value)),
     stated: statedScope(signedIn, { regionSource, vpc, evidence }, options),
     machines,
     nodeAddresses: clues.nodeAddresses,

@@ -6,6 +6,7 @@ import { splitApiVersion, type TypeName } from '../../model/ref.ts';
 const type = (plural: string): TypeName => `${plural}.servicecatalog.k8s.io`;
 
 export const INSTANCES = type('serviceinstances');
+export const BINDINGS = type('servicebindings');
 
 /** Brokers, classes and plans come in two families, whose types and fields differ only in name. */
 export interface Scope {

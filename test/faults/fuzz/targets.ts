@@ -42,7 +42,7 @@ async function command(words: string[], input: string) {
   const env = { ...SEALED_ENV, HOME: folder, CLOSEOUT_DEBUG: '1' };
   const { signal } = new AbortController();
   const stdin = Readable.from([Buffer.from(input)]);
-  await main(words, { program: ['closeout'], env, stdin, stdout: sink, stderr: sink, signal });
+  await main(words, { program: ['closeout'], env, stdin, stdout: sink, stderr: sink, signal, forced: signal });
   assert(!output.includes('Unexpected fault'), output.slice(0, 600));
   assert(!output.includes('\u001b'), 'An escape sequence reached the terminal.');
 }

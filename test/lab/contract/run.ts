@@ -4,6 +4,7 @@ import { Applier } from '../../../src/engine/apply.ts';
 import { converge } from '../../../src/engine/converge.ts';
 import { journalOnDisk } from '../../../src/engine/journal-file.ts';
 import { ask } from '../../../src/engine/observe.ts';
+import { TemporaryChanges } from '../../../src/engine/temporary/temporary.ts';
 import { cloudWorld, liveWorld } from '../../../src/engine/world.ts';
 import type { Transport } from '../../../src/kube/connection/transport.ts';
 import { LiveSource } from '../../../src/kube/live-source.ts';
@@ -71,7 +72,9 @@ export async function startRun(
       const outcomes: Outcome[] = [];
       const written = journal();
       const round = { snapshot: snapshot(), staleAt: Infinity, expires: 0, signal: undefined };
-      await new Applier(world, written, (_, outcome) => outcomes.push(outcome)).run(steps, round);
+      await new Applier(world, written, new TemporaryChanges(world, { run: written.run }), (_, outcome) =>
+        outcomes.push(outcome),
+      ).run(steps, round);
       written.end('refused');
       return outcomes;
     },

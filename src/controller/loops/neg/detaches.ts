@@ -55,9 +55,9 @@ export class Detaches {
           .flatMap((query) =>
             namespaces.length > 0 ? namespaces.map((namespace) => ({ ...query, namespace })) : query,
           ),
-      isClaimant: (other, resource, subject) =>
-        claims.isClaimant(other, resource, subject) ||
-        (other.namespace === resource.locator.namespace && NEG_CLAIMS.isClaimant(other, resource, subject)),
+      isClaimant: (other, resource, ...rest) =>
+        claims.isClaimant(other, resource, ...rest) ||
+        (other.namespace === resource.locator.namespace && NEG_CLAIMS.isClaimant(other, resource, ...rest)),
     };
   }
 

@@ -42,6 +42,7 @@ async function scopeOf(cluster: ProviderCluster, workload: WorkloadCluster, opti
     ...signedIn,
     vpc,
     clusterName: name,
+    otherNames: [],
     stated: { ...stated, parts: [{ what: 'cluster', value: name, source }, ...stated.parts] },
     machines: [],
     nodeAddresses: [],

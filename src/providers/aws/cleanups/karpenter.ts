@@ -19,6 +19,7 @@ async function terminationOf(look: ObjectLook, machine: AwsResource | undefined)
     isOwnedBy(tags, name) &&
     KARPENTER_TAGS.some((key) => tags[key]) &&
     (!claim || (tags[CLAIM_TAG] ?? claim) === claim);
+  if (!look.account.includes(machine.vpc)) return termination(look, machine, `is not in ${look.scope.vpc}`);
   return termination(
     look,
     machine,

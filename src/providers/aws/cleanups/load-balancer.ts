@@ -35,7 +35,7 @@ import { type AwsResource, vpcsOf } from '../resource.ts';
 import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
 import { describeTargetGroups } from '../resources/target-group.ts';
-import { isAnotherCluster, nameInUse, seenHere } from '../scope.ts';
+import { isAnotherCluster, nameInUse, nameProvedBy, seenHere } from '../scope.ts';
 
 /** Of what is tagged for a stack, its own parts. */
 export type Sifter = (
@@ -47,9 +47,14 @@ export type Sifter = (
 /** What the tags say of the cluster's name. The controller's own --cluster-name need not be the name on the Nodes. */
 async function evidenceOfName(look: ObjectLook, all: AwsResource[], stack: Stack): Promise<Evidence[]> {
   const { scope, options, memory } = look;
+  const names = all.flatMap((resource) => (isSameStack(stackOf(resource), stack) ? clustersOf(stack, resource) : []));
+  const own = names.find((name) => scope.otherNames.includes(name));
+  if (own)
+    throw new Unverified(`${stack.id} has resources tagged for ${own}, which is what this cluster calls itself`, {
+      advice: [{ purpose: 'To go by that name', flags: ['--cluster-name', own] }],
+    });
   if (all.some((resource) => clustersOf(stack, resource).includes(requireClusterName(look)))) return nameInUse(scope);
   if (options.clusterName || memory.found.size > 0) return [];
-  const names = all.flatMap((resource) => (isSameStack(stackOf(resource), stack) ? clustersOf(stack, resource) : []));
   for (const value of unique(names)) {
     if (await isAnotherCluster(scope, value)) continue;
     throw new Unverified(
@@ -62,7 +67,7 @@ async function evidenceOfName(look: ObjectLook, all: AwsResource[], stack: Stack
   return [];
 }
 
-/** The status cannot prove ownership. It can show that the search has gone wrong, or that this is the right account. */
+/** The status cannot prove ownership. It can show that the search has gone wrong, or that the account and name are right. */
 async function evidenceOfStatus(
   { account, scope, object }: ObjectLook,
   stack: Stack,
@@ -85,7 +90,8 @@ async function evidenceOfStatus(
     throw new Unverified(
       `its status names load balancer ${missed.name}, which exists, but not with the tags of cluster ${scope.clusterName} and this ${object.kind}`,
     );
-  return found.some(isNamed) ? seenHere(scope, 'the load balancer in its status') : [];
+  const source = 'the load balancer in its status';
+  return found.some(isNamed) ? [...seenHere(scope, source), ...nameProvedBy(scope, source)] : [];
 }
 
 /** The TargetGroupBindings that the controller made for target groups which are going, or have gone. */

@@ -111,7 +111,7 @@ const claimsFor = ({ isData }: ExternalResource): Claims => (isData ? VOLUME_CLA
 export const orphanSweep: AwsCleanup<SweepSubject> = {
   claims: {
     lists: (resource, subject) => claimsFor(resource).lists(resource, subject),
-    isClaimant: (other, resource, subject) => claimsFor(resource).isClaimant(other, resource, subject),
+    isClaimant: (other, resource, ...rest) => claimsFor(resource).isClaimant(other, resource, ...rest),
     evenDeleting: true,
   },
   async observe({ sweep }, aws) {

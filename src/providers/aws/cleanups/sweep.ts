@@ -8,7 +8,7 @@ import { type Aws, type AwsCleanup, answerOf, type Findings, type Look, requireC
 import type { AwsResource } from '../resource.ts';
 import { evidenceOfFlags, nameInUse, scopeOfCluster, seenHere } from '../scope.ts';
 import { otherTypes } from '../sweep/other-types.ts';
-import { type Probe, probe, signOfLife } from '../sweep/running.ts';
+import { doubtOfDeath, type Probe, probe, signOfLife } from '../sweep/running.ts';
 import { type Survey, survey } from '../sweep/survey.ts';
 import { teardown } from '../sweep/teardown.ts';
 import { clustersNamedBy } from '../tags.ts';
@@ -22,13 +22,9 @@ function cluesOf({ context: { currentContext, options } }: Aws): Clues {
 
 /** Returns what the user should know, if they have overruled it. */
 function requireStopped({ options }: Look, found: Survey, seen: Probe | undefined): string[] {
-  const { cluster, eksFailure, owned } = found;
-  const life = signOfLife(found, seen);
-  const doubt = life
-    ? `cluster ${cluster.name} is running: ${life}`
-    : eksFailure &&
-      owned.length > 0 &&
-      `cluster ${cluster.name} may be running, as EKS could not be asked (${eksFailure})`;
+  const [life, reason] = [signOfLife(found, seen), doubtOfDeath(found, seen)];
+  const { name } = found.cluster;
+  const doubt = life ? `cluster ${name} is running: ${life}` : reason && `cluster ${name} may be running, as ${reason}`;
   if (!doubt) return [];
   if (options.evenIfRunning) return [`Going on, though ${doubt}.`];
   const purpose = life ? 'Destroy it all the same' : 'If you know that it is gone';

@@ -1,11 +1,13 @@
-import { text } from '../../../model/json.ts';
+import { text, texts, values } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { placedLabel } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/scope.ts';
 import { some } from '../../../model/words.ts';
 import type { Claims } from '../../contract.ts';
+import { flagsFor } from '../../options.ts';
 import { Unverified } from '../../unknown.ts';
 import { external } from '../arrange.ts';
+import { regionOfZone } from '../cluster-clues.ts';
 import { type AwsCleanup, answerOf, lookFor, type ObjectLook, protectionOf, readObject } from '../look.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { instancesHolding, volume } from '../resources/volume.ts';
@@ -22,6 +24,14 @@ export function volumeNameOf({ tags }: AwsResource): string | undefined {
   return tags.CSIVolumeName ?? tags['kubernetes.io/created-for/pv/name'];
 }
 
+/** The driver writes the disk's zone into the node affinity, and the in-tree plugin into a label too. */
+function regionOf({ body, labels }: KubeObject): string | undefined {
+  const terms = values(body, 'spec.nodeAffinity.required.nodeSelectorTerms[].matchExpressions[]');
+  const said = [...terms.map((term) => [text(term, 'key'), texts(term, 'values[]')[0]]), ...Object.entries(labels)];
+  const [, zone] = said.find(([key]) => /\/(zone|region)$/.test(key ?? '')) ?? [];
+  return regionOfZone(zone);
+}
+
 /** An id is in one account only, so finding it shows that this is the one. */
 export async function diskOf(
   look: ObjectLook,
@@ -30,7 +40,18 @@ export async function diskOf(
   const id = volumeIdOf(persistentVolume);
   if (!id) throw new Unverified(`${placedLabel(persistentVolume)} names no EBS volume`);
   const disk = await volume.find(look.account.clients, id);
-  return { disk, evidence: disk ? seenHere(look.scope, `volume ${id}`) : [] };
+  if (disk) return { disk, evidence: seenHere(look.scope, `volume ${id}`) };
+  const { scope, options, memory } = look;
+  const region = regionOf(persistentVolume);
+  if (region)
+    return { disk, evidence: [{ what: 'region', value: region, source: "the volume's zone", from: 'admin' }] };
+  if (scope.hasNodesElsewhere && memory.found.size === 0 && !(options.region && options.awsAccount)) {
+    const flags = flagsFor({ region: scope.region, awsAccount: scope.account }, options);
+    throw new Unverified(`${scope.stated.name} has no volume ${id}, but is not shown to hold all ready Nodes`, {
+      advice: [{ purpose: 'If you are sure that the volume was there', flags }],
+    });
+  }
+  return { disk, evidence: [] };
 }
 
 async function reasonToKeep(look: ObjectLook, disk: AwsResource): Promise<string | undefined> {
@@ -71,7 +92,7 @@ export const volumeCleanup: AwsCleanup = {
     }
     const look = await lookFor(subject, aws);
     const { disk, evidence } = await diskOf(look, object);
-    if (!disk) return answerOf(look, { resources: [] }, 'lookup');
+    if (!disk) return answerOf(look, { resources: [], evidence }, 'lookup');
     const reason = disk.isGoing ? undefined : await reasonToKeep(look, disk);
     const kept = reason ? `${title(disk)} ${reason}` : await protectionOf(look, disk);
     return answerOf(look, { resources: [external({ resource: disk, kept })], evidence }, 'lookup');

@@ -1,14 +1,18 @@
 import { some } from '../../../model/words.ts';
 import type { CurrentContext } from '../../contract.ts';
 import { type Clues, cluesInKubeconfig, readClues } from '../cluster-clues.ts';
+import { instance } from '../resources/instance.ts';
 import { clustersNamedBy } from '../tags.ts';
 import type { Survey } from './survey.ts';
 
 /** What the kubeconfig's cluster says about who it is. */
 export interface Probe extends Pick<Clues, 'instanceIds'> {
   context: string;
-  answers: boolean;
+  /** Undefined if it could not be asked. */
+  answers: boolean | undefined;
   names: string[];
+  /** The kubeconfig says which cluster in AWS it is. */
+  isIdentified: boolean;
   /** Why it could not show whether the cluster is running. */
   silence: string | undefined;
 }
@@ -17,12 +21,13 @@ export async function probe({ identity, read }: CurrentContext): Promise<Probe> 
   const { context, cluster } = identity;
   const reply = await read(readClues);
   const { names, instanceIds, nodesGap } = 'value' in reply ? reply.value : cluesInKubeconfig(identity);
-  const unlisted = nodesGap && `context ${context} answers, but its Nodes could not be listed (${nodesGap.reason}).`;
+  const unlisted = nodesGap && `its Nodes could not be listed: ${nodesGap.reason}`;
   return {
     context,
     // A server that turns the user away is running all the same.
     answers: 'value' in reply || reply.answers,
     names: [cluster, context, ...names.map(({ value }) => value)],
+    isIdentified: names.length > 0,
     instanceIds,
     silence: 'error' in reply ? reply.error : unlisted,
   };
@@ -42,4 +47,14 @@ export function signOfLife(
   // Nodes that all lie elsewhere show that the context is a namesake's.
   const isNamed = names.includes(cluster.name) && (instanceIds.length === 0 || nodes.length > 0);
   return isNamed ? `context ${context} answers, and bears its name` : undefined;
+}
+
+/** Why it may be running, though nothing shows that it is. */
+export function doubtOfDeath({ cluster, owned, eksFailure }: Survey, seen: Probe | undefined): string | undefined {
+  if (owned.length === 0) return undefined;
+  if (eksFailure) return `EKS could not be asked (${eksFailure})`;
+  if (!seen?.silence || seen.answers === false) return undefined;
+  const hasMachines = owned.some(({ type, details }) => type === instance && details?.state === 'running');
+  const mayBeIt = seen.names.includes(cluster.name) || (hasMachines && !seen.isIdentified);
+  return mayBeIt ? `context ${seen.context} may be its own, and could not be read (${seen.silence})` : undefined;
 }

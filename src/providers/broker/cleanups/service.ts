@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Advice } from '../../../model/advice.ts';
 import type { ExternalResource, Notes, ObjectSubject, Subject } from '../../../model/cleanup.ts';
-import { cached, unique } from '../../../model/collections.ts';
+import { cached } from '../../../model/collections.ts';
 import { type Fact, present } from '../../../model/fact.ts';
 import { isDeleting, type KubeObject } from '../../../model/object.ts';
 import { argumentsFor } from '../../../model/ref.ts';
@@ -14,7 +14,16 @@ import { CREDENTIALS_FLAG } from '../credentials.ts';
 import { Doubt } from '../doubt.ts';
 import { type Endpoint, endpointOf } from '../endpoint.ts';
 import { idsOf } from '../ids.ts';
-import { classOf, externalIdOf, finalFailureOf, isAlpha, isInstance, roleOf, whyNothingIsOwed } from '../objects.ts';
+import {
+  BINDINGS,
+  externalIdOf,
+  finalFailureOf,
+  instanceNameOf,
+  isAlpha,
+  isInstance,
+  roleOf,
+  whyNothingIsOwed,
+} from '../objects.ts';
 import { fetchOfferings, type Offerings } from '../offerings.ts';
 import type { BrokerOptions } from '../options.ts';
 import { Reads } from '../reads.ts';
@@ -50,11 +59,16 @@ async function adviceFor(reads: Reads, trail: Trail, { first, flags }: Doubt['wa
 
 /** A restored copy has the same id as its original, and stands for the same thing at the broker. */
 const CLAIMS: Claims = {
-  lists: (_, { object }) => (object ? [{ type: object.type }] : []),
-  isClaimant: (other, { marks }, { object }) =>
+  lists: (_, { object }) =>
+    object ? [{ type: object.type }, ...(isInstance(object) ? [{ type: BINDINGS }] : [])] : [],
+  // Its class says little: a restore drops that, and two classes can stand for one service.
+  isClaimant: (other, { marks }, { object }, listed) =>
+    other.type === object?.type &&
     externalIdOf(other) === marks &&
-    // A restore drops the status and the resolved class, so lacking them does not make it a stranger.
-    unique([other, object].flatMap((one) => (one && classOf(one)?.name) ?? [])).length <= 1,
+    (!isDeleting(other) ||
+      listed.some((one) => one.namespace === other.namespace && instanceNameOf(one) === other.name)),
+  // One that is being deleted still needs its instance while it has bindings.
+  evenDeleting: true,
 };
 
 /** An instance or a binding. A broker cannot be listed, only asked, so it is gone once the broker has said so in this run. */

@@ -7,15 +7,22 @@ import { clusterUidOf } from '../look.ts';
 import type { Neg } from '../resources.ts';
 import { evidenceOfKubeconfig, evidenceOfNegs, projectScope } from '../scope.ts';
 
-async function signOfLife(uid: string, negs: Neg[], current: CurrentContext | undefined): Promise<string | undefined> {
+async function signOfLife(
+  project: string,
+  uid: string,
+  negs: Neg[],
+  current: CurrentContext | undefined,
+): Promise<string | undefined> {
   // Endpoints go with their machines, so a dead cluster's NEGs are empty.
   const serving = negs.filter(({ endpoints }) => endpoints > 0).map(({ id }) => id);
   if (serving.length > 0)
     return `there are endpoints in ${counted(serving.length, 'NEG')} of its own: ${some(serving)}`;
-  const reply = negs.length > 0 ? await current?.read(clusterUidOf) : undefined;
-  return reply && 'value' in reply && reply.value === uid
-    ? `context ${current?.identity.context} answers, and has its UID`
-    : undefined;
+  if (negs.length === 0 || !current) return undefined;
+  const [reply, { context }] = [await current.read(clusterUidOf), current.identity];
+  if ('value' in reply) return reply.value === uid ? `context ${context} answers, and has its UID` : undefined;
+  const isElsewhere = evidenceOfKubeconfig(current.identity).some(({ value }) => value !== project);
+  if (reply.answers === false || isElsewhere) return undefined;
+  return `context ${context} may be its own, and could not be read (${reply.error})`;
 }
 
 /** All the NEGs of a cluster that is gone. */
@@ -32,7 +39,7 @@ export const clusterSweep: GcpCleanup<SweepSubject> = {
     const look = gcp.look(projectScope(project, evidence));
     const all = await look.negs();
     const negs = all.filter(({ marks }) => marks?.clusterUid === uid);
-    const life = evenIfServing ? undefined : await signOfLife(uid, negs, currentContext);
+    const life = evenIfServing ? undefined : await signOfLife(value, uid, negs, currentContext);
     if (life) {
       const advice = [{ purpose: 'If it is gone for good', flags: ['--even-if-serving'] }];
       throw new Unverified(`the cluster may be alive, as ${life}`, { advice });
