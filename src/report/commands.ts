@@ -29,6 +29,20 @@ export function closeout({ program, connection, carried }: Invocation, ...words:
   return [...program, ...words, ...connection, ...carried];
 }
 
+const REPEATABLE = ['--abandon', '--take-over', '--also'];
+
+/** A value among `flags` takes the place of the one that the command had. */
+export function withFlags(command: readonly string[], flags: readonly string[]): string[] {
+  const replaced = flags.filter(
+    (word, index) => word.startsWith('--') && !REPEATABLE.includes(word) && flags[index + 1]?.startsWith('-') === false,
+  );
+  const isReplaced = (word = ''): boolean => replaced.includes(word);
+  return [
+    ...command.filter((word, index) => !isReplaced(word.split('=')[0]) && !isReplaced(command[index - 1])),
+    ...flags,
+  ];
+}
+
 export function consentFlags(requests: readonly ConsentRequest[]): string[] {
   const abandoned = requests.filter(({ flag }) => flag === 'abandon').map(({ name }) => name);
   const takenOver = requests.map(({ name }) => name).filter((name) => !abandoned.includes(name));

@@ -4,7 +4,7 @@ import type { AdviceOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { ConsentRequest, Refusal } from '../model/step.ts';
 import { counted, some } from '../model/words.ts';
-import { adviceOutput, commandLine, consentFlags, type Invocation, shell } from './commands.ts';
+import { adviceOutput, commandLine, consentFlags, type Invocation, shell, withFlags } from './commands.ts';
 import { capitalised, indented, type Line, toned } from './lines.ts';
 import { commandsFor, type Named, namerFor, type Rerun } from './rerun.ts';
 
@@ -60,7 +60,7 @@ function again(purpose: string, flags: string[], refusals: readonly Placed[], re
   );
   const rest = `That leaves ${counted(unnamed, 'more object')}. To cover all that you selected, run it again`;
   return [
-    ...commands.map((command) => ({ purpose, command: shell([...command, ...flags]) })),
+    ...commands.map((command) => ({ purpose, command: shell(withFlags(command, flags)) })),
     ...(unnamed > 0 ? [{ purpose: flags.length > 0 ? `${rest} with ${shell(flags)}, and read its plan` : rest }] : []),
   ];
 }

@@ -43,8 +43,12 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
     await expectRefusal(story, /VPC is .* but by the Nodes/, { flags: `--vpc ${(await story.aws.network()).vpc}` });
     await expectRefusal(story, /its status names load balancer/, { flags: '--cluster-name typo' });
     await story.deleteLoadBalancerByHand();
-    await expectRefusal(story, /cluster is staging .* another cluster's/, { flags: '--cluster-name staging' });
-    await expectRefusal(story, /nothing shows that cluster typo/, { flags: '--cluster-name typo' });
+    await expectRefusal(story, /tagged for prod[\s\S]*-n \S+ --cluster-name prod\n/, { flags: '--cluster-name typo' });
+    const bare = await lab.kit.ingress(await lab.kit.namespace(), 'bare', { finalizers: [FINALIZER] });
+    await lab.api.delete(bare);
+    const withNoParts = { ...story, ingress: bare, target: `ingress/bare -n ${bare.metadata.namespace}` };
+    await expectRefusal(withNoParts, /cluster is staging .* another cluster's/, { flags: '--cluster-name staging' });
+    await expectRefusal(withNoParts, /nothing shows that cluster typo/, { flags: '--cluster-name typo' });
   });
 
   it('when any one listing is denied', async () => {

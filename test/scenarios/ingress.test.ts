@@ -241,7 +241,8 @@ describeLive('an Ingress whose controller is gone', { moto: true }, (lab) => {
 
   it.concurrent('does nothing that it cannot journal', async ({ expect }) => {
     const story = await stageIngress(site);
-    writeFileSync(join(story.user.home, 'closeout'), 'a file where the folder should be');
+    story.user.env.XDG_STATE_HOME = join(story.user.home, 'state');
+    writeFileSync(story.user.env.XDG_STATE_HOME, 'a file where the folder should be');
     const run = await story.user.run(`finish ${story.target} --yes`);
     expect(run.code).toBe(2);
     expect(run.stderr).toContain('Cannot write the journal');
