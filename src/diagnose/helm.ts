@@ -55,12 +55,26 @@ export function isInstalled(view: View, name: string, namespace: string): boolea
   return items.some(({ labels }) => labels.name === name) || (gaps.length > 0 ? undefined : false);
 }
 
+function managedByHelm(view: View): Listing {
+  return aroundConverters(view, view.survey({ keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' }));
+}
+
+/**
+ * Records in other namespaces that may be this release's, as with Flux's storageNamespace. Their labels do not say
+ * where the release is, so one counts as a namesake's only if a release of its own namespace has objects.
+ */
+export function recordsElsewhere(view: View, name: string, namespace: string): KubeObject[] {
+  return helmRecords(view).items.filter(
+    ({ labels, namespace: home = '' }) =>
+      labels.name === name &&
+      home !== namespace &&
+      !managedByHelm(view).items.some((object) => isOfRelease(object, name, home) && !isMarkedToKeep(object)),
+  );
+}
+
 /** A release's objects are found by their annotations, since an uninstall deletes the manifest even while they hang. */
 export function helmRelease(view: View, name: string, namespace: string): HelmRelease {
-  const { items, gaps } = aroundConverters(
-    view,
-    view.survey({ keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' }),
-  );
+  const { items, gaps } = managedByHelm(view);
   for (const gap of gaps) view.gaps.add(gap);
   const members = items.filter((object) => isOfRelease(object, name, namespace));
   const unmarked = members.filter((object) => !isMarkedToKeep(object));

@@ -1,14 +1,13 @@
-import { reachable } from '../model/collections.ts';
 import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import type { Deletion, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, targetKey } from '../model/ref.ts';
 import type { Doomed } from './forecast/doomed.ts';
 import { removalOf } from './forecast/forecast.ts';
+import { stakesOf } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { isInTerminatingNamespace, usersOf } from './holders.ts';
 import { isLosingItsOwners } from './owners.ts';
-import { dependentsOf } from './surveys.ts';
 import type { View } from './view.ts';
 
 const KEEP = 'it is marked to keep';
@@ -31,8 +30,8 @@ function reasonsToStay(view: View, object: KubeObject, going: Pick<Doomed, 'has'
 
 /** Agreeing to a plan accepts the reasons that there were when it was made, and no later one. */
 function removal(finding: Finding, wave: number, reasons: string[], planned: Planned | undefined): Removal {
-  const accepted = planned?.get(targetKey(finding.object)) ?? reasons;
-  return { finding, wave, reasons, change: reasons.find((reason) => !accepted.includes(reason)) };
+  const accepted = new Set(planned?.get(targetKey(finding.object)) ?? reasons);
+  return { finding, wave, reasons, change: reasons.find((reason) => !accepted.has(reason)) };
 }
 
 /** Why a target that was chosen by its Helm release would not be chosen again. */
@@ -52,17 +51,13 @@ export function removalsInWaves(
   doomed: Doomed,
 ): Removal[] {
   const targets = new Set(deletion.targets.map(({ uid }) => uid));
-  const taken = (owner: KubeObject): KubeObject[] =>
-    dependentsOf(view, owner).items.filter(({ uid }) => doomed.has(uid));
+  const stakes = stakesOf(view, doomed).map((stake) => `the deletion would take ${stake}`);
   return waves.flatMap(({ objects }, wave) =>
     objects
       .flatMap((object) => removalOf(view, object))
       .map((finding) => {
         const { object } = finding;
-        const claims = [...reachable(taken(object), taken)]
-          .filter(({ type }) => type === 'persistentvolumeclaims')
-          .map((claim) => `it would take ${label(claim)} with it`);
-        const found = removal(finding, wave, [...reasonsToStay(view, object, doomed), ...claims], planned);
+        const found = removal(finding, wave, [...reasonsToStay(view, object, doomed), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         return { ...found, change: inRelease ?? found.change };
       }),

@@ -9,7 +9,7 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
     ...absent.map((target) => [targetKey(target), 'absent'] as const),
     ...roots.filter(({ object }) => hasRealUid(object)).map(({ object }) => [targetKey(object), object.uid] as const),
   ]);
-  const awaited = forecasts.flatMap(({ waves }) => waves).flatMap((wave) => wave.awaited.map(refOf));
+  const awaited = forecasts.flatMap(({ followed }) => followed);
   // What a run has taken on is followed until it has gone, though it may stop looking stuck or left over on the way.
   const followed = new Set(
     goals.flatMap((goal) => (goal.kind === 'gone' ? (goal.uid ?? uids.get(targetKey(goal.target)) ?? []) : [])),

@@ -7,7 +7,7 @@ import type { Ref } from './ref.ts';
 /** A deletion that has not been made yet. */
 export interface Deletion {
   targets: Ref[];
-  /** What the first look found to go early. An object stays part of the deletion though its owner has gone. */
+  /** What earlier looks awaited, and its owners. An object stays part of the deletion though its owner has gone. */
   early: Ref[];
   /** Only what has to go before the rest is deleted. The rest is left to Helm. */
   onlyClearTheWay: boolean;
@@ -22,8 +22,10 @@ export interface Effect {
   summary: string;
   objects: KubeObject[];
   advice?: Advice[] | undefined;
-  /** For a breakage: what `--abandon` takes to accept it. */
+  /** For a breakage: what it is about. `--abandon CODE:NAME` accepts it, and nothing else. */
   abandon?: string | undefined;
+  /** For a breakage: what accepting it does, if that is more than to leave the objects so. */
+  risk?: string | undefined;
 }
 
 export interface Wave {
@@ -39,7 +41,7 @@ export interface Forecast {
   size: number;
   /** It takes a workload or a Service, on which anything in the cluster could depend. */
   mayBreakOthers: boolean;
-  /** Where it could take a claim, a workload, a Service or a CRD's instances unseen. */
+  /** Where it could take a claim, a workload, a Service, a CRD's instances or what a release keeps unseen. */
   gaps: Unseen[];
   /** Something is yet to be deleted, by closeout or by Helm. */
   isDue: boolean;
@@ -47,6 +49,8 @@ export interface Forecast {
   hangs: { cause: Cause; byOrder: boolean }[];
   effects: Effect[];
   waves: Wave[];
+  /** What the waves await, and the owners through which the deletion reaches it. */
+  followed: Ref[];
 }
 
 /** What a past deletion left in the cluster. */

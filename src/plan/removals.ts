@@ -12,10 +12,14 @@ import { consentFor, isAbandoned } from './consent.ts';
 import { type Guarded, guarded } from './guards.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
-function refusalOf({ summary, objects, advice, abandon = '' }: Effect, consent: Consent): Refusal[] {
-  if (consent.abandon.includes(abandon) || objects.every((object) => isAbandoned(consent, object))) return [];
+function refusalOf(effect: Effect, consent: Consent): Refusal[] {
+  const { code, summary, objects, advice, abandon = '', risk = 'they are left so' } = effect;
+  // The bare name of a finalizer or an object is accepted but not suggested, since it also gives up cleanups.
+  const name = `${code}:${abandon}`;
+  const isNamed = consent.abandon.includes(name) || consent.abandon.includes(abandon);
+  if (isNamed || objects.every((object) => isAbandoned(consent, object))) return [];
   const reason = `${summary}: ${some(objects.map(placedLabel))}`;
-  return [{ reason, advice, consent: { flag: 'abandon', name: abandon, risk: 'they are left so' } }];
+  return [{ reason, advice, consent: { flag: 'abandon', name, risk } }];
 }
 
 function breakagesIn({ effects }: Forecast, consent: Consent): Refusal[] {

@@ -4,13 +4,14 @@ import type { Manifest } from '../lab/api.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { chart, configMap, file } from '../lab/manifests.ts';
+import { Operator } from '../lab/operator.ts';
 import { until } from '../lab/processes.ts';
 
 const POLICY = 'helm.sh/resource-policy';
 
 const ofRelease = (namespace: string) => ({
   labels: { 'app.kubernetes.io/managed-by': 'Helm' },
-  annotations: { 'meta.helm.sh/release-name': 'db', 'meta.helm.sh/release-namespace': namespace },
+  annotations: { 'meta.helm.sh/release-name': namespace, 'meta.helm.sh/release-namespace': namespace },
 });
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }: Manifest) => ({
   ownerReferences: [{ apiVersion, kind, name, uid }],
@@ -31,7 +32,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
   };
   const live = (...objects: Manifest[]) => Promise.all(objects.map(isLive));
   const install = (namespace: string, manifests: Manifest[]) =>
-    lab.kit.cluster.helm('install', 'db', chart(manifests), '-n', namespace);
+    lab.kit.cluster.helm('install', namespace, chart(manifests), '-n', namespace);
   const leftoverRole = () =>
     lab.api.create({
       apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -86,7 +87,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       await claim(namespace, ofRelease(namespace)),
       await claim(restored.metadata.name, ofRelease(namespace)),
     ];
-    const release = `delete --helm-release db -n ${namespace} --yes`;
+    const release = `delete --helm-release ${namespace} -n ${namespace} --yes`;
     const { code, stdout } = await run(release);
     expect([code, ...(await live(own, copy))], stdout).toEqual([0, false, true]);
 
@@ -108,10 +109,10 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       configMap(`kept-${index}`, { namespace, annotations: { [POLICY]: value } }),
     );
     await install(namespace, kept);
-    await lab.kit.cluster.helm('uninstall', 'db', '-n', namespace);
+    await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
     expect(await live(...kept)).toEqual([true, true, true]);
     const missed = await lab.kit.configMap(namespace, 'missed', ofRelease(namespace));
-    const release = `delete --helm-release db -n ${namespace} --yes`;
+    const release = `delete --helm-release ${namespace} -n ${namespace} --yes`;
     await run(release);
     expect(await live(...kept, missed)).toEqual([true, true, true, false]);
 
@@ -140,7 +141,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       expect([deletion.code, deletion.stdout]).toEqual([1, expect.stringContaining('left without its backend')]);
       return deletion.stdout;
     };
-    const refusal = await refusalOf(`--helm-release db -n ${namespace}`);
+    const refusal = await refusalOf(`--helm-release ${namespace} -n ${namespace}`);
     expect((await lab.kit.user().follow(refusal)).stdout).toContain('The way is clear');
     for (const target of [`ns/${namespace}`, `-f ${file([service])}`]) await refusalOf(target);
     expect(await isLive(service)).toBe(true);
@@ -156,7 +157,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const settings = configMap('settings', { namespace });
     await install(namespace, [settings]);
     await lab.kit.webhook({ resources: ['configmaps'], operations: ['DELETE'], namespace, blocks: settings });
-    const { code, stdout } = await run(`delete --helm-release db -n ${namespace} --yes`);
+    const { code, stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
     expect([code, stdout]).toEqual([1, expect.stringContaining('The uninstall still has 1 problem')]);
   });
 
@@ -222,6 +223,141 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     },
   );
 
+  it.concurrent("a dependent is its owner's controller's to keep until the owner has gone", async ({ expect }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    await operator.install(namespace);
+    operator.stop();
+    const main = await operator.database(namespace, 'main');
+    const [kept, taken] = [
+      await operator.database(namespace, 'kept', {}, ownedBy(main)),
+      await operator.database(namespace, 'taken', {}, ownedBy(main)),
+    ];
+    const release = (object: Manifest) => lab.api.patch(object, { metadata: { finalizers: null } });
+    const running = lab.kit.user().start(`delete databases.${operator.group}/main -n ${namespace} --yes`);
+    await until('the wait for the operator', async () => running.seen.stderr.includes('has yet to finish'));
+    expect(await live(main, kept, taken)).toEqual([false, true, true]);
+    await lab.api.patch(kept, { metadata: { ownerReferences: null } });
+    await release(main);
+    await until('the cascade', async () => !(await isLive(taken)));
+    await release(taken);
+    const { code, output } = await running.ended;
+    expect([code, await isLive(kept)], output).toEqual([0, true]);
+  });
+
+  it.concurrent('accepting a breakage as suggested gives up no cleanup', async ({ expect, onTestFinished }) => {
+    const [operator, home, elsewhere] = [new Operator(lab.kit), await lab.kit.namespace(), await lab.kit.namespace()];
+    onTestFinished(() => operator.stop());
+    await operator.install(home);
+    for (const namespace of [home, elsewhere]) await operator.database(namespace, 'a');
+    const line = `delete deploy/${operator.name} databases.${operator.group}/a -n ${home}`;
+    expect((await run(`${line} --dry-run --abandon ${operator.finalizer}`)).output).not.toContain('left without');
+    const { code, output } = await lab.kit.user().follow((await run(`${line} --yes`)).stdout);
+    expect([code, [...operator.databases]], output).toEqual([0, [`${elsewhere}/a`]]);
+  });
+
+  it.concurrent("a release's namespace stays while it may hold a kept object unseen", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.crd('vault.example.com', 'Vault');
+    const { labels, annotations } = ofRelease(namespace);
+    const vault = await lab.api.create({
+      apiVersion: 'vault.example.com/v1',
+      kind: 'Vault',
+      metadata: { name: 'keys', namespace, labels, annotations: { ...annotations, [POLICY]: 'keep' } },
+    });
+    const home = await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { labels, annotations } });
+    const groups = (await lab.api.must('GET', '/apis')).groups.map(({ name }) => name);
+    const apiGroups = ['', ...groups.filter((name) => name !== 'vault.example.com')];
+    const blind = await lab.kit.userWith([{ apiGroups, resources: ['*'], verbs: ['*'] }]);
+    for (const [flags, offer] of [
+      [` --as ${blind}`, '--abandon unseen'],
+      ['', 'anyway (it is deleted too)'],
+    ]) {
+      const { code, stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes${flags}`);
+      expect([code, ...(await live(home, vault))], stdout).toEqual([1, true, true]);
+      expect(stdout).toContain(offer);
+    }
+  });
+
+  it.concurrent("a release stays whose record is in another namespace, unless that is a namesake's", async ({
+    expect,
+  }) => {
+    const [namespace, storage] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    const { labels, annotations } = ofRelease(namespace);
+    const data = await claim(namespace, { labels, annotations });
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: {
+        name: `sh.helm.release.v1.${namespace}.v1`,
+        namespace: storage,
+        labels: { owner: 'helm', name: namespace, status: 'deployed', version: '1' },
+      },
+    });
+    const line = `delete --helm-release ${namespace} -n ${namespace} --yes`;
+    const { code, stdout } = await run(line);
+    expect([code, await isLive(data)], stdout).toEqual([1, true]);
+    expect(stdout).toContain('its record in another namespace');
+
+    const namesake = await lab.kit.configMap(storage, 'settings', {
+      labels,
+      annotations: { ...annotations, 'meta.helm.sh/release-namespace': storage },
+    });
+    const { output } = await run(line);
+    expect(await live(data, namesake), output).toEqual([false, true]);
+  });
+
+  /** Each stages a deletion, and gives its target, what to name, and what raises its stakes. */
+  const RAISED: Record<string, (namespace: string) => Promise<[Manifest, string, () => Promise<unknown>]>> = {
+    'a namespace that gains a claim': async (namespace) => [
+      lab.kit.namespaceRef(namespace),
+      `ns/${namespace}`,
+      () => claim(namespace),
+    ],
+    'a CRD that gains an instance': async (namespace) => {
+      const group = `${namespace}.example.com`;
+      await lab.kit.crd(group, 'Topic');
+      const name = `topics.${group}`;
+      return [
+        { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name } },
+        `crd/${name}`,
+        () => lab.api.create({ apiVersion: `${group}/v1`, kind: 'Topic', metadata: { name: 'a', namespace } }),
+      ];
+    },
+    'an owner whose dependent is marked to keep': async (namespace) => {
+      const owner = await lab.kit.configMap(namespace, 'owner');
+      const dependent = await lab.kit.configMap(namespace, 'dependent', ownedBy(owner));
+      return [owner, 'cm/owner', () => annotate(dependent)];
+    },
+    "a claim whose volume's policy becomes Delete": async (namespace) => {
+      const volume = await lab.api.create({
+        apiVersion: 'v1',
+        kind: 'PersistentVolume',
+        metadata: { name: namespace },
+        spec: {
+          accessModes: ['ReadWriteOnce'],
+          capacity: { storage: '1Gi' },
+          claimRef: { namespace, name: 'data' },
+          csi: { driver: 'disk.example.com', volumeHandle: namespace },
+          persistentVolumeReclaimPolicy: 'Retain',
+        },
+      });
+      const data = await claim(namespace);
+      await until('the binding', async () => (await lab.api.get(data)).spec.volumeName);
+      return [data, 'pvc/data', () => lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Delete' } })];
+    },
+  };
+
+  it.concurrent.for(Object.entries(RAISED))(
+    'delete leaves %s while the question is open',
+    async ([, stage], { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const [target, name, raise] = await stage(namespace);
+      const answers = [() => raise().then(() => 'y'), 'y'];
+      const { screen } = await lab.kit.user().atTerminal(`delete ${name} -n ${namespace} --timeout 5s`, answers);
+      expect([screen.includes('the deletion would take'), await isLive(target)], screen).toEqual([true, true]);
+    },
+  );
+
   const annotate = (object: Manifest) => lab.api.patch(object, { metadata: { annotations: { [POLICY]: 'keep' } } });
   const adopt = async (object: Manifest) =>
     lab.api.patch(object, { metadata: ownedBy(await lab.kit.configMap(object.metadata.namespace, 'owner')) });
@@ -238,7 +374,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
   const reinstall = ({ metadata: { namespace } }: Manifest) => install(namespace, [configMap('settings')]);
   const COMMANDS = {
     delete: 'delete pvc/data',
-    'delete --helm-release': 'delete --helm-release db',
+    'delete --helm-release': 'delete --helm-release NAME',
     'orphans --delete': 'orphans --delete pvc/data',
   };
 
@@ -258,7 +394,9 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const retired = { apiVersion: 'old.example.com/v1', kind: 'Retired', metadata: { name: 'owner', uid: 'gone' } };
     const data = await claim(namespace, command === 'orphans --delete' ? ownedBy(retired) : ofRelease(namespace));
     const answers = [() => change(data).then(() => 'y'), 'y'];
-    const { screen } = await lab.kit.user().atTerminal(`${COMMANDS[command]} -n ${namespace} --timeout 5s`, answers);
+    const { screen } = await lab.kit
+      .user()
+      .atTerminal(`${COMMANDS[command].replace('NAME', namespace)} -n ${namespace} --timeout 5s`, answers);
     expect([screen.includes('Go ahead?'), await isLive(data)], screen).toEqual([true, true]);
     expect(screen).not.toContain('Removed');
   });

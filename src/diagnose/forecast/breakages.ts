@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
@@ -8,6 +8,7 @@ import { serviceUsers } from '../admission/service-users.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
+import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { type Doomed, doomedBy } from './doomed.ts';
@@ -61,8 +62,16 @@ function withoutBackend(view: View, doomed: Doomed): Effect[] {
 }
 
 /** What is said to stay, and would go with its namespace, CRD or owner all the same. */
-function takenAlong({ release }: Deletion, doomed: Doomed): Effect[] {
-  return [...(release?.kept ?? []), ...(release?.elsewhere ?? [])]
+function takenAlong({ release, targets }: Deletion, doomed: Doomed): Effect[] {
+  if (!release) return [];
+  // A user who may list a type in one namespace alone sees such an object here first.
+  const marked = [...doomed.values()].filter(
+    (object) =>
+      isMarkedToKeep(object) &&
+      isOfRelease(object, release.name, release.namespace) &&
+      !targets.some(({ uid }) => uid === object.uid),
+  );
+  return uniqueBy([...release.kept, ...release.elsewhere, ...marked], ({ uid }) => uid)
     .filter(({ uid }) => doomed.has(uid))
     .map((object) => ({
       kind: 'breakage',
@@ -71,7 +80,25 @@ function takenAlong({ release }: Deletion, doomed: Doomed): Effect[] {
       objects: [object],
       advice: [{ purpose: 'Annotate that with helm.sh/resource-policy=keep too' }],
       abandon: label(object),
+      risk: 'it is deleted too',
     }));
+}
+
+function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, doomed: Doomed): Effect[] {
+  if (!release || onlyClearTheWay || doomed.size === 0) return [];
+  const records = recordsElsewhere(view, release.name, release.namespace);
+  if (records.length === 0) return [];
+  return [
+    {
+      kind: 'breakage',
+      code: 'release-installed',
+      summary: `Helm release ${release.name} may be installed, with its record in another namespace`,
+      objects: records,
+      advice: [{ purpose: "Uninstall it through what installed it, such as Flux's HelmRelease" }],
+      abandon: release.name,
+      risk: 'the objects of a release that may be in use are deleted',
+    },
+  ];
 }
 
 /** Helm may delete what closeout leaves in other namespaces. What has a finalizer would hang there, so it counts as staying. */
@@ -87,6 +114,7 @@ export function breakagesOf(view: View, deletion: Deletion, ownPart: Doomed): Ef
   const takes = (types: string[]): boolean => [...doomed.values()].some(({ type }: KubeObject) => types.includes(type));
   const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
   return [
+    ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(deletion, ownPart),
     ...(takesWorkloads ? stranded(view, doomed) : []),
     ...(takesWorkloads || takes(['services']) ? withoutBackend(view, doomed) : []),

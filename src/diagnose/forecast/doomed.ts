@@ -1,5 +1,5 @@
 import type { Deletion } from '../../model/forecast.ts';
-import { hasRealUid, type KubeObject } from '../../model/object.ts';
+import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
 import { type Ref, TYPES } from '../../model/ref.ts';
 import { readAroundConverter } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
@@ -20,8 +20,14 @@ export function existing(view: View, refs: readonly Ref[]): KubeObject[] {
 
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
 export function doomedBy(view: View, { targets, early }: Deletion): Doomed {
-  const doomed = new Map(existing(view, [...targets, ...early]).map((object) => [object.uid, object]));
+  const [named, followed] = [existing(view, targets), existing(view, early)];
   const gone = new Set([...targets, ...early].map(({ uid }) => uid));
+  for (const { uid } of [...named, ...followed]) gone.delete(uid);
+  // A controller keeps a dependent by removing its owner reference, so having been doomed once is not enough.
+  const going = followed.filter(
+    (object) => isDeleting(object) || (object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid))),
+  );
+  const doomed = new Map([...named, ...going].map((object) => [object.uid, object]));
   for (const object of doomed.values()) {
     const taken = [
       ...(object.type === 'namespaces' ? contentsOf(view, object.name).items : []),

@@ -1,6 +1,8 @@
+import { reachable } from '../../model/collections.ts';
 import type { Finding } from '../../model/diagnosis.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { refOf } from '../../model/ref.ts';
 import { obstaclesTo } from '../admission/admission.ts';
 import { inFull } from '../examine.ts';
 import type { View } from '../view.ts';
@@ -15,14 +17,19 @@ import { wavesOf } from './waves.ts';
 export function forecastOf(view: View, deletion: Deletion, doomed: Doomed = doomedBy(view, deletion)): Forecast {
   const targets = existing(view, deletion.targets);
   const waves = wavesOf(view, deletion, targets, doomed);
+  const followed = reachable(
+    waves.flatMap(({ awaited }) => awaited),
+    ({ owners }) => owners.flatMap(({ uid }) => doomed.get(uid) ?? []),
+  );
   return {
     size: doomed.size,
     mayBreakOthers: [...doomed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
-    gaps: gapsInCascade(view, doomed),
+    gaps: gapsInCascade(view, deletion, doomed),
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: hangsOf(view, doomed),
     effects: [...breakagesOf(view, deletion, doomed), ...lossesOf(view, targets, doomed)],
     waves,
+    followed: [...followed].map(refOf),
   };
 }
 

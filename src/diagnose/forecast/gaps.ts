@@ -1,14 +1,29 @@
-import { unique } from '../../model/collections.ts';
+import { unique, uniqueBy } from '../../model/collections.ts';
 import type { Unseen } from '../../model/fact.ts';
+import type { Deletion } from '../../model/forecast.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { TYPES } from '../../model/ref.ts';
 import { instancesOf } from '../crd.ts';
-import { gapsHiding, ownableFrom } from '../surveys.ts';
+import { helmRecords } from '../helm.ts';
+import { contentsOf, dependentsOf, gapsHiding, ownableFrom } from '../surveys.ts';
+import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { BACKEND_TYPES } from './breakages.ts';
 import type { Doomed } from './doomed.ts';
 
+/** A release may keep an object of any type, and have its record in any namespace. */
+function gapsInRelease(view: View, { release, onlyClearTheWay }: Deletion, all: readonly KubeObject[]): Unseen[] {
+  if (!release) return [];
+  const ofContents = all.filter(({ type }) => type === 'namespaces').flatMap(({ name }) => contentsOf(view, name).gaps);
+  return [
+    ...ofContents.filter((gap) => couldHideObjects(view, gap)),
+    ...uniqueBy(all, ({ namespace }) => namespace ?? '').flatMap((object) => dependentsOf(view, object).gaps),
+    ...(onlyClearTheWay ? [] : helmRecords(view).gaps),
+  ];
+}
+
 /** Where a deletion could take data, or what others depend on, without its forecast showing it. */
-export function gapsInCascade(view: View, doomed: Doomed): Unseen[] {
+export function gapsInCascade(view: View, deletion: Deletion, doomed: Doomed): Unseen[] {
   const all = [...doomed.values()];
   const ofDependents = unique(all.map(({ namespace }) => namespace)).flatMap((namespace) => {
     const listing = ownableFrom(view, namespace);
@@ -18,5 +33,5 @@ export function gapsInCascade(view: View, doomed: Doomed): Unseen[] {
     ];
   });
   const ofInstances = all.filter(({ type }) => type === TYPES.crds).flatMap((crd) => instancesOf(view, crd).gaps);
-  return [...ofDependents, ...ofInstances];
+  return [...ofDependents, ...ofInstances, ...gapsInRelease(view, deletion, all)];
 }

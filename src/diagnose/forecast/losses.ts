@@ -1,10 +1,12 @@
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
-import { label, TYPES } from '../../model/ref.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { counted, some } from '../../model/words.ts';
 import { instancesOf } from '../crd.ts';
+import { isMarkedToKeep } from '../helm.ts';
+import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
 import type { Doomed } from './doomed.ts';
 
@@ -24,14 +26,18 @@ export function awaitsReclaim(object: KubeObject): boolean {
   );
 }
 
-function ofVolumes(view: View, doomed: Doomed): Effect[] {
-  const all = [...doomed.values()];
-  const volumes = all
+function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObject[] {
+  return objects
     .filter(({ type }) => type === 'persistentvolumeclaims')
     .flatMap(({ body }) => {
       const name = text(body, 'spec.volumeName');
       return (name && known(view.object({ type: 'persistentvolumes', name }))) || [];
     });
+}
+
+function ofVolumes(view: View, doomed: Doomed): Effect[] {
+  const all = [...doomed.values()];
+  const volumes = volumesClaimedBy(view, all);
   const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
   const retained = new Map(
@@ -76,6 +82,27 @@ function ofCrds(view: View, targets: readonly KubeObject[]): Effect[] {
       const summary = `${label(crd)} takes ${counted(others.length, 'instance')} with it${namespaces.length > 0 ? `, in ${some(namespaces)}` : ''}`;
       return others.length > 0 ? [{ kind: 'leak', code: 'instances-destroyed', summary, objects: others }] : [];
     });
+}
+
+/** What is at stake in a deletion, by whichever route. Its own progress adds nothing to these. */
+export function stakesOf(view: View, doomed: Doomed): string[] {
+  const all = [...doomed.values()];
+  const crds = new Set(all.filter(({ type }) => type === TYPES.crds).map(({ name }) => name));
+  // An operator makes and replaces what its objects own for as long as they last.
+  const goesWithOwners = (object: KubeObject): boolean =>
+    object.owners.length > 0 && (object.owners.every(({ uid }) => doomed.has(uid)) || isLosingItsOwners(view, object));
+  const live = all.filter((object) => !isDeleting(object));
+  return [
+    ...live.filter(isMarkedToKeep).map((object) => `${placedLabel(object)}, which is marked to keep`),
+    ...live
+      .filter(
+        (object) => object.type === 'persistentvolumeclaims' || (crds.has(object.type) && !goesWithOwners(object)),
+      )
+      .map(placedLabel),
+    ...[...volumesClaimedBy(view, all), ...all]
+      .filter((object) => object.type === 'persistentvolumes' && policyOf(object) === 'Delete')
+      .map((volume) => `the data of ${label(volume)}`),
+  ];
 }
 
 /** What a deletion would leak, or destroy beyond what it names. */

@@ -21,7 +21,7 @@ const LATER: { reason: string; takes(object: KubeObject): boolean }[] = [
 ];
 
 /** What has to go while the rest still stands, in layers. */
-function earlyWaves(view: View, doomed: Doomed): Wave[] {
+function earlyWaves(view: View, targets: readonly KubeObject[], doomed: Doomed): Wave[] {
   const finalized = [...doomed.values()].filter(
     (object) => object.type !== 'namespaces' && foreignFinalizers(view, object).length > 0 && !awaitsReclaim(object),
   );
@@ -54,9 +54,22 @@ function earlyWaves(view: View, doomed: Doomed): Wave[] {
   // An owner would make the object again, so the deletion starts at the top, short of anything that is still needed.
   const mayGo = (owner: KubeObject): boolean =>
     !needed.has(owner.uid) && !['namespaces', TYPES.crds].includes(owner.type);
-  const lineOf = (object: KubeObject): KubeObject[] => [...reachable([object], (next) => ownersOf(next).filter(mayGo))];
+  const goesWhoeverOwnsIt = (object: KubeObject): boolean =>
+    targets.some(
+      ({ uid, type, name }) =>
+        uid === object.uid ||
+        (type === 'namespaces' && name === object.namespace) ||
+        (type === TYPES.crds && name === object.type),
+    );
+  // Until a deleting owner has gone, its controller may use a dependent or keep it, unless the owner waits for that.
+  const waitsFor = (owner: KubeObject, object: KubeObject): boolean =>
+    isDeleting(owner) &&
+    (owner.finalizers.includes('foregroundDeletion') ||
+      (goesWhoeverOwnsIt(object) && holdersAmong(view, owner, doomed).some(({ uid }) => uid === object.uid)));
+  const above = (object: KubeObject): KubeObject[] =>
+    ownersOf(object).filter((owner) => mayGo(owner) && !waitsFor(owner, object));
   const topsOf = (object: KubeObject): KubeObject[] => {
-    const tops = lineOf(object).filter((next) => !ownersOf(next).some(mayGo));
+    const tops = [...reachable([object], above)].filter((next) => above(next).length === 0);
     return tops.length > 0 ? tops : [object];
   };
   const dependentsOf = dependentsAmong(doomed.values());
@@ -72,18 +85,14 @@ function earlyWaves(view: View, doomed: Doomed): Wave[] {
     ({ uid }) => uid,
     ({ uid }) => earlier.get(uid) ?? [],
   ).map((awaited) => {
-    // What its owner has not taken along by now is deleted itself.
-    const objects = uniqueBy(
-      awaited.flatMap((object) => (lineOf(object).slice(1).some(isDeleting) ? [object] : topsOf(object))),
-      ({ uid }) => uid,
-    );
+    const objects = uniqueBy(awaited.flatMap(topsOf), ({ uid }) => uid);
     return { reason: 'what has a cleanup, before what that needs', objects, awaited };
   });
 }
 
 /** The order that works. */
 export function wavesOf(view: View, deletion: Deletion, targets: readonly KubeObject[], doomed: Doomed): Wave[] {
-  const waves = earlyWaves(view, doomed);
+  const waves = earlyWaves(view, targets, doomed);
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
   let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));
   for (const { reason, takes } of LATER) {
