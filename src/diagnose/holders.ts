@@ -2,7 +2,7 @@ import type { Cause } from '../model/cause.ts';
 import { indexBy, uniqueBy } from '../model/collections.ts';
 import { gapsOf, joinListings, known, type Listing } from '../model/fact.ts';
 import type { FinalizerEntry, HolderRule } from '../model/finalizer.ts';
-import { at, text, values } from '../model/json.ts';
+import { at, isObject, text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { hasEnded } from '../model/pod.ts';
 import { argumentsFor, placedLabel, splitApiVersion } from '../model/ref.ts';
@@ -11,8 +11,27 @@ import { entryFor } from './finalizer-owner.ts';
 import { isLosingItsOwners } from './owners.ts';
 import type { View } from './view.ts';
 
+/** A list is entered with or without `[]`, and a key may have dots, as a label's does. */
+function reached(value: unknown, keys: readonly string[]): unknown[] {
+  if (Array.isArray(value)) return value.flatMap((item) => reached(item, keys));
+  if (keys.length === 0) return value === undefined || value === null ? [] : [value];
+  if (!isObject(value)) return [];
+  return keys.flatMap((_, index) => {
+    const key = keys.slice(0, index + 1).join('.');
+    return Object.hasOwn(value, key) ? reached(value[key], keys.slice(index + 1)) : [];
+  });
+}
+
+function foundAt({ body }: KubeObject, field: string): unknown[] {
+  return reached(body, field.replaceAll('[]', '').split('.'));
+}
+
 function valuesAt(object: KubeObject, field: string): string[] {
-  return values(object.body, field).map(String);
+  return foundAt(object, field).map(String);
+}
+
+function noValueAt(object: KubeObject, field: string): Listing {
+  return { items: [], gaps: [{ resource: `a value at ${field} of ${placedLabel(object)}`, reason: 'unreadable' }] };
 }
 
 function meets(object: KubeObject, where: HolderRule['where'] = {}): boolean {
@@ -24,13 +43,21 @@ function meets(object: KubeObject, where: HolderRule['where'] = {}): boolean {
 }
 
 function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
-  const { type, field, equals = 'metadata.name', where, anyNamespace, unresolved } = rule;
+  const { type, field, equals = 'metadata.name', where, anyNamespace, unresolved, isUsers } = rule;
   if (unresolved) return { items: [], gaps: [{ resource: type, reason: 'failed', detail: unresolved }] };
   const wanted = valuesAt(object, equals);
+  if (isUsers && field && object.body && foundAt(object, equals).every(isObject)) return noValueAt(object, equals);
   if (field && wanted.length === 0) return { items: [], gaps: [] };
   const namespace = anyNamespace || view.type(type)?.namespaced === false ? undefined : object.namespace;
   const { items, gaps } = view.list({ type, namespace });
   if (!field) return { items: items.filter((holder) => meets(holder, where)), gaps };
+  // A path that stops short of a value can match no name.
+  const odd =
+    isUsers &&
+    view.once(`odd-holder|${type}|${namespace}|${field}`, () =>
+      items.filter((holder) => foundAt(holder, field).some(isObject)),
+    )[0];
+  if (odd) return noValueAt(odd, field);
   const index = view.once(`holders|${type}|${namespace}|${field}`, () =>
     indexBy(items, (holder) => valuesAt(holder, field)),
   );

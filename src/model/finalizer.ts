@@ -32,8 +32,10 @@ export interface HolderRule {
   where?: Record<string, string>;
   /** Holders may be in any namespace, though the guarded object is in one. */
   anyNamespace?: boolean;
-  /** Why the user's spelling of `type` names no one served type. */
+  /** Why the user's spelling of `type` names no one served type, or that of a path cannot be read. */
   unresolved?: string;
+  /** The user wrote it, so a path that leads to no value may be mistyped. */
+  isUsers?: boolean;
 }
 
 /** An object that the cleanup reads, named by a field of the finalized object. */
