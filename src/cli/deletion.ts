@@ -22,9 +22,23 @@ export async function selectionOf(request: Request, session: Session): Promise<S
   return selectTargets(targets, session);
 }
 
+const HELM_FLAGS = {
+  '--kubeconfig': '--kubeconfig',
+  '--context': '--kube-context',
+  '--server': '--kube-apiserver',
+  '--as': '--kube-as-user',
+  '--as-group': '--kube-as-group',
+  '--certificate-authority': '--kube-ca-file',
+  '--tls-server-name': '--kube-tls-server-name',
+  '--insecure-skip-tls-verify': '--kube-insecure-skip-tls-verify',
+};
+const NOT_IN_HELM = ['--cluster', '--user', '--as-uid', '--client-certificate', '--client-key'];
+
+/** There is none if it could reach another cluster, or act as another user. A token is never printed. */
 export function uninstallCommand(request: Request, { installed }: Selection): string[] | undefined {
-  const connection = request
-    .given('--kubeconfig', '--context')
-    .map((word) => (word === '--context' ? '--kube-context' : word));
-  return installed && ['helm', 'uninstall', installed.name, '-n', installed.namespace, ...connection];
+  if (!installed || request.flags.token || request.given(...NOT_IN_HELM).length > 0) return undefined;
+  const connection = Object.entries(HELM_FLAGS).flatMap(([own, helms]) =>
+    request.given(own).map((word) => word.replace(/^-[^=]+/, helms)),
+  );
+  return ['helm', 'uninstall', installed.name, '-n', installed.namespace, ...connection];
 }

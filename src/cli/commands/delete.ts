@@ -23,12 +23,21 @@ function problemsLeft({ installed }: Selection, { after }: Result): Prediction[]
     : [];
 }
 
-function handOver(problems: Prediction[], uninstall: string[]): Line[] {
-  if (problems.length === 0) return [commandLine('The way is clear. Now', shell(uninstall))];
+function handOver(problems: Prediction[], isAllSeen: boolean, uninstall: string[] | undefined): Line[] {
+  const next = (purpose: string): Line =>
+    uninstall
+      ? commandLine(purpose, shell(uninstall))
+      : [
+          `${purpose}, run Helm with a kubeconfig for this cluster and user: these connection flags cannot be passed on.`,
+        ];
+  if (problems.length === 0)
+    return [
+      next(isAllSeen ? 'The way is clear. Now' : 'What was not seen may be in the way. To uninstall all the same'),
+    ];
   return [
     [toned('red', `The uninstall still has ${counted(problems.length, 'problem')}:`)],
     ...indented(problems.map(({ objects, summary }) => [`${some(objects.map(placedLabel))}: ${summary}`])),
-    commandLine('To uninstall all the same', shell(uninstall)),
+    next('To uninstall all the same'),
   ];
 }
 
@@ -40,6 +49,7 @@ function verdict(
 ): Line[] {
   const [{ deletion, absent, notes, gaps }, { isComplete, before, after, ending }] = [selection, result];
   const left = after.forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
+  const unseen = [...gaps, ...(isComplete ? before.unseen : [])];
   const gone =
     deletion.targets.length > 0
       ? `Deleted ${counted(deletion.targets.length, 'object')}: ${some(deletion.targets.map(placedLabel))}.`
@@ -51,11 +61,11 @@ function verdict(
       ...indented((note.advice ?? []).map((advice) => adviceLine(advice, invocation))),
     ]),
     ...(isComplete
-      ? lastCommand
-        ? handOver(problemsLeft(selection, result), lastCommand)
+      ? selection.installed
+        ? handOver(problemsLeft(selection, result), unseen.length === 0, lastCommand)
         : [[toned('green', gone)]]
       : []),
-    ...unseenLines([...gaps, ...(isComplete ? before.unseen : [])]),
+    ...unseenLines(unseen),
     ...(left.length > 0 && ending !== 'not-approved'
       ? [[toned('red', `Still there: ${some(left.map(placedLabel))}.`)]]
       : []),
