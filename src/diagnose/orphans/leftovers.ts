@@ -3,7 +3,8 @@ import { describeGap, type Listing } from '../../model/fact.ts';
 import type { Orphan } from '../../model/forecast.ts';
 import { objects, text } from '../../model/json.ts';
 import type { KubeObject, OwnerReference } from '../../model/object.ts';
-import { splitApiVersion } from '../../model/ref.ts';
+import { placedLabel, splitApiVersion } from '../../model/ref.ts';
+import { some } from '../../model/words.ts';
 import { webhookRemoval } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { serviceUsers } from '../admission/service-users.ts';
@@ -56,12 +57,25 @@ function deadEnd(view: View, dependent: KubeObject, owner: OwnerReference): stri
 export function uncollectable(view: View, { items, gaps }: Listing): Leftover[] {
   const uids = new Set(items.map(({ uid }) => uid));
   const gap = gaps.find((found) => couldHideObjects(view, found));
+  const byName = groupBy(items, ({ kind, name }) => `${kind}/${name}`);
   return items
     .filter(({ owners }) => owners.length > 0 && !owners.some(({ uid }) => uids.has(uid)))
     .flatMap((object): Leftover[] => {
       const [reason, ...others] = object.owners.map((owner) => deadEnd(view, object, owner));
       const unsure = gap && `its owner may be among ${describeGap(gap)}`;
-      return reason && others.every(Boolean) ? [{ code: 'uncollectable', object, reason, unsure }] : [];
+      if (!reason || !others.every(Boolean)) return [];
+      // A restore from a backup gives the owner a new UID.
+      const namesakes = object.owners
+        .flatMap(({ kind, name }) => byName.get(`${kind}/${name}`) ?? [])
+        .filter(
+          ({ uid, namespace }) =>
+            uid !== object.uid && (!namespace || !object.namespace || namespace === object.namespace),
+        );
+      const doubt =
+        namesakes.length > 0
+          ? `; but ${some(namesakes.map(placedLabel))} exists with another UID, and may need it`
+          : '';
+      return [{ code: 'uncollectable', object, reason: reason + doubt, unsure }];
     });
 }
 
