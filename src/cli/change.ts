@@ -1,6 +1,6 @@
 import { converge, type Run } from '../engine/converge.ts';
 import { type FinishRequest, finish } from '../engine/finish.ts';
-import { hadCommand } from '../engine/history.ts';
+import { hadCommand, runsOnDisk } from '../engine/history.ts';
 import { journalOnDisk } from '../engine/journal-file.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
@@ -50,6 +50,7 @@ export async function runChange(request: Request, world: World, command: ChangeC
     patience: command.patience,
     journal,
     repeats: hadCommand(io.env, request.without()),
+    earlierRuns: () => runsOnDisk(io.env),
     operator: {
       ...operatorFor(request, progress, command),
       onTemporary: reportOnInterrupt(request, progress, journal.run),

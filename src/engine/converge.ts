@@ -4,6 +4,7 @@ import { uniqueBy } from '../model/collections.ts';
 import { describeTemporary } from '../model/describe.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { NotRestored } from '../model/failure.ts';
+import type { RunRecord } from '../model/journal-record.ts';
 import { type Opening, restoreCommand } from '../model/opening.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
@@ -67,6 +68,8 @@ export interface Run {
   journal: Journal;
   /** Whether an earlier run had the same command. If this one completes, so has that one. */
   repeats?: ((run: string) => boolean) | undefined;
+  /** Read only on a partial view, for what those runs may have left open. */
+  earlierRuns?: (() => RunRecord[]) | undefined;
   operator: Operator;
   policy?: Policy | undefined;
   signal?: AbortSignal | undefined;
@@ -107,6 +110,8 @@ class Convergence {
     this.#temporary = new TemporaryChanges(world, {
       run: run.journal.run,
       repeats: run.repeats,
+      undoes: run.goals.flatMap((goal) => (goal.kind === 'closed' ? goal.run : [])),
+      earlierRuns: run.earlierRuns,
       onChange: (inPlace) => run.operator.onTemporary?.(inPlace),
     });
     this.#applier = new Applier(world, run.journal, this.#temporary, (step, outcome) => {
@@ -179,17 +184,35 @@ class Convergence {
     if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size) this.#lastProgress = Date.now();
     const allowed = (await policy?.narrow(diagnosis)) ?? diagnosis;
     let planned = plan(allowed, this.#consent);
-    for (let granted = await operator.grant?.(planned.refusals, this.#consent); granted; ) {
+    const toAsk = ({ refusals, waits }: Plan): Refusal[] =>
+      refusals.filter((one) => !this.#isControllersTurn(one, waits, diagnosis));
+    for (let granted = await operator.grant?.(toAsk(planned), this.#consent); granted; ) {
       staleAt = ASKED;
       this.#consent = granted;
       planned = plan(allowed, granted);
-      granted = await operator.grant?.(planned.refusals, granted);
+      granted = await operator.grant?.(toAsk(planned), granted);
     }
     planned = (await policy?.screen(planned, allowed)) ?? planned;
     this.#last = { diagnosis, snapshot, plan: planned, took, staleAt };
     this.#first ??= this.#last;
     this.#followUps.push(...planned.followUps);
     return this.#last;
+  }
+
+  /** Once the run has changed something, a running controller gets its turn before anyone is asked to take over. */
+  #isControllersTurn(
+    { object, consent, mayEndSince }: Refusal,
+    waits: Plan['waits'],
+    { now, findings }: Diagnosis,
+  ): boolean {
+    if (!object || this.#ledger.doneCount === 0) return false;
+    // The deletion may have yet to reach the object, as in a namespace.
+    if (mayEndSince === undefined)
+      return (
+        consent?.flag === 'takeOver' && waits.length > 0 && findings.get(object.uid)?.object.deletedAt === undefined
+      );
+    const waited = Math.min(now - mayEndSince, Date.now() - this.#lastProgress);
+    return waited < Math.min(this.#run.patience ?? USUAL_PATIENCE, USUAL_PATIENCE);
   }
 
   async #isApproved(look: Look): Promise<boolean> {
@@ -243,7 +266,11 @@ class Convergence {
       command: restoreCommand(change.run),
     }));
     const followUps = uniqueBy([...inherited, ...this.#followUps], (advice) => JSON.stringify(advice));
-    const refusals = [...last.plan.refusals, ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? [])];
+    const refusals = [
+      ...last.plan.refusals,
+      ...failed.flatMap((step) => this.#ledger.refusalFor(step) ?? []),
+      ...this.#temporary.unverified(last.diagnosis),
+    ];
     const { roots, restorations } = last.diagnosis;
     const open = roots.length + restorations.length + refusals.length + last.plan.steps.length + last.plan.waits.length;
     return {

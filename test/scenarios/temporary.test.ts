@@ -107,6 +107,28 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
     expect([await story.now(), await story.left()]).toEqual([story.before, 1]);
   });
 
+  it('exits 1 while it cannot read a webhook that the journal shows a killed run to have opened', async ({
+    expect,
+  }) => {
+    const story = await stage();
+    await story.killAt(isRestore);
+    const [run] = /\d{8}-\d{6}-\w{6}/.exec((await story.user.run('history')).stdout) ?? [];
+    const blind = ({ call, forward }: Exchange) =>
+      call.address.includes('webhookconfigurations') ? Promise.resolve(answer(403)) : forward();
+    story.intercept = blind;
+
+    for (const line of [story.finish, `undo ${run} --dry-run`]) {
+      const { code, stdout } = await story.user.run(line);
+      expect([code, stdout]).toEqual([1, expect.stringContaining(`${run} may have left a temporary change`)]);
+    }
+
+    story.heal();
+    await story.user.run(`undo ${run} --temporary --yes`);
+    expect(await story.now()).toEqual(story.before);
+    story.intercept = blind;
+    expect((await story.user.run(story.finish)).stdout).not.toContain('may have left');
+  });
+
   it('says at the first Ctrl-C that it is restoring, and at the second what is still open and how to restore it', async ({
     expect,
   }) => {

@@ -2,15 +2,17 @@ import { cached } from '../../model/collections.ts';
 import { describeGuard, managedBy } from '../../model/describe.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { isPartial } from '../../model/fact.ts';
-import { newestFirst, type Opening, type Presence } from '../../model/opening.ts';
-import { label } from '../../model/ref.ts';
+import type { RunRecord } from '../../model/journal-record.ts';
+import { newestFirst, type Opening, type Presence, restoreCommand } from '../../model/opening.ts';
+import { label, type Ref } from '../../model/ref.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import type { Action, Outcome } from '../../model/step.ts';
+import type { Action, Outcome, Refusal } from '../../model/step.ts';
 import { ask, emptySnapshot } from '../observe.ts';
 import { transportOf, type World } from '../world.ts';
 import { inheritedAmong, isReached } from './inherited.ts';
 import type { Access, TemporaryKind } from './kind.ts';
 import { TEMPORARY_KINDS } from './kinds.ts';
+import { type Unclosed, unclosedIn } from './unclosed.ts';
 
 type Open = Extract<Action, { do: 'open' }>;
 
@@ -18,10 +20,16 @@ export interface TemporaryOptions {
   run: string;
   /** Whether the journal shows that run to have had the same command. */
   repeats?: ((run: string) => boolean) | undefined;
+  /** The runs whose changes this one is to restore. */
+  undoes: readonly string[];
+  earlierRuns?: (() => RunRecord[]) | undefined;
   onChange?: ((inPlace: Opening[]) => void) | undefined;
 }
 
 const kindOf = ({ bypass }: Opening): TemporaryKind => TEMPORARY_KINDS[bypass.via];
+
+const isUnread = ({ unseen }: Diagnosis, guard: Ref): boolean =>
+  isPartial(unseen.filter(({ resource }) => resource === guard.type));
 
 /** Makes and restores temporary changes of every kind, and knows which of them a run answers for. */
 export class TemporaryChanges {
@@ -34,6 +42,7 @@ export class TemporaryChanges {
   readonly #repeats = new Map<string, boolean>();
   readonly #world: World;
   readonly #options: TemporaryOptions;
+  #unclosed: Unclosed[] | undefined;
   #count = 0;
 
   constructor(world: World, options: TemporaryOptions) {
@@ -59,10 +68,9 @@ export class TemporaryChanges {
    * plan restores it. Until then an inherited change stays: its run may be alive.
    */
   async review(diagnosis: Diagnosis, snapshot: Snapshot, isFirst: boolean): Promise<Diagnosis> {
+    if (isPartial(diagnosis.unseen)) this.#unclosed ??= await this.#readUnclosed();
     const seen = new Set(diagnosis.openings.map(({ id }) => id));
-    const unread = this.inherited().filter(
-      ({ id, guard }) => !seen.has(id) && isPartial(diagnosis.unseen.filter(({ resource }) => resource === guard.type)),
-    );
+    const unread = this.inherited().filter(({ id, guard }) => !seen.has(id) && isUnread(diagnosis, guard));
     const others = diagnosis.openings.filter(({ run }) => run !== this.#options.run);
     const known = others.filter(({ id, run }) => this.#inherited.has(id) || this.#isRepeated(run));
     const unjudged = others.filter((change) => !change.spent && !known.includes(change));
@@ -78,6 +86,16 @@ export class TemporaryChanges {
     const due = new Set(this.inPlace().map(({ id }) => id));
     const openings = [...diagnosis.openings, ...unread.map((one) => ({ ...one, spent: true }))];
     return { ...diagnosis, openings: openings.map((one) => (due.has(one.id) ? { ...one, spent: true } : one)) };
+  }
+
+  /** What the journal shows to be open, where this look cannot tell. */
+  unverified(diagnosis: Diagnosis): Refusal[] {
+    return (this.#unclosed ?? [])
+      .filter(({ guard }) => isUnread(diagnosis, guard))
+      .map(({ run: { run }, guard }) => ({
+        reason: `run ${run} may have left a temporary change on ${label(guard)}, which could not be read`,
+        advice: [{ purpose: 'Restore it, as a user who may', command: restoreCommand(run) }],
+      }));
   }
 
   async make(stepId: string, action: Open, expires: number): Promise<Outcome> {
@@ -132,6 +150,14 @@ export class TemporaryChanges {
       };
     }
     return undefined;
+  }
+
+  async #readUnclosed(): Promise<Unclosed[]> {
+    const { earlierRuns, undoes, run: own } = this.#options;
+    const isMeant = (run: string): boolean => run !== own && (undoes.includes(run) || this.#isRepeated(run));
+    const unclosed = unclosedIn(earlierRuns?.() ?? [], isMeant);
+    const matches = await Promise.all(unclosed.map(({ run }) => this.#world.sameCluster?.isThatOf(run)));
+    return unclosed.filter((_, index) => matches[index] !== 'no');
   }
 
   async #inspect(change: Opening): Promise<Presence['state']> {
