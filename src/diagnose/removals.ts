@@ -2,6 +2,7 @@ import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import type { Deletion, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, targetKey } from '../model/ref.ts';
+import { takenWith } from './cascade.ts';
 import type { Doomed } from './forecast/doomed.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { stakesOf } from './forecast/losses.ts';
@@ -59,7 +60,7 @@ export function removalsInWaves(
         const { object } = finding;
         const found = removal(finding, wave, [...reasonsToStay(view, object, doomed), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
-        return { ...found, change: inRelease ?? found.change };
+        return { ...found, change: inRelease ?? found.change, takes: takenWith(view, object, doomed) };
       }),
   );
 }
@@ -73,7 +74,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
         ...reasonsToStay(view, finding.object, going),
         ...(onlyByName ? [onlyByName] : []),
       ];
-      return removal(finding, 0, reasons, planned);
+      return { ...removal(finding, 0, reasons, planned), takes: takenWith(view, object, going) };
     }),
   );
 }

@@ -42,6 +42,7 @@ const Entry = z.discriminatedUnion('entry', [
       .optional(),
     finalizer: optionalText,
     mayLeak: z.array(z.string()).optional(),
+    takes: z.array(z.object({ uid: z.string(), label: z.string() })).optional(),
     provider: optionalText,
     subject: optionalText,
     scope: optionalText,

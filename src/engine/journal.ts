@@ -3,7 +3,14 @@ import { providerOf, subjectKey } from '../model/cleanup.ts';
 import { describeAction, sentence } from '../model/describe.ts';
 import type { RunHeader, StepRecord } from '../model/journal-record.ts';
 import type { KubeObject } from '../model/object.ts';
-import { isAlwaysRedacted, redactAnnotations, redactEntry, withoutSecretValues } from '../model/redaction.ts';
+import {
+  isAlwaysRedacted,
+  redactAnnotations,
+  redactEntry,
+  redactQuote,
+  withoutSecretValues,
+} from '../model/redaction.ts';
+import { placedLabel } from '../model/ref.ts';
 import type { Outcome, Step } from '../model/step.ts';
 
 export const JOURNAL_FORMAT = 1;
@@ -29,12 +36,13 @@ function saved(object: KubeObject): StepRecord['object'] {
   const { type, apiVersion, kind, name, namespace, uid, labels, annotations, finalizers, body } = object;
   const isWhole = body !== undefined && !isAlwaysRedacted(type);
   // An object that a step is to create was never read, so a Secret still has its values here.
-  const metadata = { name, namespace, uid, labels, annotations: redactAnnotations(type, annotations), finalizers };
+  const marks = Object.entries(redactAnnotations(type, annotations)).map(([key, value]) => [key, redactQuote(value)]);
+  const metadata = { name, namespace, uid, labels, annotations: Object.fromEntries(marks), finalizers };
   const manifest = isWhole ? body : { ...withoutSecretValues(type, body ?? {}), apiVersion, kind, metadata };
   return { type, namespaced: namespace !== undefined, manifest, isWhole };
 }
 
-function recordOf({ id, action }: Step): StepRecord {
+function recordOf({ id, action, takes }: Step): StepRecord {
   const common = { id, at: new Date().toISOString(), description: sentence(describeAction(action)), action: action.do };
   switch (action.do) {
     case 'change': {
@@ -45,6 +53,7 @@ function recordOf({ id, action }: Step): StepRecord {
         object: saved(change.object),
         finalizer: 'finalizer' in change ? change.finalizer : undefined,
         mayLeak,
+        takes: takes?.length ? takes.map((one) => ({ uid: one.uid, label: placedLabel(one) })) : undefined,
       };
     }
     case 'open':

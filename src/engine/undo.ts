@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
@@ -41,5 +41,9 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
       });
     }
   }
+  const saved = new Set(removals.map(({ object }) => object.uid));
+  const taken = steps.flatMap(({ takes = [] }) => takes).filter(({ uid }) => !saved.has(uid));
+  for (const { label } of uniqueBy(taken, ({ uid }) => uid))
+    irreversible.push(`the removal of ${label}, which went with its owner`);
   return { goals, irreversible };
 }

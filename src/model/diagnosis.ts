@@ -71,6 +71,8 @@ export interface Removal {
   reasons: string[];
   /** What has come up since it was planned, and keeps it from being deleted. */
   change: string | undefined;
+  /** The dependents that go with it. */
+  takes?: KubeObject[];
 }
 
 /** A target that was not found. */

@@ -21,6 +21,8 @@ export interface StepRecord {
   object?: { type: string; namespaced: boolean; manifest: JsonObject; isWhole: boolean } | undefined;
   finalizer?: string | undefined;
   mayLeak?: string[] | undefined;
+  /** The dependents that go with a deleted object. Their content is not kept. */
+  takes?: { uid: string; label: string }[] | undefined;
   provider?: string | undefined;
   /** For whom the resource was removed, and the scope that held it. */
   subject?: string | undefined;

@@ -40,6 +40,8 @@ export interface Step {
   isOptional?: boolean | undefined;
   /** It takes this controller's place, which must still be gone at the last moment. */
   insteadOf?: Controller | undefined;
+  /** The dependents that the garbage collector deletes because of it. */
+  takes?: readonly Ref[] | undefined;
   grounds?: AnyGrounds | undefined;
 }
 

@@ -205,6 +205,85 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect([(await finish('Login')).code, await lab.api.get(held)]).toEqual([0, undefined]);
   });
 
+  it.concurrent('a path in heldBy is read as it was meant, or releases nothing', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.crd('pools.example.com', 'Tenant');
+    await lab.api.create({
+      apiVersion: 'pools.example.com/v1',
+      kind: 'Tenant',
+      metadata: { name: 'app', namespace, labels: { 'example.com/pool': 'a' } },
+      spec: { pools: [{ name: 'a' }] },
+    });
+    const finalizers = ['example.com/in-use'];
+    const held = await lab.kit.held(namespace, 'a', finalizers[0]);
+    const controller = { name: 'the pool operator', runs: 'in-cluster', workloads: ['pool-operator'] };
+    for (const [rule, reason] of [
+      [{ field: '{.spec.pools[*].name}' }, 'in use by tenant/app'],
+      [{ field: 'spec.pools.name', where: { '.metadata.labels.example.com/pool': 'a' } }, 'in use by tenant/app'],
+      [{ field: 'spec.pools[0].name' }, 'is not a path'],
+      [{ field: 'spec.pools' }, 'a value at spec.pools of tenant/app'],
+      [{ field: 'spec.pools[].name', equals: 'metadata.nmae' }, 'a value at metadata.nmae'],
+    ] as const) {
+      const row = { finalizers, class: 'guard', loses: 'a wait', controller, heldBy: [{ type: 'tenants', ...rule }] };
+      const catalog = file([{ formatVersion: 1, finalizers: [row] }]);
+      const { stdout } = await run(`finish cm/a -n ${namespace} --yes --catalog ${catalog}`);
+      expect([await lab.api.finalizersOf(held), stdout]).toEqual([finalizers, expect.stringContaining(reason)]);
+    }
+  });
+
+  it.concurrent('the uninstall is handed over with the same connection, and with what was not seen', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    await install(namespace, [configMap('settings')]);
+    const release = `delete --helm-release db -n ${namespace} --yes --abandon unseen`;
+    const [user, { server }] = [await userWithoutClaims(), lab.kit.cluster];
+    const partial = await run(`${release} --as ${user} -s ${server}`);
+    expect(partial.stdout).toContain(
+      `helm uninstall db -n ${namespace} --kube-apiserver ${server} --kube-as-user ${user}`,
+    );
+    expect([partial.code, partial.stdout.includes('The way is clear')]).toEqual([1, false]);
+
+    const { stdout } = await run(`${release} --as ${user} --as-uid 1`);
+    expect(stdout).toContain('cannot be passed on');
+    expect(stdout).not.toContain('helm uninstall');
+  });
+
+  it.concurrent('the plan and undo both name what goes with its owner', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const parent = await lab.kit.configMap(namespace, 'parent');
+    const other = await lab.kit.configMap(namespace, 'other');
+    await claim(namespace, ownedBy(await lab.kit.configMap(namespace, 'between', ownedBy(parent))));
+    const ownerReferences = [parent, other].flatMap((owner) => ownedBy(owner).ownerReferences);
+    await lab.kit.configMap(namespace, 'shared', { ownerReferences });
+    const { stdout } = await user.run(`delete cm/parent -n ${namespace} --yes`);
+    expect(stdout).toMatch(/takes with it: configmap\/between.*persistentvolumeclaim\/data/);
+    const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes -o json`);
+    expect([undone.code, await isLive(parent), undone.json().irreversible]).toEqual([
+      1,
+      true,
+      [expect.stringContaining('configmap/between'), expect.stringContaining('persistentvolumeclaim/data')],
+    ]);
+  });
+
+  it.concurrent('a running controller gets its turn before delete offers to take over', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await claim(namespace, { finalizers: ['kubernetes.io/pvc-protection'] });
+    const { code, screen } = await lab.kit.user().atTerminal(`delete ns/${namespace}`, ['y']);
+    expect([code, screen.includes('Take over')], screen).toEqual([0, false]);
+  });
+
+  it.concurrent("orphans says that a gone owner's namesake exists", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, uniqueName('app'));
+    await lab.api.delete(owner);
+    await lab.kit.configMap(namespace, owner.metadata.name);
+    const metadata = { name: uniqueName('app'), ...ownedBy(owner) };
+    await lab.api.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata });
+    const { stdout } = await run(`orphans clusterrole/${metadata.name}`);
+    expect(stdout).toContain(`configmap/${owner.metadata.name} in ${namespace} exists with another UID`);
+  });
+
   it.concurrent('a built-in row needs no CRD of its holders to be installed', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const data = await claim(namespace, { finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'] });

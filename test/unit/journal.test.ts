@@ -54,3 +54,16 @@ it('history passes over the empty file that a full disk leaves, and names a dama
     stderr: expect.stringContaining('damaged.jsonl, line 1'),
   });
 });
+
+it("a password in a Secret's annotation is not written down", async () => {
+  const entries = [];
+  const journal = new Journal(
+    { run: 'r', command: [] },
+    { write: (entry) => entries.push(entry), flush: async () => {}, close() {} },
+  );
+  const annotations = { url: 'postgres://u:hunter2@db/x', dsn: 'host=db password=hunter2' };
+  const object = { ...standIn({ type: 'secrets', apiVersion: 'v1', kind: 'Secret', name: 'a' }), annotations };
+  await journal.intend(changeStep({ op: 'delete', object }, ''));
+  expect(JSON.stringify(entries)).toContain('host=db');
+  expect(JSON.stringify(entries)).not.toContain('hunter2');
+});
