@@ -50,7 +50,7 @@ export async function runChange(request: Request, world: World, command: ChangeC
     patience: command.patience,
     journal,
     repeats: hadCommand(io.env, request.without()),
-    earlierRuns: () => runsOnDisk(io.env),
+    earlierRuns: () => runsOnDisk(io.env, ['open', 'close']),
     operator: {
       ...operatorFor(request, progress, command),
       onTemporary: reportOnInterrupt(request, progress, journal.run),

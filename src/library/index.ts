@@ -64,7 +64,7 @@ async function runFinish(
     signal: options.signal,
     journal: journalOnDisk(process.env, command, session.world.transport?.identity),
     repeats: hadCommand(process.env, command),
-    earlierRuns: () => runsOnDisk(process.env),
+    earlierRuns: () => runsOnDisk(process.env, ['open', 'close']),
     operator: {
       ...operator,
       onOutcome: (step, outcome) => options.onProgress?.({ type: 'step', step: redactData(stepJson(step, outcome)) }),
