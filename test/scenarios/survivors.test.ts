@@ -236,11 +236,11 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
   }) => {
     const namespace = await lab.kit.namespace();
     await install(namespace, [configMap('settings')]);
-    const release = `delete --helm-release db -n ${namespace} --yes --abandon unseen`;
+    const release = `delete --helm-release ${namespace} -n ${namespace} --yes --abandon unseen`;
     const [user, { server }] = [await userWithoutClaims(), lab.kit.cluster];
     const partial = await run(`${release} --as ${user} -s ${server}`);
     expect(partial.stdout).toContain(
-      `helm uninstall db -n ${namespace} --kube-apiserver ${server} --kube-as-user ${user}`,
+      `helm uninstall ${namespace} -n ${namespace} --kube-apiserver ${server} --kube-as-user ${user}`,
     );
     expect([partial.code, partial.stdout.includes('The way is clear')]).toEqual([1, false]);
 
