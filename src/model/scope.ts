@@ -12,9 +12,10 @@ export interface ScopePart {
 export interface Evidence extends ScopePart {
   /**
    * Who can write it. `controller` is a field that the finalizer's own controller acts on. What
-   * else a `tenant` can write proves nothing, but can show that the scope is wrong.
+   * else a `tenant` can write proves nothing, but can show that the scope is wrong. So can
+   * what is true of only a `part` of the cluster.
    */
-  from: 'admin' | 'flag' | 'controller' | 'tenant';
+  from: 'admin' | 'flag' | 'controller' | 'tenant' | 'part';
 }
 
 /** Where a cleanup looked, with all that speaks for or against that. It does not judge. */

@@ -15,6 +15,7 @@ import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { startTunnel } from '../lab/tunnel.ts';
 
+const PROVISIONER = 'external-provisioner.volume.kubernetes.io/finalizer';
 const DENIED = { code: 'UnauthorizedOperation', status: 403 };
 const STRIPPED = { metadata: { finalizers: null } };
 const RETAIN = { spec: { persistentVolumeReclaimPolicy: 'Retain' } };
@@ -33,6 +34,14 @@ const persistentVolume = (metadata: object, volumeHandle: string, rest = {}) => 
   },
 });
 
+const nodeClaim = (name: string, instance: string) => ({
+  apiVersion: 'karpenter.sh/v1',
+  kind: 'NodeClaim',
+  metadata: { name, finalizers: ['karpenter.sh/termination'] },
+  spec: { nodeClassRef: { kind: 'EC2NodeClass' } },
+  status: { providerID: `aws:///${REGION}a/${instance}` },
+});
+
 describeLive('facts that are stale or partial', { moto: true }, (lab) => {
   let site: Site;
   beforeAll(async () => {
@@ -40,6 +49,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     await Promise.all([
       catalog.installCatalog(lab.kit),
       gke.installSvcnegs(lab.kit),
+      lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }),
       lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding'),
     ]);
   });
@@ -49,8 +59,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     const { aws, direct, env, proxy } = await stageRegion(lab.moto, REGION);
     const name = uniqueName('pv');
     const disk = await aws.volume({ CSIVolumeName: name });
-    const finalizers = ['external-provisioner.volume.kubernetes.io/finalizer'];
-    const volume = await lab.api.create(persistentVolume({ name, finalizers }, disk));
+    const volume = await lab.api.create(persistentVolume({ name, finalizers: [PROVISIONER] }, disk));
     await lab.api.delete(volume);
     const user = lab.kit.user(env);
     const line = `finish pv/${name}`;
@@ -333,21 +342,12 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
   });
 
   it.concurrent("an instance in a namesake's VPC is not terminated for a restored NodeClaim", async ({ expect }) => {
-    await lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' });
     const { aws, direct, env } = await stageRegion(lab.moto, REGION);
     const instance = await aws.instance(await aws.network(), {
       ...owned(CLUSTER),
       'karpenter.sh/nodeclaim': 'restored',
     });
-    await lab.api.delete(
-      await lab.api.create({
-        apiVersion: 'karpenter.sh/v1',
-        kind: 'NodeClaim',
-        metadata: { name: 'restored', finalizers: ['karpenter.sh/termination'] },
-        spec: { nodeClassRef: { kind: 'EC2NodeClass' } },
-        status: { providerID: `aws:///${REGION}a/${instance}` },
-      }),
-    );
+    await lab.api.delete(await lab.api.create(nodeClaim('restored', instance)));
     const run = await lab.kit.user(env).run('finish nodeclaim/restored --yes');
     expect([await direct.existing([instance]), run.stdout]).toEqual([
       [instance],
@@ -416,6 +416,61 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
         expect((await user.run(`sweep ${line} --yes`)).stdout).toContain('may be its own');
     }
     expect([proxy.writes(), cloud.writes()]).toEqual([[], []]);
+  });
+
+  it.concurrent("a neighbour's name deletes neither its disk nor its instance", async ({ expect }) => {
+    const { aws, direct, env, name } = await stageRegion(lab.moto, REGION);
+    const instance = await aws.instance(site.network, { ...owned(name), 'karpenter.sh/nodeclaim': name });
+    const disk = await aws.volume({ CSIVolumeName: name, ...owned(name) });
+    await lab.api.delete(await lab.api.create(persistentVolume({ name, finalizers: [PROVISIONER] }, disk)));
+    await lab.api.delete(await lab.api.create(nodeClaim(name, instance)));
+    const run = await lab.kit.user(env).run(`finish pv/${name} nodeclaim/${name} --yes --cluster-name ${name}`);
+    expect([await direct.existing([disk, instance]), run.code], run.output).toEqual([[disk, instance], 1]);
+  });
+
+  it("orphans leaves a namesake's load balancer where the Nodes show no single VPC", async ({ expect }) => {
+    const { aws, direct, env } = await stageRegion(lab.moto, 'eu-north-1');
+    const theirs = await aws.ingressStack(await aws.network(), CLUSTER, 'namesake/web');
+    const KUBECONFIG = lab.kit.cluster.kubeconfigFor(
+      { token: lab.kit.cluster.token },
+      {},
+      `arn:aws:eks:eu-north-1:${ACCOUNT}:cluster/${CLUSTER}`,
+    );
+    const blind = await lab.kit.userWith([
+      { apiGroups: [''], resources: ['services', 'pods', 'namespaces', 'persistentvolumes'], verbs: ['get', 'list'] },
+      { apiGroups: ['networking.k8s.io', 'elbv2.k8s.aws'], resources: ['*'], verbs: ['get', 'list'] },
+    ]);
+    const run = await lab.kit
+      .user({ ...env, KUBECONFIG })
+      .run(`orphans --cloud aws --delete --older-than 0s --yes --as ${blind}`);
+    expect(await direct.partsOf(theirs), run.output).toEqual(WHOLE_STACK);
+    expect(run.stdout).toMatch(/Nothing shows that VPC \S+ is right/);
+  });
+
+  it('nothing is called gone from here while a ready Node is elsewhere', async ({ expect, onTestFinished }) => {
+    const spec = { providerID: 'aws:///us-east-2a/i-0123456789abcdef0' };
+    const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+    const node = await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'zz' }, spec, status });
+    onTestFinished(() => lab.api.delete(node));
+    const user = lab.kit.user((await stageRegion(lab.moto, REGION)).env);
+    const metadata = {
+      name: 'elsewhere',
+      finalizers: [PROVISIONER],
+      labels: { 'topology.kubernetes.io/zone': `${REGION}a` },
+    };
+    await lab.api.delete(await lab.api.create(persistentVolume(metadata, 'vol-0123456789abcdef1')));
+    const ingress = await lab.kit.ingress('default', 'elsewhere', { finalizers: [FINALIZER] });
+    await lab.api.patch(
+      ingress,
+      { status: { loadBalancer: { ingress: [{ hostname: 'k8s-1.us-east-2.elb.amazonaws.com' }] } } },
+      '/status',
+    );
+    await lab.api.delete(ingress);
+
+    expect((await user.run('finish pv/elsewhere --yes')).stdout).toContain('not every ready Node');
+    const vouched = `--yes --region ${REGION} --aws-account ${ACCOUNT}`;
+    expect((await user.run(`finish ingress/elsewhere ${vouched}`)).stdout).toContain('it is us-east-2');
+    expect((await user.run(`finish pv/elsewhere ${vouched}`)).code).toBe(0);
   });
 
   it.concurrent('a resumed run deletes the TargetGroupBinding that the first one had planned to', async ({

@@ -50,11 +50,13 @@ function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: st
     throw new Failure(`${stranger} is not among the leftovers.`, 'List them with: kubectl closeout orphans');
 }
 
-function verdict({ before, after, ending, isComplete }: Result): Line[] {
+function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[] {
   const left = orphanRows(after);
-  // What has stopped being a leftover is not listed either, but was not removed.
+  // What has stopped being a leftover is not listed either, nor is anything in a cloud that could not be checked.
   const names = new Set([...left.map(({ name }) => name), ...after.live.map(placedLabel)]);
-  const removed = orphanRows(before).filter(({ name }) => !names.has(name)).length;
+  const done = outcomes.filter(({ step, outcome }) => outcome.status === 'done' && step.action.do === 'clean');
+  const inside = orphanRows({ ...before, sweeps: [] }).filter(({ name }) => !names.has(name));
+  const removed = inside.length + done.length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =
     removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];

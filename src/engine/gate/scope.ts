@@ -6,6 +6,8 @@ import type { Evidence, Scope, ScopePart } from '../../model/scope.ts';
 import { some } from '../../model/words.ts';
 import type { Answer } from '../../providers/contract.ts';
 
+const PROVING: readonly Evidence['from'][] = ['admin', 'flag', 'controller'];
+
 /** A source may name several values, as Nodes in two VPCs do. It disagrees only if none is the one in use. */
 export function conflictIn({ parts, evidence }: Scope): string | undefined {
   for (const { what, value, source } of parts) {
@@ -23,7 +25,7 @@ export function conflictIn({ parts, evidence }: Scope): string | undefined {
 }
 
 function proofOf({ what, value }: ScopePart, { evidence }: Scope): Evidence | undefined {
-  return evidence.find((entry) => entry.what === what && entry.value === value && entry.from !== 'tenant');
+  return evidence.find((entry) => entry.what === what && entry.value === value && PROVING.includes(entry.from));
 }
 
 const nameOf = ({ what, value }: ScopePart): string => `${what} ${value}`;

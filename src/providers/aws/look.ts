@@ -12,7 +12,7 @@ import type { Account } from './account.ts';
 import type { Clues } from './cluster-clues.ts';
 import type { AwsOptions } from './options.ts';
 import { type AwsResource, title } from './resource.ts';
-import { type AwsScope, withClusterName } from './scope.ts';
+import { type AwsScope, forEmptyAnswer, withClusterName } from './scope.ts';
 
 /** What a cleanup is given for one observation. */
 export interface Aws {
@@ -32,6 +32,8 @@ export interface Findings extends Notes {
   resources: ExternalResource[];
   /** What the look itself showed of its scope. */
   evidence?: Evidence[] | undefined;
+  /** Where what was found by its tags lies. */
+  vpc?: string | undefined;
 }
 
 /** What a run has learnt about one subject, and keeps from look to look. */
@@ -76,8 +78,9 @@ export async function lookFor({ object, finalizer }: ObjectSubject, aws: Aws, lo
 
 /** `by-name` is for what is found by the cluster's name in its tags, which then needs proof too. */
 export function answerOf({ scope, options }: Look, findings: Findings, how: Absence | 'by-name'): Answer {
-  const { evidence = [], ...found } = findings;
-  const stated = how === 'by-name' ? withClusterName(scope, options) : scope.stated;
+  const { evidence = [], vpc, ...found } = findings;
+  const named = how === 'by-name' ? withClusterName(scope, options, vpc) : scope.stated;
+  const stated = found.resources.length === 0 ? forEmptyAnswer(named, scope) : named;
   return listed({ ...stated, evidence: [...stated.evidence, ...evidence] }, found, how === 'by-name' ? 'list' : how);
 }
 

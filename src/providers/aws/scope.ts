@@ -21,6 +21,8 @@ export interface AwsScope {
   clusterName: string | undefined;
   /** What the Nodes and the kubeconfig call the cluster, if none of them has `clusterName`. */
   otherNames: string[];
+  /** They could not all be listed, so any name may be a neighbour's. */
+  areNodesUnseen: boolean;
   /** The account, region and VPC, as the gate takes them. Its evidence covers the cluster's name too. */
   stated: Scope;
   /** The Nodes' instances. */
@@ -82,17 +84,30 @@ export function nameProvedBy({ clusterName = '' }: AwsScope, source: string): Ev
 
 /** Tags show that the name is no slip of the keyboard. If this cluster goes by another, it may be a neighbour's. */
 export function nameInUse(scope: AwsScope): Evidence[] {
-  return scope.otherNames.length > 0 ? [] : nameProvedBy(scope, 'the tags there');
+  return scope.otherNames.length > 0 || scope.areNodesUnseen ? [] : nameProvedBy(scope, 'the tags there');
 }
 
-export function withClusterName({ stated, clusterName = '', vpc = 'VPC' }: AwsScope, options: AwsOptions): Scope {
+/** A search of the whole region may have found a namesake's, so the VPC in which it found something needs proof too. */
+export function withClusterName(scope: AwsScope, options: AwsOptions, foundIn: string | undefined): Scope {
+  const { stated, clusterName = '', vpc = foundIn ?? 'VPC' } = scope;
   const name: ScopePart = {
     what: 'cluster',
     value: clusterName,
     source: options.clusterName ? '--cluster-name' : 'the cluster',
   };
+  const found = foundIn && !scope.vpc ? [{ what: 'VPC', value: foundIn, source: 'the resources with its tags' }] : [];
   const flags = [...flagsFor({ clusterName, vpc }, options), ...(stated.flags ?? [])];
-  return { ...stated, parts: [name, ...stated.parts], flags };
+  return { ...stated, parts: [name, ...stated.parts, ...found], flags };
+}
+
+/** That some of the cluster is here does not show that all of it is. What agrees then proves nothing. */
+export function forEmptyAnswer(stated: Scope, { hasNodesElsewhere }: AwsScope): Scope {
+  if (!hasNodesElsewhere) return stated;
+  const evidence = stated.evidence.map((entry): Evidence => {
+    const isPartial = entry.from === 'admin' && ['account', 'region'].includes(entry.what);
+    return isPartial ? { ...entry, from: 'part' } : entry;
+  });
+  return { ...stated, evidence, caveat: 'not every ready Node is shown to be there' };
 }
 
 /** The parts that every scope in AWS has. */
@@ -190,6 +205,7 @@ export async function scopeOfCluster(
     vpc: vpc?.value,
     clusterName,
     otherNames: matching.length > 0 ? [] : unique(names.map(({ value }) => value)),
+    areNodesUnseen: clues.nodesGap !== undefined,
     stated: statedScope(signedIn, { regionSource, vpc, evidence }, options),
     machines,
     nodeAddresses: clues.nodeAddresses,

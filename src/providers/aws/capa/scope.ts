@@ -43,6 +43,7 @@ async function scopeOf(cluster: ProviderCluster, workload: WorkloadCluster, opti
     vpc,
     clusterName: name,
     otherNames: [],
+    areNodesUnseen: false,
     stated: { ...stated, parts: [{ what: 'cluster', value: name, source }, ...stated.parts] },
     machines: [],
     nodeAddresses: [],

@@ -40,7 +40,9 @@ export const karpenterCleanup: AwsCleanup = {
     if (providerIdOf(object)) {
       const { id, state, evidence } = await stateOf(look);
       const machine = state === 'terminated' ? undefined : await instance.find(account.clients, id);
-      return answerOf(look, { ...(await terminationOf(look, machine)), evidence }, 'lookup');
+      const found = await terminationOf(look, machine);
+      if (found.resources.every(({ kept }) => kept)) return answerOf(look, { ...found, evidence }, 'lookup');
+      return answerOf(look, { ...found, vpc: machine?.vpc, evidence: [...evidence, ...nameInUse(scope)] }, 'by-name');
     }
     // Karpenter may have launched it, and died before writing that down.
     const name = requireClusterName(look);
@@ -49,7 +51,7 @@ export const karpenterCleanup: AwsCleanup = {
     );
     return answerOf(
       look,
-      { ...(await terminationOf(look, launched)), evidence: launched && nameInUse(scope) },
+      { ...(await terminationOf(look, launched)), vpc: launched?.vpc, evidence: launched && nameInUse(scope) },
       'by-name',
     );
   },

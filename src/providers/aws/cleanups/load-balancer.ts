@@ -22,6 +22,7 @@ import {
   stackOf,
   stacksOf,
 } from '../balancing/stack-marks.ts';
+import { regionOfZone } from '../cluster-clues.ts';
 import {
   type AwsCleanup,
   answerOf,
@@ -91,7 +92,16 @@ async function evidenceOfStatus(
       `its status names load balancer ${missed.name}, which exists, but not with the tags of cluster ${scope.clusterName} and this ${object.kind}`,
     );
   const source = 'the load balancer in its status';
-  return found.some(isNamed) ? [...seenHere(scope, source), ...nameProvedBy(scope, source)] : [];
+  const own = found.find(isNamed);
+  if (own) {
+    const vpc: Evidence[] = own.vpc ? [{ what: 'VPC', value: own.vpc, source, from: 'admin' }] : [];
+    return [...seenHere(scope, source), ...nameProvedBy(scope, source), ...vpc];
+  }
+  // In a cluster that is all here, another region's name is what a restore left.
+  const regions = scope.hasNodesElsewhere ? hostnames.flatMap((name) => name.split('.').slice(1)) : [];
+  return regions
+    .filter((label) => regionOfZone(label) === label)
+    .map((value) => ({ what: 'region', value, source, from: 'tenant' }));
 }
 
 /** The TargetGroupBindings that the controller made for target groups which are going, or have gone. */
@@ -138,7 +148,12 @@ export async function findStack(look: ObjectLook, sift?: Sifter): Promise<Findin
   const others = members.filter((member) => member.uid !== object.uid && !isDeleting(member));
   if (others.length > 0) {
     const resources = await partsOfMember(look, stack, parts, others);
-    return { resources, evidence, dependents: await bindingsOf(look, stack, resources, object.namespace) };
+    return {
+      resources,
+      evidence,
+      vpc: vpcs[0],
+      dependents: await bindingsOf(look, stack, resources, object.namespace),
+    };
   }
 
   const kept = await reasonToKeep(look, stack, parts);
@@ -153,6 +168,7 @@ export async function findStack(look: ObjectLook, sift?: Sifter): Promise<Findin
     resources: resources.map((resource) => ({ ...resource, obstacle: resource.obstacle && !isEarly })),
     spared,
     evidence,
+    vpc: vpcs[0],
     dependents: kept ? [] : await bindingsOf(look, stack, resources),
   };
 }

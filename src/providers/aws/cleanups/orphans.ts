@@ -97,6 +97,7 @@ async function findOrphans(look: ClusterLook, { olderThan, only }: OrphanSweep):
       ...resource,
       obstacle: undefined,
     })),
+    vpc: vpcsOf([...meant, ...backend].map(({ resource }) => resource))[0],
     evidence: isNameInUse ? nameInUse(scope) : [],
     spared: orphans.flatMap((orphan) => {
       const reason = reasonToSpare(orphan);

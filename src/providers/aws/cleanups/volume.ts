@@ -4,14 +4,13 @@ import { placedLabel } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/scope.ts';
 import { some } from '../../../model/words.ts';
 import type { Claims } from '../../contract.ts';
-import { flagsFor } from '../../options.ts';
 import { Unverified } from '../../unknown.ts';
 import { external } from '../arrange.ts';
 import { regionOfZone } from '../cluster-clues.ts';
 import { type AwsCleanup, answerOf, lookFor, type ObjectLook, protectionOf, readObject } from '../look.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { instancesHolding, volume } from '../resources/volume.ts';
-import { seenHere } from '../scope.ts';
+import { nameInUse, seenHere } from '../scope.ts';
 import { clustersNamedBy, isShared } from '../tags.ts';
 
 export function volumeIdOf({ body }: KubeObject): string | undefined {
@@ -41,17 +40,11 @@ export async function diskOf(
   if (!id) throw new Unverified(`${placedLabel(persistentVolume)} names no EBS volume`);
   const disk = await volume.find(look.account.clients, id);
   if (disk) return { disk, evidence: seenHere(look.scope, `volume ${id}`) };
-  const { scope, options, memory } = look;
   const region = regionOf(persistentVolume);
-  if (region)
-    return { disk, evidence: [{ what: 'region', value: region, source: "the volume's zone", from: 'admin' }] };
-  if (scope.hasNodesElsewhere && memory.found.size === 0 && !(options.region && options.awsAccount)) {
-    const flags = flagsFor({ region: scope.region, awsAccount: scope.account }, options);
-    throw new Unverified(`${scope.stated.name} has no volume ${id}, but is not shown to hold all ready Nodes`, {
-      advice: [{ purpose: 'If you are sure that the volume was there', flags }],
-    });
-  }
-  return { disk, evidence: [] };
+  return {
+    disk,
+    evidence: region ? [{ what: 'region', value: region, source: "the volume's zone", from: 'admin' }] : [],
+  };
 }
 
 async function reasonToKeep(look: ObjectLook, disk: AwsResource): Promise<string | undefined> {
@@ -95,6 +88,8 @@ export const volumeCleanup: AwsCleanup = {
     if (!disk) return answerOf(look, { resources: [], evidence }, 'lookup');
     const reason = disk.isGoing ? undefined : await reasonToKeep(look, disk);
     const kept = reason ? `${title(disk)} ${reason}` : await protectionOf(look, disk);
-    return answerOf(look, { resources: [external({ resource: disk, kept })], evidence }, 'lookup');
+    const resources = [external({ resource: disk, kept })];
+    if (kept || clustersNamedBy(disk.tags).length === 0) return answerOf(look, { resources, evidence }, 'lookup');
+    return answerOf(look, { resources, evidence: [...evidence, ...nameInUse(look.scope)] }, 'by-name');
   },
 };
