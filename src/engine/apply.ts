@@ -64,7 +64,13 @@ export class Applier {
     };
     // Changes are restored one at a time, in the plan's order, since a later one may rest on an earlier.
     const inOrder = pLimit(1);
-    await Promise.all(steps.map((step) => (step.action.do === 'close' ? inOrder : limit)(carryOut, step)));
+    // An edit of an object would overtake the gate's read of it, for the removals that rest on that read.
+    const subjects = new Set(
+      steps.flatMap(({ action }) => (action.do === 'clean' && action.subject.object?.uid) || []),
+    );
+    const isLate = ({ action }: Step): boolean => action.do === 'change' && subjects.has(action.change.object.uid);
+    for (const some of [steps.filter((step) => !isLate(step)), steps.filter(isLate)])
+      await Promise.all(some.map((step) => (step.action.do === 'close' ? inOrder : limit)(carryOut, step)));
     if (errors.length > 0) throw errors[0];
   }
 

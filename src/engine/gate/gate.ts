@@ -87,6 +87,8 @@ export class Gate {
     const { subject, resource, group } = action;
     const { removal } = await this.#world.cleanup(subject);
     if (!removal) return { status: 'refused', reason: 'closeout can only check whether it is gone' };
+    // Marks may queue for the cloud's quota, so the cluster, which changes sooner, is read after them.
+    const byMarks = outcomeOfMarks(resource, await removal.marks(resource, subject));
     const objection =
       objectionToDataLoss(resource, subject, removal) ??
       (await this.#firstOf([
@@ -96,7 +98,7 @@ export class Gate {
         this.#claim(group, subject, removal),
       ]));
     if (objection) return { status: 'retry', reason: objection };
-    return outcomeOfMarks(resource, await removal.marks(resource, subject)) ?? removal.remove(resource, subject);
+    return byMarks ?? removal.remove(resource, subject);
   }
 
   /** For each item, why it must stay out of the write. Marks are slow to read, so the cluster is read after them all. */
