@@ -251,6 +251,47 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     expect([run.code, await direct.existing([instance, strays.instance])], run.output).toEqual([0, [strays.instance]]);
   });
 
+  it.concurrent('a live Machine keeps its instance when a restore has dropped the owner references', async ({
+    expect,
+  }) => {
+    const { aws, name, namespace, network, region, awsCluster, cluster } = await stage({ deleted: false });
+    const instance = await aws.instance(network, { ...capaOwned(name), Name: 'm', MachineName: `${namespace}/m` });
+    const labels = { 'cluster.x-k8s.io/cluster-name': name };
+    await lab.api.create({ apiVersion: 'cluster.x-k8s.io/v1', kind: 'Machine', metadata: { name: 'm', namespace } });
+    const object = await lab.api.create({
+      apiVersion: API,
+      kind: 'AWSMachine',
+      metadata: { name: 'm', namespace, labels },
+      spec: { providerID: `aws:///${region}a/${instance}` },
+    });
+    expect(keptIn(await look(object))).toEqual([expect.stringContaining('still serves the live machine/m')]);
+
+    await lab.api.patch(awsCluster, { metadata: { ownerReferences: null, labels } });
+    await lab.api.patch(cluster, { metadata: { finalizers: null } });
+    await lab.api.delete(cluster);
+    expect((await look(awsCluster)).reason).toContain('still serves the live awsmachine/m');
+
+    await lab.api.patch(object, { spec: { providerID: 'aws:///me-south-1a/i-0123456789abcdef0' } });
+    expect((await look(object)).reason).toContain('by its provider ID it is me-south-1');
+  });
+
+  it("an empty answer under an identity does not count without the cluster's VPC", async ({ expect }) => {
+    const identityRef = { kind: 'AWSClusterStaticIdentity', name: 'other-account' };
+    const { awsCluster } = await stage({ spec: { identityRef } });
+    const namespace = 'capa-system';
+    await lab.api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, 'lab');
+    const { kind, name } = identityRef;
+    await lab.api.create({
+      apiVersion: API,
+      kind,
+      metadata: { name },
+      spec: { secretRef: name, allowedNamespaces: {} },
+    });
+    const stringData = { AccessKeyID: '210987654321', SecretAccessKey: 'dummy' };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, stringData });
+    expect((await look(awsCluster)).reason).toContain('nothing shows that account 210987654321 is right');
+  });
+
   it.concurrent("a Service's load balancer is not looked for in AWS when nothing shows that the cluster is there", async ({
     expect,
   }) => {

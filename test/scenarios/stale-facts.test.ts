@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, it } from 'vitest';
 import { startTap } from '../faults/tap.ts';
 import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
@@ -471,6 +472,47 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     const vouched = `--yes --region ${REGION} --aws-account ${ACCOUNT}`;
     expect((await user.run(`finish ingress/elsewhere ${vouched}`)).stdout).toContain('it is us-east-2');
     expect((await user.run(`finish pv/elsewhere ${vouched}`)).code).toBe(0);
+  });
+
+  it.concurrent("a binding that is not ready is not unbound at its instance's successor", async ({ expect }) => {
+    const shop = await catalog.stageSite(lab.kit);
+    const db = await shop.instance('db', {}, {}, []);
+    const { binding } = await shop.binding(db, 'app', { conditions: [{ type: 'Ready', status: 'False' }] });
+    await lab.api.delete(db);
+    // Creation times are in whole seconds.
+    await sleep(1100);
+    await shop.instance('db');
+    await lab.api.delete(binding);
+    const run = await shop.finish('servicebinding/app');
+    expect([shop.broker.deletes(), await lab.api.finalizersOf(binding)], run.output).toEqual([[], [catalog.FINALIZER]]);
+  });
+
+  it.concurrent('says so if the broker that the cluster names does not list the service', async ({ expect }) => {
+    const [shop, other] = [await catalog.stageSite(lab.kit), await catalog.stageSite(lab.kit, { serviceId: 'other' })];
+    await lab.api.patch(shop.brokerObject, { spec: { url: other.broker.url } });
+    await shop.deleted('db');
+    expect((await shop.finish('serviceinstance/db', '--dry-run')).stdout).toContain('it may be another broker');
+  });
+
+  it.concurrent('NEGs stay that a live Service of another name has taken on', async ({ expect }) => {
+    const cloud = await ComputeSimulator.start();
+    const finalizers = ['networking.gke.io/neg-finalizer'];
+    const { service, svcneg, namespace, neg } = await gke.stageService(lab.kit, cloud, {
+      inherited: true,
+      finalizers: [],
+      svcneg: { finalizers },
+    });
+    const metadata = { name: 'renamed', namespace, annotations: service.metadata.annotations };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 80 }] } });
+    for (const object of [service, svcneg]) await lab.api.delete(object);
+    for (const line of [
+      `orphans --cloud gcp --project ${PROJECT} --delete`,
+      `finish servicenetworkendpointgroup/${neg} -n ${namespace}`,
+    ])
+      expect((await lab.kit.user(cloud.env()).run(`${line} --yes`)).stdout).toContain(
+        'claimed by the live service/renamed',
+      );
+    expect(cloud.writes()).toEqual([]);
   });
 
   it.concurrent('a resumed run deletes the TargetGroupBinding that the first one had planned to', async ({

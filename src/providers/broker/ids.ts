@@ -68,7 +68,8 @@ export function idsOf(trail: Trail, supplied: Supplied, endpoint: Endpoint, { an
   const part = { what: 'broker', value: endpoint.url };
   const evidence = sources.flatMap(([holds, source, from]) => (holds ? { ...part, source, from } : []));
   const caveat = `its catalog ${absence} service ${serviceId}, so it may be another broker`;
-  if (evidence[0]?.from === 'flag') warnings.push(`At ${endpoint.url}, ${caveat}.`);
+  if (evidence[0]?.from === 'flag' || (offerings && !offering && evidence.length > 0))
+    warnings.push(`At ${endpoint.url}, ${caveat}.`);
   const scope: Scope = {
     name: `the broker at ${endpoint.url}`,
     parts: [{ ...part, source: '--broker-url' }],

@@ -24,7 +24,10 @@ export interface Trail {
 /** A time by which the binding's own instance existed. A restored status is older than its object, and shows nothing. */
 function boundBy(binding: KubeObject): number {
   const readyAt = isConditionTrue(binding, 'Ready') && time(condition(binding, 'Ready'), 'lastTransitionTime');
-  return readyAt && readyAt >= (binding.createdAt ?? 0) ? readyAt : (binding.deletedAt ?? Infinity);
+  if (readyAt && readyAt >= (binding.createdAt ?? 0)) return readyAt;
+  // A broker has been called, and nothing shows when. A newer instance may be a successor.
+  const wasBound = !readyAt && text(binding.body, 'status.unbindStatus') === 'Required';
+  return (wasBound ? binding.createdAt : binding.deletedAt) ?? Infinity;
 }
 
 async function instanceOf(reads: Reads, binding: KubeObject): Promise<KubeObject | undefined> {

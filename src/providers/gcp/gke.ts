@@ -45,6 +45,11 @@ export function isAwaitingGke(annotations: TextMap): boolean {
   );
 }
 
+/** Whether GKE's annotation on a Service names this NEG, in any zone. */
+export function namesNeg(annotations: TextMap, neg: NegId): boolean {
+  return [...negStatusOf(annotations).names.values()].includes(splitId(neg).name);
+}
+
 export function listedNegs(svcneg: unknown): ListedNeg[] {
   return objects(svcneg, 'status.networkEndpointGroups[]').flatMap((entry) => {
     const link = parseNegLink(text(entry, 'selfLink'));

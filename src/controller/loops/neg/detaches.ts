@@ -5,7 +5,6 @@ import { messageOf } from '../../../model/words.ts';
 import type { Claims } from '../../../providers/contract.ts';
 import type { Attachment } from '../../../providers/gcp/autoneg/records.ts';
 import { backendClaims } from '../../../providers/gcp/cleanups/backends.ts';
-import { NEG_CLAIMS } from '../../../providers/gcp/cleanups/orphans.ts';
 import type { Compute } from '../../../providers/gcp/compute.ts';
 import { parseSvcneg, SVCNEG } from '../../../providers/gcp/gke.ts';
 import { Look, readMarks } from '../../../providers/gcp/look.ts';
@@ -57,7 +56,7 @@ export class Detaches {
           ),
       isClaimant: (other, resource, ...rest) =>
         claims.isClaimant(other, resource, ...rest) ||
-        (other.namespace === resource.locator.namespace && NEG_CLAIMS.isClaimant(other, resource, ...rest)),
+        (other.namespace === resource.locator.namespace && other.name === resource.locator.service),
     };
   }
 

@@ -21,9 +21,8 @@ async function scopeOf(cluster: ProviderCluster, workload: WorkloadCluster, opti
   const reference = at(infrastructure.body, 'spec.identityRef');
   const credentials = await credentialsFor({ cluster, namespace: infrastructure.namespace ?? '', region }, reference);
   const signedIn = await signIn(region, credentials);
-  const accountSource = credentials
-    ? `${text(reference, 'kind')} ${text(reference, 'name')}`
-    : (await vpcExists(signedIn.clients, vpc)) && 'the VPC being there';
+  // An identity proves nothing: a tenant chooses it, and its keys may have been changed since.
+  const accountSource = (await vpcExists(signedIn.clients, vpc)) && 'the VPC being there';
   const evidence: Evidence[] = [
     ...Object.entries(said).flatMap(([what, value]) =>
       value ? ({ what, value, source, from: 'controller' } as const) : [],

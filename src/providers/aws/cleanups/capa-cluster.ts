@@ -95,10 +95,12 @@ async function findCluster(look: ObjectLook, workload: WorkloadCluster): Promise
   };
   const { resources, spared } = await teardown(look, found, { reasonToSpare, also: [] });
 
-  const machines = new Set(
-    (await listAll(look, { type: CAPA.machines, namespace: object.namespace })).map(instanceIdOf),
-  );
+  const awsMachines = await listAll(look, { type: CAPA.machines, namespace: object.namespace });
+  const machines = new Set(awsMachines.map(instanceIdOf));
   const byId = new Map(found.owned.map((resource) => [resource.id, resource]));
+  // Only a Cluster's deletion implies that of its machines.
+  const live = parent ? undefined : awsMachines.find((one) => !isDeleting(one) && byId.has(instanceIdOf(one) ?? ''));
+  if (live) throw new Unverified(`instance ${instanceIdOf(live)} still serves the live ${placedLabel(live)}`);
   const isStray = (resource: AwsResource | undefined): boolean => {
     if (!resource || resource.type.tier || resource.type === launchTemplate || optOut(resource.type)) return false;
     return [instance, scalingGroup, networkInterface].includes(resource.type)

@@ -47,10 +47,16 @@ async function findInstance(look: ObjectLook, workload: WorkloadCluster): Promis
     ? [await instance.find(account.clients, id)]
     : (await account.list(instance)).filter(isItsOwn);
   if (second) throw new Unverified('it names no instance, and several are tagged for it');
-  if (!found) return { resources: [] };
-  const machine = machineName
-    ? await readObject(cluster, { type: 'machines.cluster.x-k8s.io', namespace, name: machineName })
-    : undefined;
+  if (!found) {
+    const { region: value } = parseProviderId(text(object.body, 'spec.providerID'));
+    return {
+      resources: [],
+      evidence: value ? [{ what: 'region', value, source: 'its provider ID', from: 'tenant' }] : [],
+    };
+  }
+  // A restore drops the owner reference.
+  const name = machineName ?? found.tags.MachineName?.split('/')[1];
+  const machine = name ? await readObject(cluster, { type: 'machines.cluster.x-k8s.io', namespace, name }) : undefined;
   return termination(
     look,
     found,

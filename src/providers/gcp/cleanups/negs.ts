@@ -1,6 +1,6 @@
 import type { ExternalResource, ObjectSubject, Spared } from '../../../model/cleanup.ts';
 import type { GcpCleanup } from '../cleanup.ts';
-import { isAwaitingGke, listedNegs, negStatusOf } from '../gke.ts';
+import { isAwaitingGke, listedNegs, namesNeg } from '../gke.ts';
 import { splitId } from '../names.ts';
 import { evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '../scope.ts';
 
@@ -8,11 +8,8 @@ import { evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '..
 export const negsCleanup: GcpCleanup<ObjectSubject> = {
   claims: {
     lists: ({ locator: { namespace } }) => [{ type: 'services', namespace, metadataOnly: true }],
-    isClaimant({ name, annotations }, { locator: { service, neg = '' } }, { object }) {
-      const wanted = [...negStatusOf(annotations).names.values()];
-      const isWanted = wanted.some((one) => one === object?.name || one === splitId(neg).name);
-      return name === service && (isAwaitingGke(annotations) || isWanted);
-    },
+    isClaimant: ({ name, annotations }, { locator: { service, neg = '' } }) =>
+      namesNeg(annotations, neg) || (name === service && isAwaitingGke(annotations)),
   },
   async observe({ object: svcneg }, gcp) {
     const evidence = [...(await gcp.evidence()), ...evidenceOfSvcnegs([svcneg])];

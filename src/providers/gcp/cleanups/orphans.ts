@@ -3,14 +3,15 @@ import { count, texts } from '../../../model/json.ts';
 import { age } from '../../../model/words.ts';
 import type { Claims } from '../../contract.ts';
 import type { GcpCleanup } from '../cleanup.ts';
-import { SVCNEG } from '../gke.ts';
+import { namesNeg, SVCNEG } from '../gke.ts';
 import { splitId } from '../names.ts';
 import { evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '../scope.ts';
 
-/** The Service that a NEG's description names. GKE deletes the NEGs of one that is going. */
+/** The Service that a NEG's description names, or one that names the NEG. GKE deletes the NEGs of one that is going. */
 export const NEG_CLAIMS: Claims = {
   lists: ({ locator: { namespace } }) => [{ type: 'services', namespace, metadataOnly: true }],
-  isClaimant: ({ name }, { locator }) => name === locator.service,
+  isClaimant: ({ name, annotations }, { locator }) =>
+    name === locator.service || namesNeg(annotations, locator.neg ?? ''),
   evenDeleting: true,
 };
 
