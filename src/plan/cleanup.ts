@@ -45,6 +45,7 @@ function withScopeAnnotation({ subject, observation: { scopeAnnotation } }: Swee
   if (object.annotations[key] === value) return steps;
   const note = changeStep({ op: 'annotate', object, key, value }, 'so that a later run knows where to look', {
     isOptional: true,
+    grounds: subject,
   });
   return [note, ...steps.map((step) => (step === last ? { ...step, after: [...step.after, note.id] } : step))];
 }
