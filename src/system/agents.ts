@@ -5,6 +5,9 @@ import { secureContextOf, type TlsOptions, type TlsSettings, tlsOptionsFor } fro
 import { parseProxy, proxyFromEnvironment } from './proxy-rules.ts';
 import { defaultAuthorities } from './trust-store.ts';
 
+/** As for Node's own agent. A NAT may drop an idle connection without a word, and nothing else closes a cloud's. */
+export const IDLE_TIMEOUT = 5000;
+
 export interface AgentSettings extends Omit<TlsSettings, 'authorities'> {
   /** Left out, the system's. */
   authorities?: TlsSettings['authorities'] | undefined;

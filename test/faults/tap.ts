@@ -3,7 +3,7 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerRespon
 import https from 'node:https';
 import { pipeline } from 'node:stream';
 import type { ControlPlane } from '../lab/control-plane.ts';
-import { listen } from '../lab/processes.ts';
+import { listen, stopListening } from '../lab/processes.ts';
 import { type Call, callFrom, type System } from './call.ts';
 
 export interface Reply {
@@ -63,10 +63,11 @@ export async function startTap(system: System, upstream: string, intercept: Inte
   const handle = (request: IncomingMessage, response: ServerResponse) =>
     serve(request, response).catch(() => response.destroy());
   const server = tls ? https.createServer(tls, handle) : http.createServer(handle);
+  const url = `${tls ? 'https' : 'http'}://127.0.0.1:${await listen(server)}`;
   return {
-    url: `${tls ? 'https' : 'http'}://127.0.0.1:${await listen(server)}`,
+    url,
     stop() {
-      server.close().closeAllConnections();
+      stopListening(url);
       agent.destroy();
     },
   };

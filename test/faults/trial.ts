@@ -8,7 +8,7 @@ import type { Moto } from '../lab/aws/moto.ts';
 import type { Env, User } from '../lab/cli.ts';
 import type { ControlPlane } from '../lab/control-plane.ts';
 import type { Kit } from '../lab/kit.ts';
-import { until } from '../lab/processes.ts';
+import { stopListening, until } from '../lab/processes.ts';
 import type { Call, System } from './call.ts';
 import { type Change, type Fact, isBetweenRuns, type Moment } from './facts.ts';
 import type { Fault } from './faults.ts';
@@ -88,7 +88,8 @@ export class Trial {
     const tap = async (system: System, upstream: string) => {
       const tls = system === 'kubernetes' ? kit.cluster.tls : undefined;
       const started = await startTap(system, upstream, (exchange) => this.#track(exchange), tls);
-      taps.push(started);
+      // A story starts its own stand-in for the cloud or the broker.
+      taps.push(started, { stop: () => stopListening(upstream) });
       return started.url;
     };
     this.scene = await story.stage({ kit, moto, tap });

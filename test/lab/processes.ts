@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
+import type { Server as HttpServer } from 'node:http';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -53,10 +54,22 @@ export function tracked<T extends ChildProcess>(child: T, among = commands): T {
   return child;
 }
 
+const listening = new Map<number, Server>();
+
 export async function listen(server: Server): Promise<number> {
   // A server that closes idle connections resets the one that a slow client is just about to use.
   await once(Object.assign(server, { keepAliveTimeout: 0 }).listen(0, '127.0.0.1'), 'listening');
-  return (server.address() as AddressInfo).port;
+  const { port } = server.address() as AddressInfo;
+  listening.set(port, server);
+  return port;
+}
+
+/** Closes the server at this address, if it is one of this process's. */
+export function stopListening(url: string) {
+  const port = Number(new URL(url).port);
+  const server = listening.get(port) as HttpServer | undefined;
+  listening.delete(port);
+  server?.close().closeAllConnections();
 }
 
 /** Below the range from which the system picks for outgoing connections, so that none takes it meanwhile. */

@@ -9,7 +9,7 @@ import { STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { NodeHttpHandler } from '@smithy/node-http-handler';
 import { cached } from '../../model/collections.ts';
-import { Agents } from '../../system/agents.ts';
+import { Agents, IDLE_TIMEOUT } from '../../system/agents.ts';
 
 const TIMEOUTS = { connectionTimeout: 5000, requestTimeout: 60_000, throwOnRequestTimeout: true };
 
@@ -28,7 +28,7 @@ export interface Clients {
 
 /** The SDK's handler has one agent, and NO_PROXY can tell one service's host from another's. */
 function createRequestHandler(): Pick<NodeHttpHandler, 'handle'> {
-  const agents = new Agents(process.env);
+  const agents = new Agents(process.env, { idleTimeout: IDLE_TIMEOUT });
   const handlers = new Map<string, NodeHttpHandler>();
   return {
     async handle(request, options) {

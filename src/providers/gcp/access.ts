@@ -1,11 +1,8 @@
 import type { Environment } from '../../model/environment.ts';
 import { Failure } from '../../model/failure.ts';
 import { messageOf } from '../../model/words.ts';
-import { Agents } from '../../system/agents.ts';
+import { Agents, IDLE_TIMEOUT } from '../../system/agents.ts';
 import { ComputeError } from './errors.ts';
-
-/** As for Node's own agent. A NAT may drop an idle connection without a word. */
-const IDLE_TIMEOUT = 5000;
 
 /** Where Compute is, and how to prove who asks. Tokens go to this address alone, never to a link in a reply. */
 export interface Access {

@@ -1,3 +1,4 @@
+import { Agent } from 'node:http';
 import { AutoScaling } from '@aws-sdk/client-auto-scaling';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { EKS } from '@aws-sdk/client-eks';
@@ -9,8 +10,12 @@ export const REGION = 'eu-west-1';
 
 export type AwsClients = ReturnType<typeof clientsAt>;
 
+/** A client with an agent of its own would keep its connections open for good. */
+const requestHandler = { httpAgent: new Agent({ keepAlive: true }) };
+
 export function clientsAt(endpoint: string, region = REGION) {
-  const config = { endpoint, region, credentials: { accessKeyId: ACCOUNT, secretAccessKey: 'dummy' }, maxAttempts: 1 };
+  const credentials = { accessKeyId: ACCOUNT, secretAccessKey: 'dummy' };
+  const config = { endpoint, region, credentials, maxAttempts: 1, requestHandler };
   return {
     ec2: new EC2(config),
     elb: new ElasticLoadBalancingV2(config),
