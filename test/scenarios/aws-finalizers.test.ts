@@ -321,7 +321,11 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const lost = await lab.api.create(node('i-0fedcba9876543210', { status }));
     const stranded = await lab.kit.pod(namespace, 'stranded', { spec: { nodeName: lost.metadata.name } });
     await lab.api.patch(stranded, { status: { phase: 'Running', podIP: ip, podIPs: [{ ip }] } }, '/status');
-    await aws.elb.registerTargets({ TargetGroupArn, Targets: [address, ip].map((Id) => ({ Id, Port: 80 })) });
+    const onFargate = '10.0.200.5';
+    const addresses = [{ type: 'InternalIP', address: onFargate }];
+    await lab.api.create(node('0a1b2c/fargate-ip-10-0-200-5', { status: { ...status, addresses } }));
+    const Targets = [address, ip, onFargate].map((Id) => ({ Id, Port: 80 }));
+    await aws.elb.registerTargets({ TargetGroupArn, Targets });
     const object = await deleting(binding(namespace, 'shared', TargetGroupArn), 'elbv2.k8s.aws/resources');
     const { resources } = await observationOf(lab.kit, lab.moto, object, 'elbv2.k8s.aws/resources');
     expect(resources.map(({ locator }) => locator.address)).toEqual(['10.0.200.1']);
@@ -491,6 +495,13 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     });
     expect(await keptFor(object)).toContain('disruption budget db');
     await lab.api.delete(budget);
+    const stopping = await lab.kit.pod(namespace, 'job', {
+      metadata: { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } },
+      spec: { nodeName: host.metadata.name, terminationGracePeriodSeconds: 3600 },
+    });
+    await lab.api.delete(stopping);
+    expect([(await finish(object)).code, await direct.existing([instance])]).toEqual([1, [instance]]);
+    await lab.api.delete(stopping, { gracePeriodSeconds: 0 });
     const impostor = await lab.api.create(claim('impostor'));
     expect(await keptFor(impostor)).toContain('is not tagged as launched by Karpenter');
     await lab.api.delete(impostor);

@@ -14,7 +14,8 @@ export interface Clue {
 
 export interface NodeClue {
   name: string;
-  instanceId: string;
+  /** One on Fargate has none. */
+  instanceId: string | undefined;
   addresses: string[];
 }
 
@@ -27,7 +28,6 @@ export interface Clues {
   /** Those of Nodes that are ready. */
   readyInstanceIds: string[];
   nodeAddresses: string[];
-  /** The Nodes on EC2 that are not ready. */
   unreadyNodes: NodeClue[];
   /** Why the Nodes could not all be listed. */
   nodesGap?: Unseen | undefined;
@@ -108,7 +108,7 @@ export async function readClues(cluster: ProviderCluster | undefined): Promise<C
     nodeAddresses: nodes.items.flatMap(({ body }) => texts(body, 'status.addresses[].address')),
     unreadyNodes: nodes.items.flatMap((node) => {
       const { instanceId } = machineOf(node);
-      if (!instanceId || isConditionTrue(node, 'Ready')) return [];
+      if (isConditionTrue(node, 'Ready')) return [];
       return { name: node.name, instanceId, addresses: texts(node.body, 'status.addresses[].address') };
     }),
     nodesGap: nodes.gaps[0],

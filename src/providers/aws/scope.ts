@@ -29,7 +29,7 @@ export interface AwsScope {
   /** The Nodes' instances. */
   machines: Instance[];
   nodeAddresses: string[];
-  /** They are not ready, and their instances are terminated or not here. */
+  /** They are not ready, and no instance here shows that they still have their addresses. */
   lostNodes: Clues['unreadyNodes'];
   /** The cluster may reach beyond this account and region: a Node that is ready has no instance here, or was not seen. */
   hasNodesElsewhere: boolean;
