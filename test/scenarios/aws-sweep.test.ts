@@ -143,6 +143,37 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(await direct.existing(needed)).toEqual([bystander]);
   });
 
+  it.concurrent("keeps a NAT instance, its group and an endpoint for as long as another's instance needs them", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const group = await scalingGroup(aws, network, owned(name));
+    const nat = await aws.instance(network, { ...owned(name), 'aws:autoscaling:groupName': group });
+    const worker = await aws.instance(network, owned(name));
+    const RouteTableId = (await aws.ec2.createRouteTable({ VpcId })).RouteTable.RouteTableId;
+    await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    // A route to a node's pods keeps nothing.
+    await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '100.96.1.0/24', InstanceId: worker });
+    for (const SubnetId of subnets) await aws.ec2.associateRouteTable({ RouteTableId, SubnetId });
+    const { VpcEndpoint } = await aws.ec2.createVpcEndpoint({
+      ...{ VpcId, ServiceName: `com.amazonaws.${aws.region}.sts`, SubnetIds: [subnets[0]] },
+      ...{ VpcEndpointType: 'Interface', PrivateDnsEnabled: true },
+    });
+    const needed = [group, nat, VpcEndpoint.VpcEndpointId, RouteTableId];
+    await aws.tag(needed.slice(2), owned(name));
+    const outsider = await aws.instance({ vpc: VpcId, subnets: subnets.slice(1) }, { Owner: 'team-db' });
+
+    const run = await sweep('--include-network');
+
+    expect([run.code, await direct.existing([...needed, worker])], run.output).toEqual([1, needed]);
+    await aws.ec2.terminateInstances({ InstanceIds: [outsider] });
+    const next = await sweep('--include-network');
+    expect(await direct.existing(needed), next.output).toEqual([RouteTableId]);
+  });
+
   it.concurrent("never deletes what is protected, shared or another cluster's, nor edits another cluster's group", async ({
     expect,
   }) => {

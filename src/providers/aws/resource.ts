@@ -25,6 +25,8 @@ export interface AwsResource {
   protection?: string | undefined;
   /** It has a public address, and so holds its VPC's internet gateway. */
   isPublic?: boolean | undefined;
+  /** An endpoint with private DNS takes its service's traffic from every subnet. */
+  servesWholeVpc?: boolean | undefined;
   /** A network interface's private addresses. */
   addresses?: string[] | undefined;
   /** Whose a network interface is. A shared subnet's owner sees those of other accounts. */

@@ -8,7 +8,7 @@ export const endpoint = ec2Type({
   tier: 'network',
   describe: (paging, { ids }) =>
     allPages(paginateDescribeVpcEndpoints(paging, { VpcEndpointIds: ids }), (page) => page.VpcEndpoints),
-  read: ({ VpcEndpointId, ServiceName, VpcId, Tags, State, SubnetIds = [], Groups = [] }) =>
+  read: ({ VpcEndpointId, ServiceName, VpcId, Tags, State, PrivateDnsEnabled, SubnetIds = [], Groups = [] }) =>
     State?.toLowerCase() === 'deleted'
       ? undefined
       : {
@@ -18,6 +18,7 @@ export const endpoint = ec2Type({
           tags: Tags,
           uses: defined(...SubnetIds, ...Groups.map(({ GroupId }) => GroupId)),
           isGoing: State?.toLowerCase() === 'deleting',
+          servesWholeVpc: PrivateDnsEnabled,
         },
   notFound: ['InvalidVpcEndpointId.NotFound', 'InvalidVpcEndpoint.NotFound'],
   remove: ({ ec2 }, id) => ec2.send(new DeleteVpcEndpointsCommand({ VpcEndpointIds: [id] })).then(throwIfUnsuccessful),

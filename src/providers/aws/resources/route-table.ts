@@ -2,10 +2,17 @@ import {
   DeleteRouteTableCommand,
   DisassociateRouteTableCommand,
   paginateDescribeRouteTables,
+  type Route,
 } from '@aws-sdk/client-ec2';
 import { unlessMissing } from '../errors.ts';
 import { allPages, defined } from '../resource.ts';
 import { ec2Type } from './ec2-type.ts';
+
+/** A narrower route to a machine is how some networks reach a node's pods, and must not keep that node. */
+function natInstanceOf({ DestinationCidrBlock, DestinationIpv6CidrBlock, ...route }: Route): string[] {
+  const isWayOut = /\/0$|^64:ff9b::/.test(DestinationCidrBlock ?? DestinationIpv6CidrBlock ?? '');
+  return isWayOut ? defined(route.InstanceId, route.NetworkInterfaceId) : [];
+}
 
 export const routeTable = ec2Type({
   name: 'route table',
@@ -21,7 +28,7 @@ export const routeTable = ec2Type({
     routing: {
       subnets: defined(...Associations.map(({ SubnetId }) => SubnetId)),
       gateways: Routes.flatMap((route) =>
-        defined(route.GatewayId, route.NatGatewayId, route.EgressOnlyInternetGatewayId),
+        defined(route.GatewayId, route.NatGatewayId, route.EgressOnlyInternetGatewayId, ...natInstanceOf(route)),
       ),
     },
     details: {

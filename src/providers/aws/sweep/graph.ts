@@ -3,6 +3,7 @@ import { isRule } from '../arrange.ts';
 import { type AwsResource, defined } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { internetGateway } from '../resources/internet-gateway.ts';
+import { networkInterface } from '../resources/network-interface.ts';
 import { routeTable } from '../resources/route-table.ts';
 import { scalingGroup } from '../resources/scaling-group.ts';
 import { subnet } from '../resources/subnet.ts';
@@ -15,7 +16,7 @@ function byVpc(resources: AwsResource[]): (vpc: string | undefined) => AwsResour
 
 /**
  * Adds to each resource what it needs and its own listing does not show: its attachments, its
- * subnet's routes and gateways, and its VPC. So whatever stays keeps working.
+ * subnet's routes and gateways, and its VPC with its endpoints. So whatever stays keeps working.
  */
 export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const all = listed.map((resource) => ({ ...resource, uses: [...resource.uses] }));
@@ -32,8 +33,15 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const membersOf = indexBy(all, ({ type, tags }) =>
     type === instance ? defined(tags['aws:autoscaling:groupName']) : [],
   );
-  for (const group of all.filter(({ type }) => type === scalingGroup))
-    group.uses = unique([...group.uses, ...membersOf(group.name).map(({ id }) => id)]);
+  const groups = all.filter(({ type }) => type === scalingGroup);
+  for (const group of groups) group.uses = unique([...group.uses, ...membersOf(group.name).map(({ id }) => id)]);
+
+  // A NAT instance would go with its group.
+  const groupsOf = indexBy(groups, ({ uses }) => uses);
+  const withGroup = (id: string): string[] => [id, ...groupsOf(id).map((group) => group.id)];
+  for (const table of all)
+    if (table.routing) table.routing = { ...table.routing, gateways: table.routing.gateways.flatMap(withGroup) };
+  const gateways = new Set(all.flatMap(({ routing }) => routing?.gateways ?? []));
 
   const gatewaysOf = new Map<string, string[]>();
   const mainTables = byVpc(all.filter(({ type, isPartOfAnother }) => type === routeTable && isPartOfAnother));
@@ -47,12 +55,19 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   }
 
   const internetGateways = byVpc(all.filter(({ type }) => type === internetGateway));
+  const endpoints = byVpc(all.filter(({ servesWholeVpc }) => servesWholeVpc));
+  const isMachine = (one: AwsResource | undefined): boolean =>
+    [instance, scalingGroup, networkInterface].some((type) => type === one?.type);
   for (const resource of all) {
+    const isNat = defined(resource.id, resource.host?.id)
+      .flatMap(withGroup)
+      .some((id) => gateways.has(id));
     const routed = resource.uses.flatMap((id) => gatewaysOf.get(id) ?? []);
     // A gateway's own subnet may route back to it, or to its peer.
-    resource.uses.push(
-      ...routed.filter((id) => resource.type.tier !== 'network' || byId.get(id)?.type === internetGateway),
-    );
+    const isNeeded = (gateway: AwsResource | undefined): boolean =>
+      resource.type.tier === 'network' ? gateway?.type === internetGateway : !(isNat && isMachine(gateway));
+    resource.uses.push(...routed.filter((id) => isNeeded(byId.get(id))));
+    if (isMachine(resource)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));
     if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));
     const holdsVpc = resource.type !== targetGroup && !isRule(resource) && resource.vpc !== resource.id;
     if (holdsVpc) resource.uses.push(...defined(resource.vpc));
