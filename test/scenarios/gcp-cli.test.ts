@@ -259,6 +259,28 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     ]);
   });
 
+  it.concurrent("spares a load balancer's NEG though its Service has lost GKE's status, until that changes its type", async ({
+    expect,
+  }) => {
+    const { cloud, user, marks, namespace, name, service, svcneg } = await deleted({ finalizers: [] });
+    const [neg, holder] = [`k8s2-c1u5t3r0-${name}`, 'region-1/internal'];
+    cloud.addNeg(`zone-a/${neg}`, marks);
+    cloud.setBackends(holder, [{ group: negLink(`zone-a/${neg}`) }]);
+    const spec = { type: 'LoadBalancer', allocateLoadBalancerNodePorts: false, ports: [{ port: 80 }] };
+    await lab.api.create({ ...service, metadata: { namespace, name }, spec });
+    const status = { networkEndpointGroups: [{ selfLink: negLink(`zone-a/${neg}`) }] };
+    await lab.api.delete(
+      await lab.api.create({ ...svcneg, metadata: { namespace, name: neg, finalizers: [GKE_FINALIZER] }, status }),
+    );
+    const finish = `finish servicenetworkendpointgroup/${neg} -n ${namespace} --yes --take-over ${GKE_FINALIZER}`;
+    const refused = await user.run(finish);
+    expect([refused.code, cloud.writes()], refused.output).toEqual([1, []]);
+
+    await lab.api.patch(service, { spec: { type: 'ClusterIP' } });
+    const run = await user.run(finish);
+    expect([run.code, cloud.attached(holder)], run.output).toEqual([0, []]);
+  });
+
   it.concurrent("spares a live Service's NEG of an extra subnet, which GKE's status omits", async ({ expect }) => {
     const { cloud, user, marks, ours, neg, namespace, svcneg, target } = await stage({
       svcneg: { finalizers: [GKE_FINALIZER] },

@@ -1,18 +1,29 @@
 import type { ExternalResource, ObjectSubject, Spared } from '../../../model/cleanup.ts';
+import { text } from '../../../model/json.ts';
 import type { GcpCleanup } from '../cleanup.ts';
 import { isAwaitingGke, listedNegs, mayBeInExtraSubnet, namesNeg, negStatusOf } from '../gke.ts';
 import { splitId } from '../names.ts';
 import { clusterUidOf, evidenceOfNegs, evidenceOfSvcnegs, projectFrom, projectScope } from '../scope.ts';
 
+/** GKE names the NEG of a passthrough load balancer so. Its Service asks for it by its type, with no annotation. */
+function isOfLoadBalancer({ neg }: ExternalResource['locator']): boolean {
+  return neg !== undefined && splitId(neg).name.startsWith('k8s2-');
+}
+
 /** Behind GKE's finalizer: the NEGs. GKE never detaches one, so what holds it is an obstacle. */
 export const negsCleanup: GcpCleanup<ObjectSubject> = {
   claims: {
-    lists: () => [{ type: 'services', metadataOnly: true }],
+    lists: ({ locator }) => [
+      { type: 'services', metadataOnly: true },
+      ...(isOfLoadBalancer(locator) ? [{ type: 'services', namespace: locator.namespace }] : []),
+    ],
     // GKE's status omits the NEGs of extra subnets. They go by their ServiceNetworkEndpointGroup's name.
-    isClaimant: ({ namespace, name, annotations }, { locator }, { object }) =>
+    isClaimant: ({ namespace, name, annotations, body }, { locator }, { object }) =>
       [...negStatusOf(annotations).names.values()].some((one) => one === object?.name) ||
       namesNeg(annotations, locator.neg ?? '') ||
-      (namespace === locator.namespace && name === locator.service && isAwaitingGke(annotations)),
+      (namespace === locator.namespace &&
+        name === locator.service &&
+        (isAwaitingGke(annotations) || (isOfLoadBalancer(locator) && text(body, 'spec.type') === 'LoadBalancer'))),
   },
   async observe({ object: svcneg }, gcp) {
     const evidence = [...(await gcp.evidence()), ...evidenceOfSvcnegs([svcneg])];
