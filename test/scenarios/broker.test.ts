@@ -247,6 +247,21 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     expect(await lab.api.get(site.serviceClass)).toBeDefined();
   });
 
+  it.concurrent('keeps a broker object for an instance whose class is gone, or names it if its plan is gone too', async ({
+    expect,
+  }) => {
+    const site = await stageSite(lab.kit);
+    await site.instance('classless');
+    await lab.api.patch(site.brokerObject, { metadata: { finalizers: [FINALIZER] } });
+    await Promise.all([site.brokerObject, site.serviceClass].map((object) => lab.api.delete(object)));
+    const target = `clusterservicebroker/${site.name}`;
+    const refused = await site.finish(target);
+    expect(await lab.api.finalizersOf(site.brokerObject), refused.output).toEqual([FINALIZER]);
+
+    await lab.api.delete(site.plan);
+    expect((await site.finish(target, '--dry-run')).stdout).toContain('may be the last record');
+  });
+
   it.concurrent('takes what was lost with a broker from the user, and checks it', async ({ expect }) => {
     const site = await stageSite(lab.kit);
     const db = await site.instance('db');
