@@ -10,7 +10,7 @@ import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
-import { snapshotsLostWith, stakesOfDeletion, volumesLostWith } from './forecast/losses.ts';
+import { dataLostWith, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
@@ -126,12 +126,13 @@ function lostWith(
 ): { objects: KubeObject[]; said: string[]; stakes: string[] } {
   const toDelete = deletedBy(view, { targets: [object], early: [], onlyClearTheWay: false });
   const all = [...toDelete.values()];
-  const data = [...volumesLostWith(view, all), ...snapshotsLostWith(view, all)].filter(({ uid }) => uid !== object.uid);
+  const data = dataLostWith(view, all).filter(({ uid }) => uid !== object.uid);
   const consequences = consequencesOf(view, toDelete, false);
   return {
     objects: all.filter(({ uid, type }) => uid !== object.uid && !DERIVED.includes(type) && !/^events\b/.test(type)),
     said: [
       ...(data.length > 0 ? [`that destroys the data of ${some(data.map(label), 10)}`] : []),
+      ...unreadSnapshots(view, all).map(({ summary, objects }) => `${summary}: ${some(objects.map(label))}`),
       ...unique(consequences.map(summaryOf)),
     ],
     stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(consequences)],

@@ -47,7 +47,7 @@ export interface Consequence {
   isKnown: boolean;
   objects: Ref[];
   resources: ManagedResource[];
-  /** The volumes whose data goes. */
+  /** The volumes and snapshot contents whose data goes. */
   volumes: Ref[];
   /** What has no name or id here: `the pools and their data`. */
   unnamed: string[];

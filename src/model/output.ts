@@ -111,7 +111,7 @@ export interface ConsequenceOutput {
   known: boolean;
   objects: ObjectOutput[];
   resources: { type: string; id: string; name: string }[];
-  /** The volumes whose data goes. */
+  /** The volumes and snapshot contents whose data goes. */
   volumes: ObjectOutput[];
   /** What has no name or id in this cluster. */
   unnamed: string[];

@@ -386,6 +386,34 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     }
     const { stdout } = await kit.user().run(`delete ns/${namespace} --dry-run`);
     expect(stdout).toContain('go with their snapshots: volumesnapshotcontent/nightly.');
+
+    const tenant = await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }], namespace);
+    const blind = await kit.user().run(`delete volumesnapshot/nightly -n ${namespace} --dry-run --as ${tenant}`);
+    expect(blind.stdout).toContain(`their data may go too: volumesnapshot/nightly in ${namespace}.`);
+
+    const home = await kit.namespace();
+    const argo = gitOpsIn(kit, home);
+    await api.patch(kit.namespaceRef(namespace), { metadata: { annotations: argo.trackedTo('backups') } });
+    await argo.create('Application', 'backups', {
+      spec: { destination: { server: 'https://kubernetes.default.svc' } },
+      status: { controllerNamespace: home },
+    });
+    const pruned = await kit.user().run(`check application/backups -n ${home}`);
+    expect(pruned.stdout).toContain(
+      `will delete the data of volumesnapshotcontent/nightly, namespace/${namespace}, volumesnapshot/nightly in`,
+    );
+  });
+
+  it('destroys nothing unsaid: the instances of a pruned CRD', async () => {
+    const { kit, api } = lab;
+    const [home, other] = await Promise.all([kit.namespace(), kit.namespace()]);
+    const labels = { 'kustomize.toolkit.fluxcd.io/name': 'crds', 'kustomize.toolkit.fluxcd.io/namespace': home };
+    await kit.crd('shop.acme.io', 'Price', { metadata: { labels } });
+    await api.create({ apiVersion: 'shop.acme.io/v1', kind: 'Price', metadata: { name: 'list', namespace: other } });
+    const ids = ['_prices.shop.acme.io_apiextensions.k8s.io_CustomResourceDefinition'];
+    await gitOpsIn(kit, home).kustomization('crds', {}, ids);
+    const { stdout } = await kit.user().run(`delete kustomization/crds -n ${home} --dry-run`);
+    expect(stdout).toContain(`price/list in ${other}`);
   });
 
   it("empties no namespace whose own deletion's dry run gets no answer", async () => {

@@ -16,7 +16,7 @@ import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { type Cleanup, cleanupsOf, isAbsent } from './cleanups.ts';
 import { type DeletedSet, deletedBy, ownersIn, typesDeleted } from './deleted-set.ts';
-import { volumesLostWith } from './losses.ts';
+import { claimsData, dataLostWith } from './losses.ts';
 import { controllerParts } from './needs.ts';
 import { sparedBy } from './spared.ts';
 
@@ -74,7 +74,10 @@ function followed(view: View, first: Cleanup, toDelete: DeletedSet): { cleanups:
       addNamedBy(cleanup);
     }
   }
-  return { cleanups, objects: [...going.values()].filter(({ uid, type }) => named.has(uid) || type === CLAIMS) };
+  // A namespace's name speaks for its contents, but a CRD's instances may be anyone's, anywhere.
+  const crds = typesDeleted(going);
+  const isNamed = (one: KubeObject): boolean => named.has(one.uid) || claimsData(one) || crds.has(one.type);
+  return { cleanups, objects: [...going.values()].filter(isNamed) };
 }
 
 /** A chart can give a controller any name, and it prunes all the same. Its role gives it away. */
@@ -86,7 +89,7 @@ function byRights(view: View, object: KubeObject, toDelete: DeletedSet): KubeObj
 function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelete: DeletedSet): Consequence {
   const { finalizer, controller, isDown, isKnown, status } = cleanup;
   const { cleanups, objects } = followed(view, cleanup, toDelete);
-  const stores = objects.filter(({ type }) => type === CLAIMS || type === 'persistentvolumes');
+  const stores = objects.filter((one) => claimsData(one) || one.type === 'persistentvolumes');
   const gaps = objects.length > 0 ? clusterIn(view).gaps : [];
   const found = status ? controllerParts(view, object, finalizer).running : [];
   const isUnfound = found.length === 0 && isKnown && isCustom(object.type);
@@ -105,7 +108,7 @@ function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelet
       cleanups.flatMap(({ resources }) => resources),
       ({ type, id }) => `${type} ${id}`,
     ),
-    volumes: volumesLostWith(
+    volumes: dataLostWith(
       view,
       stores.flatMap((one) => inFull(view, one) ?? []),
     ),

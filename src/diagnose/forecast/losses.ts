@@ -6,6 +6,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { counted, some } from '../../model/words.ts';
 import { instancesOf } from '../crd.ts';
+import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
@@ -17,7 +18,11 @@ import { type DeletedSet, typesDeleted } from './deleted-set.ts';
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
 
-const SNAPSHOTS = 'snapshot.storage.k8s.io';
+const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
+const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
+
+/** It stands for data that is stored elsewhere, and may take that with it. */
+export const claimsData = ({ type }: KubeObject): boolean => type === 'persistentvolumeclaims' || type === SNAPSHOTS;
 
 const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
 
@@ -39,21 +44,39 @@ function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObjec
 }
 
 /** The volumes whose data goes with these claims and volumes. */
-export function volumesLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
+function volumesLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
   return uniqueBy([...volumesClaimedBy(view, objects), ...objects], ({ uid }) => uid).filter(
     (object) => object.type === 'persistentvolumes' && policyOf(object) === 'Delete',
   );
 }
 
-/** The contents whose stored snapshot goes with these VolumeSnapshots. */
-export function snapshotsLostWith({ aside: view }: View, objects: readonly KubeObject[]): KubeObject[] {
-  return objects
-    .filter(({ type }) => type === `volumesnapshots.${SNAPSHOTS}`)
-    .flatMap((snapshot) => {
-      const name = text(snapshot.body, 'status.boundVolumeSnapshotContentName');
-      const content = name ? known(view.object({ type: `volumesnapshotcontents.${SNAPSHOTS}`, name })) : undefined;
-      return content && text(content.body, 'spec.deletionPolicy') === 'Delete' ? content : [];
-    });
+/** Undefined unless it is a VolumeSnapshot that may be bound to one. */
+function contentOf({ aside: view }: View, seen: KubeObject): KubeObject | 'unread' | undefined {
+  const snapshot = seen.type === SNAPSHOTS ? inFull(view, seen) : undefined;
+  if (snapshot && !snapshot.body) return 'unread';
+  const name = text(snapshot?.body, 'status.boundVolumeSnapshotContentName');
+  const fact = name ? view.object({ type: CONTENTS, name }) : undefined;
+  if (!fact || fact.state === 'absent') return undefined;
+  return fact.state === 'present' && fact.value.body ? fact.value : 'unread';
+}
+
+/** The volumes and snapshot contents whose data goes with these objects. */
+export function dataLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
+  return [...volumesLostWith(view, objects), ...snapshotsLostWith(view, objects)];
+}
+
+function snapshotsLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
+  return objects.flatMap((object) => {
+    const content = contentOf(view, object);
+    return typeof content === 'object' && text(content.body, 'spec.deletionPolicy') === 'Delete' ? content : [];
+  });
+}
+
+/** The policy is on the cluster-scoped content, which a namespace's users can seldom read. */
+export function unreadSnapshots(view: View, objects: readonly KubeObject[]): Effect[] {
+  const unread = objects.filter((object) => contentOf(view, object) === 'unread');
+  const summary = "these snapshots' deletion policy could not be read, so their data may go too";
+  return unread.length > 0 ? [{ kind: 'note', code: 'snapshot-unread', summary, objects: unread }] : [];
 }
 
 function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
@@ -86,6 +109,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'these volumes and their data go with their claims',
     ),
     ...effect('note', 'snapshot-deleted', snapshotsLostWith(view, all), 'these and their data go with their snapshots'),
+    ...unreadSnapshots(view, all),
   ];
 }
 
@@ -170,9 +194,7 @@ export function stakesOfDeletion(view: View, toDelete: DeletedSet, orphaned: Rea
   return [
     ...live.filter(isMarkedToKeep).map((object) => `${placedLabel(object)}, which is marked to keep`),
     ...live
-      .filter(
-        (object) => object.type === 'persistentvolumeclaims' || (crds.has(object.type) && !goesWithOwners(object)),
-      )
+      .filter((object) => claimsData(object) || (crds.has(object.type) && !goesWithOwners(object)))
       .map(placedLabel),
     ...[...volumesLostWith(view, all), ...snapshotsLostWith(view, live)].map((one) => `the data of ${label(one)}`),
   ];
