@@ -1,10 +1,10 @@
 import { reachable } from '../model/collections.ts';
-import { type Fact, known } from '../model/fact.ts';
+import { type Fact, known, type Unseen } from '../model/fact.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
 import { typeOf } from './references.ts';
 import type { View } from './view.ts';
 
-export const MAX_GENERATIONS = 4;
+const MAX_GENERATIONS = 4;
 const MOST_OWNERS = 8;
 
 /** As for the collector, only a 404 or another UID proves an owner gone. A kind that is not served does not. */
@@ -22,25 +22,34 @@ export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference
   return fact.state === 'present' && fact.value.uid !== owner.uid ? { state: 'absent' } : fact;
 }
 
-/** Whether the collector will come for an object, as every line of its owners is going or gone. */
-export function isLosingItsOwners(
+/** A gap is the read that would tell. */
+export type Outlook = 'stays' | 'goes' | Unseen;
+
+/** The collector comes for an object once every line of its owners is going or gone. One with `orphan` leaves it. */
+export function outlookByOwners(
   view: View,
   object: KubeObject,
   isGoing: (owner: KubeObject) => boolean = isDeleting,
   generation = 0,
-): boolean {
-  return (
-    generation < MAX_GENERATIONS &&
-    object.owners.length > 0 &&
-    object.owners.every((reference) => {
-      const fact = ownerOf(view, object, reference);
-      return (
-        fact.state === 'absent' ||
-        (fact.state === 'present' &&
-          (isGoing(fact.value) || isLosingItsOwners(view, fact.value, isGoing, generation + 1)))
-      );
-    })
-  );
+): Outlook {
+  if (object.owners.length === 0 || generation === MAX_GENERATIONS) return 'stays';
+  const under = (owner: KubeObject): Outlook => {
+    if (!isGoing(owner)) return outlookByOwners(view, owner, isGoing, generation + 1);
+    return owner.finalizers.includes('orphan') ? 'stays' : 'goes';
+  };
+  let outlook: Outlook = 'goes';
+  for (const reference of object.owners) {
+    const fact = ownerOf(view, object, reference);
+    if (fact.state === 'absent') continue;
+    const above = fact.state === 'present' ? under(fact.value) : fact.gap;
+    if (above === 'stays') return above;
+    if (above !== 'goes') outlook = above;
+  }
+  return outlook;
+}
+
+export function isLosingItsOwners(view: View, object: KubeObject, isGoing?: (owner: KubeObject) => boolean): boolean {
+  return outlookByOwners(view, object, isGoing) === 'goes';
 }
 
 /** Its owners and theirs, nearest first. */

@@ -80,4 +80,16 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect((await lab.kit.user().run(`finish cm a b -n ${namespace} --yes`)).code).toBe(0);
     expect(await names(namespace)).toEqual(['bystander']);
   });
+
+  it.concurrent("a release's deletion leaves what is yet to be orphaned", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const annotations = { 'meta.helm.sh/release-name': 'gone', 'meta.helm.sh/release-namespace': namespace };
+    const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+    const dependent = await lab.kit.configMap(namespace, 'dependent', { annotations, labels, ...ownedBy(owner) });
+    await lab.api.delete(owner, { propagationPolicy: 'Orphan' });
+    const { output } = await lab.kit.user().run(`delete --helm-release gone -n ${namespace} --yes --timeout 2s`);
+    expect(await lab.api.get(dependent), output).toBeDefined();
+    expect(output).toContain('an owner that stays');
+  });
 });
