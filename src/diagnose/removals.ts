@@ -4,6 +4,7 @@ import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
+import { CLAIMS } from '../model/rescue.ts';
 import { some } from '../model/words.ts';
 import { DERIVED, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
@@ -70,13 +71,19 @@ function emptiedFirst(
   return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);
 }
 
-/** What controllers would destroy. It goes by the object, as ids and inventories change while a controller runs. */
+const HOLDS_MORE = ['namespaces', TYPES.crds, CLAIMS];
+
+/**
+ * What controllers would destroy. Ids and inventories change while a controller runs, so it goes by the object, and
+ * names only what holds data or other objects.
+ */
 function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
   return consequences
     .filter((one) => one.isKnown && reachesOutside(one))
-    .flatMap(({ object, volumes }) => [
+    .flatMap(({ object, volumes, objects }) => [
       `what ${placedLabel(object)} manages`,
       ...volumes.map((volume) => `the data of ${label(volume)}`),
+      ...objects.filter(({ type }) => HOLDS_MORE.includes(type)).map(placedLabel),
     ]);
 }
 

@@ -367,6 +367,21 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     }
   });
 
+  it('destroys nothing unsaid: a namespace that joins an inventory after the plan', async () => {
+    const { kit, api } = lab;
+    const [namespace, added] = await Promise.all([kit.namespace(), kit.namespace()]);
+    const { kustomization, labelsOf } = gitOpsIn(kit, namespace);
+    const labels = labelsOf('kustomize', 'app');
+    await kit.configMap(namespace, 'settings', { labels });
+    await api.patch({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: added } }, { metadata: { labels } });
+    const ids = [`${namespace}_settings__ConfigMap`, `_${added}__Namespace`];
+    const app = await kustomization('app', {}, ids.slice(0, 1));
+    const status = { inventory: { entries: ids.map((id) => ({ id, v: 'v1' })) } };
+    const grow = () => api.patch(app, { status }).then(() => 'y');
+    const { screen } = await kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [grow]);
+    expect([await live(app), screen]).toEqual([['app'], expect.stringContaining(`would take namespace/${added}`)]);
+  });
+
   it("destroys nothing unsaid: a snapshot's data", async () => {
     const { kit, api } = lab;
     const group = 'snapshot.storage.k8s.io';
