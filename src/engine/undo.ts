@@ -44,17 +44,17 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
   const released = new Set<string>();
   for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
     const { step, object } = group[0];
+    const policy = text(object.body, 'spec.persistentVolumeReclaimPolicy');
     if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
       irreversible.push(`the deletion of everything in ${placedLabel(object)}`);
     if (!step.object?.isWhole || isAlwaysRedacted(object.type))
       irreversible.push(`the removal of ${placedLabel(object)}, whose content is not in the journal`);
     else if (/^persistentvolumeclaims$|snapshot\.storage\.k8s\.io$/.test(object.type))
       irreversible.push(`the removal of ${placedLabel(object)}, whose data may have gone with it`);
-    else if (
-      object.type === 'persistentvolumes' &&
-      text(object.body, 'spec.persistentVolumeReclaimPolicy') === 'Delete'
-    )
+    else if (object.type === 'persistentvolumes' && policy === 'Delete')
       irreversible.push(`the removal of ${placedLabel(object)}, whose disk may have gone with it`);
+    else if (object.type === 'persistentvolumes' && policy === 'Recycle')
+      irreversible.push(`the removal of ${placedLabel(object)}, as Kubernetes could wipe its disk if it were restored`);
     else if (object.type === TYPES.attachments)
       irreversible.push(`the removal of ${placedLabel(object)}, as restoring it would attach the disk again`);
     else if (runsOnce(object))

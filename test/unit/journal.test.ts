@@ -12,6 +12,7 @@ it.for([
   ['volumesnapshots.snapshot.storage.k8s.io', {}, false],
   ['persistentvolumes', { persistentVolumeReclaimPolicy: 'Delete' }, false],
   ['persistentvolumes', { persistentVolumeReclaimPolicy: 'Retain' }, true],
+  ['persistentvolumes', { persistentVolumeReclaimPolicy: 'Recycle' }, false],
   ['pods', {}, false],
   ['configmaps', {}, true],
 ] as const)('undo makes %s with %o again only if no data went with it', ([type, spec, isRestored]) => {
