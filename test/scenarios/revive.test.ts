@@ -128,6 +128,7 @@ describeLive('reviving a controller', {}, (lab) => {
       undefined,
     ]);
     expect(output).toContain(`would delete persistentvolumeclaim/${metadata.name}`);
+    expect(output).toMatch(/kubectl patch statefulset\S+ .*"whenScaled":"Retain"/);
   });
 
   /** A controller of the catalog at zero replicas, and whether a run has scaled it. */

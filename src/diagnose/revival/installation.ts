@@ -1,7 +1,7 @@
 import { known } from '../../model/fact.ts';
 import { count, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { fullName, placedLabel } from '../../model/ref.ts';
+import { argumentsFor, fullName, placedLabel } from '../../model/ref.ts';
 import { CLAIMS } from '../../model/rescue.ts';
 import { REVIVED_PREFIX, type RevivalPart, type RevivalProblem } from '../../model/revival.ts';
 import { revivalOf, temporaryChangesOn } from '../../model/temporary-change.ts';
@@ -32,12 +32,14 @@ export interface Installation {
 function claimsAtRisk(view: View, workload: KubeObject): RevivalProblem[] {
   const { body, namespace } = workload;
   if (text(body, 'spec.persistentVolumeClaimRetentionPolicy.whenScaled') !== 'Delete') return [];
+  const patch = JSON.stringify({ spec: { persistentVolumeClaimRetentionPolicy: { whenScaled: 'Retain' } } });
+  const command = ['kubectl', 'patch', ...argumentsFor(workload), '-p', patch];
   return texts(body, 'spec.volumeClaimTemplates[].metadata.name').flatMap((template) => {
     const name = `${template}-${workload.name}-${count(body, 'spec.ordinals.start') ?? 0}`;
     if (view.aside.object({ type: CLAIMS, namespace, name }).state === 'absent') return [];
     return {
       problem: `scaling ${fullName(workload)} back to zero would delete persistentvolumeclaim/${name}`,
-      advice: [{ purpose: 'Set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain' }],
+      advice: [{ purpose: 'Have it keep its claims', command }],
     };
   });
 }
