@@ -174,6 +174,28 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(await direct.existing(needed), next.output).toEqual([RouteTableId]);
   });
 
+  it.concurrent("keeps the NAT instance behind another's firewall", async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const nat = await aws.instance(network, owned(name));
+    const firewall = await aws.instance({ vpc: VpcId, subnets: subnets.slice(1) }, { Owner: 'team-net' });
+    const tableTo = async (InstanceId: string) => {
+      const { RouteTableId } = (await aws.ec2.createRouteTable({ VpcId })).RouteTable;
+      await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId });
+      return RouteTableId;
+    };
+    await tableTo(firewall);
+    const RouteTableId = await tableTo(nat);
+    await aws.tag([RouteTableId], owned(name));
+    await aws.ec2.associateRouteTable({ RouteTableId, SubnetId: subnets[1] });
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
+  });
+
   it.concurrent("never deletes what is protected, shared or another cluster's, nor edits another cluster's group", async ({
     expect,
   }) => {

@@ -1,4 +1,4 @@
-import { groupBy, indexBy, unique } from '../../../model/collections.ts';
+import { groupBy, indexBy, reachable, unique } from '../../../model/collections.ts';
 import { isRule } from '../arrange.ts';
 import { type AwsResource, defined } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
@@ -41,7 +41,6 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const withGroup = (id: string): string[] => [id, ...groupsOf(id).map((group) => group.id)];
   for (const table of all)
     if (table.routing) table.routing = { ...table.routing, gateways: table.routing.gateways.flatMap(withGroup) };
-  const gateways = new Set(all.flatMap(({ routing }) => routing?.gateways ?? []));
 
   const gatewaysOf = new Map<string, string[]>();
   const mainTables = byVpc(all.filter(({ type, isPartOfAnother }) => type === routeTable && isPartOfAnother));
@@ -58,14 +57,15 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const endpoints = byVpc(all.filter(({ servesWholeVpc }) => servesWholeVpc));
   const isMachine = (one: AwsResource | undefined): boolean =>
     [instance, scalingGroup, networkInterface].some((type) => type === one?.type);
+  const needsOf = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
+    isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
   for (const resource of all) {
-    const isNat = defined(resource.id, resource.host?.id)
-      .flatMap(withGroup)
-      .some((id) => gateways.has(id));
     const routed = resource.uses.flatMap((id) => gatewaysOf.get(id) ?? []);
     // A gateway's own subnet may route back to it, or to its peer.
-    const isNeeded = (gateway: AwsResource | undefined): boolean =>
-      resource.type.tier === 'network' ? gateway?.type === internetGateway : !(isNat && isMachine(gateway));
+    const isNeeded = (gateway: AwsResource | undefined): boolean => {
+      if (resource.type.tier === 'network') return gateway?.type === internetGateway;
+      return !(gateway && isMachine(gateway) && reachable([gateway], needsOf).has(resource));
+    };
     resource.uses.push(...routed.filter((id) => isNeeded(byId.get(id))));
     if (isMachine(resource)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));
     if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));
