@@ -20,5 +20,9 @@ export async function startTunnel() {
       port = Number(new URL(cluster.server).port);
       return cluster.kubeconfigFor({ token: cluster.token }, { server });
     },
+    close() {
+      tunnel.close();
+      for (const socket of open) socket.destroy();
+    },
   };
 }

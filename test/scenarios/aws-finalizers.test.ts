@@ -9,6 +9,7 @@ import { beyond } from '../lab/aws/policy.ts';
 import { CLUSTER, type Site, stageSite } from '../lab/ingress-story.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
+import { startTunnel } from '../lab/tunnel.ts';
 
 const CLEANUP = 'service.kubernetes.io/load-balancer-cleanup';
 const RETAIN = { persistentVolumeReclaimPolicy: 'Retain' };
@@ -642,6 +643,19 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const run = await user.run(sweep);
     expect(await direct.existing([adopted, unused]), run.output).toEqual([adopted]);
     expect(run.output).toContain('persistentvolume/adopted');
+  });
+
+  it('sweep still keeps an adopted volume once the tunnel to its cluster has dropped', async ({ expect }) => {
+    const { aws, direct, name, proxy, user } = await stage();
+    const [adopted, unused] = [await aws.volume(owned(name)), await aws.volume(owned(name))];
+    await lab.api.create(persistentVolume({ name }, adopted, RETAIN));
+    const tunnel = await startTunnel();
+    const kubeconfig = tunnel.leadTo(lab.kit.cluster);
+    proxy.after = ({ action }) => void (action === 'DeleteVolume' && tunnel.close());
+
+    const run = await user.run(`sweep aws --cluster-name ${name} --include-data --yes --kubeconfig ${kubeconfig}`);
+
+    expect([run.code, await direct.existing([adopted, unused])], run.output).toEqual([0, [adopted]]);
   });
 
   it('orphans: what has no object goes, unless it is young, data, serving or another cluster’s', async ({ expect }) => {

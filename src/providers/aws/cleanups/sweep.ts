@@ -106,7 +106,9 @@ export const clusterSweep: AwsCleanup<SweepSubject> = {
       currentContext && !options.evenIfRunning ? probe(currentContext) : undefined,
     ]);
     const adopted =
-      currentContext && seen?.answers && options.includeData ? await adoptedVolumes(currentContext) : undefined;
+      currentContext && seen && options.includeData
+        ? await adoptedVolumes(currentContext, seen, view.memory)
+        : undefined;
     const answer = answerOf(view, await findCluster(view, seen, adopted), 'by-name');
     // A dead cluster may have no VPC left to name.
     return 'scope' in answer && answer.scope
