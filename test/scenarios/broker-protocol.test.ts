@@ -187,6 +187,19 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect(site.broker.deletes().map(({ subject }) => subject)).not.toContain('going');
   });
 
+  it.concurrent('takes no 410 for proof while the broker is still provisioning', async ({ expect }) => {
+    const site = await stageSite(lab.kit);
+    await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: 'db' });
+    site.broker.begin('db', 'op-1', 0, false);
+    // The broker knows the instance only once it is made, which is at the second poll.
+    site.broker.quirks.intercept = ({ method, isPoll }) => {
+      if (site.broker.polls().length >= 2) return undefined;
+      return isPoll ? [200, { state: 'in progress' }] : method === 'DELETE' ? [410, {}] : undefined;
+    };
+    const run = await site.finish(DB);
+    expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
+  });
+
   it.concurrent.for(['by-the-book', 'overview-broker'] as const)(
     'resumes after a kill, though the object has vanished since: %s',
     async (style, { expect }) => {

@@ -11,6 +11,7 @@ import { finalFailureOf, recordedOperationOf } from './objects.ts';
 const SHORTEST_PAUSE = 1000;
 const LONGEST_PAUSE = 15_000;
 const MOST_UNCLEAR_POLLS = 3;
+const BUSY = 'the broker is busy with another operation on it';
 
 /** A removal that the broker has accepted and not finished. */
 interface Operation {
@@ -47,6 +48,8 @@ export class BrokerRemoval {
   #operation: Operation | undefined;
   #earlierFailure: string | undefined;
   #firstAskedAt: number | undefined;
+  /** The controller left it being made or changed, and no poll has shown the end of that. */
+  #mayBeInTheMaking: boolean;
   isConfirmed = false;
 
   constructor(client: BrokerClient, ids: Ids, object: KubeObject, doubt: Doubt | undefined) {
@@ -57,6 +60,7 @@ export class BrokerRemoval {
     this.#identity = isObject(user) ? user : undefined;
     this.#recordedToken = recorded?.token;
     this.#earlierFailure = finalFailureOf(object);
+    this.#mayBeInTheMaking = recorded?.isRemoval === false;
     if (recorded?.isRemoval)
       this.#operation = { token: recorded.token, startedAt: recorded.startedAt ?? clock.now(), isInherited: true };
   }
@@ -73,6 +77,7 @@ export class BrokerRemoval {
     const reason = describeReply(reply);
     if (status === 410) {
       if (this.#doubt) return { status: 'refused', ...this.#doubt };
+      if (this.#mayBeInTheMaking) return this.#deleteOnceMade();
       // Some brokers forget an instance whose removal failed. That is worth a line in the report.
       if (!this.#earlierFailure) await this.#noteLastOperation();
       return this.#confirmed('the broker says that it does not exist');
@@ -86,12 +91,20 @@ export class BrokerRemoval {
     if (status === 422 && text(body, 'error') === 'ConcurrencyError') {
       // Some brokers end an operation only when it is polled. It may not be a removal, so its success proves nothing.
       const last = await this.#noteLastOperation();
-      return this.#wait('the broker is busy with another operation on it', last);
+      return this.#wait(BUSY, last);
     }
     if (status === 429) return this.#wait(reason, reply);
     if (status === 200 || status === 202) return { status: 'retry', reason: `${reason}, which is not a JSON object` };
     const mayPass = status === 0 || status === 408 || status >= 500 || status < 300;
     return { status: mayPass ? 'retry' : 'refused', reason };
+  }
+
+  /** A broker may not know what it is still making, so only a 410 from after that counts. */
+  async #deleteOnceMade(): Promise<Outcome> {
+    const last = await this.#noteLastOperation();
+    if (stateOf(last) === 'in progress') return this.#wait(BUSY, last);
+    this.#mayBeInTheMaking = false;
+    return this.#delete();
   }
 
   /** Undefined if the operation came to nothing, and a DELETE of closeout's own is due. */
