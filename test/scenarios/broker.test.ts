@@ -234,17 +234,27 @@ describeLive('Service Catalog objects whose controller is gone', options, (lab) 
     for (const kept of [other.serviceClass, other.plan]) expect(await lab.api.get(kept)).toEqual(kept);
   });
 
-  it.concurrent('keeps a broker object for an instance whose class reference a restore has dropped', async ({
-    expect,
-  }) => {
+  // Alone, as an instance that is tied to no broker shows in every broker's plan.
+  it('keeps a broker object for an instance whose class reference a restore has dropped', async ({ expect }) => {
     const site = await stageSite(lab.kit);
     await lab.api.patch(site.serviceClass, { spec: { externalName: site.name } });
-    await site.instance('db', {}, { clusterServiceClassRef: undefined, clusterServiceClassExternalName: site.name });
+    const db = await site.instance(
+      'db',
+      {},
+      { clusterServiceClassRef: undefined, clusterServiceClassExternalName: site.name },
+    );
     await lab.api.patch(site.brokerObject, { metadata: { finalizers: [FINALIZER] } });
     await lab.api.delete(site.brokerObject);
     const run = await site.finish(`clusterservicebroker/${site.name}`);
     expect(await lab.api.finalizersOf(site.brokerObject), run.output).toEqual([FINALIZER]);
     expect(await lab.api.get(site.serviceClass)).toBeDefined();
+
+    await lab.api.patch(db, { spec: { clusterServicePlanRef: null } });
+    await lab.api.delete(site.serviceClass);
+    const plan = await site.finish(`clusterservicebroker/${site.name}`, '--dry-run');
+    expect(plan.stdout).toContain(`Nothing names the broker of serviceinstance/db in ${site.namespace}`);
+    await lab.api.patch(db, { metadata: { finalizers: null } });
+    await lab.api.delete(db);
   });
 
   it.concurrent('keeps a broker object for an instance whose class is gone, or names it if its plan is gone too', async ({

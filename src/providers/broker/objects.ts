@@ -39,11 +39,16 @@ export function classOf(instance: KubeObject): { family: Family; name: string } 
 }
 
 /** A restore drops the controller's reference. What the user wrote still names the class, in one of three ways. */
+const WAYS = { Name: 'metadata.name', ExternalName: 'spec.externalName', ExternalID: 'spec.externalID' };
+
+export function asksForClass({ body }: KubeObject, family: Family): boolean {
+  return ['Ref.name', ...Object.keys(WAYS)].some((way) => text(body, family.class.field.replace('Ref.name', way)));
+}
+
 export function usesClass({ body }: KubeObject, serviceClass: KubeObject, family: Family): boolean {
   const reference = text(body, family.class.field);
   if (reference) return reference === serviceClass.name;
-  const ways = { Name: 'metadata.name', ExternalName: 'spec.externalName', ExternalID: 'spec.externalID' };
-  return Object.entries(ways).some(([way, field]) => {
+  return Object.entries(WAYS).some(([way, field]) => {
     const asked = text(body, family.class.field.replace('Ref.name', way));
     return asked !== undefined && asked === text(serviceClass.body, field);
   });

@@ -5,7 +5,7 @@ import { some } from '../../../model/words.ts';
 import { type Answer, byRecords } from '../../contract.ts';
 import type { Reads } from '../../reads.ts';
 import { Unverified } from '../../unknown.ts';
-import { FAMILIES, INSTANCES, isAlpha, usesClass, whyNothingIsOwed } from '../objects.ts';
+import { asksForClass, FAMILIES, INSTANCES, isAlpha, usesClass, whyNothingIsOwed } from '../objects.ts';
 
 /** A broker object's finalizer stands for its classes and plans, which are also its instances' way to it. */
 export async function observeClasses(reads: Reads, broker: KubeObject): Promise<Answer> {
@@ -25,7 +25,7 @@ export async function observeClasses(reads: Reads, broker: KubeObject): Promise<
     among.some(({ name }) => name === text(body, family.plan.field));
   // Once its class is gone, only its plan ties an instance to a broker.
   const classless = instances.filter(
-    (one) => text(one.body, family.class.field) && !hasClassIn(allClasses, one) && !whyNothingIsOwed(one),
+    (one) => asksForClass(one, family) && !hasClassIn(allClasses, one) && !whyNothingIsOwed(one),
   );
   const users = [
     ...instances.filter((one) => hasClassIn(classes, one)),
