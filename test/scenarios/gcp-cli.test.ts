@@ -95,14 +95,19 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect([run.code, attached()], run.output).toEqual([0, [foreignNeg]]);
   });
 
-  it.concurrent('finds the NEGs of a Service that has lost both statuses', async ({ expect }) => {
-    const story = await stage({ annotations: { [NEG_STATUS]: null, [STATUS]: null } });
-    const labels = { 'networking.gke.io/service-port': '80' };
-    await lab.api.patch(story.svcneg, { metadata: { ...ownedBy(story.service), labels } });
-    await lab.api.delete(story.service);
-    const run = await story.user.run(`finish ${story.argument} --yes`);
-    expect([run.code, story.attached()], run.output).toEqual([0, [story.foreignNeg]]);
-  });
+  it.concurrent.for(['Background', 'Orphan'])(
+    'finds the NEGs of a Service that has lost both statuses: %s',
+    async (propagationPolicy, { expect }) => {
+      const story = await stage({ annotations: { [NEG_STATUS]: null, [STATUS]: null } });
+      const labels = { 'networking.gke.io/service-port': '80', 'networking.gke.io/service-name': story.name };
+      // As the garbage collector leaves it, which may not know so new a type yet.
+      const owners = propagationPolicy === 'Orphan' ? {} : ownedBy(story.service);
+      await lab.api.patch(story.svcneg, { metadata: { ...owners, labels } });
+      await lab.api.delete(story.service, { propagationPolicy });
+      const run = await story.user.run(`finish ${story.argument} --yes`);
+      expect([run.code, story.attached()], run.output).toEqual([0, [story.foreignNeg]]);
+    },
+  );
 
   it.concurrent("finds a port that autoneg never recorded, where GKE's status is lost", async ({ expect }) => {
     const other = { backend_services: { 81: { gone: {} } }, network_endpoint_groups: { 81: 'x' }, zones: ['zone-a'] };

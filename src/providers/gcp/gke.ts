@@ -75,6 +75,8 @@ export interface Svcneg {
   port: string;
   /** Their UIDs. */
   owners: string[];
+  /** The name of the Service that GKE made it for. */
+  service: string | undefined;
   negs: ListedNeg[];
   /** GKE leaves out a NEG that Compute failed to show it, which may be serving, and one that is another's. */
   isPartial: boolean;
@@ -82,16 +84,33 @@ export interface Svcneg {
 
 export function parseSvcneg(raw: unknown): Svcneg {
   const name = text(raw, 'metadata.name') ?? '';
-  const port = textMap(raw, 'metadata.labels')['networking.gke.io/service-port'] ?? name;
+  const { 'networking.gke.io/service-port': port = name, 'networking.gke.io/service-name': service } = textMap(
+    raw,
+    'metadata.labels',
+  );
   const isPartial = objects(raw, 'status.conditions[]').some(
     ({ type, status }) => type === 'Initialized' && status === 'False',
   );
-  return { name, port, owners: texts(raw, 'metadata.ownerReferences[].uid'), negs: listedNegs(raw), isPartial };
+  return {
+    name,
+    port,
+    owners: texts(raw, 'metadata.ownerReferences[].uid'),
+    service,
+    negs: listedNegs(raw),
+    isPartial,
+  };
+}
+
+type Owner = Pick<KubeObject, 'uid' | 'name' | 'annotations'>;
+
+/** A deletion that orphans takes the owner reference away, and leaves GKE's label. */
+export function belongsTo({ owners, service }: Svcneg, { uid, name }: Owner): boolean {
+  return owners.length > 0 ? owners.includes(uid) : service === name;
 }
 
 /** GKE's annotation can go while the NEGs stay attached. The Service's ServiceNetworkEndpointGroups still name them. */
-export function withLostNegStatus<T extends Pick<KubeObject, 'uid' | 'annotations'>>(service: T, svcnegs: Svcneg[]): T {
-  const own = svcnegs.filter(({ owners }) => owners.includes(service.uid));
+export function withLostNegStatus<T extends Owner>(service: T, svcnegs: Svcneg[]): T {
+  const own = svcnegs.filter((svcneg) => belongsTo(svcneg, service));
   // After a NEG is renamed, two share a port. The second stands under its own name, so that it is not lost.
   const isFirstOfPort = (port: string, index: number): boolean =>
     own.findIndex((other) => other.port === port) === index;
@@ -105,11 +124,8 @@ export function withLostNegStatus<T extends Pick<KubeObject, 'uid' | 'annotation
 }
 
 /** Where GKE's status is lost, each ServiceNetworkEndpointGroup stands in for it singly, as a status would pool their zones. */
-export function readingsOf<T extends Pick<KubeObject, 'uid' | 'annotations'>>(
-  service: T,
-  svcnegs: () => Svcneg[],
-): T[] {
+export function readingsOf<T extends Owner>(service: T, svcnegs: () => Svcneg[]): T[] {
   if (negStatusOf(service.annotations).names.size > 0) return [service];
-  const own = svcnegs().filter(({ owners }) => owners.includes(service.uid));
+  const own = svcnegs().filter((svcneg) => belongsTo(svcneg, service));
   return [service, ...own.map((svcneg) => withLostNegStatus(service, [svcneg]))];
 }

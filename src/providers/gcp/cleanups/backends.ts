@@ -7,7 +7,16 @@ import { AUTONEG_DEFAULTS, type ConfigDefaults, readConfig } from '../autoneg/co
 import { INTENT } from '../autoneg/keys.ts';
 import { type Attachment, owedBy, recordsOf } from '../autoneg/records.ts';
 import type { Gcp, GcpCleanup } from '../cleanup.ts';
-import { type ListedNeg, negStatusOf, negsOfPort, parseSvcneg, readingsOf, SVCNEG, withLostNegStatus } from '../gke.ts';
+import {
+  belongsTo,
+  type ListedNeg,
+  negStatusOf,
+  negsOfPort,
+  parseSvcneg,
+  readingsOf,
+  SVCNEG,
+  withLostNegStatus,
+} from '../gke.ts';
 import { splitId } from '../names.ts';
 import type { Neg } from '../resources.ts';
 import {
@@ -40,7 +49,7 @@ async function svcnegsOf(service: KubeObject, gcp: Gcp): Promise<readonly KubeOb
   const names = [...negStatusOf(service.annotations).names.values()];
   if (names.length === 0) {
     const all = isRecorded ? (await gcp.reads().listing(beside)).items : await gcp.reads().all(beside);
-    return all.filter(({ owners }) => owners.some(({ uid }) => uid === service.uid));
+    return all.filter(({ body }) => belongsTo(parseSvcneg(body), service));
   }
   const facts = await Promise.all(names.map((name) => clusterIn(gcp.context).object({ ...beside, name })));
   return facts.flatMap((fact) => (fact.state === 'unknown' && isRecorded ? [] : (mustKnow(fact) ?? [])));
