@@ -28,6 +28,26 @@ describeLive('orphans', { moto: true }, (lab) => {
     ]);
   });
 
+  it('lists what a release left though it has a namesake, and deletes that only by name', async () => {
+    const { kit, api } = lab;
+    const [namespace, user] = [await kit.namespace(), kit.user()];
+    const record = await kit.configMap(namespace, 'cache.v1', {
+      labels: { owner: 'helm', name: 'cache', version: '1', status: 'deployed' },
+    });
+    const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+    const left = await role('cache-gone', { labels, ...ofRelease('cache') });
+    // So far, the record may be this release's own.
+    expect((await user.run('orphans')).code).toBe(0);
+    const here = ofRelease('cache', { 'meta.helm.sh/release-namespace': namespace });
+    const member = await kit.configMap(namespace, 'settings', { labels, ...here });
+    const { code, stdout } = await user.run('orphans');
+    await user.run('orphans --delete --yes --older-than 0s');
+    const after = await existing([left, member]);
+    for (const object of [left, member, record]) await api.delete(object);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('cache-gone')]);
+    expect(after).toEqual(['cache-gone', 'settings']);
+  });
+
   it('after the usual strip, finds every leaked AWS resource, and deletes just those', async () => {
     const site = await stageSite(lab.kit, lab.moto);
     const renamed = await stageIngress(site, { cluster: 'in-the-chart', webhook: false, finalizers: [] });

@@ -10,7 +10,7 @@ import { backendOf } from '../admission/backend.ts';
 import { serviceUsers } from '../admission/service-users.ts';
 import { rbacOf } from '../controllers/rbac.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
-import { releaseOf } from '../helm.ts';
+import { recordsElsewhere, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { ownerOf } from '../owners.ts';
 import { typeOf } from '../references.ts';
@@ -97,6 +97,15 @@ export function releasedVolumes(view: View): Leftover[] {
     });
 }
 
+function mayBeRecorded(
+  view: View,
+  records: Listing,
+  { name, namespace }: { name: string; namespace: string },
+): boolean {
+  const isOwn = (record: KubeObject): boolean => record.labels.name === name && record.namespace === namespace;
+  return records.items.some(isOwn) || recordsElsewhere(view, name, namespace).length > 0;
+}
+
 export function helmLeftovers(view: View, { items, gaps }: Listing): Leftover[] {
   // Flux can keep the record in another namespace, and Helm's SQL driver keeps none in the cluster.
   const records = helmRecords(view);
@@ -109,11 +118,17 @@ export function helmLeftovers(view: View, { items, gaps }: Listing): Leftover[] 
   );
   return items.flatMap((object): Leftover[] => {
     const release = object.owners.length > 0 || records.gaps.length > 0 ? undefined : releaseOf(object);
-    if (!release || recorded.has(release.name) || running.has(keyOf(object))) return [];
+    if (!release || running.has(keyOf(object))) return [];
+    const hasNamesake = recorded.has(release.name);
+    if (hasNamesake && view.once(`recorded|${keyOf(object)}`, () => mayBeRecorded(view, records, release))) return [];
     // A claim is judged by its users, and what is being deleted is no leftover yet.
     if (object.namespace && (object.type === 'persistentvolumeclaims' || isDeleting(object))) return [];
     const reason = `Helm release ${release.namespace}/${release.name} is gone`;
-    const onlyByName = object.namespace && 'it may be a copy that is in use';
+    const onlyByName = object.namespace
+      ? 'it may be a copy that is in use'
+      : hasNamesake
+        ? 'a release of that name in another namespace may use it'
+        : undefined;
     return [{ code: 'helm-leftover', object, reason, unsure, onlyByName }];
   });
 }
