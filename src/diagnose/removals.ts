@@ -4,14 +4,13 @@ import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
-import { CLAIMS } from '../model/rescue.ts';
 import { some } from '../model/words.ts';
 import { DERIVED, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
-import { dataLostWith, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
+import { dataLostWith, holdsMore, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
@@ -71,7 +70,10 @@ function emptiedFirst(
   return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);
 }
 
-const HOLDS_MORE = ['namespaces', TYPES.crds, CLAIMS];
+/** The plan cuts its lists short. */
+function gravestFirst(objects: readonly KubeObject[]): KubeObject[] {
+  return [...objects.filter(holdsMore), ...objects.filter((one) => !holdsMore(one))];
+}
 
 /**
  * What controllers would destroy. Ids and inventories change while a controller runs, so it goes by the object, and
@@ -83,7 +85,7 @@ function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
     .flatMap(({ object, volumes, objects }) => [
       `what ${placedLabel(object)} manages`,
       ...volumes.map((volume) => `the data of ${label(volume)}`),
-      ...objects.filter(({ type }) => HOLDS_MORE.includes(type)).map(placedLabel),
+      ...objects.filter(holdsMore).map(placedLabel),
     ]);
 }
 
@@ -116,7 +118,7 @@ export function removalsInWaves(
           ...found,
           change,
           helmRecord,
-          takes: takenWith(view, object, toDelete).filter(
+          takes: gravestFirst(takenWith(view, object, toDelete)).filter(
             ({ uid }) => !keeping || (toDelete.has(uid) && !kept.has(uid) && !orphaned.has(uid)),
           ),
           isKept: kept.has(object.uid),
@@ -158,7 +160,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
         ...stakes.map(asReason),
       ];
       const found = removal(view, finding, 0, reasons, planned);
-      const takes = uniqueBy([...takenWith(view, object, going), ...objects], ({ uid }) => uid);
+      const takes = gravestFirst(uniqueBy([...takenWith(view, object, going), ...objects], ({ uid }) => uid));
       return { ...found, uses: [...found.uses, ...said], takes };
     }),
   );

@@ -382,6 +382,41 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([await live(app), screen]).toEqual([['app'], expect.stringContaining(`would take namespace/${added}`)]);
   });
 
+  it('destroys nothing unsaid: a namespace that a target comes to own after the plan', async () => {
+    const { kit, api } = lab;
+    await kit.crd('teams.acme.io', 'Team', { scope: 'Cluster' });
+    const team = await api.create({ apiVersion: 'teams.acme.io/v1', kind: 'Team', metadata: { name: 'red' } });
+    const added = kit.namespaceRef(await kit.namespace());
+    const ownerReferences = [{ apiVersion: team.apiVersion, kind: 'Team', name: 'red', uid: team.metadata.uid }];
+    const adopt = () => api.patch(added, { metadata: { ownerReferences } }).then(() => 'y');
+    const { screen } = await kit.user().atTerminal('delete team/red --timeout 2s', [adopt]);
+    expect(await live(team, added), screen).toEqual(['red', added.metadata.name]);
+    expect(screen).toContain(`would take namespace/${added.metadata.name}`);
+
+    for (let index = 0; index < 11; index++) await kit.configMap('default', `red-${index}`, { ownerReferences });
+    const { stdout } = await kit.user().run('delete team/red --dry-run');
+    expect(stdout).toContain(`also deletes: namespace/${added.metadata.name}, `);
+  });
+
+  it('keeps the data of an object that also runs a controller, as a Kafka does its topic operator', async () => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('kafka.strimzi.io', 'Kafka')]);
+    const [apiVersion, kind] = ['kafka.strimzi.io/v1', 'Kafka'];
+    const kafka = await api.create({ apiVersion, kind, metadata: { name: 'events', namespace } });
+    const ownerReferences = [{ apiVersion, kind, name: 'events', uid: kafka.metadata.uid }];
+    await api.patch(await workload(namespace, 'events-entity-operator'), { metadata: { ownerReferences } });
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace, ownerReferences } },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const undecided = await kit.user().run('delete crd/kafkas.kafka.strimzi.io --dry-run');
+    expect.soft(undecided.output).toContain('--managed=keep');
+    const { output } = await kit.user().run(`delete kafka/events -n ${namespace} --managed=keep --yes --timeout 40s`);
+    await api.gone(kafka);
+    expect(await live(claim), output).toEqual(['data']);
+    expect((await api.get(claim)).metadata.ownerReferences, output).toBeUndefined();
+  });
+
   it("destroys nothing unsaid: a snapshot's data", async () => {
     const { kit, api } = lab;
     const group = 'snapshot.storage.k8s.io';

@@ -633,7 +633,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     await claim(namespace, ownedBy(await lab.kit.configMap(namespace, 'between', ownedBy(parent))));
     await lab.kit.configMap(namespace, 'shared', ownedBy([parent, other]));
     const { stdout } = await user.run(`delete cm/parent -n ${namespace} --yes`);
-    expect(stdout).toMatch(/also deletes: configmap\/between.*persistentvolumeclaim\/data/);
+    expect(stdout).toMatch(/also deletes: persistentvolumeclaim\/data.*configmap\/between/);
     const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes -o json`);
     expect([undone.code, await isLive(parent), undone.json().irreversible]).toEqual([
       1,

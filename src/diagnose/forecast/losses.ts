@@ -22,7 +22,12 @@ const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
 const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
 
 /** It stands for data that is stored elsewhere, and may take that with it. */
-export const claimsData = ({ type }: KubeObject): boolean => type === 'persistentvolumeclaims' || type === SNAPSHOTS;
+export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean =>
+  type === 'persistentvolumeclaims' || type === SNAPSHOTS;
+
+/** Its deletion takes data or other objects, whoever owns those. */
+export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
+  claimsData(one) || one.type === 'namespaces' || one.type === TYPES.crds;
 
 const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
 
@@ -194,7 +199,7 @@ export function stakesOfDeletion(view: View, toDelete: DeletedSet, orphaned: Rea
   return [
     ...live.filter(isMarkedToKeep).map((object) => `${placedLabel(object)}, which is marked to keep`),
     ...live
-      .filter((object) => claimsData(object) || (crds.has(object.type) && !goesWithOwners(object)))
+      .filter((object) => holdsMore(object) || (crds.has(object.type) && !goesWithOwners(object)))
       .map(placedLabel),
     ...[...volumesLostWith(view, all), ...snapshotsLostWith(view, live)].map((one) => `the data of ${label(one)}`),
   ];

@@ -4,6 +4,7 @@ import { TYPES } from '../../model/ref.ts';
 import { isInCatalog } from '../controllers/inferred-controller.ts';
 import { isCustom } from '../controllers/names.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
+import { isData } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -22,11 +23,16 @@ export function withPolicy(view: View, seen: KubeObject): KubeObject | undefined
   return object && intentOf(view, object)?.keep !== undefined ? object : undefined;
 }
 
-/** Its dependents are what an operator manages. Those of a Crossplane Provider, say, are the operator itself. */
+/**
+ * Its dependents are what an operator manages. Those of a Crossplane Provider, say, are the operator itself.
+ * Data decides, as a Kafka also runs a topic operator beside its brokers.
+ */
 function isManager(view: View, owner: KubeObject): boolean {
   const isOperator = (one: KubeObject): boolean =>
     one.type === TYPES.crds || (WORKLOAD_TYPES.includes(one.type) && isInCatalog(view, inFull(view, one) ?? one));
-  return isCustom(owner.type) && view.once(`manager|${owner.uid}`, () => !familyOf(view, owner).some(isOperator));
+  const manages = (family: KubeObject[]): boolean =>
+    family.some((one) => isData(view, one)) || !family.some(isOperator);
+  return isCustom(owner.type) && view.once(`manager|${owner.uid}`, () => manages(familyOf(view, owner)));
 }
 
 /** Whether `--managed=keep` parts a dependent from its owners. One with a keep policy goes, and that keeps its own. */
