@@ -396,6 +396,12 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     for (let index = 0; index < 11; index++) await kit.configMap('default', `red-${index}`, { ownerReferences });
     const { stdout } = await kit.user().run('delete team/red --dry-run');
     expect(stdout).toContain(`also deletes: namespace/${added.metadata.name}, `);
+
+    const flux = gitOpsIn(kit, await kit.namespace());
+    await api.patch(team, { metadata: { labels: flux.labelsOf('kustomize', 'teams') } });
+    const app = await flux.kustomization('teams', {}, ['_red_teams.acme.io_Team']);
+    const pruned = await kit.user().run(`delete kustomization/teams -n ${app.metadata.namespace} --dry-run`);
+    expect(pruned.stdout).toContain(`will delete namespace/${added.metadata.name}, team/red`);
   });
 
   it('keeps the data of an object that also runs a controller, as a Kafka does its topic operator', async () => {

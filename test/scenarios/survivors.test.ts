@@ -638,7 +638,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect([undone.code, await isLive(parent), undone.json().irreversible]).toEqual([
       1,
       true,
-      [expect.stringContaining('configmap/between'), expect.stringContaining('persistentvolumeclaim/data')],
+      [expect.stringContaining('persistentvolumeclaim/data'), expect.stringContaining('configmap/between')],
     ]);
   });
 

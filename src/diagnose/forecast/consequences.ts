@@ -16,7 +16,7 @@ import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { type Cleanup, cleanupsOf, isAbsent } from './cleanups.ts';
 import { type DeletedSet, deletedBy, ownersIn, typesDeleted } from './deleted-set.ts';
-import { claimsData, dataLostWith } from './losses.ts';
+import { claimsData, dataLostWith, holdsMore } from './losses.ts';
 import { controllerParts } from './needs.ts';
 import { sparedBy } from './spared.ts';
 
@@ -76,7 +76,7 @@ function followed(view: View, first: Cleanup, toDelete: DeletedSet): { cleanups:
   }
   // A namespace's name speaks for its contents, but a CRD's instances may be anyone's, anywhere.
   const crds = typesDeleted(going);
-  const isNamed = (one: KubeObject): boolean => named.has(one.uid) || claimsData(one) || crds.has(one.type);
+  const isNamed = (one: KubeObject): boolean => named.has(one.uid) || holdsMore(one) || crds.has(one.type);
   return { cleanups, objects: [...going.values()].filter(isNamed) };
 }
 
