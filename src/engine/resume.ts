@@ -3,6 +3,7 @@ import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { isWhole, type WholeObject } from '../model/object.ts';
 import { type Target, targetKey } from '../model/ref.ts';
+import { RESCUED_FROM } from '../model/rescue.ts';
 import { objectBefore } from './history.ts';
 import { rowFor } from './observe.ts';
 import type { Run } from './run.ts';
@@ -18,16 +19,23 @@ interface Unfinished {
 function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): Unfinished[] {
   const keys = new Set(targets.map(targetKey));
   const unfinished = new Map<string, Unfinished>();
+  const forget = (isOver: (one: Unfinished) => boolean): void => {
+    for (const [key, one] of unfinished) if (isOver(one)) unfinished.delete(key);
+  };
   for (const run of runs) {
     for (const step of run.steps) {
       const [object, { finalizer }] = [objectBefore(step), step];
+      // A rescue has taken that deletion back.
+      if (step.action === 'create') forget((one) => one.object.uid === object?.annotations[RESCUED_FROM]);
       if (!object || !finalizer) continue;
       const key = `${object.uid}:${finalizer}`;
       const isMeant =
         keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
-      // A release with no outcome may have happened, and one that abandons must never be followed by a cleanup.
-      const isReleased = step.action === 'release' && (step.status === 'done' || step.mayLeak !== undefined);
-      if (isReleased || run.ending === 'complete') unfinished.delete(key);
+      // No cleanup follows an abandonment, even one with no outcome. An earlier namesake may have the same resources.
+      if (step.action === 'release' && step.mayLeak)
+        forget((one) => one.finalizer === finalizer && targetKey(one.object) === targetKey(object));
+      else if ((step.action === 'release' && step.status === 'done') || run.ending === 'complete')
+        unfinished.delete(key);
       else if (isMeant && step.action === 'clean' && !step.clearsWay && step.object?.isWhole && isWhole(object))
         unfinished.set(key, { run, object, finalizer });
     }
@@ -54,6 +62,7 @@ export async function resumable(
     const { type, namespace, name } = object;
     const now = known(await cluster.object({ type, namespace, name }));
     const cleanup = rowFor(world, object, finalizer)?.cleanup;
+    if (now?.annotations[RESCUED_FROM] === object.uid) return [];
     if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
     return { run, subject: { cleanup, object, finalizer }, isCertain: matches.get(run) === 'yes' };
   });

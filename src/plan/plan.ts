@@ -1,3 +1,4 @@
+import { resourceStakes } from '../model/abandoned.ts';
 import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.ts';
 import {
   type Diagnosis,
@@ -9,8 +10,9 @@ import {
 } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import type { KubeObject } from '../model/object.ts';
-import { argumentsFor, targetKey } from '../model/ref.ts';
+import { argumentsFor, placedLabel, targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
+import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
 import { warningsOfCascade, withoutFreed } from './cascade.ts';
 import { planCleanup } from './cleanup.ts';
@@ -34,7 +36,15 @@ export function planSweep(sweep: Sweep, consent: Consent): Remedy {
   const { object } = subject;
   const remedy = { ...planned, refusals: obstacles.map((reason) => ({ object, reason, advice: observation.advice })) };
   if (!subject.object) return remedy;
-  return unlessUninstall(remedy, { ...subject, uninstall }, consentFor(consent, [subject.object.uid]));
+  const own = consentFor(consent, [subject.object.uid]);
+  // With the finalizer gone there is nothing to release, but the user's word still spares the resources.
+  if (own.abandon.includes(subject.finalizer) && planned.steps.length > 0) {
+    const left = [...resourceStakes(observation).map(({ text }) => text), ...sweep.dependents.map(placedLabel)];
+    const reason = `an earlier cleanup for ${subject.finalizer} is unfinished, and --abandon keeps closeout from resuming it. That leaves ${some(left, 10)}`;
+    const advice = [{ purpose: 'To resume it, run this without --abandon' }];
+    return { refusals: [{ object, reason, advice }, ...remedy.refusals] };
+  }
+  return unlessUninstall(remedy, { ...subject, uninstall }, own);
 }
 
 /** What a file lacks is no reason to give anything up in the cluster, where it can be seen. */

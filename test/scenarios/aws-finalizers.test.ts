@@ -891,6 +891,39 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect([run.code, await direct.existing([instance, site.instance])], run.output).toEqual([0, [site.instance]]);
   });
 
+  it.for(['stripped', 'rescued', 'recreated'])(
+    'no run resumes what is abandoned, on a NodeClaim that was %s',
+    async (name, { expect }) => {
+      const { aws, direct, finish, proxy, user } = await stage();
+      const instance = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': name });
+      const status = { providerID: providerId(instance) };
+      const manifest = { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', metadata: { name }, status };
+      const claim = await deleting(manifest, 'karpenter.sh/termination');
+      proxy.before = ({ isWrite }) =>
+        isWrite ? { code: 'UnauthorizedOperation', message: 'no', status: 403 } : undefined;
+      await finish(claim);
+      proxy.before = () => undefined;
+      if (name !== 'rescued') await lab.api.patch(claim, { metadata: { finalizers: null } });
+      if (name === 'recreated') await deleting(manifest, 'karpenter.sh/termination');
+      if (name === 'rescued') {
+        const rescue = await user.run(`rescue nodeclaim/${name} --take-over karpenter.sh/termination --yes`);
+        expect(rescue.code, rescue.output).toBe(0);
+        await lab.api.delete(manifest);
+      }
+
+      const run = await user.run(`finish nodeclaim/${name} --abandon karpenter.sh/termination --yes`);
+
+      expect(await direct.existing([instance]), run.output).toEqual([instance]);
+      expect(run.code, run.output).toBe(name === 'rescued' ? 0 : 1);
+      expect(run.stdout).toContain(instance);
+      const next = await finish(claim);
+      expect([next.code, await direct.existing([instance])], next.output).toEqual([
+        0,
+        name === 'stripped' ? [] : [instance],
+      ]);
+    },
+  );
+
   it('a NodeClaim that goes with its CRD keeps its instance, until the user says otherwise', async ({ expect }) => {
     const { aws, direct, finish, user } = await stage();
     const launch = async (name: string) => {
