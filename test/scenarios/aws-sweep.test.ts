@@ -196,6 +196,25 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
   });
 
+  it.concurrent.for([
+    { whose: "another cluster's", tags: owned('other'), ownsVpc: true, stays: true },
+    { whose: 'an untagged', tags: { team: 'net' }, ownsVpc: false, stays: false },
+  ])('lets a gateway go only with $whose route table that --also names', async (row, { expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const nat = await aws.instance(network, owned(name));
+    const { RouteTableId } = (await aws.ec2.createRouteTable({ VpcId: network.vpc })).RouteTable;
+    await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    await aws.tag([RouteTableId], row.tags);
+    if (row.ownsVpc) await aws.tag([network.vpc], owned(name));
+
+    const run = await sweep(`--include-network --also ${RouteTableId}`);
+
+    const ids = [nat, RouteTableId];
+    expect([run.code, await direct.existing(ids)], run.output).toEqual(row.stays ? [1, ids] : [0, []]);
+  });
+
   it.concurrent("never deletes what is protected, shared or another cluster's, nor edits another cluster's group", async ({
     expect,
   }) => {

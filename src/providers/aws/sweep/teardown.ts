@@ -46,6 +46,17 @@ function isNameable({ cluster }: Survey, blocker: AwsResource): boolean {
   return !blocker.protection && !isRule(blocker) && otherClusters(cluster, blocker).length === 0;
 }
 
+/** An attached interface stands behind its host, and only someone else's route table that stays keeps its gateways. */
+function asHolders({ everything, owned }: Survey, toDelete: DeletedSet): AwsResource[] {
+  const ownIds = new Set(owned.map(({ id }) => id));
+  return everything.map((resource) => {
+    if (toDelete.has(resource.id)) return resource;
+    if (resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
+    const isForeignTable = resource.routing && !ownIds.has(resource.id);
+    return isForeignTable ? { ...resource, uses: [...resource.uses, ...(resource.routing?.gateways ?? [])] } : resource;
+  });
+}
+
 /** Adds the blockers that the user named. One may come to light only behind another. */
 function admit(view: AwsView, found: Survey, holds: Holds, toDelete: DeletedSet, also: readonly string[]): void {
   const named = found.everything.filter(
@@ -108,16 +119,9 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
   const toDelete: DeletedSet = new Map(
     found.owned.flatMap((resource) => (spared.has(resource) ? [] : [[resource.id, resource]])),
   );
-  const ownIds = new Set(found.owned.map(({ id }) => id));
-  // An attached interface stands behind its host, and only someone else's route table keeps its gateways.
-  const everything = found.everything.map((resource): AwsResource => {
-    if (toDelete.has(resource.id)) return resource;
-    if (resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
-    const isForeignTable = resource.routing && !ownIds.has(resource.id) && !limits.also.includes(resource.id);
-    return isForeignTable ? { ...resource, uses: [...resource.uses, ...(resource.routing?.gateways ?? [])] } : resource;
-  });
+  admit(view, found, new Holds(found.cluster, asHolders(found, toDelete)), toDelete, limits.also);
+  const everything = asHolders(found, toDelete);
   const holds = new Holds(found.cluster, everything);
-  admit(view, found, holds, toDelete, limits.also);
 
   const reasons = await reasonsToKeep(view, found, toDelete);
   const blockers = holds.blockersOf(toDelete);
