@@ -196,6 +196,50 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
   });
 
+  it.concurrent('takes no untagged NAT instance for a member of the group behind it', async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const group = await scalingGroup(aws, network, owned(name));
+    const nat = await aws.instance({ vpc: VpcId, subnets: subnets.slice(1) }, { Owner: 'team-net' });
+    const { RouteTableId } = (await aws.ec2.createRouteTable({ VpcId })).RouteTable;
+    await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    await aws.ec2.associateRouteTable({ RouteTableId, SubnetId: subnets[0] });
+    await aws.tag([RouteTableId], owned(name));
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([group, nat])], run.output).toEqual([0, [nat]]);
+    expect(run.stdout).not.toContain(nat);
+  });
+
+  it.concurrent("keeps a NAT instance's group that itself lies behind another's firewall", async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const { SubnetId: edge } = (await aws.ec2.createSubnet({ VpcId, CidrBlock: '10.0.200.0/24' })).Subnet;
+    const group = await scalingGroup(aws, network, owned(name));
+    const VPCZoneIdentifier = subnets.join();
+    await aws.scaling.updateAutoScalingGroup({ AutoScalingGroupName: group, VPCZoneIdentifier });
+    const nat = await aws.instance(network, { ...owned(name), 'aws:autoscaling:groupName': group });
+    const firewall = await aws.instance({ vpc: VpcId, subnets: [edge] }, { Owner: 'team-net' });
+    for (const [SubnetId, InstanceId] of [
+      [subnets[1], firewall],
+      [edge, nat],
+    ]) {
+      const { RouteTableId } = (await aws.ec2.createRouteTable({ VpcId })).RouteTable;
+      await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId });
+      await aws.ec2.associateRouteTable({ RouteTableId, SubnetId });
+      await aws.tag([RouteTableId], owned(name));
+    }
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([group, nat])], run.output).toEqual([1, [group, nat]]);
+  });
+
   it.concurrent.for([
     { whose: "another cluster's", tags: owned('other'), ownsVpc: true, stays: true },
     { whose: 'an untagged', tags: { team: 'net' }, ownsVpc: false, stays: false },

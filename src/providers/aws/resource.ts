@@ -27,6 +27,8 @@ export interface AwsResource {
   isPublic?: boolean | undefined;
   /** An endpoint with private DNS takes its service's traffic from every subnet. */
   servesWholeVpc?: boolean | undefined;
+  /** An Auto Scaling group's instances. It may also use one that is not its own, such as a NAT instance. */
+  members?: string[] | undefined;
   /** A network interface's private addresses. */
   addresses?: string[] | undefined;
   /** Whose a network interface is. A shared subnet's owner sees those of other accounts. */

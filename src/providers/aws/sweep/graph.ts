@@ -34,7 +34,10 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
     type === instance ? defined(tags['aws:autoscaling:groupName']) : [],
   );
   const groups = all.filter(({ type }) => type === scalingGroup);
-  for (const group of groups) group.uses = unique([...group.uses, ...membersOf(group.name).map(({ id }) => id)]);
+  for (const group of groups) {
+    group.uses = unique([...group.uses, ...membersOf(group.name).map(({ id }) => id)]);
+    group.members = group.uses.filter((id) => byId.get(id)?.type === instance);
+  }
 
   // A NAT instance would go with its group.
   const groupsOf = indexBy(groups, ({ uses }) => uses);

@@ -2,7 +2,6 @@ import type { TextMap } from '../../../model/json.ts';
 import { type AwsResource, defined } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { networkInterface } from '../resources/network-interface.ts';
-import { scalingGroup } from '../resources/scaling-group.ts';
 import { subnet } from '../resources/subnet.ts';
 import { CAPA_PREFIX, clustersNamedBy, isOwnedBy, isShared, KUBERNETES_PREFIX, withClusterRenamed } from '../tags.ts';
 
@@ -57,7 +56,7 @@ export function ownedBy(
   const whole = everything.filter(({ isPartOfAnother }) => !isPartOfAnother);
   const tagged = whole.filter((resource) => isOwnedBy(underOneName(cluster, resource), cluster.name));
   const untagged = whole.filter(({ tags }) => clustersNamedBy(tags).length === 0);
-  const scaled = new Set(tagged.flatMap(({ type, uses }) => (type === scalingGroup ? uses : [])));
+  const scaled = new Set(tagged.flatMap(({ members = [] }) => members));
   // A member may still be shutting down when its group has gone.
   const members = untagged.filter(
     ({ type, id, isGoing }) => type === instance && (scaled.has(id) || (isGoing && foundEarlier.has(id))),

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
 import type { ExternalResource, Spared } from '../../../model/cleanup.ts';
+import { reachable } from '../../../model/collections.ts';
 import { some } from '../../../model/words.ts';
 import { Unverified } from '../../unknown.ts';
 import { arrange, isRule, type Owned } from '../arrange.ts';
 import { type AwsResource, sparing, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
-import { scalingGroup } from '../resources/scaling-group.ts';
 import { targetGroup } from '../resources/target-group.ts';
 import { type AwsView, protectionOf } from '../view.ts';
 import { Holds, likelyOwner } from './blockers.ts';
@@ -73,7 +73,12 @@ function admit(view: AwsView, found: Survey, holds: Holds, toDelete: DeletedSet,
 }
 
 /** Why each resource of `toDelete` has to stay after all. */
-async function reasonsToKeep(view: AwsView, found: Survey, toDelete: DeletedSet): Promise<Map<string, string>> {
+async function reasonsToKeep(
+  view: AwsView,
+  found: Survey,
+  toDelete: DeletedSet,
+  blockers: AwsResource[],
+): Promise<Map<string, string>> {
   const trafficOf = foreignTraffic(
     view,
     found.everything,
@@ -98,11 +103,13 @@ async function reasonsToKeep(view: AwsView, found: Survey, toDelete: DeletedSet)
   const instances = new Map(
     found.everything.flatMap((resource) => (resource.type === instance ? [[resource.id, resource]] : [])),
   );
+  const staying = [...blockers, ...[...reasons.keys()].flatMap((id) => toDelete.get(id) ?? [])];
+  const needed = reachable(staying, ({ uses }) => uses.flatMap((id) => toDelete.get(id) ?? []));
   for (const resource of toDelete.values()) {
     if (reasons.has(resource.id)) continue;
     // Deleting a group terminates its members, whatever protects them.
-    const members = resource.type === scalingGroup ? resource.uses.flatMap((id) => instances.get(id) ?? []) : [];
-    const member = members.find(({ id }) => reasons.has(id) || !toDelete.has(id));
+    const members = (resource.members ?? []).flatMap((id) => instances.get(id) ?? []);
+    const member = members.find((one) => needed.has(one) || !toDelete.has(one.id));
     if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
     const serving =
       resource.type === loadBalancer
@@ -123,8 +130,8 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
   const everything = asHolders(found, toDelete);
   const holds = new Holds(found.cluster, everything);
 
-  const reasons = await reasonsToKeep(view, found, toDelete);
   const blockers = holds.blockersOf(toDelete);
+  const reasons = await reasonsToKeep(view, found, toDelete, blockers);
   const whose = (blocker: AwsResource): string => {
     const reason = spared.get(blocker);
     return reason ? `is kept (${reason})` : likelyOwner(found.cluster, blocker);
