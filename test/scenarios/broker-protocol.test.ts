@@ -200,6 +200,22 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
   });
 
+  it.concurrent.for([503, 429, 403])(
+    'takes no failed poll for the end of a provisioning: %i',
+    async (status, { expect }) => {
+      const site = await stageSite(lab.kit);
+      const db = await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: 'db' });
+      site.broker.begin('db', 'op-1', 0, false);
+      site.broker.quirks.intercept = ({ method, isPoll }) => {
+        if (site.broker.polls().length >= 2) return undefined;
+        return isPoll ? [status, {}] : method === 'DELETE' ? [410, {}] : undefined;
+      };
+      const run = await site.finish(DB);
+      const left = [run.code, site.broker.holds.size, (await lab.api.get(db)) !== undefined];
+      expect(left, run.output).toEqual(status === 403 ? [1, 1, true] : [0, 0, false]);
+    },
+  );
+
   it.concurrent.for(['by-the-book', 'overview-broker'] as const)(
     'resumes after a kill, though the object has vanished since: %s',
     async (style, { expect }) => {

@@ -36,6 +36,10 @@ function stateOf({ status, body }: Reply): string | undefined {
   return status === 200 ? text(body, 'state') : undefined;
 }
 
+function mayPass({ status }: Reply): boolean {
+  return status === 408 || status >= 500 || status < 300;
+}
+
 /** One unbind or deprovision. Each `advance` takes it a step further, and only the broker's word ends it. */
 export class BrokerRemoval {
   readonly #client: BrokerClient;
@@ -95,14 +99,19 @@ export class BrokerRemoval {
     }
     if (status === 429) return this.#wait(reason, reply);
     if (status === 200 || status === 202) return { status: 'retry', reason: `${reason}, which is not a JSON object` };
-    const mayPass = status === 0 || status === 408 || status >= 500 || status < 300;
-    return { status: mayPass ? 'retry' : 'refused', reason };
+    return { status: mayPass(reply) ? 'retry' : 'refused', reason };
   }
 
   /** A broker may not know what it is still making, so only a 410 from after that counts. */
   async #deleteOnceMade(): Promise<Outcome> {
     const last = await this.#noteLastOperation();
-    if (stateOf(last) === 'in progress') return this.#wait(BUSY, last);
+    const state = stateOf(last);
+    if (state === 'in progress' || last.status === 429) return this.#wait(BUSY, last);
+    // A poll that fails shows no end. These three say that the broker has no such operation.
+    if (!state && ![400, 404, 410].includes(last.status)) {
+      const reason = `it may still be provisioning or updating, and when polled, ${describeReply(last)}`;
+      return { status: mayPass(last) ? 'retry' : 'refused', reason };
+    }
     this.#mayBeInTheMaking = false;
     return this.#delete();
   }
