@@ -10,6 +10,7 @@ import {
   CONFIG,
   FINALIZER,
   installSvcnegs,
+  NEG_REQUEST,
   NEG_STATUS,
   STATUS,
   type StoryOptions,
@@ -20,6 +21,7 @@ import { ownedBy } from '../lab/manifests.ts';
 import { scratchFolder } from '../lab/processes.ts';
 
 const GKE_FINALIZER = 'networking.gke.io/neg-finalizer';
+const requestFor = (name: string) => JSON.stringify({ exposed_ports: { 80: { name } } });
 
 describeLive('Google Cloud from the command line', {}, (lab) => {
   beforeAll(async () => {
@@ -200,6 +202,14 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect([await lab.api.finalizersOf(story.service), story.attached()]).toEqual([[FINALIZER], story.whole]);
   });
 
+  it.concurrent('leaves attached a NEG that a live Service with no status asks for by name', async ({ expect }) => {
+    const { service, namespace, neg, user, argument, attached, whole } = await deleted();
+    const annotations = { [CONFIG]: service.metadata.annotations[CONFIG], [NEG_REQUEST]: requestFor(neg) };
+    await lab.api.create({ ...service, metadata: { namespace, name: 'renamed', annotations } });
+    const run = await user.run(`finish ${argument} --yes`);
+    expect([run.code, attached()], run.output).toEqual([1, whole]);
+  });
+
   it.concurrent('names the holder of a NEG, detaches it, and leaves the rest to GKE', async ({ expect }) => {
     const story = await leaked();
     await lab.kit.deleteNamespace(story.namespace, story.svcneg);
@@ -300,25 +310,26 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect([run.stdout, cloud.writes()]).toEqual([expect.stringContaining('also claimed by the live service/'), []]);
   });
 
-  it.concurrent('spares the NEGs that a live Service of another namespace names, with those of extra subnets', async ({
-    expect,
-  }) => {
-    const { cloud, user, marks, neg, namespace, service, svcneg } = await leaked();
-    cloud.addNeg(`zone-a/${neg}-1a2b3c`, marks);
-    const annotations = { [NEG_STATUS]: service.metadata.annotations[NEG_STATUS] };
-    await lab.api.create({
-      ...service,
-      metadata: { namespace: await lab.kit.namespace(), name: 'moved', annotations },
-    });
-    await lab.api.delete(svcneg);
-    for (const line of [
-      `finish servicenetworkendpointgroup/${neg} -n ${namespace} --take-over ${GKE_FINALIZER}`,
-      `orphans --cloud gcp --project ${PROJECT} --older-than 1h --delete`,
-    ]) {
-      const run = await user.run(`${line} --yes`);
-      expect.soft([run.stdout, cloud.writes()]).toEqual([expect.stringContaining('the live service/moved'), []]);
-    }
-  });
+  it.concurrent.for([NEG_STATUS, NEG_REQUEST])(
+    'spares the NEGs that a live Service of another namespace names in %s, with those of extra subnets',
+    async (key, { expect }) => {
+      const { cloud, user, marks, neg, namespace, service, svcneg } = await leaked();
+      cloud.addNeg(`zone-a/${neg}-1a2b3c`, marks);
+      const annotations = { [key]: key === NEG_STATUS ? service.metadata.annotations[key] : requestFor(neg) };
+      await lab.api.create({
+        ...service,
+        metadata: { namespace: await lab.kit.namespace(), name: 'moved', annotations },
+      });
+      await lab.api.delete(svcneg);
+      for (const line of [
+        `finish servicenetworkendpointgroup/${neg} -n ${namespace} --take-over ${GKE_FINALIZER}`,
+        `orphans --cloud gcp --project ${PROJECT} --older-than 1h --delete`,
+      ]) {
+        const run = await user.run(`${line} --yes`);
+        expect.soft([run.stdout, cloud.writes()]).toEqual([expect.stringContaining('the live service/moved'), []]);
+      }
+    },
+  );
 
   it.concurrent('sweeps one of two clusters, with no cluster at hand', async ({ expect }) => {
     const { cloud, user, marks, ours, foreign, foreignNeg, target } = await stage();

@@ -56,10 +56,14 @@ export function mayBeInExtraSubnet(neg: NegId, usualName: string): boolean {
   return /^(.*)-[0-9a-f]{6}$/.exec(name)?.[1] === usualName;
 }
 
-/** Whether GKE's annotation on a Service names this NEG, in any zone or subnet. */
-export function namesNeg(annotations: TextMap, neg: NegId): boolean {
+/** Whether a Service names this NEG, in any zone or subnet. A custom name in its request outlasts GKE's status. */
+export function namesNeg(annotations: TextMap, neg: NegId, port?: string): boolean {
   const { name } = splitId(neg);
-  return [...negStatusOf(annotations).names.values()].some((one) => one === name || mayBeInExtraSubnet(neg, one));
+  const exposed = at(parseJson(annotations[NEG_REQUEST] ?? ''), 'exposed_ports') ?? {};
+  const asked = Object.entries(exposed).map(([key, entry]) => [key, text(entry, 'name')] as const);
+  return [...negStatusOf(annotations).names, ...asked].some(
+    ([key, one]) => one && (port ?? key) === key && (one === name || mayBeInExtraSubnet(neg, one)),
+  );
 }
 
 export function listedNegs(svcneg: unknown): ListedNeg[] {

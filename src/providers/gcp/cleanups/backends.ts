@@ -9,7 +9,10 @@ import { type Attachment, owedBy, recordsOf } from '../autoneg/records.ts';
 import type { Gcp, GcpCleanup } from '../cleanup.ts';
 import {
   belongsTo,
+  isAwaitingGke,
   type ListedNeg,
+  NEG_REQUEST,
+  namesNeg,
   negStatusOf,
   negsOfPort,
   parseSvcneg,
@@ -129,6 +132,17 @@ async function findBackends(
   return { resources, warnings };
 }
 
+/** Until GKE answers, only a custom name in the Service's request shows which NEG its config means. */
+function asksByName(service: KubeObject, { target, neg }: Partial<Attachment>, defaults: ConfigDefaults): boolean {
+  const { annotations } = service;
+  if (!neg || !annotations[NEG_REQUEST]?.includes('"name"') || !isAwaitingGke(annotations)) return false;
+  const config = readConfig(service, defaults);
+  return (
+    config.state === 'valid' &&
+    config.entries.some((entry) => entry.target === target && namesNeg(annotations, neg, entry.port))
+  );
+}
+
 /** Any Service whose annotations ask for the same NEG in the same backend service, or that has its owner's name. */
 export function backendClaims(
   defaults: ConfigDefaults,
@@ -146,7 +160,7 @@ export function backendClaims(
       const svcnegCalled = (name: string) => ({ negs: listedBy(other.namespace ?? '', name) ?? [], isPartial: false });
       const pairs = parsed.get(other) ?? new Set(owedBy(other, defaults, svcnegCalled).map(pairKey));
       parsed.set(other, pairs);
-      return pairs.has(pairKey(locator));
+      return pairs.has(pairKey(locator)) || asksByName(other, locator, defaults);
     },
   };
 }
