@@ -423,6 +423,65 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect((await api.get(claim)).metadata.ownerReferences, output).toBeUndefined();
   });
 
+  it('follows owners: to a namespace and a volume, from a CRD, and through a StatefulSet', async () => {
+    const { kit, api } = lab;
+    const [home, owned] = await Promise.all([
+      kit.namespace(),
+      kit.namespace(),
+      kit.crd('orgs.acme.io', 'Org', { scope: 'Cluster' }),
+      kit.crd('sites.acme.io', 'Site', { scope: 'Cluster' }),
+    ]);
+    const [user, flux] = [kit.user(), gitOpsIn(kit, home)];
+    const org = await api.create({ apiVersion: 'orgs.acme.io/v1', kind: 'Org', metadata: { name: 'acme' } });
+    const site = await api.create({
+      ...{ apiVersion: 'sites.acme.io/v1', kind: 'Site' },
+      metadata: { name: 'west', labels: flux.labelsOf('kustomize', 'sites'), ...ownedBy(org) },
+    });
+    const accessModes = ['ReadWriteOnce'];
+    await Promise.all([
+      api.patch(kit.namespaceRef(owned), { metadata: ownedBy(site) }),
+      flux.kustomization('sites', {}, ['_west_sites.acme.io_Site']),
+    ]);
+    const check = await user.run('check site/west');
+    expect.soft(check.stdout).toContain(`namespace/${owned}: these go with their owners`);
+
+    const crd = await user.run('delete crd/sites.sites.acme.io --yes --dry-run');
+    expect.soft(crd.stdout).toMatch(new RegExp(`outside the targets: namespace/${owned}[^]*--managed=keep`));
+
+    await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'west', ...ownedBy(site) } },
+      spec: {
+        ...{ accessModes, capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' },
+        csi: { driver: 'disks.example.com', volumeHandle: 'vol-2' },
+      },
+    });
+    const pruned = await user.run(`delete kustomization/sites -n ${home} --dry-run`);
+    expect.soft(pruned.stdout).toContain('will delete the data of persistentvolume/west');
+
+    const stack = await api.create({ apiVersion: 'orgs.acme.io/v1', kind: 'Org', metadata: { name: 'stack' } });
+    const labels = { app: 'store' };
+    const set = await api.create({
+      ...{
+        apiVersion: 'apps/v1',
+        kind: 'StatefulSet',
+        metadata: { name: 'store', namespace: home, ...ownedBy(stack) },
+      },
+      spec: {
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers: [{ name: 'store', image: 'store' }] } },
+      },
+    });
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+      metadata: { name: 'data-store-0', namespace: home, ...ownedBy(set) },
+      spec: { accessModes, resources: { requests: { storage: '1Gi' } } },
+    });
+    await api.patch(await kit.deployment(home, 'stack-entity-operator'), { metadata: ownedBy(stack) });
+    const { stdout } = await user.run('delete org/stack --managed=keep --dry-run');
+    expect.soft(stdout).not.toContain(`also deletes: persistentvolumeclaim/${claim.metadata.name}`);
+    expect.soft(stdout).toMatch(/leaves in place: .*statefulset\/store/);
+  });
+
   it("destroys nothing unsaid: a snapshot's data", async () => {
     const { kit, api } = lab;
     const group = 'snapshot.storage.k8s.io';

@@ -11,6 +11,7 @@ import { isCustom } from '../controllers/names.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
+import { isLosingItsOwners } from '../owners.ts';
 import { dependentsOf } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
@@ -146,10 +147,15 @@ export function collectedWithCrds({ aside: view }: View, deletion: Deletion, toD
   const all = [...toDelete.values()];
   const crds = typesDeleted(toDelete);
   const named = new Set(deletion.targets.map(({ uid }) => uid));
-  const unnamed = all.filter(
-    (one) => crds.has(one.type) && one.owners.length === 0 && !named.has(one.uid) && !isDeleting(one),
-  );
-  if (deletion.managed === 'keep' || unnamed.length === 0) return [];
+  if (deletion.managed === 'keep') return [];
+  const goesWithOwners = (one: KubeObject): boolean =>
+    one.owners.length > 0 &&
+    (one.owners.every(({ uid }) => toDelete.get(uid)?.finalizers.includes('orphan') === false) ||
+      isLosingItsOwners(view, one));
+  const unnamed = all
+    .filter((one) => crds.has(one.type) && !named.has(one.uid) && !isDeleting(one))
+    .filter((one) => dependentsOf(view, one).items.length > 0 && !goesWithOwners(one));
+  if (unnamed.length === 0) return [];
   const inside = deletedBy(view, { ...deletion, managed: 'keep' });
   const dependents = dependentsAmong(inside.values());
   return sortBy(unnamed, targetKey).flatMap((object) => {

@@ -27,7 +27,7 @@ export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean =>
 
 /** Its deletion takes data or other objects, whoever owns those. */
 export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
-  claimsData(one) || one.type === 'namespaces' || one.type === TYPES.crds;
+  claimsData(one) || ['namespaces', 'persistentvolumes', TYPES.crds].includes(one.type);
 
 const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
 
@@ -205,7 +205,17 @@ export function stakesOfDeletion(view: View, toDelete: DeletedSet, orphaned: Rea
   ];
 }
 
+/** The garbage collector takes these, and whoever names an owner may not know that it has them. */
+function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
+  const named = new Set(targets.map(({ uid }) => uid));
+  const objects = [...toDelete.values()].filter(
+    (one) => holdsMore(one) && !one.namespace && one.owners.length > 0 && !named.has(one.uid) && !isDeleting(one),
+  );
+  const summary = 'these go with their owners, and may take all that they hold';
+  return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
+}
+
 /** What a deletion would leak, or destroy beyond what it names. */
 export function lossesOf(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
-  return [...ofVolumes(view, toDelete), ...ofCrds(view, targets, toDelete)];
+  return [...ofVolumes(view, toDelete), ...ofCrds(view, targets, toDelete), ...ofOwners(targets, toDelete)];
 }

@@ -30,9 +30,12 @@ export function withPolicy(view: View, seen: KubeObject): KubeObject | undefined
 function isManager(view: View, owner: KubeObject): boolean {
   const isOperator = (one: KubeObject): boolean =>
     one.type === TYPES.crds || (WORKLOAD_TYPES.includes(one.type) && isInCatalog(view, inFull(view, one) ?? one));
-  const manages = (family: KubeObject[]): boolean =>
-    family.some((one) => isData(view, one)) || !family.some(isOperator);
-  return isCustom(owner.type) && view.once(`manager|${owner.uid}`, () => manages(familyOf(view, owner)));
+  const hasData = (): boolean =>
+    [...reachable([owner], (one) => dependentsOf(view, one).items)].some((one) => isData(view, one));
+  return (
+    isCustom(owner.type) &&
+    view.once(`manager|${owner.uid}`, () => !familyOf(view, owner).some(isOperator) || hasData())
+  );
 }
 
 /** Whether `--managed=keep` parts a dependent from its owners. One with a keep policy goes, and that keeps its own. */
