@@ -1,7 +1,7 @@
 import type { ObjectSubject } from '../model/cleanup.ts';
 import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
-import { isWhole, type WholeObject } from '../model/object.ts';
+import { isDeleting, isWhole, type WholeObject } from '../model/object.ts';
 import { type Target, targetKey } from '../model/ref.ts';
 import { RESCUED_FROM } from '../model/rescue.ts';
 import { objectBefore } from './history.ts';
@@ -13,6 +13,7 @@ interface Unfinished {
   run: RunRecord;
   object: WholeObject;
   finalizer: string;
+  isSuperseded?: boolean;
 }
 
 /** Cleanups that a run began for these objects, or inside them, and no run saw through. */
@@ -31,9 +32,12 @@ function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): U
       const key = `${object.uid}:${finalizer}`;
       const isMeant =
         keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
+      const isOfName = (one: Unfinished): boolean =>
+        one.finalizer === finalizer && targetKey(one.object) === targetKey(object);
+      for (const one of step.action === 'release' ? unfinished.values() : [])
+        if (isOfName(one) && one.object.uid !== object.uid) one.isSuperseded = true;
       // No cleanup follows an abandonment, even one with no outcome. An earlier namesake may have the same resources.
-      if (step.action === 'release' && step.mayLeak)
-        forget((one) => one.finalizer === finalizer && targetKey(one.object) === targetKey(object));
+      if (step.action === 'release' && step.mayLeak) forget(isOfName);
       else if ((step.action === 'release' && step.status === 'done') || run.ending === 'complete')
         unfinished.delete(key);
       else if (isMeant && step.action === 'clean' && !step.clearsWay && step.object?.isWhole && isWhole(object))
@@ -58,13 +62,15 @@ export async function resumable(
   for (const run of earlierRuns?.(targets.map(({ name }) => name)) ?? [])
     matches.set(run, await sameCluster.isThatOf(run));
   const runs = [...matches].flatMap(([run, match]) => (match === 'yes' || match === 'likely' ? run : []));
-  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer }) => {
+  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer, isSuperseded }) => {
     const { type, namespace, name } = object;
     const now = known(await cluster.object({ type, namespace, name }));
     const cleanup = rowFor(world, object, finalizer)?.cleanup;
     if (now?.annotations[RESCUED_FROM] === object.uid) return [];
     if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
-    return { run, subject: { cleanup, object, finalizer }, isCertain: matches.get(run) === 'yes' };
+    const hasNamesake = now !== undefined && now.uid !== object.uid && isDeleting(now);
+    const subject = { cleanup, object, finalizer, isSuperseded: isSuperseded || hasNamesake };
+    return { run, subject, isCertain: matches.get(run) === 'yes' };
   });
   return (await Promise.all(each)).flat();
 }

@@ -38,11 +38,13 @@ export function planSweep(sweep: Sweep, consent: Consent): Remedy {
   if (!subject.object) return remedy;
   const own = consentFor(consent, [subject.object.uid]);
   // With the finalizer gone there is nothing to release, but the user's word still spares the resources.
-  if (own.abandon.includes(subject.finalizer) && planned.steps.length > 0) {
+  if ((subject.isSuperseded || own.abandon.includes(subject.finalizer)) && planned.steps.length > 0) {
     const left = [...resourceStakes(observation).map(({ text }) => text), ...sweep.dependents.map(placedLabel)];
-    const reason = `an earlier cleanup for ${subject.finalizer} is unfinished, and --abandon keeps closeout from resuming it. That leaves ${some(left, 10)}`;
-    const advice = [{ purpose: 'To resume it, run this without --abandon' }];
-    return { refusals: [{ object, reason, advice }, ...remedy.refusals] };
+    const [why, purpose] = subject.isSuperseded
+      ? ['a later object of that name may have meant to keep its resources', 'If they may go, remove them yourself']
+      : ['--abandon keeps closeout from resuming it', 'To resume it, run this without --abandon'];
+    const reason = `an earlier cleanup for ${subject.finalizer} is unfinished, and ${why}. That leaves ${some(left, 10)}`;
+    return { refusals: [{ object, reason, advice: [{ purpose }] }, ...remedy.refusals] };
   }
   return unlessUninstall(remedy, { ...subject, uninstall }, own);
 }
@@ -88,13 +90,20 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   );
   const exemptionsFor = indexBy(exemptions.steps ?? [], ({ serves }) => serves);
 
+  // The later object's own cleanup may remove the same resources, and then there is nothing to refuse.
+  const isCovered = (sweep: Sweep): boolean => {
+    const steps = sweep.subject.object && sweep.subject.isSuperseded ? planCleanup(sweep).steps : [];
+    const isPlanned = ({ id }: { id: string }): boolean =>
+      objectPlans.some(({ remedy }) => remedy.steps?.some((step) => step.id === id));
+    return steps.length > 0 && steps.every(isPlanned);
+  };
   const all = merged([
     { steps: restoreSteps(diagnosis.temporaryChanges.filter(({ isDue }) => isDue)) },
     exemptions,
     revival ? planRevival(revival, waiting, diagnosis.now) : {},
     diagnosis.rescue ? planRescue(diagnosis.rescue, consent) : {},
     ...objectPlans.map(({ remedy }) => remedy),
-    ...diagnosis.sweeps.map((sweep) => planSweep(sweep, consent)),
+    ...diagnosis.sweeps.filter((sweep) => !isCovered(sweep)).map((sweep) => planSweep(sweep, consent)),
     {
       refusals: diagnosis.unread.map(({ target, gap }) => ({
         reason: `${target.name} could not be read: ${gap.detail ?? describeGap(gap)}`,

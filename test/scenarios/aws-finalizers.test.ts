@@ -916,6 +916,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       expect(await direct.existing([instance]), run.output).toEqual([instance]);
       expect(run.code, run.output).toBe(name === 'rescued' ? 0 : 1);
       expect(run.stdout).toContain(instance);
+      expect(run.stdout.includes('without --abandon')).toBe(name === 'stripped');
       const next = await finish(claim);
       expect([next.code, await direct.existing([instance])], next.output).toEqual([
         0,

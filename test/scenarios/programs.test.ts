@@ -189,6 +189,26 @@ describeLive("a catalog row's programs", {}, (lab) => {
     expect(left()).toEqual(['orders-2.database']);
   });
 
+  it('a resumed run leaves what a later object of the same name keeps', async () => {
+    const { object, namespace, target } = await stuck();
+    const { path, folder } = catalogWith({
+      list: sh(`if grep -q keepBackups || test -e removed; then echo '${listOf()}'; else echo '${listOf(ONE)}'; fi`),
+      remove: sh('test -e allowed && touch removed'),
+    });
+    const user = lab.kit.user({ CLOSEOUT_CATALOG: path });
+    await user.run(`finish ${target} --yes`);
+    writeFileSync(join(folder, 'allowed'), '');
+    await lab.api.patch(object, { metadata: { finalizers: null } });
+    await stuck({ keepBackups: true }, 'orders', namespace);
+
+    for (const when of ['while it is deleting', 'once it has gone']) {
+      const run = await user.run(`finish ${target} --include-data --yes`);
+      expect([existsSync(join(folder, 'removed')), run.code], `${when}: ${run.output}`).toEqual([false, 1]);
+      expect(run.stdout).toMatch(/database\s+a\b/);
+      expect(await lab.api.get(object)).toBeUndefined();
+    }
+  });
+
   it('the loops run them only with --finish-cleanups', async () => {
     const { object, namespace } = await stuck();
     const { path, folder } = catalogWith({ list: sh(`touch ran; echo '${listOf()}'`) });
