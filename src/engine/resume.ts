@@ -20,26 +20,24 @@ interface Unfinished {
 function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): Unfinished[] {
   const keys = new Set(targets.map(targetKey));
   const unfinished = new Map<string, Unfinished>();
-  const forget = (isOver: (one: Unfinished) => boolean): void => {
-    for (const [key, one] of unfinished) if (isOver(one)) unfinished.delete(key);
-  };
   for (const run of runs) {
     for (const step of run.steps) {
       const [object, { finalizer }] = [objectBefore(step), step];
       // A rescue has taken that deletion back.
-      if (step.action === 'create') forget((one) => one.object.uid === object?.annotations[RESCUED_FROM]);
+      for (const [key, one] of step.action === 'create' ? unfinished : [])
+        if (one.object.uid === object?.annotations[RESCUED_FROM]) unfinished.delete(key);
       if (!object || !finalizer) continue;
       const key = `${object.uid}:${finalizer}`;
       const isMeant =
         keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
-      const isOfName = (one: Unfinished): boolean =>
-        one.finalizer === finalizer && targetKey(one.object) === targetKey(object);
-      for (const one of step.action === 'release' ? unfinished.values() : [])
-        if (isOfName(one) && one.object.uid !== object.uid) one.isSuperseded = true;
-      // No cleanup follows an abandonment, even one with no outcome. An earlier namesake may have the same resources.
-      if (step.action === 'release' && step.mayLeak) forget(isOfName);
-      else if ((step.action === 'release' && step.status === 'done') || run.ending === 'complete')
-        unfinished.delete(key);
+      const isRelease = step.action === 'release';
+      // An earlier namesake may have the same resources, and an abandonment that was refused still meant to keep them.
+      for (const one of isRelease ? unfinished.values() : [])
+        if (one.finalizer === finalizer && targetKey(one.object) === targetKey(object))
+          one.isSuperseded ||= one.object.uid !== object.uid || step.mayLeak !== undefined;
+      // An abandonment with no outcome may have happened. `orphans` lists what it left.
+      const isReleased = isRelease && (step.mayLeak ? step.status !== 'refused' : step.status === 'done');
+      if (isReleased || run.ending === 'complete') unfinished.delete(key);
       else if (isMeant && step.action === 'clean' && !step.clearsWay && step.object?.isWhole && isWhole(object))
         unfinished.set(key, { run, object, finalizer });
     }

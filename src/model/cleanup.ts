@@ -27,7 +27,7 @@ export interface ObjectSubject extends AnySubject {
   finalizer: string;
   /** The finalizer went before its cleanup was done. `object` is the last copy seen, and authorises nothing. */
   isReleased?: boolean | undefined;
-  /** A later object of its name has been deleted too, whose policy may keep the same resources. */
+  /** A later object of its name, or a later `--abandon`, may have meant to keep the same resources. */
   isSuperseded?: boolean | undefined;
 }
 

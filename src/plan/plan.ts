@@ -41,7 +41,10 @@ export function planSweep(sweep: Sweep, consent: Consent): Remedy {
   if ((subject.isSuperseded || own.abandon.includes(subject.finalizer)) && planned.steps.length > 0) {
     const left = [...resourceStakes(observation).map(({ text }) => text), ...sweep.dependents.map(placedLabel)];
     const [why, purpose] = subject.isSuperseded
-      ? ['a later object of that name may have meant to keep its resources', 'If they may go, remove them yourself']
+      ? [
+          'a later object of that name, or --abandon, may have meant to keep its resources',
+          'If they may go, remove them yourself',
+        ]
       : ['--abandon keeps closeout from resuming it', 'To resume it, run this without --abandon'];
     const reason = `an earlier cleanup for ${subject.finalizer} is unfinished, and ${why}. That leaves ${some(left, 10)}`;
     return { refusals: [{ object, reason, advice: [{ purpose }] }, ...remedy.refusals] };

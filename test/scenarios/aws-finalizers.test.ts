@@ -919,7 +919,8 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       expect(run.stdout.includes('without --abandon')).toBe(name === 'stripped');
       const next = await finish(claim);
       expect([next.code, await direct.existing([instance])], next.output).toEqual([
-        0,
+        // The first object's cleanup is still unfinished, and its instance still there.
+        name === 'recreated' ? 1 : 0,
         name === 'stripped' ? [] : [instance],
       ]);
     },

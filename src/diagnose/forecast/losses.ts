@@ -127,7 +127,9 @@ function ofCrds(view: View, targets: readonly KubeObject[], toDelete: DeletedSet
     .flatMap((crd): Effect[] => {
       const others = instancesOf(view, crd).items.filter(
         ({ uid, namespace, owners }) =>
-          ![uid, `in ${namespace}`, ...owners.map((owner) => owner.uid)].some((key) => meant.has(key)),
+          !meant.has(uid) &&
+          !meant.has(`in ${namespace}`) &&
+          !(owners.length > 0 && owners.every((owner) => meant.has(owner.uid))),
       );
       const namespaces = [...new Set(others.flatMap(({ namespace }) => namespace ?? []))];
       const summary = `${label(crd)} takes ${counted(others.length, 'instance')} with it${namespaces.length > 0 ? `, in ${some(namespaces)}` : ''}`;
