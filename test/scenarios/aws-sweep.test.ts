@@ -196,6 +196,40 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
   });
 
+  it.concurrent("keeps the NAT gateway behind a firewall's endpoint while another's instance needs it", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await stageNetwork(aws, owned(name));
+    const { vpc: VpcId, subnets, ids } = network;
+    const { VpcEndpointId } = (
+      await aws.ec2.createVpcEndpoint({
+        ...{ VpcId, ServiceName: `com.amazonaws.${aws.region}.sts`, SubnetIds: [subnets[0]] },
+        ...{ VpcEndpointType: 'Interface', PrivateDnsEnabled: false },
+      })
+    ).VpcEndpoint;
+    const { SubnetId } = (await aws.ec2.createSubnet({ VpcId, CidrBlock: '10.0.200.0/24' })).Subnet;
+    const { RouteTableId } = (await aws.ec2.createRouteTable({ VpcId })).RouteTable;
+    await aws.ec2.associateRouteTable({ RouteTableId, SubnetId });
+    await aws.tag([VpcEndpointId, SubnetId, RouteTableId], owned(name));
+    proxy.edits = {
+      // AWS shows a route to an endpoint as one to a gateway. The NAT gateway's subnet has one for the replies.
+      DescribeRouteTables({ routeTableSet }) {
+        for (const { routeTableId, routeSet } of routeTableSet.item ?? [])
+          if ([RouteTableId, ids.at(-1)].includes(routeTableId)) routeSet.item.push({ gatewayId: VpcEndpointId });
+      },
+    };
+    const outsider = await aws.instance({ vpc: VpcId, subnets: [SubnetId] }, { Owner: 'team-db' });
+
+    const run = await sweep('--include-network');
+
+    expect([run.code, await direct.existing(ids)], run.output).toEqual([1, ids]);
+    await aws.ec2.terminateInstances({ InstanceIds: [outsider] });
+    const next = await sweep('--include-network');
+    expect([next.code, await direct.existing(ids)], next.output).toEqual([0, []]);
+  });
+
   it.concurrent('takes no untagged NAT instance for a member of the group behind it', async ({ expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     proxy.teardown.polls = 0;
@@ -355,10 +389,15 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(proxy.writes()).toEqual([]);
   });
 
-  it.concurrent("keeps a network load balancer that leads to another cluster's load balancer", async ({ expect }) => {
+  it.concurrent.for([
+    { to: "another cluster's load balancer", isOwn: false },
+    { to: "another cluster's instance through one of its own", isOwn: true },
+  ])('keeps a network load balancer that leads to $to', async ({ isOwn }, { expect }) => {
     const { aws, direct, name, user } = await stageRegion(lab.moto);
     const network = await aws.network();
-    const theirs = await aws.ingressStack(network, 'green', 'shop/web');
+    const behind = await aws.ingressStack(network, isOwn ? name : 'green', 'shop/web');
+    const Targets = isOwn && [{ Id: await aws.instance(network, owned('green')) }];
+    if (Targets) await aws.elb.registerTargets({ TargetGroupArn: behind.targetGroup, Targets });
     const LoadBalancerArn = await aws.networkLoadBalancer(network, owned(name));
     const port = { Protocol: 'TCP', Port: 80 } as const;
     const group = {
@@ -370,7 +409,7 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     } as const;
     const [{ TargetGroupArn }] = (await aws.elb.createTargetGroup(group)).TargetGroups;
     await aws.elb.createListener({ ...port, LoadBalancerArn, DefaultActions: [{ Type: 'forward', TargetGroupArn }] });
-    await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: theirs.loadBalancer, Port: 80 }] });
+    await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: behind.loadBalancer, Port: 80 }] });
 
     const run = await user.run(`sweep aws --cluster-name ${name} --yes`);
 

@@ -62,12 +62,17 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
     [instance, scalingGroup, networkInterface].some((type) => type === one?.type);
   const needsOf = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
     isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
+  const hops = new Set([...gatewaysOf.values()].flat());
   for (const resource of all) {
     const routed = resource.uses.flatMap((id) => gatewaysOf.get(id) ?? []);
     // A gateway's own subnet may route back to it, or to its peer.
     const isNeeded = (gateway: AwsResource | undefined): boolean => {
-      if (resource.type.tier === 'network') return gateway?.type === internetGateway;
-      return !(gateway && isMachine(gateway) && reachable([gateway], needsOf).has(resource));
+      if (!gateway) return false;
+      const needsItBack = (): boolean => reachable([gateway], needsOf).has(resource);
+      if (resource.type.tier !== 'network') return !(isMachine(gateway) && needsItBack());
+      // A firewall's endpoint passes traffic on to a NAT gateway. It is listed first, so the way out beats the way back.
+      const isNextHop = hops.has(resource.id) && gateway.type.tier === 'network' && gateway.type !== resource.type;
+      return gateway.type === internetGateway || (isNextHop && !needsItBack());
     };
     resource.uses.push(...routed.filter((id) => isNeeded(byId.get(id))));
     if (isMachine(resource)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));

@@ -5,7 +5,6 @@ import { some } from '../../../model/words.ts';
 import { Unverified } from '../../unknown.ts';
 import { arrange, isRule, type Owned } from '../arrange.ts';
 import { type AwsResource, sparing, title } from '../resource.ts';
-import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
 import { targetGroup } from '../resources/target-group.ts';
 import { type AwsView, protectionOf } from '../view.ts';
@@ -100,22 +99,21 @@ async function reasonsToKeep(
         : ((await protectionOf(view, resource)) ?? (await trafficThrough(resource)));
     if (reason) reasons.set(resource.id, reason);
   });
-  const instances = new Map(
-    found.everything.flatMap((resource) => (resource.type === instance ? [[resource.id, resource]] : [])),
-  );
+  const byId = new Map(found.everything.map((resource) => [resource.id, resource]));
+  const forwardsTo = ({ uses }: AwsResource): AwsResource[] =>
+    uses.flatMap((id) => byId.get(id) ?? []).filter(({ type }) => type === targetGroup || type === loadBalancer);
   const staying = [...blockers, ...[...reasons.keys()].flatMap((id) => toDelete.get(id) ?? [])];
   const needed = reachable(staying, ({ uses }) => uses.flatMap((id) => toDelete.get(id) ?? []));
   for (const resource of toDelete.values()) {
     if (reasons.has(resource.id)) continue;
     // Deleting a group terminates its members, whatever protects them.
-    const members = (resource.members ?? []).flatMap((id) => instances.get(id) ?? []);
+    const members = (resource.members ?? []).flatMap((id) => byId.get(id) ?? []);
     const member = members.find((one) => needed.has(one) || !toDelete.has(one.id));
     if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
-    const serving =
-      resource.type === loadBalancer
-        ? resource.uses.find((id) => id.includes(':targetgroup/') && reasons.has(id))
-        : undefined;
-    if (serving) reasons.set(resource.id, `${title(resource)} serves a target group that stays`);
+    // A network load balancer may stand in front of another, and be the only way to it.
+    const behind = resource.type === loadBalancer ? [...reachable([resource], forwardsTo)] : [];
+    const served = behind.find(({ id }) => reasons.has(id));
+    if (served) reasons.set(resource.id, `${title(resource)} serves ${title(served)}, which stays`);
   }
   return reasons;
 }
