@@ -464,6 +464,24 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     await expect.poll(story.attached).toEqual([story.foreignNeg]);
   });
 
+  it.concurrent("leaves a stripped Service's NEGs to its successor, where their descriptions may not be read", async ({
+    expect,
+  }) => {
+    const { service, namespace, name, target, neg, whole, attached, gone, passes } = await synced();
+    cloud.hooks.add(({ path }) => path.endsWith(`/networkEndpointGroups/${neg}`) && refuse(403, 'forbidden')());
+    const repair = cloud.on(target, 'GET', refuse(403, 'forbidden'));
+    await lab.api.patch(service, {
+      metadata: { finalizers: null, annotations: { 'closeout.dev/neg-paused': 'true' } },
+    });
+    await lab.api.delete(service);
+    await gone();
+    const { [NEG_STATUS]: _, ...annotations } = service.metadata.annotations;
+    await lab.api.create({ ...service, status: undefined, metadata: { namespace, name, annotations } });
+    repair();
+    await passes();
+    expect(attached()).toEqual(whole);
+  });
+
   it("leaves autoneg's finalizer after an uninstall, and finish handles it", async ({ expect }) => {
     const story = await synced();
     const pods = await lab.api.list({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace: 'autoneg-system' } });

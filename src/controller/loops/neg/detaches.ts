@@ -62,7 +62,11 @@ export class Detaches {
         if (marks && !(await this.#isTheirs(marks, detach.members)))
           return void refusals.push({ ...detach, reason: 'its description names another owner', isForeign: true });
         const resource = view.attachment(target, detach.neg, description);
-        const owner = marks && { namespace: marks.namespace, service: marks.service };
+        // With no description to read, a Service that is gone stands for the owner, so that its successor is found.
+        const gone = detach.members.find(({ isGone }) => isGone)?.service;
+        const owner = marks
+          ? { namespace: marks.namespace, service: marks.service }
+          : gone && { namespace: gone.namespace, service: gone.name };
         const callers = detach.members.map((member) => this.#caller(member, target, detach.neg));
         items.push({ detach, callers, resource: { ...resource, locator: { ...resource.locator, ...owner } } });
       } catch (error) {
