@@ -367,6 +367,23 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect([cloud.backends(target), cloud.attached('region-1/internal')]).toEqual([[foreign], ['zone-a/by-hand']]);
   });
 
+  it.concurrent("names in a sweep the NEGs of GKE's that have no description, but not another cluster's", async ({
+    expect,
+  }) => {
+    const { cloud, user, marks } = await stage();
+    const [own, others] = ['0b9c7f5e', '77aa88bb'].map((id) => `zone-a/k8s1-${id}-shop-old-80-5d2e8a6b`);
+    for (const id of [own, others, 'zone-a/by-hand']) cloud.addNeg(id, undefined);
+    cloud.addNeg('zone-a/k8s1-77aa88bb-shop-new-80-1f2e3d4c', { ...marks, 'cluster-uid': 'another-cluster' });
+    const run = await user.run(`sweep gcp --project ${PROJECT} --cluster-uid ${marks['cluster-uid']} --yes -o json`, {
+      env: { KUBECONFIG: '/dev/null' },
+    });
+    expect([run.code, run.json().kept.map(({ name }) => name), cloud.negs.has(own)], run.output).toEqual([
+      0,
+      [own],
+      true,
+    ]);
+  });
+
   it.concurrent('lists and removes the NEGs of a Service that is gone, and spares the live and the young', async ({
     expect,
   }) => {

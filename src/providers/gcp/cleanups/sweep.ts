@@ -26,6 +26,15 @@ async function signOfLife(
   return `context ${context} may point at this cluster, and could not be read (${reply.error})`;
 }
 
+/** GKE starts the names that it makes with an id of the cluster, which is not its UID. */
+const prefixOf = ({ id }: Neg): string | undefined => /\/(k8s[12]-\w+)-/.exec(id)?.[1];
+
+/** GKE's NEGs with no description, less those that are named like another cluster's. */
+function mayBeOf(uid: string, all: Neg[]): Neg[] {
+  const others = new Set(all.filter(({ marks }) => marks && marks.clusterUid !== uid).map(prefixOf));
+  return all.filter((neg) => !neg.marks && prefixOf(neg) && !others.has(prefixOf(neg)));
+}
+
 /** All the NEGs of a cluster that is gone. */
 export const clusterSweep: GcpCleanup<SweepSubject> = {
   claims: 'no-cluster',
@@ -54,6 +63,10 @@ export const clusterSweep: GcpCleanup<SweepSubject> = {
     const listing = { purpose: 'List the clusters that the NEGs there name', command: ['closeout', 'sweep', 'gcp'] };
     return gcp.answer(projectScope(project, evidence), {
       resources: (await Promise.all(negs.map((neg) => view.teardown(neg)))).flat(),
+      spared: mayBeOf(uid, all).map((neg) => ({
+        ...view.group(neg),
+        reason: 'it has no description that names its cluster',
+      })),
       advice: negs.length === 0 ? [listing] : [],
     });
   },
