@@ -189,8 +189,8 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
 
   it.concurrent('takes no 410 for proof while the broker is still provisioning', async ({ expect }) => {
     const site = await stageSite(lab.kit);
-    await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: 'db' });
-    site.broker.begin('db', 'op-1', 0, false);
+    await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: site.name });
+    site.broker.begin(site.name, 'op-1', 0, false);
     // The broker knows the instance only once it is made, which is at the second poll.
     site.broker.quirks.intercept = ({ method, isPoll }) => {
       if (site.broker.polls().length >= 2) return undefined;
@@ -200,15 +200,15 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
   });
 
-  it.concurrent.for([503, 429, 403])(
+  it.concurrent.for([503, 429, 403, 200])(
     'takes no failed poll for the end of a provisioning: %i',
     async (status, { expect }) => {
       const site = await stageSite(lab.kit);
-      const db = await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: 'db' });
-      site.broker.begin('db', 'op-1', 0, false);
+      const db = await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: site.name });
+      site.broker.begin(site.name, 'op-1', 0, false);
       site.broker.quirks.intercept = ({ method, isPoll }) => {
         if (site.broker.polls().length >= 2) return undefined;
-        return isPoll ? [status, {}] : method === 'DELETE' ? [410, {}] : undefined;
+        return isPoll ? [status, { state: 'pending' }] : method === 'DELETE' ? [410, {}] : undefined;
       };
       const run = await site.finish(DB);
       const left = [run.code, site.broker.holds.size, (await lab.api.get(db)) !== undefined];

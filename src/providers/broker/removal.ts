@@ -106,7 +106,8 @@ export class BrokerRemoval {
   async #deleteOnceMade(): Promise<Outcome> {
     const last = await this.#noteLastOperation();
     const state = stateOf(last);
-    if (state === 'in progress' || last.status === 429) return this.#wait(BUSY, last);
+    const isOpen = state !== undefined && state !== 'succeeded' && state !== 'failed';
+    if (isOpen || last.status === 429) return this.#wait(BUSY, last);
     // A poll that fails shows no end. These three say that the broker has no such operation.
     if (!state && ![400, 404, 410].includes(last.status)) {
       const reason = `it may still be provisioning or updating, and when polled, ${describeReply(last)}`;
