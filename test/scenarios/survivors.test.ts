@@ -328,6 +328,15 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const { code, output } = await run(`check clusterrole/${owner.metadata.name}`);
     expect(code, output).toBe(1);
     expect(output).toContain(`takes 1 instance with it, in ${namespace}`);
+
+    // Only the first would go with its owners anyway.
+    const staying = await lab.kit.configMap(namespace, 'staying');
+    for (const [name, owners] of Object.entries({ own: [owner], shared: [owner, staying] })) {
+      const metadata = { name, namespace, ...ownedBy(owners) };
+      await lab.api.create({ apiVersion: `${group}/v1`, kind: 'Database', metadata });
+    }
+    const { stdout } = await run(`check clusterrole/${owner.metadata.name}`);
+    expect(stdout).toMatch(/database\/shared.*takes 2 instances with it/);
   });
 
   it.concurrent('a cluster-scoped dependent stays whose other owner is in a namespace', async ({ expect }) => {
