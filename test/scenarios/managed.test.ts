@@ -480,6 +480,24 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const { stdout } = await user.run('delete org/stack --managed=keep --dry-run');
     expect.soft(stdout).not.toContain(`also deletes: persistentvolumeclaim/${claim.metadata.name}`);
     expect.soft(stdout).toMatch(/leaves in place: .*statefulset\/store/);
+
+    // Keeping would spare this CRD, as its owner has data.
+    const definition = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' };
+    await api.patch({ ...definition, metadata: { name: 'sites.sites.acme.io' } }, { metadata: ownedBy(stack) });
+    const withCrd = await user.run('delete org/stack --yes --dry-run');
+    expect.soft(withCrd.stdout).toMatch(new RegExp(`outside the targets: .*namespace/${owned}[^]*--managed=keep`));
+
+    const tenant = await api.create({ apiVersion: 'orgs.acme.io/v1', kind: 'Org', metadata: { name: 'tenant' } });
+    const own = await kit.namespace();
+    await Promise.all([
+      api.patch(kit.namespaceRef(own), { metadata: ownedBy(tenant) }),
+      api.patch(await kit.deployment(own, 'tenant-entity-operator'), { metadata: ownedBy(tenant) }),
+      api.create({ ...claim, metadata: { name: 'ledger', namespace: own } }),
+    ]);
+    const kept = await user.run('delete org/tenant --managed=keep --yes');
+    expect.soft(kept.stdout).toMatch(new RegExp(`leaves in place: .*namespace/${own}`));
+    expect([kept.code, await live(tenant, kit.namespaceRef(own))], kept.output).toEqual([0, [own]]);
+    expect((await api.get(kit.namespaceRef(own))).metadata.ownerReferences).toBeUndefined();
   });
 
   it("destroys nothing unsaid: a snapshot's data", async () => {

@@ -156,13 +156,16 @@ export function collectedWithCrds({ aside: view }: View, deletion: Deletion, toD
     .filter((one) => crds.has(one.type) && !named.has(one.uid) && !isDeleting(one))
     .filter((one) => dependentsOf(view, one).items.length > 0 && !goesWithOwners(one));
   if (unnamed.length === 0) return [];
-  const inside = deletedBy(view, { ...deletion, managed: 'keep' });
+  // Keeping would spare a CRD whose owner has data, and so hide its instances.
+  const types = new Set(unnamed.map(({ type }) => type));
+  const theirCrds = all.filter(({ type, name }) => type === TYPES.crds && types.has(name));
+  const inside = deletedBy(view, { ...deletion, targets: [...deletion.targets, ...theirCrds], managed: 'keep' });
   const dependents = dependentsAmong(inside.values());
   return sortBy(unnamed, targetKey).flatMap((object) => {
     const objects = [...reachable([object], ({ uid }) => dependents(uid))].flatMap((owner) =>
       owner.finalizers.includes('orphan') ? [] : sparedBy(view, owner, inside),
     );
-    if (objects.length === 0 || !inside.has(object.uid)) return [];
+    if (objects.length === 0) return [];
     const cleanup = {
       ...COLLECTOR,
       status: undefined,

@@ -6,7 +6,7 @@ import { isCustom } from '../controllers/names.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { isData } from '../data.ts';
 import { inFull } from '../examine.ts';
-import { dependentsOf } from '../surveys.ts';
+import { contentsOf, dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import type { DeletedSet } from './deleted-set.ts';
@@ -30,8 +30,11 @@ export function withPolicy(view: View, seen: KubeObject): KubeObject | undefined
 function isManager(view: View, owner: KubeObject): boolean {
   const isOperator = (one: KubeObject): boolean =>
     one.type === TYPES.crds || (WORKLOAD_TYPES.includes(one.type) && isInCatalog(view, inFull(view, one) ?? one));
-  const hasData = (): boolean =>
-    [...reachable([owner], (one) => dependentsOf(view, one).items)].some((one) => isData(view, one));
+  const under = (one: KubeObject): KubeObject[] => [
+    ...dependentsOf(view, one).items,
+    ...(one.type === 'namespaces' ? contentsOf(view, one.name).items : []),
+  ];
+  const hasData = (): boolean => [...reachable([owner], under)].some((one) => isData(view, one));
   return (
     isCustom(owner.type) &&
     view.once(`manager|${owner.uid}`, () => !familyOf(view, owner).some(isOperator) || hasData())
