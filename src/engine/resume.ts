@@ -1,8 +1,8 @@
-import type { ObjectSubject } from '../model/cleanup.ts';
+import { type ObjectSubject, PROGRAM_CLEANUP, providerOf } from '../model/cleanup.ts';
 import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
-import { isDeleting, isWhole, type WholeObject } from '../model/object.ts';
-import { type Target, targetKey } from '../model/ref.ts';
+import { isWhole, type WholeObject } from '../model/object.ts';
+import { type Ref, type Target, targetKey } from '../model/ref.ts';
 import { RESCUED_FROM } from '../model/rescue.ts';
 import { objectBefore } from './history.ts';
 import { rowFor } from './observe.ts';
@@ -13,7 +13,12 @@ interface Unfinished {
   run: RunRecord;
   object: WholeObject;
   finalizer: string;
+  provider: string | undefined;
   isSuperseded?: boolean;
+}
+
+function isNamesake(one: Ref, other: Ref): boolean {
+  return one.name === other.name && one.uid !== other.uid && targetKey(one) === targetKey(other);
 }
 
 /** Cleanups that a run began for these objects, or inside them, and no run saw through. */
@@ -26,20 +31,22 @@ function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): U
       // A rescue has taken that deletion back.
       for (const [key, one] of step.action === 'create' ? unfinished : [])
         if (one.object.uid === object?.annotations[RESCUED_FROM]) unfinished.delete(key);
+      // A later object of that name may have had the same resources, and a policy that keeps them.
+      for (const later of [object ?? [], step.unblocks ?? []].flat())
+        for (const one of unfinished.values()) one.isSuperseded ||= isNamesake(one.object, later);
       if (!object || !finalizer) continue;
       const key = `${object.uid}:${finalizer}`;
       const isMeant =
         keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
       const isRelease = step.action === 'release';
-      // An earlier namesake may have the same resources, and an abandonment that was refused still meant to keep them.
-      for (const one of isRelease ? unfinished.values() : [])
-        if (one.finalizer === finalizer && targetKey(one.object) === targetKey(object))
-          one.isSuperseded ||= one.object.uid !== object.uid || step.mayLeak !== undefined;
+      // An abandonment that was refused still meant to keep them.
+      const own = unfinished.get(key);
+      if (own && isRelease && step.mayLeak) own.isSuperseded = true;
       // An abandonment with no outcome may have happened. `orphans` lists what it left.
       const isReleased = isRelease && (step.mayLeak ? step.status !== 'refused' : step.status === 'done');
       if (isReleased || run.ending === 'complete') unfinished.delete(key);
       else if (isMeant && step.action === 'clean' && !step.clearsWay && step.object?.isWhole && isWhole(object))
-        unfinished.set(key, { run, object, finalizer });
+        unfinished.set(key, { run, object, finalizer, provider: step.provider });
     }
   }
   return [...unfinished.values()];
@@ -60,13 +67,16 @@ export async function resumable(
   for (const run of earlierRuns?.(targets.map(({ name }) => name)) ?? [])
     matches.set(run, await sameCluster.isThatOf(run));
   const runs = [...matches].flatMap(([run, match]) => (match === 'yes' || match === 'likely' ? run : []));
-  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer, isSuperseded }) => {
+  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer, provider, isSuperseded }) => {
     const { type, namespace, name } = object;
     const now = known(await cluster.object({ type, namespace, name }));
-    const cleanup = rowFor(world, object, finalizer)?.cleanup;
+    // Without the user's catalog, that cleanup answers that it cannot tell, which is not "nothing is left".
+    const wasProgram = provider === providerOf({ cleanup: PROGRAM_CLEANUP });
+    const cleanup = rowFor(world, object, finalizer)?.cleanup ?? (wasProgram ? PROGRAM_CLEANUP : undefined);
     if (now?.annotations[RESCUED_FROM] === object.uid) return [];
     if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
-    const hasNamesake = now !== undefined && now.uid !== object.uid && isDeleting(now);
+    // A live one counts too: `finish` goes on only if its namespace is being deleted, so it may go during the run.
+    const hasNamesake = now !== undefined && isNamesake(object, now);
     const subject = { cleanup, object, finalizer, isSuperseded: isSuperseded || hasNamesake };
     return { run, subject, isCertain: matches.get(run) === 'yes' };
   });

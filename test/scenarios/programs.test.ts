@@ -189,24 +189,58 @@ describeLive("a catalog row's programs", {}, (lab) => {
     expect(left()).toEqual(['orders-2.database']);
   });
 
-  it('a resumed run leaves what a later object of the same name keeps', async () => {
-    const { object, namespace, target } = await stuck();
+  /** A cleanup that failed, for an object whose finalizer was then stripped. */
+  async function unfinished() {
+    const first = await stuck();
     const { path, folder } = catalogWith({
       list: sh(`if grep -q keepBackups || test -e removed; then echo '${listOf()}'; else echo '${listOf(ONE)}'; fi`),
       remove: sh('test -e allowed && touch removed'),
     });
     const user = lab.kit.user({ CLOSEOUT_CATALOG: path });
-    await user.run(`finish ${target} --yes`);
+    await user.run(`finish ${first.target} --yes`);
     writeFileSync(join(folder, 'allowed'), '');
-    await lab.api.patch(object, { metadata: { finalizers: null } });
+    await lab.api.patch(first.object, { metadata: { finalizers: null } });
+    return { ...first, user, isRemoved: () => existsSync(join(folder, 'removed')) };
+  }
+
+  it('a resumed run leaves what a later object of the same name keeps', async () => {
+    const { object, namespace, target, user, isRemoved } = await unfinished();
     await stuck({ keepBackups: true }, 'orders', namespace);
 
     for (const when of ['while it is deleting', 'once it has gone']) {
       const run = await user.run(`finish ${target} --include-data --yes`);
-      expect([existsSync(join(folder, 'removed')), run.code], `${when}: ${run.output}`).toEqual([false, 1]);
+      expect([isRemoved(), run.code], `${when}: ${run.output}`).toEqual([false, 1]);
       expect(run.stdout).toMatch(/database\s+a\b/);
       expect(await lab.api.get(object)).toBeUndefined();
     }
+  });
+
+  it('a resumed run leaves what a later object kept, which closeout has deleted', async () => {
+    const { object, namespace, target, user, isRemoved } = await unfinished();
+    await lab.api.create({ ...object, metadata: { name: 'orders', namespace }, spec: { keepBackups: true } });
+    expect((await user.run(`delete ${target} --yes`)).code).toBe(0);
+
+    const run = await user.run(`finish ${target} --include-data --yes`);
+    expect([isRemoved(), run.code], run.output).toEqual([false, 1]);
+    expect(run.stdout).toMatch(/database\s+a\b/);
+  });
+
+  it("a resumed run leaves what a later object keeps, which its namespace's deletion has yet to reach", async () => {
+    const { object, namespace, user, isRemoved } = await unfinished();
+    const metadata = { name: 'orders', namespace };
+    const later = await lab.api.create({ ...object, metadata, spec: { keepBackups: true } });
+    await lab.kit.webhook({ resources: ['databases'], operations: ['DELETE'], namespace, blocks: later });
+    await lab.kit.deleteNamespace(namespace);
+
+    const run = await user.run(`finish namespace/${namespace} --include-data --yes`);
+    expect([isRemoved(), run.code, await lab.api.get(later)], run.output).toEqual([false, 1, undefined]);
+    expect(run.stdout).toMatch(/database\s+a\b/);
+  });
+
+  it('without its catalog, an unfinished cleanup does not pass for done', async () => {
+    const { target, user } = await unfinished();
+    const run = await user.run(`finish ${target} --yes`, { env: { CLOSEOUT_CATALOG: '' } });
+    expect([run.code, run.stdout], run.output).toEqual([1, expect.stringContaining(`no program for ${FINALIZER}`)]);
   });
 
   it('the loops run them only with --finish-cleanups', async () => {
