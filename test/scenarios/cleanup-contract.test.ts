@@ -56,8 +56,9 @@ const namesOf = (calls: Call[]) => unique(calls.map(({ name }) => name)).sort();
 const writesAmong = (calls: Call[]) => namesOf(calls.filter(({ isWrite }) => isWrite));
 const readsAmong = (calls: Call[]) => namesOf(calls.filter(({ isWrite }) => !isWrite));
 const isOfCrd = ({ name }: Call) => name.includes('customresourcedefinitions');
-/** Discovery answers for a CRD that is forbidden, so that read has to fail outright. */
-const denied: Fault = ({ call }) => failure(call, isOfCrd(call) ? 500 : 403);
+const isOfRescues = ({ address }: Call) => address.endsWith('/namespaces/kube-system/configmaps');
+/** Discovery answers for a CRD that is forbidden, and a tenant may not list rescues, so those reads have to fail outright. */
+const denied: Fault = ({ call }) => failure(call, isOfCrd(call) || isOfRescues(call) ? 500 : 403);
 const asTerminating: Fault = async ({ forward }) => {
   const reply = await forward();
   const crd = JSON.parse(reply.body.toString());

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
+import { watchedRescue } from '../faults/rescue/trial.ts';
 import { startTap } from '../faults/tap.ts';
 import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
 import { stageRegion } from '../lab/aws/cluster-story.ts';
@@ -38,6 +39,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
       gke.installSvcnegs(lab.kit),
       lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }),
       lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding'),
+      lab.kit.crd('gateway.networking.k8s.io', 'Gateway'),
     ]);
   });
 
@@ -435,6 +437,43 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     await lab.api.delete(await lab.api.create(nodeClaim(name, instance)));
     const run = await lab.kit.user(env).run(`finish pv/${name} nodeclaim/${name} --yes --cluster-name ${name}`);
     expect([await direct.existing([disk, instance]), run.code], run.output).toEqual([[disk, instance], 1]);
+  });
+
+  /** Runs a command while a rescue is cut off, with its object absent. */
+  async function duringRescue(target: string, user: User, line: string): Promise<string> {
+    const write = ({ body }: { body: string }) => body.includes('"/metadata/finalizers"');
+    await watchedRescue(lab.kit, { target, assertSafe: async () => {} }, { how: 'Ctrl-C', write });
+    const { output } = await user.run(`${line} --yes`);
+    await user.run(`rescue ${target} --yes`);
+    return output;
+  }
+
+  it('orphans leaves the load balancer of a Gateway whose rescue is cut off', async ({ expect }) => {
+    const { aws, direct, env } = await stageRegion(lab.moto, REGION);
+    const stack = await aws.ingressStack(site.network, CLUSTER, 'default/gw', { tag: 'gateway.k8s.aws.alb/stack' });
+    const metadata = { name: 'gw', namespace: 'default', finalizers: ['gateway.k8s.aws/alb'] };
+    await lab.api.delete(
+      await lab.api.create({ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway', metadata }),
+    );
+    const output = await duringRescue('gateway/gw', lab.kit.user(env), 'orphans --cloud aws --older-than 0s --delete');
+    expect([await direct.partsOf(stack), output]).toEqual([WHOLE_STACK, expect.stringContaining('is being rescued')]);
+  });
+
+  it('a disk stays that a second volume names, whose rescue is cut off', async ({ expect }) => {
+    const { volume, user, line, hasDisk } = await stageDisk();
+    const metadata = { name: 'adopter', finalizers: [PROVISIONER] };
+    await lab.api.delete(await lab.api.create(persistentVolume(metadata, volume.spec.csi.volumeHandle, RETAIN.spec)));
+    const output = await duringRescue('pv/adopter', user, line);
+    expect([await hasDisk(), output]).toEqual([true, expect.stringContaining('is being rescued')]);
+  });
+
+  it('a copy deprovisions nothing while the rescue of its original is cut off', async ({ expect }) => {
+    const shop = await catalog.stageSite(lab.kit);
+    const { spec } = await shop.deleted('db');
+    await shop.deleted('copy', {}, spec);
+    const named = (name: string) => `serviceinstance/${name} -n ${shop.namespace}`;
+    const output = await duringRescue(named('db'), shop.user, `finish ${named('copy')}`);
+    expect([shop.broker.deletes(), output]).toEqual([[], expect.stringContaining('is being rescued')]);
   });
 
   it("orphans leaves a namesake's load balancer where the Nodes show no single VPC", async ({ expect }) => {

@@ -4,6 +4,7 @@ import { describeGap, joinListings, type Listing } from '../../model/fact.ts';
 import type { ListQuery } from '../../model/need.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
+import { RESCUE_PENDING } from '../../model/rescue.ts';
 import type { Claims, Removal } from '../../providers/contract.ts';
 
 export type List = (query: ListQuery) => Promise<Listing>;
@@ -21,6 +22,11 @@ async function candidatesFor(
   return joinListings(await Promise.all(queries.map(list)));
 }
 
+function describeClaimant(other: KubeObject): string {
+  if (RESCUE_PENDING in other.annotations) return `${placedLabel(other)}, which is being rescued`;
+  return `${isDeleting(other) ? '' : 'the live '}${placedLabel(other)}`;
+}
+
 /** The one search for another claimant. Undefined only if complete lists show none for any of these resources. */
 export async function claimOn(
   resources: readonly ExternalResource[],
@@ -33,8 +39,7 @@ export async function claimOn(
   for (const other of items) {
     if (other.uid === subject.object?.uid || (isDeleting(other) && !claims.evenDeleting)) continue;
     const claimed = resources.find((resource) => claims.isClaimant(other, resource, subject, items));
-    if (claimed)
-      return `${claimed.type} ${claimed.name} is also claimed by ${isDeleting(other) ? '' : 'the live '}${placedLabel(other)}`;
+    if (claimed) return `${claimed.type} ${claimed.name} is also claimed by ${describeClaimant(other)}`;
   }
   const [gap] = gaps;
   return gap && `another object may claim the same resources, as ${describeGap(gap)} could not be listed`;

@@ -33,6 +33,7 @@ import { clusterOf, transportOf, type World } from '../world.ts';
 import { claimOn, type List, sharersOf } from './claims.ts';
 import { objectionToDataLoss } from './data.ts';
 import { objectionToRescue } from './rescue.ts';
+import { withRescued } from './rescued-claimants.ts';
 import { objectionToScope } from './scope.ts';
 import { isUnchanged } from './subject.ts';
 
@@ -312,7 +313,7 @@ export class Gate {
     callers: Caller[] = [],
   ): Promise<string | undefined> {
     return claimOn(group, subject, removal, async (query) => {
-      const { items, gaps } = await this.#list(query);
+      const { items, gaps } = await withRescued(this.#list)(query);
       return { items: items.filter(({ uid }) => !callers.some(({ object }) => object.uid === uid)), gaps };
     });
   }

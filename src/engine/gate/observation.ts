@@ -5,6 +5,7 @@ import type { Listing, Unseen } from '../../model/fact.ts';
 import type { Cleanup } from '../../providers/contract.ts';
 import { claimOn, type List, sharersOf } from './claims.ts';
 import { objectionToDataLoss } from './data.ts';
+import { withRescued } from './rescued-claimants.ts';
 import type { Scopes } from './scope.ts';
 
 /** Marks as kept what the gate would refuse, so that the plan says so, and no step is tried in vain. */
@@ -50,7 +51,7 @@ export async function observeThrough(
   const answers = await cleanup.observe(subjects);
   // Listed after the resources, so that the object of any resource seen is among them.
   const listings = new Map<string, Promise<Listing>>();
-  const listOnce: List = (query) => cached(listings, JSON.stringify(query), () => list(query));
+  const listOnce = withRescued((query) => cached(listings, JSON.stringify(query), () => list(query)));
   return Promise.all(
     subjects.map(async (subject, index) => {
       const provider = providerOf(subject);
