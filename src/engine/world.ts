@@ -6,6 +6,7 @@ import { failedRead, type Observation, providerOf, type Subject, subjectKey } fr
 import { cached, type NonEmpty } from '../model/collections.ts';
 import type { Environment } from '../model/environment.ts';
 import type { FinalizerEntry } from '../model/finalizer.ts';
+import type { RunRecord } from '../model/journal-record.ts';
 import { count } from '../model/json.ts';
 import type { Saved } from '../model/saved.ts';
 import type { ClusterSource } from '../model/source.ts';
@@ -53,11 +54,23 @@ export function contextFor(
   };
 }
 
+/** The runs whose proof of a scope holds here. `orphans` has the same subject in every cluster, and a sweep names its own. */
+async function runsThatProve(env: Environment, sameCluster: SameCluster | undefined): Promise<RunRecord[]> {
+  const runs = (await import('./history.ts')).runsOnDisk(env, ['clean']);
+  if (!sameCluster) return runs;
+  const matches = await Promise.all(runs.map((run) => sameCluster.isThatOf(run).catch(() => 'no')));
+  return runs.filter((_, index) => matches[index] === 'yes');
+}
+
 /** The cleanups of one run. A provider is loaded on first use. */
-function withProviders(settings: Settings, cluster: LiveSource | undefined): Pick<World, 'observe' | 'cleanup'> {
+function withProviders(
+  settings: Settings,
+  cluster?: LiveSource,
+  sameCluster?: SameCluster,
+): Pick<World, 'observe' | 'cleanup'> {
   const contexts = new Map(PROVIDERS.map((provider) => [provider, contextFor(provider, settings, cluster)]));
   const loaded = new Map<string, Promise<Cleanups>>();
-  const scopes = new Scopes(async () => (await import('./history.ts')).runsOnDisk(settings.env, ['clean']));
+  const scopes = new Scopes(() => runsThatProve(settings.env, sameCluster));
 
   async function cleanup(subject: Subject): Promise<Cleanup> {
     const [provider, context] = [...contexts].find(([{ name }]) => name === providerOf(subject)) ?? [];
@@ -87,12 +100,18 @@ export function savedWorld(saved: Saved): World {
 
 export function liveWorld(transport: Transport, cluster: LiveSource, settings: Settings): World {
   const sameCluster = new SameCluster(cluster, transport.identity);
-  return { cluster, transport, sameCluster, catalog: settings.catalog, ...withProviders(settings, cluster) };
+  return {
+    cluster,
+    transport,
+    sameCluster,
+    catalog: settings.catalog,
+    ...withProviders(settings, cluster, sameCluster),
+  };
 }
 
 /** For a sweep, which needs no cluster. */
 export function cloudWorld(settings: Settings): World {
-  return withProviders(settings, undefined);
+  return withProviders(settings);
 }
 
 export function clusterOf({ cluster }: Pick<World, 'cluster'>): ClusterSource {

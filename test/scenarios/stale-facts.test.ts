@@ -144,6 +144,15 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     const undone = await user.run(`undo ${abandoning} --yes`);
     expect([await hasDisk(), await other.api.get(held), undone.code]).toEqual([true, undefined, 2]);
     expect(await lab.api.get(volume)).toBeDefined();
+
+    // Nor does the project that one cluster's run has proved count for the other.
+    const cloud = await ComputeSimulator.start();
+    const marks = { 'cluster-uid': await gke.clusterUid(lab.kit), namespace: 'gone', 'service-name': 'web' };
+    cloud.addNeg('zone-a/leak', marks);
+    const [sweeper, orphans] = [lab.kit.user(cloud.env(), cloud.clock), `orphans --cloud gcp --project ${PROJECT}`];
+    await sweeper.run(`${orphans} --delete --yes`);
+    const there = await sweeper.run(orphans, { env: { KUBECONFIG: other.kubeconfig } });
+    expect([cloud.negs.size, there.code, there.stdout]).toEqual([0, 1, expect.stringContaining('may be wrong')]);
   });
 
   it.concurrent('a journal with no cluster UID is resumed and undone only once the user says that it is the same cluster', async ({
