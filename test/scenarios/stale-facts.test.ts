@@ -155,6 +155,16 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     expect([cloud.negs.size, there.code, there.stdout]).toEqual([0, 1, expect.stringContaining('may be wrong')]);
   });
 
+  it.concurrent('undo does not call a namesake restored that is created while the question is open', async ({
+    expect,
+  }) => {
+    const [user, name] = [lab.kit.user(), uniqueName('undone')];
+    await lab.kit.configMap('default', name);
+    const { run } = (await user.run(`delete cm/${name} --yes -o json`)).json();
+    const { screen } = await user.atTerminal(`undo ${run}`, [() => lab.kit.configMap('default', name).then(() => 'y')]);
+    expect(screen).toContain('exists, and is left as it is');
+  });
+
   it.concurrent('a journal with no cluster UID is resumed and undone only once the user says that it is the same cluster', async ({
     expect,
   }) => {

@@ -30,19 +30,24 @@ function cannotUndo({ after }: Result, irreversible: string[]): string[] {
 }
 
 function verdict(result: Result, irreversible: string[], released: ReadonlySet<string>): Line[] {
-  const wasThere = new Set(result.before.live.map(({ uid }) => uid));
+  // Something else may have taken the name since the plan.
+  const created = new Set(
+    result.outcomes.flatMap(({ step: { action }, outcome }) =>
+      action.do === 'change' && outcome.status === 'done' ? targetKey(action.change.object) : [],
+    ),
+  );
   const left = cannotUndo(result, irreversible);
   const mayLackDependents = result.after.live.some(
-    (object) => !wasThere.has(object.uid) && released.has(targetKey(object)),
+    (object) => created.has(targetKey(object)) && released.has(targetKey(object)),
   );
   const lines = [
     ...result.after.live
       .filter((object) => !isDeleting(object))
       .map(
         (object): Line =>
-          wasThere.has(object.uid)
-            ? [`${placedLabel(object)} exists, and is left as it is.`]
-            : [toned('green', `${placedLabel(object)} is restored, with a new UID.`)],
+          created.has(targetKey(object))
+            ? [toned('green', `${placedLabel(object)} is restored, with a new UID.`)]
+            : [`${placedLabel(object)} exists, and is left as it is.`],
       ),
     ...(mayLackDependents ? [['Dependents that the garbage collector deleted, if any, are not restored.']] : []),
     ...(left.length > 0 ? [[toned('yellow', 'This cannot be undone:')], ...indented(left.map((text) => [text]))] : []),
