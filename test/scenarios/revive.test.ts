@@ -89,6 +89,14 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(code).toBe(0);
   });
 
+  it.concurrent('removes all that it made, though its clock is ahead of the server', async ({ expect }) => {
+    const { operator, object, revive, manifests } = await uninstalled();
+    const user = lab.kit.user();
+    user.clock.advance(10_000);
+    const { code, output } = await user.run(`finish ${targetOf(object)} ${revive(manifests)} --yes`);
+    expect([code, await lab.api.get(object), await tracesOf(operator)], output).toEqual([0, undefined, []]);
+  });
+
   it.concurrent('leaves what a tool adopts just before it would be deleted', async ({ expect }) => {
     const { operator, object, revive, manifests } = await uninstalled();
     const asItIs = async () => {

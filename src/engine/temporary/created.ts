@@ -29,6 +29,9 @@ import { remainsOfRevived, waitingForRevived } from './revived.ts';
 
 const BEING_DELETED: Outcome = { status: 'wait', reason: 'it is being deleted' };
 
+/** A record is dated by closeout's idea of the server's time, and an object by the server. */
+const CLOCK_TOLERANCE = 60_000;
+
 /** The types that a controller needs to run. */
 export const BESIDE_A_WORKLOAD = [
   ...['serviceaccounts', 'configmaps', 'secrets'],
@@ -44,7 +47,7 @@ function recordsOn(object: KubeObject): TemporaryChange[] {
     ({ bypass, expires }) =>
       bypass.via === 'created' &&
       bypass.key === targetKey(object) &&
-      (object.createdAt ?? 0) >= bypass.revival.since &&
+      (object.createdAt ?? 0) >= bypass.revival.since - CLOCK_TOLERANCE &&
       (object.createdAt ?? 0) <= expires,
   );
 }
@@ -128,7 +131,8 @@ async function restore(access: Access, change: TemporaryChange): Promise<Outcome
     if ('status' in object) return object;
     const last: Change = { op: 'delete', object };
     if (!mark) return { ...(object.type === 'namespaces' ? BEING_DELETED : { status: 'done' }), writes: [last] };
-    const remains = remainsOfRevived(view, object, mark);
+    const since = Math.min(mark.since, object.createdAt ?? mark.since);
+    const remains = remainsOfRevived(view, object, { ...mark, since });
     return remains.status === 'done' ? { ...remains, writes: [...(remains.writes ?? []), last] } : remains;
   });
 }
