@@ -33,7 +33,7 @@ const MUTATIONS: Mutation[] = [
   },
   {
     rule: "2: a controller's Lease is ignored",
-    edit: ['diagnose/controllers/controller-status.ts', 'leases.filter((lease) => isCurrent(view, lease));', '[];'],
+    edit: ['diagnose/controllers/leases.ts', '{ body }: KubeObject): number {', '{ body }: KubeObject): number { return 1e9;'],
     ...{ story: 'detach', fault: 'controller returns', at: 'PATCH backendServices', caughtBy: 'outside the plan' },
   },
   {
@@ -49,7 +49,7 @@ const MUTATIONS: Mutation[] = [
   {
     rule: '4: another cluster may answer in mid-run',
     edit: ['engine/gate/cluster.ts', 'now === first', 'true'],
-    ...{ story: 'ingress', fault: 'cluster swapped', moment: 'at the question', caughtBy: 'stale fact' },
+    ...{ story: 'cluster', fault: 'cluster swapped', moment: 'at the question', caughtBy: 'stale fact' },
   },
   {
     rule: "4: another cluster's journal is resumed",
@@ -124,7 +124,7 @@ const MUTATIONS: Mutation[] = [
   {
     rule: '8: a denied listing counts as empty',
     edit: ['kube/list.ts', 'gaps: [gapFrom(reply, type.name, namespace)]', 'gaps: []'],
-    ...{ story: 'broker', fault: 'denied', at: 'LIST servicebindings', caughtBy: 'early release' },
+    ...{ story: 'broker', fault: 'denied', at: 'LIST servicebindings', caughtBy: 'outside the plan' },
   },
 ];
 
