@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:https';
+import { createServer, request } from 'node:https';
 import { createServer as createSilentServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -524,12 +525,23 @@ describeLive('connecting as kubectl would', { version: '1.34' }, (lab) => {
   it('waits out priority and fairness, as a user who is not exempt', async ({ expect }) => {
     const reader = await lab.kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
     await lab.kit.throttle(reader);
-    // Whether requests collide is up to the scheduler, so it is tried until some have.
-    await until('a request to be throttled', async () => {
-      const scan = () => lab.kit.user().run(`scan --older-than 1h -o json --as ${reader}`);
-      for (const run of await Promise.all([scan(), scan(), scan()]))
-        expect([run.code, run.json().unseen]).toEqual([0, []]);
-      return (await lab.api.must('GET', '/metrics')).includes(`rejected_requests_total{flow_schema="${reader}"`);
+    const { server, tls, token } = lab.kit.cluster;
+    const headers = { authorization: `Bearer ${token}`, 'impersonate-user': reader };
+    const send = (method: string, path: string) =>
+      request(server + path, { method, headers, ca: tls.cert, agent: false }).on('error', () => {});
+    // A request holds its seat for as long as its body is still to come.
+    const seated = [];
+    await until('every seat to be taken', async () => {
+      seated.push(send('POST', '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews'));
+      seated.at(-1).write('{');
+      const [reply] = await once(send('GET', '/api/v1/namespaces').end(), 'response');
+      return reply.resume().statusCode === 429;
     });
+    const user = lab.kit.user();
+    user.clock.onPause = () => seated.splice(0).map((one) => one.destroy());
+
+    const run = await user.run(`scan --older-than 1h -o json --as ${reader}`);
+
+    expect([run.code, run.json().unseen, seated]).toEqual([0, [], []]);
   });
 });

@@ -38,7 +38,7 @@ const metadata = fc.record(
   optional,
 );
 
-describeLive('lists as protobuf', { controllers: 'serviceaccount-controller' }, (lab) => {
+describeLive('lists as protobuf', { controllers: 'serviceaccount' }, (lab) => {
   async function replyTo(type: object, encoding: string, query = ''): Promise<Buffer> {
     const path = await lab.api.collection(type);
     return lab.api.bytes(`${path}${query}`, `${encoding};${AS_METADATA}`);

@@ -12,6 +12,7 @@ import { describeLive } from '../lab/live.ts';
 import { file } from '../lab/manifests.ts';
 import { Operator, stageOperator } from '../lab/operator.ts';
 import { scratchFolder } from '../lab/processes.ts';
+import { OLD_VERSION } from '../lab/programs.ts';
 import { rulesFor } from '../lab/workload.ts';
 
 const [RBAC, ADMISSION] = ['rbac.authorization.k8s.io/v1', 'admissionregistration.k8s.io/v1'];
@@ -114,7 +115,8 @@ describeLive('reviving a controller', {}, (lab) => {
     expect([code, await tracesOf(operator)]).toEqual([1, [`ServiceAccount ${operator.name}`]]);
   });
 
-  it.concurrent('leaves the claim that scaling a StatefulSet back would delete', async ({ expect }) => {
+  it.concurrent('leaves the claim that scaling a StatefulSet back would delete', async ({ expect, skip }) => {
+    skip(process.env.LAB_KUBERNETES === OLD_VERSION, 'that server drops the retention policy');
     const { operator, home, object, manifests } = await uninstalled();
     const [workload, ...rest] = manifests;
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
