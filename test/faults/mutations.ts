@@ -33,7 +33,11 @@ const MUTATIONS: Mutation[] = [
   },
   {
     rule: "2: a controller's Lease is ignored",
-    edit: ['diagnose/controllers/leases.ts', '{ body }: KubeObject): number {', '{ body }: KubeObject): number { return 1e9;'],
+    edit: [
+      'diagnose/controllers/leases.ts',
+      '{ body }: KubeObject): number {',
+      '{ body }: KubeObject): number { return 1e9;',
+    ],
     ...{ story: 'detach', fault: 'controller returns', at: 'PATCH backendServices', caughtBy: 'outside the plan' },
   },
   {
