@@ -19,6 +19,8 @@ const BLOCK = /(?<=```console\n)\$ closeout (.*)\n([^`]*)(?=```)/g;
 /** Without what differs from run to run: ages, times, and the digits of ids and generated names. */
 const steady = (text: string) =>
   text
+    // An id such as 92510d would pass for an age.
+    .replace(/(?<=-)[\da-f]{6}\b(?!-[a-z2-9]{5}\b)/g, '0')
     .replace(/\b(\d+[smhd])+\b/g, 'AGE')
     .replace(/-[bcdfghjklmnpqrstvwxz2-9]{6,10}-[bcdfghjklmnpqrstvwxz2-9]{5}\b/g, '-POD')
     .replace(/\b[\da-f]{4,}\b|\d+/g, '0')
