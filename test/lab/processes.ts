@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { createSocket } from 'node:dgram';
+import { type EventEmitter, once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import type { Server as HttpServer } from 'node:http';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
@@ -72,17 +73,26 @@ export function stopListening(url: string) {
   server?.close().closeAllConnections();
 }
 
-/** Below the range from which the system picks for outgoing connections, so that none takes it meanwhile. */
-export async function freePort(): Promise<number> {
-  for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 22_000);
-    const server = createServer().listen(port, '127.0.0.1');
-    const isFree = await once(server, 'listening').then(
+/**
+ * Below the range from which the system picks for outgoing connections, so that none takes it meanwhile. The UDP port
+ * of that number stays bound, which keeps other workers off it while its server starts or restarts.
+ */
+export async function freePort(pick = () => 10_000 + Math.floor(Math.random() * 22_000)): Promise<number> {
+  const binds = (socket: EventEmitter) =>
+    once(socket, 'listening').then(
       () => true,
       () => false,
     );
-    await new Promise((done) => server.close(done));
-    if (isFree) return port;
+  for (;;) {
+    const port = pick();
+    const reservation = createSocket('udp4').bind(port, '127.0.0.1').unref();
+    if (await binds(reservation)) {
+      const server = createServer().listen(port, '127.0.0.1');
+      const isFree = await binds(server);
+      await new Promise((done) => server.close(done));
+      if (isFree) return port;
+    }
+    reservation.close();
   }
 }
 
