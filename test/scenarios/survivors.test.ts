@@ -337,6 +337,11 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     }
     const { stdout } = await run(`check clusterrole/${owner.metadata.name}`);
     expect(stdout).toMatch(/database\/shared.*takes 2 instances with it/);
+
+    // An owner that orphans its dependents takes none of them.
+    await lab.api.patch(owner, { metadata: { finalizers: ['orphan'] } });
+    const orphaning = await run(`check clusterrole/${owner.metadata.name} crd/databases.${group}`);
+    expect(orphaning.stdout).toContain('takes 3 instances with it');
   });
 
   it.concurrent('a cluster-scoped dependent stays whose other owner is in a namespace', async ({ expect }) => {

@@ -11,7 +11,6 @@ import { isCustom } from '../controllers/names.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
-import { isLosingItsOwners } from '../owners.ts';
 import { dependentsOf } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
@@ -148,13 +147,9 @@ export function collectedWithCrds({ aside: view }: View, deletion: Deletion, toD
   const crds = typesDeleted(toDelete);
   const named = new Set(deletion.targets.map(({ uid }) => uid));
   if (deletion.managed === 'keep') return [];
-  const goesWithOwners = (one: KubeObject): boolean =>
-    one.owners.length > 0 &&
-    (one.owners.every(({ uid }) => toDelete.get(uid)?.finalizers.includes('orphan') === false) ||
-      isLosingItsOwners(view, one));
   const unnamed = all
     .filter((one) => crds.has(one.type) && !named.has(one.uid) && !isDeleting(one))
-    .filter((one) => dependentsOf(view, one).items.length > 0 && !goesWithOwners(one));
+    .filter((one) => dependentsOf(view, one).items.length > 0 && !goesWithOwners(view, one, toDelete));
   if (unnamed.length === 0) return [];
   // Keeping would spare a CRD whose owner has data, and so hide its instances.
   const types = new Set(unnamed.map(({ type }) => type));

@@ -5,6 +5,7 @@ import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
+import { isLosingItsOwners } from '../owners.ts';
 import { contentsOf, dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { isSpared } from './spared.ts';
@@ -56,6 +57,16 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
 
 export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObject[] {
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
+}
+
+/** Whether every owner is among these, and none will orphan it. */
+export function isOwnedOnlyBy(going: DeletedSet, { owners }: KubeObject): boolean {
+  return owners.length > 0 && owners.every(({ uid }) => going.get(uid)?.finalizers.includes('orphan') === false);
+}
+
+/** Whether the garbage collector would take it even if its CRD stayed. */
+export function goesWithOwners(view: View, object: KubeObject, toDelete: DeletedSet): boolean {
+  return isOwnedOnlyBy(toDelete, object) || isLosingItsOwners(view, object);
 }
 
 /** The types whose CRD it takes. */

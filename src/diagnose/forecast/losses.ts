@@ -4,16 +4,16 @@ import type { Deletion, Effect } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
+import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted, some } from '../../model/words.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
-import { isLosingItsOwners } from '../owners.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import type { View } from '../view.ts';
-import { type DeletedSet, typesDeleted } from './deleted-set.ts';
+import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -22,12 +22,11 @@ const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
 const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
 
 /** It stands for data that is stored elsewhere, and may take that with it. */
-export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean =>
-  type === 'persistentvolumeclaims' || type === SNAPSHOTS;
+export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean => type === CLAIMS || type === SNAPSHOTS;
 
 /** Its deletion takes data or other objects, whoever owns those. */
 export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
-  claimsData(one) || ['namespaces', 'persistentvolumes', TYPES.crds].includes(one.type);
+  claimsData(one) || ['namespaces', VOLUMES, TYPES.crds].includes(one.type);
 
 const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
 
@@ -35,7 +34,7 @@ const policyOf = (volume: KubeObject): string | undefined => text(volume.body, '
 export function awaitsReclaim(object: KubeObject): boolean {
   const isUnprotected = !object.finalizers.some((finalizer) => RECLAIM_FINALIZERS.includes(finalizer));
   return (
-    object.type === 'persistentvolumes' &&
+    object.type === VOLUMES &&
     policyOf(object) === 'Delete' &&
     isUnprotected &&
     ['Bound', 'Released'].includes(text(object.body, 'status.phase') ?? '')
@@ -43,15 +42,13 @@ export function awaitsReclaim(object: KubeObject): boolean {
 }
 
 function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObject[] {
-  return objects
-    .filter(({ type }) => type === 'persistentvolumeclaims')
-    .flatMap((claim) => known(volumeOf(view, claim)) ?? []);
+  return objects.filter(({ type }) => type === CLAIMS).flatMap((claim) => known(volumeOf(view, claim)) ?? []);
 }
 
 /** The volumes whose data goes with these claims and volumes. */
 function volumesLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
   return uniqueBy([...volumesClaimedBy(view, objects), ...objects], ({ uid }) => uid).filter(
-    (object) => object.type === 'persistentvolumes' && policyOf(object) === 'Delete',
+    (object) => object.type === VOLUMES && policyOf(object) === 'Delete',
   );
 }
 
@@ -91,7 +88,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
   const retained = new Map(
     [...volumes, ...all]
-      .filter((object) => object.type === 'persistentvolumes' && policyOf(object) === 'Retain')
+      .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain')
       .map((volume) => [volume.uid, volume]),
   );
   return [
@@ -119,17 +116,13 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
 }
 
 function ofCrds(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
-  const meant = new Set(
-    targets.flatMap(({ uid, type, name }) => (type === 'namespaces' ? [uid, `in ${name}`] : [uid])),
-  );
+  const named = new Map(targets.map((target) => [target.uid, target]));
+  const emptied = new Set(targets.filter(({ type }) => type === 'namespaces').map(({ name }) => name));
   return [...toDelete.values()]
     .filter(({ type }) => type === TYPES.crds)
     .flatMap((crd): Effect[] => {
       const others = instancesOf(view, crd).items.filter(
-        ({ uid, namespace, owners }) =>
-          !meant.has(uid) &&
-          !meant.has(`in ${namespace}`) &&
-          !(owners.length > 0 && owners.every((owner) => meant.has(owner.uid))),
+        (one) => !named.has(one.uid) && !emptied.has(one.namespace ?? '') && !isOwnedOnlyBy(named, one),
       );
       const namespaces = [...new Set(others.flatMap(({ namespace }) => namespace ?? []))];
       const summary = `${label(crd)} takes ${counted(others.length, 'instance')} with it${namespaces.length > 0 ? `, in ${some(namespaces)}` : ''}`;
@@ -193,16 +186,12 @@ export function stakesOfDeletion(view: View, toDelete: DeletedSet, orphaned: Rea
   const all = [...toDelete.values()];
   const crds = typesDeleted(toDelete);
   // An operator makes and replaces what its objects own for as long as they last.
-  const goesWithOwners = (object: KubeObject): boolean =>
-    object.owners.length > 0 &&
-    !orphaned.has(object.uid) &&
-    (object.owners.every(({ uid }) => toDelete.has(uid)) || isLosingItsOwners(view, object));
+  const goesAnyway = (object: KubeObject): boolean =>
+    !orphaned.has(object.uid) && goesWithOwners(view, object, toDelete);
   const live = all.filter((object) => !isDeleting(object));
   return [
     ...live.filter(isMarkedToKeep).map((object) => `${placedLabel(object)}, which is marked to keep`),
-    ...live
-      .filter((object) => holdsMore(object) || (crds.has(object.type) && !goesWithOwners(object)))
-      .map(placedLabel),
+    ...live.filter((object) => holdsMore(object) || (crds.has(object.type) && !goesAnyway(object))).map(placedLabel),
     ...[...volumesLostWith(view, all), ...snapshotsLostWith(view, live)].map((one) => `the data of ${label(one)}`),
   ];
 }
