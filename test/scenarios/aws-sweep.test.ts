@@ -230,6 +230,90 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect([next.code, await direct.existing(ids)], next.output).toEqual([0, []]);
   });
 
+  it.concurrent("keeps the NAT instance behind a firewall's endpoint while another's instance needs it", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const nat = await aws.instance(network, owned(name));
+    const firewall = await MAKERS.endpoint(aws, { vpc: VpcId, subnets: subnets.slice(1) }, owned(name));
+    const { SubnetId: inner } = (await aws.ec2.createSubnet({ VpcId, CidrBlock: '10.0.200.0/24' })).Subnet;
+    const tables: string[] = [];
+    for (const SubnetId of [...subnets, inner]) {
+      const RouteTableId = await MAKERS['route table'](aws, network, owned(name));
+      await aws.ec2.associateRouteTable({ RouteTableId, SubnetId });
+      tables.push(RouteTableId);
+    }
+    await aws.ec2.createRoute({ RouteTableId: tables[1], DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    proxy.edits = {
+      DescribeRouteTables({ routeTableSet }) {
+        for (const { routeTableId, routeSet } of routeTableSet.item ?? [])
+          if ([tables[0], tables[2]].includes(routeTableId)) routeSet.item.push({ gatewayId: firewall });
+      },
+    };
+    const outsider = await aws.instance({ vpc: VpcId, subnets: [inner] }, { Owner: 'team-db' });
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
+    await aws.ec2.terminateInstances({ InstanceIds: [outsider] });
+    const next = await sweep();
+    expect([next.code, await direct.existing([nat])], next.output).toEqual([0, []]);
+  });
+
+  it.concurrent('keeps the way out that other VPCs reach through a transit gateway', async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await stageNetwork(aws, owned(name));
+    // AWS puts one in each subnet of an attachment, and moto does not.
+    const entry = await MAKERS['network interface'](aws, network, {});
+    const description = 'Network Interface for Transit Gateway Attachment tgw-attach-0a1';
+    proxy.edits = {
+      DescribeNetworkInterfaces({ networkInterfaceSet }) {
+        for (const item of networkInterfaceSet.item ?? [])
+          if (item.networkInterfaceId === entry)
+            Object.assign(item, { description, requesterManaged: 'true', status: 'in-use', groupSet: '' });
+      },
+    };
+
+    const run = await sweep(`--include-network --also ${entry}`);
+
+    expect([run.code, await direct.existing(network.ids)], run.output).toEqual([1, network.ids]);
+    expect(run.stdout).toContain('tgw-attach-0a1');
+  });
+
+  it.concurrent("names a volume and an interface that would go only with another's instance", async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const group = await aws.securityGroup(network, owned(name));
+    const InstanceId = await aws.instance(network, { Owner: 'team-db' });
+    const [{ Instances }] = (await aws.ec2.describeInstances({ InstanceIds: [InstanceId] })).Reservations;
+    const { VolumeId: volume } = Instances[0].BlockDeviceMappings[0].Ebs;
+    await aws.tag([volume], owned(name));
+    proxy.edits = {
+      // moto lists every attachment as one that outlives its instance.
+      DescribeVolumes({ volumeSet }) {
+        for (const { attachmentSet } of volumeSet.item ?? [])
+          for (const item of attachmentSet?.item ?? []) item.deleteOnTermination = 'true';
+      },
+    };
+
+    const run = await sweep('--include-data');
+
+    const ids = [InstanceId, volume];
+    expect([run.code, await direct.existing([group, ...ids])], run.output).toEqual([1, ids]);
+    expect(run.stdout).toContain(`it holds volume ${volume}`);
+    const [{ NetworkInterfaceId }] = Instances[0].NetworkInterfaces;
+    await aws.tag([NetworkInterfaceId], owned(name));
+    const { stdout } = await sweep();
+    for (const id of [NetworkInterfaceId, volume]) expect(stdout).toContain(id);
+    const also = await sweep(`--also ${InstanceId}`);
+    expect([also.code, await direct.existing(ids)], also.output).toEqual([0, []]);
+    expect(also.stdout).not.toContain('it takes --include-data');
+  });
+
   it.concurrent('takes no untagged NAT instance for a member of the group behind it', async ({ expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     proxy.teardown.polls = 0;

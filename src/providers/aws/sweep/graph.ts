@@ -9,6 +9,8 @@ import { scalingGroup } from '../resources/scaling-group.ts';
 import { subnet } from '../resources/subnet.ts';
 import { targetGroup } from '../resources/target-group.ts';
 
+const MACHINES = [instance, scalingGroup, networkInterface];
+
 function byVpc(resources: AwsResource[]): (vpc: string | undefined) => AwsResource[] {
   const groups = groupBy(resources, ({ vpc }) => vpc ?? '');
   return (vpc) => (vpc ? (groups.get(vpc) ?? []) : []);
@@ -58,24 +60,21 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
 
   const internetGateways = byVpc(all.filter(({ type }) => type === internetGateway));
   const endpoints = byVpc(all.filter(({ servesWholeVpc }) => servesWholeVpc));
-  const isMachine = (one: AwsResource | undefined): boolean =>
-    [instance, scalingGroup, networkInterface].some((type) => type === one?.type);
   const needsOf = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
     isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
   const hops = new Set([...gatewaysOf.values()].flat());
+  const firstHops = ({ uses }: AwsResource): AwsResource[] =>
+    uses.flatMap((id) => gatewaysOf.get(id) ?? []).flatMap((id) => byId.get(id) ?? []);
   for (const resource of all) {
-    const routed = resource.uses.flatMap((id) => gatewaysOf.get(id) ?? []);
-    // A gateway's own subnet may route back to it, or to its peer.
-    const isNeeded = (gateway: AwsResource | undefined): boolean => {
-      if (!gateway) return false;
-      const needsItBack = (): boolean => reachable([gateway], needsOf).has(resource);
-      if (resource.type.tier !== 'network') return !(isMachine(gateway) && needsItBack());
-      // A firewall's endpoint passes traffic on to a NAT gateway. It is listed first, so the way out beats the way back.
-      const isNextHop = hops.has(resource.id) && gateway.type.tier === 'network' && gateway.type !== resource.type;
-      return gateway.type === internetGateway || (isNextHop && !needsItBack());
-    };
-    resource.uses.push(...routed.filter((id) => isNeeded(byId.get(id))));
-    if (isMachine(resource)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));
+    // The network only passes traffic on, and may be spared, so it must not keep a machine. The sender does that.
+    const isOnItsWay = ({ type }: AwsResource): boolean =>
+      resource.type.tier !== 'network' ||
+      type === internetGateway ||
+      (hops.has(resource.id) && type.tier === 'network');
+    // It needs every gateway that its traffic may pass, unless that already needs it: routes lead back too.
+    for (const gateway of reachable(firstHops(resource), firstHops))
+      if (isOnItsWay(gateway) && !reachable([gateway], needsOf).has(resource)) resource.uses.push(gateway.id);
+    if (MACHINES.includes(resource.type)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));
     if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));
     const holdsVpc = resource.type !== targetGroup && !isRule(resource) && resource.vpc !== resource.id;
     if (holdsVpc) resource.uses.push(...defined(resource.vpc));

@@ -54,7 +54,8 @@ export function ownedBy(
   foundEarlier: ReadonlySet<string>,
 ): AwsResource[] {
   const whole = everything.filter(({ isPartOfAnother }) => !isPartOfAnother);
-  const tagged = whole.filter((resource) => isOwnedBy(underOneName(cluster, resource), cluster.name));
+  const isTagged = (resource: AwsResource): boolean => isOwnedBy(underOneName(cluster, resource), cluster.name);
+  const tagged = whole.filter(isTagged);
   const untagged = whole.filter(({ tags }) => clustersNamedBy(tags).length === 0);
   const scaled = new Set(tagged.flatMap(({ members = [] }) => members));
   // A member may still be shutting down when its group has gone.
@@ -67,5 +68,10 @@ export function ownedBy(
     const isFree = host ? ids.has(host.id) : details?.status === 'available';
     return isFree && groups.length > 0 && groups.every((id) => ids.has(id));
   });
-  return [...tagged, ...members, ...leaked];
+  // What would go with its instance is left behind if that is another's.
+  const staying = new Set(
+    whole.flatMap(({ type, id, isGoing }) => (type === instance && !isGoing && !ids.has(id) ? id : [])),
+  );
+  const lent = everything.filter((part) => part.isPartOfAnother && staying.has(part.host?.id ?? '') && isTagged(part));
+  return [...tagged, ...members, ...leaked, ...lent];
 }

@@ -149,9 +149,10 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
   const nameable = await pLimit(8).map(blockers, async (blocker) =>
     isNameable(found, blocker) && !spared.has(blocker) && !(await protectionOf(view, blocker)) ? blocker.id : [],
   );
+  const goes = ({ id, host }: AwsResource): boolean => toDelete.has(host && !host.isOutlived ? host.id : id);
   return {
     resources: arrange(entries, everything),
-    spared: [...spared].flatMap(([resource, reason]) => (toDelete.has(resource.id) ? [] : sparing(resource, reason))),
+    spared: [...spared].flatMap(([resource, reason]) => (goes(resource) ? [] : sparing(resource, reason))),
     nameable: nameable.flat(),
   };
 }
