@@ -113,7 +113,13 @@ function atCleanup(view: View, subject: ObjectSubject, isReleased: boolean): Aim
   if (fact.state === 'unknown') return { unread: [{ target: object, gap: fact.gap }] };
   const now = fact.state === 'present' && fact.value.uid === object.uid && isWhole(fact.value) ? fact.value : undefined;
   if ((now && !isDeleting(now)) || isReleased === (now?.finalizers.includes(finalizer) ?? false)) return {};
-  return atSweep(view, { ...subject, object: now ?? object, isReleased, includeData: view.options.includeData });
+  // A live one counts too, as it may go during the run.
+  const exists = fact.state === 'present' && fact.value.uid !== object.uid;
+  const superseded = exists
+    ? ({ by: 'namesake', exists } as const)
+    : subject.superseded && { ...subject.superseded, exists };
+  const { includeData } = view.options;
+  return atSweep(view, { ...subject, object: now ?? object, isReleased, superseded, includeData });
 }
 
 function atRestoration(view: View, object: KubeObject): Aim {

@@ -3,13 +3,16 @@ import { indexBy, uniqueBy } from '../model/collections.ts';
 import { gapsOf, joinListings, known, type Listing, type Unseen } from '../model/fact.ts';
 import type { FinalizerEntry, HolderRule } from '../model/finalizer.ts';
 import { isObject, text } from '../model/json.ts';
+import type { ListQuery } from '../model/need.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { hasEnded } from '../model/pod.ts';
 import { argumentsFor, placedLabel } from '../model/ref.ts';
+import { COPIES, RESCUE_PENDING, rescueCommand } from '../model/rescue.ts';
 import { some } from '../model/words.ts';
 import { entryFor } from './finalizer-owner.ts';
 import { isLosingItsOwners } from './owners.ts';
 import { referredTo } from './references.ts';
+import { mayBeRescued, savedAmong } from './rescue/saved-objects.ts';
 import { isTerminating } from './terminating.ts';
 import type { View } from './view.ts';
 
@@ -66,6 +69,17 @@ function unverifiedAbout(view: View, { type, field, where = {} }: HolderRule, it
     });
 }
 
+/** With those that a rescue will create again. A scan justifies no write, and spends no request on them. */
+function candidatesIn(view: View, query: ListQuery): Listing {
+  const listing = view.list(query);
+  if (!mayBeRescued(query.type) || view.snapshot.freshness === 'cached') return listing;
+  return view.once(`with-rescued|${query.type}|${query.namespace}`, () => {
+    const { items, gaps } = savedAmong(view.aside.list(COPIES), query);
+    // Nothing can be created in a namespace that is being deleted.
+    return joinListings([listing, { items: items.filter(({ namespace }) => !isTerminating(view, namespace)), gaps }]);
+  });
+}
+
 function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
   const { type, field, equals = 'metadata.name', where, anyNamespace, unresolved, isUsers } = rule;
   if (unresolved) return { items: [], gaps: [{ resource: type, reason: 'failed', detail: unresolved }] };
@@ -73,7 +87,7 @@ function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
   if (isUsers && field && object.body && foundAt(object, equals).every(isObject)) return noValueAt(object, equals);
   if (field && wanted.length === 0) return { items: [], gaps: [] };
   const namespace = anyNamespace || view.type(type)?.namespaced === false ? undefined : object.namespace;
-  const { items, gaps: unlisted } = view.list({ type, namespace });
+  const { items, gaps: unlisted } = candidatesIn(view, { type, namespace });
   const unverified = isUsers
     ? view.once(`unverified|${namespace}|${JSON.stringify(rule)}`, () => unverifiedAbout(view, rule, items))
     : [];
@@ -128,8 +142,11 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
     (holder) => !isDeleting(holder) && (isDeleting(object) || !isTerminating(view, holder.namespace)),
   );
   if (live.length === 0) return [];
-  const state = (holder: KubeObject): string =>
-    hasEnded(holder) ? 'has finished, but still counts as a user until it is deleted' : 'is not being deleted';
+  const isRescued = ({ annotations }: KubeObject): boolean => RESCUE_PENDING in annotations;
+  const state = (holder: KubeObject): string => {
+    if (isRescued(holder)) return 'is being rescued';
+    return hasEnded(holder) ? 'has finished, but still counts as a user until it is deleted' : 'is not being deleted';
+  };
   return [
     {
       code: 'in-use',
@@ -137,10 +154,14 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
       finalizer,
       problem: `it is in use by ${some(live.map(placedLabel))}`,
       evidence: live.slice(0, 3).map((holder) => `${placedLabel(holder)} ${state(holder)}`),
-      advice: live.slice(0, 3).map((holder) => ({
-        purpose: 'If it is no longer needed, delete what uses it',
-        command: ['kubectl', 'delete', ...argumentsFor(holder)],
-      })),
+      advice: live.slice(0, 3).map((holder) =>
+        isRescued(holder)
+          ? { purpose: 'Complete that rescue', command: rescueCommand(holder) }
+          : {
+              purpose: 'If it is no longer needed, delete what uses it',
+              command: ['kubectl', 'delete', ...argumentsFor(holder)],
+            },
+      ),
       mayPass: live.every((holder) => isLosingItsOwners(view, holder) || isTerminating(view, holder.namespace)),
     },
   ];

@@ -12,7 +12,7 @@ import { Applier } from './apply.ts';
 import { BegunCleanups } from './begun.ts';
 import { interruptible } from './interruptible.ts';
 import { observe } from './observe.ts';
-import { pinned } from './pinning.ts';
+import { pinned, withSuperseded } from './pinning.ts';
 import { resultOf } from './result.ts';
 import type { Run } from './run.ts';
 import { StepResults } from './step-results.ts';
@@ -155,7 +155,7 @@ class Convergence {
     let staleAt = clock.now() + Math.max(OBSERVATION_LIFETIME, 3 * took);
     if (!this.#first) checkFirst?.(diagnosis);
     this.#seeksRecords ||= diagnosis.temporaryChanges.some(({ bypass }) => revivalOf(bypass));
-    this.#goals = pinned(this.#goals, diagnosis);
+    this.#goals = withSuperseded(pinned(this.#goals, diagnosis), diagnosis);
     if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size)
       this.#lastProgress = clock.elapsed();
     const allowed = (await policy?.narrow(diagnosis)) ?? diagnosis;

@@ -1,3 +1,4 @@
+import { subjectKey } from '../model/cleanup.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { hasRealUid } from '../model/object.ts';
@@ -34,4 +35,14 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
       },
     };
   });
+}
+
+/** A cleanup stays superseded for the rest of the run, though the later object may go. */
+export function withSuperseded(goals: readonly Goal[], { sweeps }: Diagnosis): Goal[] {
+  const subjects = sweeps.flatMap(({ subject }) => (subject.object && subject.superseded ? subject : []));
+  const keys = new Set(subjects.map(subjectKey));
+  return [
+    ...goals.filter((goal) => goal.kind !== 'seen-through' || !keys.has(subjectKey(goal.subject))),
+    ...subjects.map((subject): Goal => ({ kind: 'seen-through', subject })),
+  ];
 }

@@ -1,7 +1,7 @@
 import { type ObjectSubject, PROGRAM_CLEANUP, providerOf } from '../model/cleanup.ts';
 import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
-import { isWhole, type WholeObject } from '../model/object.ts';
+import { isWhole, type KubeObject, type WholeObject } from '../model/object.ts';
 import { type Ref, type Target, targetKey } from '../model/ref.ts';
 import { RESCUED_FROM } from '../model/rescue.ts';
 import { objectBefore } from './history.ts';
@@ -9,47 +9,63 @@ import { rowFor } from './observe.ts';
 import type { Run } from './run.ts';
 import type { World } from './world.ts';
 
-interface Unfinished {
+/** A step of an earlier run, with the object as it found it. */
+interface Entry {
   run: RunRecord;
-  object: WholeObject;
-  finalizer: string;
-  provider: string | undefined;
-  isSuperseded?: boolean;
+  step: RunRecord['steps'][number];
+  object: KubeObject | undefined;
 }
+
+/** One of a finalizer's steps. */
+type Owed = Entry & { object: WholeObject; finalizer: string };
 
 function isNamesake(one: Ref, other: Ref): boolean {
   return one.name === other.name && one.uid !== other.uid && targetKey(one) === targetKey(other);
 }
 
-/** Cleanups that a run began for these objects, or inside them, and no run saw through. */
-function unfinishedIn(runs: readonly RunRecord[], targets: readonly Target[]): Unfinished[] {
-  const keys = new Set(targets.map(targetKey));
-  const unfinished = new Map<string, Unfinished>();
-  for (const run of runs) {
-    for (const step of run.steps) {
-      const [object, { finalizer }] = [objectBefore(step), step];
-      // A rescue has taken that deletion back.
-      for (const [key, one] of step.action === 'create' ? unfinished : [])
-        if (one.object.uid === object?.annotations[RESCUED_FROM]) unfinished.delete(key);
-      // A later object of that name may have had the same resources, and a policy that keeps them.
-      for (const later of [object ?? [], step.unblocks ?? []].flat())
-        for (const one of unfinished.values()) one.isSuperseded ||= isNamesake(one.object, later);
-      if (!object || !finalizer) continue;
-      const key = `${object.uid}:${finalizer}`;
-      const isMeant =
-        keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
-      const isRelease = step.action === 'release';
-      // An abandonment that was refused still meant to keep them.
-      const own = unfinished.get(key);
-      if (own && isRelease && step.mayLeak) own.isSuperseded = true;
-      // An abandonment with no outcome may have happened. `orphans` lists what it left.
-      const isReleased = isRelease && (step.mayLeak ? step.status !== 'refused' : step.status === 'done');
-      if (isReleased || run.ending === 'complete') unfinished.delete(key);
-      else if (isMeant && step.action === 'clean' && !step.clearsWay && step.object?.isWhole && isWhole(object))
-        unfinished.set(key, { run, object, finalizer, provider: step.provider });
-    }
+/** What a later step makes of a cleanup that was begun. */
+function effectOn(begun: Owed, { run, step, object }: Entry): 'ended' | 'namesake' | 'abandon' | undefined {
+  // A rescue has taken that deletion back.
+  if (step.action === 'create' && object?.annotations[RESCUED_FROM] === begun.object.uid) return 'ended';
+  if (object?.uid === begun.object.uid && step.finalizer === begun.finalizer) {
+    if (run.ending === 'complete') return 'ended';
+    // One that was refused still meant to keep them. Any other may have happened, and `orphans` lists what it left.
+    if (step.action === 'release' && step.mayLeak) return step.status === 'refused' ? 'abandon' : 'ended';
+    if (step.action === 'release' && step.status === 'done') return 'ended';
   }
-  return [...unfinished.values()];
+  // A later object of that name may have had the same resources, and a policy that keeps them.
+  const isLater = (other: Ref | undefined): boolean => other !== undefined && isNamesake(begun.object, other);
+  return isLater(object) || step.unblocks?.some(isLater) ? 'namesake' : undefined;
+}
+
+/** Cleanups that a run began for these objects, or inside them. The steps after the last removal say what became of each. */
+function unfinishedIn(
+  runs: readonly RunRecord[],
+  targets: readonly Target[],
+): (Owed & Pick<ObjectSubject, 'superseded'>)[] {
+  const keys = new Set(targets.map(targetKey));
+  const isMeant = (object: Ref): boolean =>
+    keys.has(targetKey(object)) || keys.has(targetKey({ type: 'namespaces', name: object.namespace ?? '' }));
+  const entries = runs.flatMap((run) => run.steps.map((step): Entry => ({ run, step, object: objectBefore(step) })));
+  const lastRemovals = new Map<string, Owed & { index: number }>();
+  const lastCopies = new Map<string, WholeObject>();
+  for (const [index, { run, step, object }] of entries.entries()) {
+    const { finalizer } = step;
+    if (!object || !finalizer || !step.object?.isWhole || !isWhole(object) || !isMeant(object)) continue;
+    lastCopies.set(object.uid, object);
+    if (step.action === 'clean' && !step.clearsWay && run.ending !== 'complete')
+      lastRemovals.set(`${object.uid}:${finalizer}`, { run, step, object, finalizer, index });
+  }
+  return [...lastRemovals.values()].flatMap((begun) => {
+    let superseded: ObjectSubject['superseded'];
+    for (const later of entries.slice(begun.index + 1)) {
+      const by = effectOn(begun, later);
+      if (by === 'ended') return [];
+      if (by) superseded = { by, run: later.run.run };
+    }
+    // A later copy may have a policy that keeps the resources.
+    return { ...begun, object: lastCopies.get(begun.object.uid) ?? begun.object, superseded };
+  });
 }
 
 /**
@@ -67,17 +83,15 @@ export async function resumable(
   for (const run of earlierRuns?.(targets.map(({ name }) => name)) ?? [])
     matches.set(run, await sameCluster.isThatOf(run));
   const runs = [...matches].flatMap(([run, match]) => (match === 'yes' || match === 'likely' ? run : []));
-  const each = unfinishedIn(runs, targets).map(async ({ run, object, finalizer, provider, isSuperseded }) => {
+  const each = unfinishedIn(runs, targets).map(async ({ run, step, object, finalizer, superseded }) => {
     const { type, namespace, name } = object;
     const now = known(await cluster.object({ type, namespace, name }));
     // Without the user's catalog, that cleanup answers that it cannot tell, which is not "nothing is left".
-    const wasProgram = provider === providerOf({ cleanup: PROGRAM_CLEANUP });
+    const wasProgram = step.provider === providerOf({ cleanup: PROGRAM_CLEANUP });
     const cleanup = rowFor(world, object, finalizer)?.cleanup ?? (wasProgram ? PROGRAM_CLEANUP : undefined);
     if (now?.annotations[RESCUED_FROM] === object.uid) return [];
     if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
-    // A live one counts too: `finish` goes on only if its namespace is being deleted, so it may go during the run.
-    const hasNamesake = now !== undefined && isNamesake(object, now);
-    const subject = { cleanup, object, finalizer, isSuperseded: isSuperseded || hasNamesake };
+    const subject = { cleanup, object, finalizer, superseded };
     return { run, subject, isCertain: matches.get(run) === 'yes' };
   });
   return (await Promise.all(each)).flat();

@@ -21,14 +21,22 @@ interface AnySubject {
   includeData?: boolean | undefined;
 }
 
+/** A later object of a subject's name, or a later `--abandon`, may have meant to keep the same resources. */
+interface Superseded {
+  by: 'namesake' | 'abandon';
+  /** The run whose journal shows that. */
+  run?: string | undefined;
+  /** The later object was there at the last read. */
+  exists?: boolean | undefined;
+}
+
 /** One finalizer on one object. */
 export interface ObjectSubject extends AnySubject {
   object: WholeObject;
   finalizer: string;
   /** The finalizer went before its cleanup was done. `object` is the last copy seen, and authorises nothing. */
   isReleased?: boolean | undefined;
-  /** A later object of its name, or a later `--abandon`, may have meant to keep the same resources. */
-  isSuperseded?: boolean | undefined;
+  superseded?: Superseded | undefined;
 }
 
 /** All that a sweep covers. */

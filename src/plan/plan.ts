@@ -1,4 +1,6 @@
 import { resourceStakes } from '../model/abandoned.ts';
+import { type Advice, deletions } from '../model/advice.ts';
+import type { ObjectSubject } from '../model/cleanup.ts';
 import { indexBy, layers, sortBy, unique, uniqueBy } from '../model/collections.ts';
 import {
   type Diagnosis,
@@ -30,6 +32,33 @@ import { restoreSteps } from './temporary.ts';
 import { unlessUninstall } from './terminating-crd.ts';
 import { remedyRestoration } from './undo.ts';
 
+function whyNotResumed({ object, superseded }: ObjectSubject, { observation, dependents }: Sweep): Refusal {
+  if (!superseded)
+    return {
+      reason: '--abandon keeps closeout from resuming it',
+      advice: [{ purpose: 'To resume it, run this without --abandon' }],
+    };
+  const { by, run, exists } = superseded;
+  const look: Advice = exists
+    ? {
+        purpose: 'See whether the later object needs them',
+        command: ['kubectl', 'get', ...argumentsFor(object), '-o', 'yaml'],
+      }
+    : { purpose: 'See what was done since', command: ['closeout', 'history', ...(run ? [run] : [])] };
+  const scope = observation.state === 'found' && observation.scope.name;
+  return {
+    reason:
+      by === 'abandon'
+        ? `run ${run} tried to --abandon it, which keeps its resources`
+        : 'a later object of that name may have meant to keep its resources',
+    advice: [
+      look,
+      ...(scope ? [{ purpose: `If they may go, remove them yourself in ${scope}. To keep them, do nothing` }] : []),
+      ...deletions('If those in the cluster may go', dependents),
+    ],
+  };
+}
+
 export function planSweep(sweep: Sweep, consent: Consent): Remedy {
   const { obstacles, ...planned } = planCleanup(sweep);
   const { subject, observation, uninstall } = sweep;
@@ -38,16 +67,11 @@ export function planSweep(sweep: Sweep, consent: Consent): Remedy {
   if (!subject.object) return remedy;
   const own = consentFor(consent, [subject.object.uid]);
   // With the finalizer gone there is nothing to release, but the user's word still spares the resources.
-  if ((subject.isSuperseded || own.abandon.includes(subject.finalizer)) && planned.steps.length > 0) {
+  if ((subject.superseded || own.abandon.includes(subject.finalizer)) && planned.steps.length > 0) {
     const left = [...resourceStakes(observation).map(({ text }) => text), ...sweep.dependents.map(placedLabel)];
-    const [why, purpose] = subject.isSuperseded
-      ? [
-          'a later object of that name, or --abandon, may have meant to keep its resources',
-          'If they may go, remove them yourself',
-        ]
-      : ['--abandon keeps closeout from resuming it', 'To resume it, run this without --abandon'];
+    const { reason: why, advice } = whyNotResumed(subject, sweep);
     const reason = `an earlier cleanup for ${subject.finalizer} is unfinished, and ${why}. That leaves ${some(left, 10)}`;
-    return { refusals: [{ object, reason, advice: [{ purpose }] }, ...remedy.refusals] };
+    return { refusals: [{ object, reason, advice }, ...remedy.refusals] };
   }
   return unlessUninstall(remedy, { ...subject, uninstall }, own);
 }
@@ -95,7 +119,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
 
   // The later object's own cleanup may remove the same resources, and then there is nothing to refuse.
   const isCovered = (sweep: Sweep): boolean => {
-    const steps = sweep.subject.object && sweep.subject.isSuperseded ? planCleanup(sweep).steps : [];
+    const steps = sweep.subject.object && sweep.subject.superseded ? planCleanup(sweep).steps : [];
     const isPlanned = ({ id }: { id: string }): boolean =>
       objectPlans.some(({ remedy }) => remedy.steps?.some((step) => step.id === id));
     return steps.length > 0 && steps.every(isPlanned);

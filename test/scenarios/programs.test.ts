@@ -190,7 +190,7 @@ describeLive("a catalog row's programs", {}, (lab) => {
   });
 
   /** A cleanup that failed, for an object whose finalizer was then stripped. */
-  async function unfinished() {
+  async function unfinished({ isStripped = true } = {}) {
     const first = await stuck();
     const { path, folder } = catalogWith({
       list: sh(`if grep -q keepBackups || test -e removed; then echo '${listOf()}'; else echo '${listOf(ONE)}'; fi`),
@@ -199,7 +199,7 @@ describeLive("a catalog row's programs", {}, (lab) => {
     const user = lab.kit.user({ CLOSEOUT_CATALOG: path });
     await user.run(`finish ${first.target} --yes`);
     writeFileSync(join(folder, 'allowed'), '');
-    await lab.api.patch(first.object, { metadata: { finalizers: null } });
+    if (isStripped) await lab.api.patch(first.object, { metadata: { finalizers: null } });
     return { ...first, user, isRemoved: () => existsSync(join(folder, 'removed')) };
   }
 
@@ -235,6 +235,79 @@ describeLive("a catalog row's programs", {}, (lab) => {
     const run = await user.run(`finish namespace/${namespace} --include-data --yes`);
     expect([isRemoved(), run.code, await lab.api.get(later)], run.output).toEqual([false, 1, undefined]);
     expect(run.stdout).toMatch(/database\s+a\b/);
+  });
+
+  it.each(['a resumed run', 'a run whose finalizer is stripped'])(
+    '%s leaves what a later object keeps that comes while the question is open',
+    async (which) => {
+      const { object, namespace, target, user, isRemoved } = await unfinished({
+        isStripped: which === 'a resumed run',
+      });
+      const replace = async () => {
+        if (await lab.api.get(object)) await lab.api.patch(object, { metadata: { finalizers: null } });
+        await stuck({ keepBackups: true }, 'orders', namespace);
+        return 'y';
+      };
+      const { screen } = await user.atTerminal(`finish ${target} --include-data`, [replace, 'y', 'y']);
+      expect(isRemoved(), screen).toBe(false);
+      expect(screen).toContain('a later object of that name');
+    },
+  );
+
+  it('a resumed run leaves what a later object keeps that comes just before the removal', async () => {
+    const { namespace, target, user } = await unfinished();
+    // The first list is the plan's, and the second the gate's.
+    const { path, folder } = catalogWith({
+      list: sh(`if test -e planned; then touch gate; until test -e go; do sleep 0.05; done; fi
+        touch planned; echo '${listOf(ONE)}'`),
+      remove: sh('touch removed'),
+    });
+    const running = user.run(`finish ${target} --include-data --yes`, { env: { CLOSEOUT_CATALOG: path } });
+    await until('the gate', async () => existsSync(join(folder, 'gate')));
+    await stuck({ keepBackups: true }, 'orders', namespace);
+    writeFileSync(join(folder, 'go'), '');
+    const run = await running;
+    expect([existsSync(join(folder, 'removed')), run.code], run.output).toEqual([false, 1]);
+    expect(run.stdout).toMatch(/kubectl get database\S*\/orders/);
+  });
+
+  it("a later object's own cleanup leaves nothing to refuse", async () => {
+    const { object, namespace, target, user, isRemoved } = await unfinished();
+    await stuck({}, 'orders', namespace);
+    const run = await user.run(`finish ${target} --include-data --yes`);
+    expect([isRemoved(), run.code, await lab.api.get(object)], run.output).toEqual([true, 0, undefined]);
+    expect(run.output).not.toContain('is unfinished');
+  });
+
+  /** Has the journal of a run end at its release, as after a kill, or with that refused. */
+  function cutAtRelease({ home }: { home: string }, status?: 'refused') {
+    const paths = readdirSync(join(home, 'closeout')).map((name) => join(home, 'closeout', name));
+    const path = paths.find((one) => readFileSync(one, 'utf8').includes('"action":"release"')) ?? '';
+    const lines = readFileSync(path, 'utf8').split('\n');
+    const at = lines.findIndex((line) => line.includes('"action":"release"'));
+    const outcome = status ? [JSON.stringify({ entry: 'outcome', id: JSON.parse(lines[at]).id, status })] : [];
+    writeFileSync(path, [...lines.slice(0, at + 1), ...outcome, ''].join('\n'));
+    return JSON.parse(lines[0]).run;
+  }
+
+  it('a resumed run leaves what a refused --abandon meant to keep, and names that run', async () => {
+    const { target, user, isRemoved } = await unfinished({ isStripped: false });
+    await user.run(`finish ${target} --abandon ${FINALIZER} --yes`);
+    const refused = cutAtRelease(user, 'refused');
+    const run = await user.run(`finish ${target} --include-data --yes`);
+    expect([isRemoved(), run.code], run.output).toEqual([false, 1]);
+    expect(run.stdout).toContain(`closeout history ${refused}`);
+    expect(run.stdout).toContain('remove them yourself in prod');
+    expect(run.stdout).not.toContain('later object');
+  });
+
+  it("a resumed run goes by the policy in the journal's last copy", async () => {
+    const { object, target, user, isRemoved } = await unfinished({ isStripped: false });
+    await lab.api.patch(object, { spec: { keepBackups: true } });
+    await user.run(`finish ${target} --yes`);
+    cutAtRelease(user);
+    const run = await user.run(`finish ${target} --include-data --yes`);
+    expect([isRemoved(), run.code], run.output).toEqual([false, 0]);
   });
 
   it('without its catalog, an unfinished cleanup does not pass for done', async () => {

@@ -486,6 +486,23 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     expect([await hasDisk(), output]).toEqual([true, expect.stringContaining('is being rescued')]);
   });
 
+  it('a guard stays whose holder is absent, as its rescue is cut off', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const [catalogFile, finalizers] = [join(user.home, 'catalog.json'), ['example.com/in-use']];
+    const controller = { name: 'the operator', runs: 'in-cluster', workloads: ['no-operator'] };
+    const heldBy = [{ type: 'gateways.gateway.networking.k8s.io', field: 'spec.keys' }];
+    const row = { finalizers, class: 'guard', loses: 'the keys', controller, heldBy };
+    writeFileSync(catalogFile, JSON.stringify({ formatVersion: 1, finalizers: [row] }));
+    const keys = await lab.kit.configMap(namespace, 'keys', { finalizers });
+    const metadata = { name: 'gw', namespace, finalizers: ['gateway.k8s.aws/alb'] };
+    const gateway = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway', metadata, spec: { keys: 'keys' } };
+    await Promise.all([lab.api.delete(await lab.api.create(gateway)), lab.api.delete(keys)]);
+    const line = `finish cm/keys -n ${namespace} --catalog ${catalogFile}`;
+    const output = await duringRescue(`gateway/gw -n ${namespace}`, user, line);
+    expect(await lab.api.get(keys), output).toBeDefined();
+    expect(output).toContain('closeout rescue gateway');
+  });
+
   it('a copy deprovisions nothing while the rescue of its original is cut off', async ({ expect }) => {
     const shop = await catalog.stageSite(lab.kit);
     const { spec } = await shop.deleted('db');

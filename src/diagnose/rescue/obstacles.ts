@@ -6,17 +6,19 @@ import { argumentsFor, placedLabel, type Ref, TYPES, targetKey } from '../../mod
 import { CLAIMS, copyOf, type Obstacle, RESCUED_FROM, rescueCommand, VOLUMES } from '../../model/rescue.ts';
 import { temporaryChangesOn } from '../../model/temporary-change.ts';
 import { isServedBy } from '../admission/backend.ts';
+import { isCustom } from '../controllers/names.ts';
 import { ownerOf, ownersOf } from '../owners.ts';
 import { dependentsOf } from '../surveys.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
 import { outlookOf } from './going.ts';
+import { mayBeRescued } from './saved-objects.ts';
 import { retainAdvice, volumeOf } from './storage.ts';
 
 const MOST_VOLUMES = 3;
 
 export function crdOf(view: View, type: string): KubeObject | undefined {
-  return type.includes('.') ? known(view.object({ type: TYPES.crds, name: type })) : undefined;
+  return isCustom(type) ? known(view.object({ type: TYPES.crds, name: type })) : undefined;
 }
 
 function manifestAdvice(object: Ref): Advice {
@@ -37,7 +39,7 @@ export function salvageOf(view: View, object: KubeObject): Advice[] {
 }
 
 export function obstacleOfType(view: View, object: KubeObject): Obstacle | undefined {
-  if ([CLAIMS, VOLUMES].includes(object.type) || crdOf(view, object.type)) return undefined;
+  if (mayBeRescued(object.type) && (!isCustom(object.type) || crdOf(view, object.type))) return undefined;
   const problem =
     object.type === 'secrets'
       ? "closeout never holds a Secret's values, so it cannot create one again"

@@ -16,6 +16,7 @@ import {
 import { type TemporaryChange, temporaryChangesOn } from '../../model/temporary-change.ts';
 import { some } from '../../model/words.ts';
 import { webhooksOf } from '../admission/webhooks.ts';
+import { isCustom } from '../controllers/names.ts';
 import { workloadsIn } from '../controllers/workloads.ts';
 import { lastingOwners } from '../restoration.ts';
 import { SCALABLE } from '../revival/choice.ts';
@@ -230,7 +231,7 @@ function withoutCopy(target: Target, now: KubeObject | undefined, shields: Tempo
 
 /** How far the rescue of an object has come, and what is left to do. */
 export function rescueOf(view: View, target: Target): Rescue {
-  const crd = target.type.includes('.') ? gapsOf(view.object({ type: TYPES.crds, name: target.type })) : [];
+  const crd = isCustom(target.type) ? gapsOf(view.object({ type: TYPES.crds, name: target.type })) : [];
   const blocked = (obstacles: Obstacle[], rest: Partial<Rescue> = {}): Rescue => ({
     ...NOTHING,
     target,

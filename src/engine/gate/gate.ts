@@ -101,6 +101,7 @@ export class Gate {
       silentNode ? this.#nodeBack(silentNode) : undefined,
       knownUsers && this.#newUser(object, knownUsers),
       grounds && this.#groundsLost(grounds),
+      grounds && this.#namesake(grounds),
       grounds && this.#uninstall(grounds.object, step),
       grounds?.cleanup && this.#dependentLost(change, grounds),
       helmRecord && this.#askShared(`helm ${helmRecord.namespace}`, (view) => changeOfRecord(view, helmRecord)),
@@ -158,6 +159,7 @@ export class Gate {
         subject.object && this.#uninstall(subject.object, step),
         subject.object && this.#holder(subject),
         this.#claim(group, subject, removal),
+        subject.object && this.#namesake(subject),
         this.#uninstallOfSharers(action, removal, step),
       ]));
     if (objection) return { status: 'retry', reason: objection };
@@ -192,13 +194,21 @@ export class Gate {
 
   #groundsLost({ object, finalizer, isReleased }: Grounds): Promise<string | undefined> {
     const objection = async (now: KubeObject | undefined): Promise<string | undefined> => {
-      // A successor of the same name is for the search for claimants to find.
       if (isReleased && now?.uid !== object.uid) return undefined;
       const stillCallsForIt =
         now && isDeleting(now) && (isReleased || now.finalizers.includes(finalizer)) && isUnchanged(object, now);
       return stillCallsForIt ? undefined : changed(object);
     };
     return this.#readAgain({ object, objection });
+  }
+
+  /** A later object of that name may keep the same resources, even if it is being deleted and so claims none. */
+  #namesake({ object, isReleased }: Grounds): Promise<string | undefined> | undefined {
+    const objection = async (now: KubeObject | undefined): Promise<string | undefined> =>
+      now && now.uid !== object.uid
+        ? `there is a new ${placedLabel(now)}, which may keep the same resources`
+        : undefined;
+    return isReleased ? this.#readAgain({ object, objection }) : undefined;
   }
 
   async #readAgain({ object, objection }: Caller): Promise<string | undefined> {
