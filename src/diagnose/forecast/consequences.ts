@@ -15,7 +15,7 @@ import { dependentsOf } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { type Cleanup, cleanupsOf, isAbsent } from './cleanups.ts';
-import { type DeletedSet, deletedBy, ownersIn, typesDeleted } from './deleted-set.ts';
+import { type DeletedSet, deletedBy, goesWithOwners, ownersIn, typesDeleted } from './deleted-set.ts';
 import { claimsData, dataLostWith, holdsMore } from './losses.ts';
 import { controllerParts } from './needs.ts';
 import { sparedBy } from './spared.ts';
