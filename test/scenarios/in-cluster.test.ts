@@ -79,6 +79,18 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     expect(await namesake.left()).toHaveLength(2);
   });
 
+  it.concurrent('deletes nothing for the new CSV of an upgrade until the old one goes too', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const old = await lab.api.create(csvOf(namespace, 'db.v0.9.0', {}));
+    const { subject, left } = await stageCsv(lab.kit, namespace, { replaces: 'db.v0.9.0' }, 2);
+    const finish = () => user.run(`finish clusterserviceversion/db.v1.0.0 -n ${namespace} --yes`);
+
+    const { code, output } = await finish();
+    expect([code, (await left()).length, await lab.api.finalizersOf(subject.object)], output).toEqual([1, 2, [OLM]]);
+    await lab.api.delete(old);
+    expect([(await finish()).code, await left()]).toEqual([0, []]);
+  });
+
   // The rest run alone, as `finish` lists every type for a release.
   it("finishes a release only when asked, and only what its record and the objects' annotations agree on", async ({
     expect,

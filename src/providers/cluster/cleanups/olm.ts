@@ -37,9 +37,8 @@ function isDeletedByOlm({ type, name }: KubeObject, csv: KubeObject): boolean {
   return isInstalledByOlm(csv) && owned.some(({ version, group }) => `${version}.${group}` === name);
 }
 
-function isSuccessor(other: KubeObject, { uid, name }: KubeObject): boolean {
-  const replaced = [other.name, text(other.body, 'spec.replaces'), ...texts(other.body, 'spec.skips[]')];
-  return other.uid !== uid && !isDeleting(other) && replaced.includes(name);
+function replaces(newer: KubeObject, { name }: KubeObject): boolean {
+  return [newer.name, text(newer.body, 'spec.replaces'), ...texts(newer.body, 'spec.skips[]')].includes(name);
 }
 
 /** The CRDs that convert through this operator, whose Deployment goes with the CSV. */
@@ -70,11 +69,20 @@ export async function observeCsv(reads: Reads, csv: WholeObject): Promise<Answer
     .filter((object) => !owned.includes(object))
     .map(({ kind, uid, name }): Spared => ({ type: kind, id: uid, name, reason: 'OLM would leave it too' }));
 
-  const successor = all.find((other) => isSuccessor(other, csv));
+  const live = all.filter((other) => other.uid !== csv.uid && !isDeleting(other));
+  const successor = live.find((other) => replaces(other, csv));
   if (successor) {
     // OLM moves the labels during an upgrade, and may have stopped before that.
     const kept = `${placedLabel(successor)} replaces it, and may still need its cluster RBAC, webhooks and APIServices`;
     const advice = [{ purpose: 'Bring OLM back, so that it completes the upgrade' }];
+    return listed(scope, { resources: owned.map((object) => leftToOlm(object.kind, object, kept)), spared, advice });
+  }
+
+  const predecessor = live.find((other) => isInstalledByOlm(other) && replaces(csv, other));
+  if (predecessor && owned.length > 0) {
+    // The labels may have moved already, and only OLM would make these again for the version that stays.
+    const kept = `it was to replace ${placedLabel(predecessor)}, which may still need its cluster RBAC, webhooks and APIServices`;
+    const advice = [{ purpose: 'Bring OLM back, or to uninstall the operator, delete that one too' }];
     return listed(scope, { resources: owned.map((object) => leftToOlm(object.kind, object, kept)), spared, advice });
   }
 
