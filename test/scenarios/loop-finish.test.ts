@@ -281,6 +281,43 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await controller.stop();
   });
 
+  it("leaves a volume whose claim's namespace has opted out", async ({ expect }) => {
+    const { kit, api } = lab;
+    const finalizer = 'results.tekton.dev/pipelinerun';
+    const [plain, marked] = await Promise.all([kit.namespace(), kit.namespace()]);
+    await api.patch(kit.namespaceRef(marked), { metadata: { annotations: HANDS_OFF } });
+    const [released, kept] = await Promise.all(
+      [plain, marked].map(async (namespace) => {
+        const volume = await api.create({
+          apiVersion: 'v1',
+          kind: 'PersistentVolume',
+          metadata: { name: namespace, finalizers: [finalizer] },
+          spec: {
+            capacity: { storage: '1Gi' },
+            accessModes: ['ReadWriteOnce'],
+            hostPath: { path: '/data' },
+            claimRef: { namespace, name: 'data' },
+          },
+        });
+        await api.delete(volume);
+        return volume;
+      }),
+    );
+    const chart = await installLoop(kit, 'finish', [
+      `finalizers={${finalizer}}`,
+      'olderThan=0s',
+      'resources[0].apiGroups={*}',
+      'resources[0].resources={persistentvolumes}',
+    ]);
+    const controller = await chart.start({});
+
+    await api.gone(released);
+    await controller.passes(2);
+
+    expect(await api.finalizersOf(kept)).toContain(finalizer);
+    await controller.stop();
+  });
+
   it("rides out a restart of the API server, and knows the user's catalog", async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const chart = await install([namespace], ['finalizers={example.com/usage-report}'], 'loops.report.enabled=true');

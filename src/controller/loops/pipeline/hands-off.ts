@@ -1,6 +1,8 @@
 import { cached } from '../../../model/collections.ts';
+import { text } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { placedLabel } from '../../../model/ref.ts';
+import { VOLUMES } from '../../../model/rescue.ts';
 import type { ClusterReader } from '../../../model/source.ts';
 
 const HANDS_OFF = 'closeout.dev/hands-off';
@@ -14,7 +16,7 @@ export function optOutsIn(cluster: ClusterReader): (object: KubeObject) => Promi
   const namespaces = new Map<string, ReturnType<ClusterReader['object']>>();
   return async (object) => {
     if (isMarked(object)) return `it has the annotation ${HANDS_OFF}`;
-    const { namespace: name } = object;
+    const name = object.type === VOLUMES ? text(object.body, 'spec.claimRef.namespace') : object.namespace;
     if (name === undefined) return undefined;
     const fact = await cached(namespaces, name, () => cluster.object({ type: 'namespaces', name }));
     if (fact.state === 'unknown') return `its namespace could not be read, and may have the annotation ${HANDS_OFF}`;
