@@ -28,6 +28,10 @@ describeLive('orphans', { moto: true }, (lab) => {
     ]);
   });
 
+  it('says that a namespace does not exist', async () => {
+    expect((await lab.kit.user().run('orphans -n typo')).stderr).toContain('There is no namespace "typo"');
+  });
+
   it('lists what a release left though it has a namesake, and deletes that only by name', async () => {
     const { kit, api } = lab;
     const [namespace, user] = [await kit.namespace(), kit.user()];

@@ -13,10 +13,10 @@ import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
 import { PROVIDERS } from '../../providers/index.ts';
 import { unseenLines } from '../../report/gaps.ts';
-import { columns, type Line, paragraphs } from '../../report/lines.ts';
+import { columns, type Line, paragraphs, toned } from '../../report/lines.ts';
 import { orphanRows, orphansJson, orphansLines, orphanTable, unverifiedOf } from '../../report/orphans.ts';
 import { runChange } from '../change.ts';
-import { EXIT } from '../io.ts';
+import { EXIT, print } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
 import { commandAgain } from '../rerun.ts';
@@ -54,6 +54,15 @@ function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: st
     throw new Failure(`${outsider} is not among the leftovers.`, 'List them with: kubectl closeout orphans');
 }
 
+/** It is no error, as objects can outlive their namespace. But a mistyped one must not read as clean. */
+async function warnOfMissingNamespace(request: Request, { world }: Session): Promise<void> {
+  const [{ io }, name] = [request, namespaceScope(request)];
+  if (name && (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent')
+    print(io, io.stderr, [
+      [toned('yellow', `There is no namespace "${name}", so this covers only what has outlived it.`)],
+    ]);
+}
+
 function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[] {
   const left = orphanRows(after);
   // What is stuck now, or has stopped being a leftover, is not listed either, nor is anything in a cloud that could not be checked.
@@ -78,6 +87,7 @@ export function run(request: Request): Promise<number> {
   const olderThan = flags.olderThan ?? USUAL_AGE;
   return withSession(request, 'consistent', async (session) => {
     const { inside, outside } = namesIn(request, session);
+    if (!inside) await warnOfMissingNamespace(request, session);
     const sweep: OrphanSweep = { olderThan, only: outside };
     const goals: Goal[] = [{ kind: 'no-orphans', namespace: namespaceScope(request), only: inside, olderThan }];
     const cleanup = PROVIDERS.find(({ name }) => name === flags.cloud)?.orphans;
