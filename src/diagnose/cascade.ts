@@ -1,5 +1,7 @@
 import { uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
+import { known } from '../model/fact.ts';
+import { textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
 import { isCustom } from './controllers/names.ts';
@@ -28,6 +30,16 @@ export function takenWith(
         taken.set(dependent.uid, dependent);
   }
   return [...taken.values()].filter(({ uid, type }) => uid !== object.uid && !DERIVED.includes(type));
+}
+
+/** What Kubernetes deletes with an object that does not own it, and would not make again. */
+export function removedWith({ aside: view }: View, { type, namespace, name, uid, body }: KubeObject): KubeObject[] {
+  if (type === 'serviceaccounts')
+    return view
+      .list({ type: 'secrets', namespace, metadataOnly: true })
+      .items.filter(({ annotations }) => annotations['kubernetes.io/service-account.uid'] === uid);
+  if (type !== 'services' || Object.keys(textMap(body, 'spec.selector')).length > 0) return [];
+  return [known(view.object({ type: 'endpoints', namespace, name })) ?? []].flat();
 }
 
 /** The finalizers that Kubernetes does not remove by itself. */

@@ -5,7 +5,7 @@ import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { DERIVED, takenWith } from './cascade.ts';
+import { DERIVED, removedWith, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
@@ -71,7 +71,8 @@ function emptiedFirst(
 }
 
 /** The plan cuts its lists short. */
-function gravestFirst(objects: readonly KubeObject[]): KubeObject[] {
+function gravestFirst(all: readonly KubeObject[]): KubeObject[] {
+  const objects = uniqueBy(all, ({ uid }) => uid);
   return [...objects.filter(holdsMore), ...objects.filter((one) => !holdsMore(one))];
 }
 
@@ -114,13 +115,14 @@ export function removalsInWaves(
         const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         const change = inRecord ?? inRelease ?? found.change;
+        const collected = takenWith(view, object, toDelete).filter(
+          ({ uid }) => !keeping || (toDelete.has(uid) && !kept.has(uid) && !orphaned.has(uid)),
+        );
         return {
           ...found,
           change,
           helmRecord,
-          takes: gravestFirst(takenWith(view, object, toDelete)).filter(
-            ({ uid }) => !keeping || (toDelete.has(uid) && !kept.has(uid) && !orphaned.has(uid)),
-          ),
+          takes: gravestFirst([...collected, ...removedWith(view, object)]),
           isKept: kept.has(object.uid),
           isEmptiedFirst: isEmptiedFirst(object),
         };
@@ -160,7 +162,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
         ...stakes.map(asReason),
       ];
       const found = removal(view, finding, 0, reasons, planned);
-      const takes = gravestFirst(uniqueBy([...takenWith(view, object, going), ...objects], ({ uid }) => uid));
+      const takes = gravestFirst([...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)]);
       return { ...found, uses: [...found.uses, ...said], takes };
     }),
   );

@@ -53,6 +53,8 @@ export interface Wave {
   objects: KubeObject[];
   /** What goes as a result, and must be gone before the next wave. */
   awaited: KubeObject[];
+  /** It only waits for dependents, which the garbage collector deletes. */
+  isCollected?: boolean | undefined;
 }
 
 export interface Forecast {

@@ -107,9 +107,13 @@ function alsoPast(others: readonly Refusal[], refusal: Refusal): Refusal {
 function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Remedy {
   const { effects, waves, hangs, isDue } = forecast;
   // Of what the last waves await, only a volume that its provisioner has yet to reclaim is not deleted.
-  const volumes = waves.flatMap(({ objects, awaited }) =>
-    awaited.filter((object) => object.type === 'persistentvolumes' && !isDeleting(object) && !objects.includes(object)),
-  );
+  const volumes = waves
+    .filter(({ isCollected }) => !isCollected)
+    .flatMap(({ objects, awaited }) =>
+      awaited.filter(
+        (object) => object.type === 'persistentvolumes' && !isDeleting(object) && !objects.includes(object),
+      ),
+    );
   const claimed = hangs.flatMap(({ cause }): Refusal[] =>
     'problem' in cause && cause.code === 'in-use' && volumes.some(({ uid }) => uid === cause.object.uid)
       ? [{ object: cause.object, reason: cause.problem, advice: cause.advice }]
@@ -122,6 +126,8 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
     ...(isDue ? claimed : []),
   ];
   const reclaiming = refusals.length === 0 && waves[0]?.objects.length === 0 ? volumes : [];
+  const collected =
+    refusals.length === 0 && waves[0]?.isCollected ? waves[0].awaited.filter((one) => !isDeleting(one)) : [];
   return {
     refusals,
     warnings: [
@@ -133,10 +139,10 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
           return isOfDeleting ? `Note: for ${names}, ${summary}.` : `Note: ${summary}: ${names}.`;
         }),
     ],
-    waits: reclaiming.map((object) => ({
-      object,
-      reason: 'it is left to its provisioner, which deletes the disk too',
-    })),
+    waits: [
+      ...reclaiming.map((object) => ({ object, reason: 'it is left to its provisioner, which deletes the disk too' })),
+      ...collected.map((object) => ({ object, reason: 'it is left to the garbage collector' })),
+    ],
   };
 }
 

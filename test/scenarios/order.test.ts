@@ -312,6 +312,39 @@ describeLive('check and delete', {}, (lab) => {
     expect((await running.ended).code).toBe(0);
   });
 
+  it.concurrent('passes no claim whose disk nothing would be left to delete', async ({ expect }) => {
+    const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
+    const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    const [csiDriver, volume, claim] = await Promise.all([
+      lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} }),
+      lab.api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: driver } },
+        spec: {
+          ...{ ...common, capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' },
+          csi: { driver, volumeHandle: 'disk' },
+        },
+      }),
+      lab.api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+        spec: { ...common, volumeName: driver, resources: { requests: { storage: '1Gi' } } },
+      }),
+    ]);
+    const { metadata } = await lab.api.waitFor(volume, ({ status }) => status.phase === 'Bound');
+    const both = `csidriver/${driver} pvc/data -n ${namespace}`;
+    expect.soft(await findings(both)).toEqual({ code: 1, found: ['breakage driver-lost', 'note volume-deleted'] });
+
+    const finalizers = [...metadata.finalizers, 'external-provisioner.volume.kubernetes.io/finalizer'];
+    await lab.api.patch(volume, { metadata: { finalizers } });
+    expect
+      .soft(await findings(`pvc/data -n ${namespace}`))
+      .toEqual({ code: 1, found: ['leak provisioner-gone', 'note volume-deleted'] });
+    await lab.api.patch(volume, { metadata: { finalizers: metadata.finalizers } });
+
+    const { code } = await lab.kit.user().run(`delete ${both} --yes`);
+    const left = await Promise.all([csiDriver, claim].map((one) => lab.api.get(one)));
+    expect([code, left.map((one) => one && !one.metadata.deletionTimestamp)]).toEqual([1, [true, true]]);
+  });
+
   it.concurrent('has one line and a note for a healthy namespace and release, with an operator that stays', async ({
     expect,
   }) => {

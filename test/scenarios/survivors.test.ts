@@ -656,6 +656,39 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     ]);
   });
 
+  it.concurrent("the plan and undo both name an account's token, and the Endpoints of a Service with no selector", async ({
+    expect,
+  }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const create = (kind: string, rest = {}, metadata = {}) =>
+      lab.api.create({ apiVersion: 'v1', kind, metadata: { name: 'db', namespace, ...metadata }, ...rest });
+    const ports = [{ port: 5432 }];
+    await Promise.all([create('ServiceAccount'), create('Service', { spec: { ports } })]);
+    const annotations = { 'kubernetes.io/service-account.name': 'db' };
+    const token = await create('Secret', { type: 'kubernetes.io/service-account-token' }, { annotations });
+    const endpoints = await create('Endpoints', { subsets: [{ addresses: [{ ip: '10.9.9.9' }], ports }] });
+    await lab.api.waitFor(token, ({ data }) => data?.token);
+    const { stdout } = await user.run(`delete sa/db svc/db -n ${namespace} --yes`);
+    await Promise.all([lab.api.gone(token), lab.api.gone(endpoints)]);
+    const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes -o json`);
+    expect([undone.code, undone.json().irreversible.sort()]).toEqual([
+      1,
+      [expect.stringContaining('endpoints/db'), expect.stringContaining('secret/db')],
+    ]);
+    expect(stdout).toMatch(/also deletes: secret\/db.*also deletes: endpoints\/db/s);
+  });
+
+  it.concurrent('delete does not end well while a dependent hangs', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const data = await claim(namespace, ownedBy(await lab.kit.configMap(namespace, 'parent')));
+    const backup = await lab.kit.pod(namespace, 'backup', {
+      spec: { nodeName: uniqueName('node'), volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+    });
+    const { code, stdout } = await run(`delete cm/parent -n ${namespace} --yes`);
+    expect([code, await live(data, backup)], stdout).toEqual([1, [false, true]]);
+    expect(stdout).toContain('Still there: persistentvolumeclaim/data');
+  });
+
   it.concurrent('undo does not run a Job again', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'migrate' }] } };

@@ -43,12 +43,13 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
   );
-  const waves = wavesOf(view, deletion, targets, toDelete, keeping);
+  const whole = withHelmsPart(view, deletion, toDelete);
+  const hangs = hangsOf(view, whole);
+  const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const followed = reachable(
     waves.flatMap(({ awaited }) => awaited),
     (one) => ownersIn(toDelete, one),
   );
-  const whole = withHelmsPart(view, deletion, toDelete);
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
@@ -58,7 +59,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     mayBreakOthers: [...whole.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
     gaps: [...gapsInCascade(view, deletion, whole), ...(keeping?.objects.length ? activeAppliers(view).gaps : [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
-    hangs: [...hangsOf(view, whole), ...failures.map((cause) => ({ cause, byOrder: false }))],
+    hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
       ...lossesOf(view, targets, whole),

@@ -6,6 +6,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted, some } from '../../model/words.ts';
+import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
@@ -13,6 +14,7 @@ import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import type { View } from '../view.ts';
+import { statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
@@ -86,6 +88,9 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const volumes = volumesClaimedBy(view, all);
   const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
+  const reclaimed = volumes.filter((volume) => policyOf(volume) === 'Delete' && !toDelete.has(volume.uid));
+  const isUnserved = (volume: KubeObject): boolean =>
+    volume.finalizers.includes(PROVISIONER) && statusFor(view.aside, volume, PROVISIONER)?.state === 'gone';
   const retained = new Map(
     [...volumes, ...all]
       .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain')
@@ -99,17 +104,18 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'a volume that is deleted before its claim has gone and been reclaimed leaks its disk',
     ),
     ...effect(
+      'leak',
+      'provisioner-gone',
+      reclaimed.filter(isUnserved),
+      'their provisioner is gone, so these volumes and their disks stay until it is back, or they are deleted by name',
+    ),
+    ...effect(
       'note',
       'volume-retained',
       [...retained.values()],
       'their reclaim policy keeps these disks, and they go on costing money',
     ),
-    ...effect(
-      'note',
-      'volume-deleted',
-      volumes.filter((volume) => policyOf(volume) === 'Delete' && !toDelete.has(volume.uid)),
-      'these volumes and their data go with their claims',
-    ),
+    ...effect('note', 'volume-deleted', reclaimed, 'these volumes and their data go with their claims'),
     ...effect('note', 'snapshot-deleted', snapshotsLostWith(view, all), 'these and their data go with their snapshots'),
     ...unreadSnapshots(view, all),
   ];

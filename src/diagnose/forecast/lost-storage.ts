@@ -1,3 +1,4 @@
+import { deletions } from '../../model/advice.ts';
 import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
@@ -13,6 +14,7 @@ import { usersOf } from '../holders.ts';
 import { claimOf, isBound } from '../rescue/storage.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
+import { awaitsReclaim } from './losses.ts';
 
 const DRIVERS = 'csidrivers.storage.k8s.io';
 const DAEMON_SETS = 'daemonsets.apps';
@@ -37,6 +39,36 @@ function driversLost(view: View, toDelete: DeletedSet): string[] {
   ];
 }
 
+/** Volumes whose claim goes or has gone, and whose driver would not be there to delete the disk. No finalizer shows that. */
+function unreclaimed(view: View, toDelete: DeletedSet, drivers: readonly string[]): Effect[] {
+  const due = (drivers.length > 0 ? view.list({ type: VOLUMES }).items : []).filter(awaitsReclaim).flatMap((volume) => {
+    const driver = text(volume.body, 'spec.csi.driver') ?? '';
+    const claim = toDelete.get(text(volume.body, 'spec.claimRef.uid') ?? '');
+    return drivers.includes(driver) && (claim || !isBound(volume)) ? { volume, driver, claim } : [];
+  });
+  return [...groupBy(due, ({ driver }) => driver)].map(([driver, group]): Effect => {
+    const volumes = group.map(({ volume }) => volume);
+    const names = some(volumes.map(label));
+    const claims = group.flatMap(({ claim }) => claim ?? []);
+    return {
+      kind: 'breakage',
+      code: 'driver-lost',
+      summary: `CSI driver ${driver} would go before it has deleted the disks of ${names}`,
+      objects: group.map(({ claim, volume }) => claim ?? volume),
+      advice: [{ purpose: 'Delete the claims first, and wait for the volumes to go' }],
+      deleteFirst:
+        claims.length > 0
+          ? {
+              reason: `while ${driver} is still running`,
+              ways: deletions('and destroy their data', [...claims, ...volumes]),
+            }
+          : undefined,
+      abandon: driver,
+      risk: `the disks of ${names} leak`,
+    };
+  });
+}
+
 /** Claims that stay, whose volume loses its CSI driver, or the driver's own object that its volumeHandle names. */
 export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
   const drivers = driversLost(view.aside, toDelete);
@@ -56,7 +88,7 @@ export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
     if (claim && isDeleting(claim) && users.length === 0) return [];
     return { volume, driver, disk, objects: [claim ?? volume, ...users] };
   });
-  return [...groupBy(lost, ({ driver, disk }) => `${driver} ${Boolean(disk)}`).values()].map((group): Effect => {
+  const inUse = [...groupBy(lost, ({ driver, disk }) => `${driver} ${Boolean(disk)}`).values()].map((group): Effect => {
     const [{ driver, disk }] = group;
     const names = some(group.map(({ volume }) => label(volume)));
     const disks = some(group.flatMap((one) => (one.disk ? label(one.disk) : [])));
@@ -73,4 +105,5 @@ export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
       risk: disk ? `the data of ${names} is lost while in use` : `${names} can no longer be mounted or deleted`,
     };
   });
+  return [...inUse, ...unreclaimed(view, toDelete, drivers)];
 }

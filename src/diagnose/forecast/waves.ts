@@ -1,6 +1,6 @@
 import { groupBy, layers, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
 import type { Keeping } from '../../model/consequence.ts';
-import type { Deletion, Wave } from '../../model/forecast.ts';
+import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
@@ -119,6 +119,30 @@ function earlyWaves(
   });
 }
 
+/** An owner goes at once, so its absence says nothing of a dependent that hangs. One that has hung is followed to its end. */
+function hangingWaves(
+  { early, onlyClearTheWay }: Deletion,
+  waves: readonly Wave[],
+  toDelete: DeletedSet,
+  hangs: Forecast['hangs'],
+): Wave[] {
+  if (onlyClearTheWay) return [];
+  const keys = new Set(
+    waves
+      .flatMap(({ objects, awaited }) => [...objects, ...awaited])
+      .flatMap(({ uid, type, name }) => [uid, `${type}/${name}`]),
+  );
+  const isAwaited = ({ uid, namespace, type }: KubeObject): boolean =>
+    [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
+  const hanging = hangs.flatMap(({ cause, byOrder }) => (byOrder ? [] : cause.object));
+  const awaited = uniqueBy([...hanging, ...early], ({ uid }) => uid)
+    .flatMap(({ uid }) => toDelete.get(uid) ?? [])
+    .filter((object) => (object.type === 'pods' || object.finalizers.length > 0) && !isAwaited(object));
+  return awaited.length > 0
+    ? [{ reason: 'dependents, after their owners', objects: [], awaited, isCollected: true }]
+    : [];
+}
+
 /** The latest goes last: a run that is killed must not leave an earlier revision looking installed. */
 function recordWaves(view: View, { release }: Deletion): Wave[] {
   if (!release?.uninstall) return [];
@@ -136,6 +160,7 @@ export function wavesOf(
   targets: readonly KubeObject[],
   toDelete: DeletedSet,
   keeping: Keeping | undefined,
+  hangs: Forecast['hangs'],
 ): Wave[] {
   const waves = earlyWaves(view, targets, toDelete, keeping);
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
@@ -146,7 +171,7 @@ export function wavesOf(
     if (objects.length > 0)
       waves.push({ reason, objects: objects.filter((object) => !awaitsReclaim(object)), awaited: objects });
   }
-  return [...waves, ...recordWaves(view, deletion)].map((wave) => ({
+  return [...waves, ...hangingWaves(deletion, waves, toDelete, hangs), ...recordWaves(view, deletion)].map((wave) => ({
     ...wave,
     objects: sortBy(wave.objects, targetKey),
   }));
