@@ -689,6 +689,27 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(stdout).toContain('Still there: persistentvolumeclaim/data');
   });
 
+  it.concurrent('nor while a webhook blocks the deletion of a dependent with no finalizer', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const child = await lab.kit.ingress(namespace, 'child', ownedBy(await lab.kit.configMap(namespace, 'parent')));
+    await lab.kit.webhook({ resources: ['ingresses'], operations: ['DELETE'], namespace, blocks: child });
+    const { code, stdout } = await run(`delete cm/parent -n ${namespace} --yes --timeout 5s`);
+    expect([code, await isLive(child)], stdout).toEqual([1, true]);
+    expect(stdout).toContain('Still there: ingress/child');
+  });
+
+  it.concurrent('nor while a namespace hangs that goes with its owner', async ({ expect }) => {
+    const [apiVersion, name] = ['rbac.authorization.k8s.io/v1', uniqueName('tenant')];
+    const owner = await lab.api.create({ apiVersion, kind: 'ClusterRole', metadata: { name } });
+    await lab.kit.namespace(name, {
+      metadata: { name, ...ownedBy(owner) },
+      spec: { finalizers: ['example.com/legacy'] },
+    });
+    const { code, stdout } = await run(`delete clusterrole/${name} --yes --timeout 5s`);
+    expect([code, await lab.api.get(owner)], stdout).toEqual([1, undefined]);
+    expect(stdout).toContain(`Still there: namespace/${name}`);
+  });
+
   it.concurrent('undo does not run a Job again', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'migrate' }] } };

@@ -2,7 +2,7 @@ import { groupBy, layers, reachable, sortBy, uniqueBy } from '../../model/collec
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
-import { TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { type Ref, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
@@ -135,9 +135,12 @@ function hangingWaves(
   const isAwaited = ({ uid, namespace, type }: KubeObject): boolean =>
     [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
   const hanging = hangs.flatMap(({ cause, byOrder }) => (byOrder ? [] : cause.object));
-  const awaited = uniqueBy([...hanging, ...early], ({ uid }) => uid)
-    .flatMap(({ uid }) => toDelete.get(uid) ?? [])
-    .filter((object) => (object.type === 'pods' || object.finalizers.length > 0) && !isAwaited(object));
+  const among = (refs: readonly Ref[]): KubeObject[] => refs.flatMap(({ uid }) => toDelete.get(uid) ?? []);
+  // A webhook can hold any object, but only these take a while once they are let go.
+  const slow = among(early).filter(
+    ({ type, finalizers }) => ['pods', 'namespaces'].includes(type) || finalizers.length > 0,
+  );
+  const awaited = uniqueBy([...among(hanging), ...slow], ({ uid }) => uid).filter((object) => !isAwaited(object));
   return awaited.length > 0
     ? [{ reason: 'dependents, after their owners', objects: [], awaited, isCollected: true }]
     : [];
