@@ -3,7 +3,7 @@ import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { NotRestored } from '../model/failure.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
-import { type Consent, isTouch, type Plan, type Refusal, USUAL_PATIENCE } from '../model/step.ts';
+import { type Consent, isTouch, type Plan, type Refusal, termsOf, USUAL_PATIENCE } from '../model/step.ts';
 import { revivalOf } from '../model/temporary-change.ts';
 import { plan } from '../plan/plan.ts';
 import { backoff } from '../system/backoff.ts';
@@ -202,7 +202,7 @@ class Convergence {
 
   async #isApproved(observation: Observed): Promise<boolean> {
     const isFirst = observation === this.#first;
-    const steps = observation.plan.steps.filter(({ id }) => !this.#approved.has(id));
+    const steps = observation.plan.steps.filter((step) => termsOf(step).some((term) => !this.#approved.has(term)));
     // Restoring only puts things back, so it needs no second question.
     const needsAsking = isFirst || steps.some(({ action }) => action.do !== 'close' || this.#approved.size === 0);
     if (
@@ -211,7 +211,7 @@ class Convergence {
     )
       return false;
     if (needsAsking && !this.#run.approver.isAutomatic) observation.staleAt = ASKED;
-    for (const { id } of steps) this.#approved.add(id);
+    for (const term of steps.flatMap(termsOf)) this.#approved.add(term);
     for (const warning of observation.plan.steps.length > 0 ? observation.plan.warnings : []) {
       if (!needsAsking && !this.#warnings.has(warning)) this.#run.approver.onWarning?.(warning);
       this.#warnings.add(warning);

@@ -14,6 +14,7 @@ import type { ResultOutput } from '../model/output.ts';
 import { redactData, redactError } from '../model/redaction.ts';
 import { placedLabel } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
+import { termsOf } from '../model/step.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { flagName } from '../providers/options.ts';
 import { closeout, type Invocation } from '../report/commands.ts';
@@ -120,13 +121,13 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
     async apply({ request, steps }, applyOptions = {}) {
       if (options.from !== undefined)
         throw new Failure('--from reads a saved file, so there is no cluster to change.', 'Connect without `from`.');
-      const agreed = new Set(steps.map(({ id }) => id));
+      const agreed = new Set(steps.flatMap(termsOf));
       const approve: Approver['approve'] = async (plan) => {
-        const added = plan.steps.filter(({ id, action }) => !agreed.has(id) && action.do !== 'close');
-        return (
-          added.length === 0 ||
-          ((await applyOptions.approve?.(added.map((step) => redactData(stepJson(step, undefined))))) ?? false)
-        );
+        const added = plan.steps
+          .filter(({ action }) => action.do !== 'close')
+          .map((step) => redactData(stepJson(step, undefined)))
+          .filter((step) => termsOf(step).some((term) => !agreed.has(term)));
+        return added.length === 0 || ((await applyOptions.approve?.(added)) ?? false);
       };
       const approver = { approve, isAutomatic: !applyOptions.approve };
       return within(applyOptions.signal, (session) => runFinish(session, invocation, request, applyOptions, approver));

@@ -48,7 +48,7 @@ export interface ApplyOptions {
   /** In milliseconds. Ten minutes, by default. */
   timeout?: number;
   onProgress?(event: Progress): void;
-  /** Is asked about steps that were not in the plan. Without it, the run ends there. */
+  /** Is asked about steps that were not in the plan, or that put other data at stake. Without it, the run ends there. */
   approve?(steps: StepOutput[]): boolean | Promise<boolean>;
 }
 

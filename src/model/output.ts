@@ -96,6 +96,8 @@ export interface StepOutput {
   details?: string[];
   /** What an abandoned finalizer may leave. */
   mayLeak?: string[];
+  /** The data that Kubernetes deletes because of it, with what becomes of each disk. */
+  dataAtStake?: string[];
   /** What stays on purpose after a release. */
   kept?: { type: string; id: string; name: string; reason: string }[];
   status: 'planned' | 'done' | 'wait' | 'retry' | 'refused';

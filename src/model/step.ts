@@ -70,6 +70,8 @@ export interface Step {
   isKept?: boolean | undefined;
   /** What Kubernetes deletes because of it: dependents, or what is stranded in a namespace that it makes. */
   takes?: readonly Ref[] | undefined;
+  /** The data that Kubernetes then deletes, as the plan words it. Agreeing to the step covers no other. */
+  dataAtStake?: readonly string[] | undefined;
   /** The objects whose controllers it lets go on, or makes try again. */
   unblocks?: readonly Ref[] | undefined;
   /** The outside resources that stay on purpose after this release. */
@@ -143,6 +145,11 @@ export interface Plan {
   warnings: string[];
   /** What is left for the user once the deletion has ended. */
   followUps: Advice[];
+}
+
+/** What the user agrees to with a step. If it gains a term, as when a reclaim policy changes, they are asked again. */
+export function termsOf({ id, dataAtStake = [] }: Pick<Step, 'id' | 'dataAtStake'>): string[] {
+  return [id, ...dataAtStake];
 }
 
 /** The finalizer that a step takes from an object's metadata. */

@@ -37,6 +37,28 @@ export function withoutFreed(steps: Step[], findings: readonly Finding[]): Step[
   });
 }
 
+/** The data whose deletion is held back by a webhook from which these steps exempt it. */
+function dataLetGo(steps: readonly Step[], findings: readonly Finding[]): string[] {
+  const exempted = new Set(steps.flatMap(({ action, serves }) => (action.do === 'open' ? serves : [])));
+  if (exempted.size === 0) return [];
+  return findings
+    .filter(({ causes }) =>
+      causes.some((one) => 'dead' in one && one.blocks === 'delete' && exempted.has(one.object.uid)),
+    )
+    .flatMap(({ dataHeldBack = [] }) => dataHeldBack);
+}
+
+/** Gives each step its share of the data that `warningsOfCascade` names. */
+export function withDataAtStake(steps: Step[], findings: readonly Finding[]): Step[] {
+  const below = new Map(findings.flatMap(({ object, collected }) => (collected ? [[object.uid, collected.data]] : [])));
+  return steps.map((step) => {
+    const { action, unblocks = [] } = step;
+    const owners = action.do === 'change' && action.change.op === 'release' ? [action.change.object] : unblocks;
+    const dataAtStake = [...owners.flatMap(({ uid }) => below.get(uid) ?? []), ...dataLetGo([step], findings)];
+    return dataAtStake.length > 0 ? { ...step, dataAtStake } : step;
+  });
+}
+
 /** What Kubernetes deletes because of these steps. Where they only let a controller go on, data alone is worth a word. */
 export function warningsOfCascade(steps: readonly Step[], findings: readonly Finding[]): string[] {
   const releases = releasesIn(steps);
@@ -48,12 +70,7 @@ export function warningsOfCascade(steps: readonly Step[], findings: readonly Fin
   const names = some(owners.map(({ object }) => placedLabel(object)));
   const taken = namesCollected(owners.flatMap(({ collected }) => collected ?? []));
 
-  const exempted = new Set(steps.flatMap(({ action, serves }) => (action.do === 'open' ? serves : [])));
-  const data = findings
-    .filter(({ causes }) =>
-      causes.some((one) => 'dead' in one && one.blocks === 'delete' && exempted.has(one.object.uid)),
-    )
-    .flatMap(({ dataHeldBack = [] }) => dataHeldBack);
+  const data = dataLetGo(steps, findings);
   return [
     ...(data.length > 0 ? [`The exemption lets Kubernetes begin to delete data: ${some(data, 8)}.`] : []),
     ...(owners.length > 0

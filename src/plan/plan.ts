@@ -16,7 +16,7 @@ import { argumentsFor, placedLabel, targetKey } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
-import { warningsOfCascade, withoutFreed } from './cascade.ts';
+import { warningsOfCascade, withDataAtStake, withoutFreed } from './cascade.ts';
 import { planCleanup } from './cleanup.ts';
 import { consentFor } from './consent.ts';
 import { planExemptions } from './exemptions.ts';
@@ -147,7 +147,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   const planned: Plan = {
     ...all,
     steps: layers(
-      steps,
+      withDataAtStake(steps, findings),
       ({ id }) => id,
       ({ after }) => after,
     ).flat(),

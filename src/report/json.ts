@@ -77,7 +77,7 @@ function actionName(action: Action): string {
   return isWebhook ? action.do : describeAction(action).verb;
 }
 
-export function stepJson({ id, action, after, leaves }: Step, outcome: Outcome | undefined): StepOutput {
+export function stepJson({ id, action, after, leaves, dataAtStake }: Step, outcome: Outcome | undefined): StepOutput {
   return {
     id,
     action: actionName(action),
@@ -95,6 +95,7 @@ export function stepJson({ id, action, after, leaves }: Step, outcome: Outcome |
         : undefined,
     details: action.do === 'open' && action.details?.length ? action.details.map((line) => line.trim()) : undefined,
     mayLeak: action.do === 'change' ? action.mayLeak : undefined,
+    dataAtStake: dataAtStake && [...dataAtStake],
     kept: keptBy({ leaves }),
     status: outcome?.status ?? 'planned',
     reason: outcome && 'reason' in outcome ? outcome.reason : undefined,

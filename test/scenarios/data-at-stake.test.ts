@@ -1,4 +1,5 @@
-import { it } from 'vitest';
+import { it, vi } from 'vitest';
+import { connect } from '../../src/library/index.ts';
 import type { Manifest } from '../lab/api.ts';
 import { deletionsIn } from '../lab/deletions.ts';
 import { uniqueName } from '../lab/kit.ts';
@@ -54,6 +55,44 @@ describeLive('what a way out destroys', {}, (lab) => {
       expect(text).not.toMatch(/^ +persistentvolumeclaim|concerns persistentvolumeclaim|configmap\/shared/im);
     }
     for (const claim of claims) await lab.api.gone(claim);
+  });
+
+  it.concurrent.for(['the policy changes', 'a claim is adopted'])(
+    'asks again if more data would go, as %s while the question is open',
+    async (change, { expect }) => {
+      const object = await instance('Broker.broker.example.com', HOLD);
+      const { name, namespace } = object.metadata;
+      const isAdopted = change === 'a claim is adopted';
+      const owner = isAdopted ? await lab.kit.configMap(namespace, 'other') : object;
+      const claim = await claimOf(owner, 'data', isAdopted ? 'Delete' : 'Retain');
+      const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: claim.spec.volumeName } };
+      await lab.api.delete(object);
+      const raise = async () => {
+        if (isAdopted) await lab.api.patch(claim, { metadata: ownedBy(object) });
+        else await lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Delete' } });
+        return 'y';
+      };
+      const line = `finish broker/${name} -n ${namespace} --abandon ${HOLD}`;
+      const { code, screen } = await lab.kit.user().atTerminal(line, [raise, 'n']);
+      expect([code, await lab.api.finalizersOf(object)], screen).toEqual([1, [HOLD]]);
+      expect(screen).toMatch(/The cluster has changed.*is destroyed: its reclaim policy is Delete/s);
+    },
+  );
+
+  it('applies no plan through the library whose disk is no longer retained', async ({ expect, onTestFinished }) => {
+    const object = await instance('Broker.broker.example.com', HOLD);
+    const { name, namespace } = object.metadata;
+    const { spec } = await claimOf(object, 'data', 'Retain');
+    await lab.api.delete(object);
+    vi.stubEnv('XDG_STATE_HOME', lab.kit.user().home);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const cluster = await connect({ kubeconfig: lab.kit.cluster.kubeconfig });
+    const request = { targets: [`broker/${name}`], namespace, abandon: [HOLD] };
+    const plan = await cluster.plan(request);
+    const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: spec.volumeName } };
+    await lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Delete' } });
+    expect([(await cluster.apply(plan)).ending, await lab.api.finalizersOf(object)]).toEqual(['not-approved', [HOLD]]);
+    expect((await cluster.apply(await cluster.plan(request))).complete).toBe(true);
   });
 
   it.concurrent("names the claim that is bound to a driver's deleted disk, and no other driver's", async ({
