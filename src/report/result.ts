@@ -1,3 +1,4 @@
+import { deletions } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import { adviceToComplete } from '../model/describe.ts';
 import { placedLabel, type Ref } from '../model/ref.ts';
@@ -34,7 +35,21 @@ export function stuckVerdict({ before, after, ending }: Result): Line[] {
   ];
 }
 
-function endingLines({ ending, plan, run, after }: Result, { again, rerun }: ResultContext): Line[] {
+/** The same command would pass over a dependent whose owner has gone, and end well. */
+function toGoOn(purpose: string, { after: { forecasts } }: Result, { again, rerun }: ResultContext): Line[] {
+  const loose = forecasts.flatMap((forecast) => forecast.loose);
+  const byName = deletions(purpose, loose).flatMap(({ command = [] }) =>
+    rerun.remove ? [rerun.remove(command.slice(2))] : [],
+  );
+  const awaited = forecasts.flatMap(({ waves }) => waves).flatMap((wave) => wave.awaited);
+  const isAll = byName.length > 0 && awaited.length === loose.length;
+  return [...byName, ...(isAll ? [] : [again])].map((command, index) =>
+    commandLine(index === 0 ? purpose : 'And then', shell(command)),
+  );
+}
+
+function endingLines(result: Result, context: ResultContext): Line[] {
+  const [{ ending, plan, run, after }, { rerun }] = [result, context];
   if (ending === 'settled') {
     // The commands under the refusals are for their own objects alone.
     const isHeldUp = after.forecasts.length > 0 && plan.refusals.some(({ object }) => object);
@@ -43,16 +58,16 @@ function endingLines({ ending, plan, run, after }: Result, { again, rerun }: Res
     );
     return isHeldUp && isMoreToDelete ? [commandLine('After that, delete the rest', shell(rerun.whole))] : [];
   }
-  if (ending === 'interrupted') return [commandLine('Interrupted. To continue', shell(again))];
+  if (ending === 'interrupted') return toGoOn('Interrupted. To continue', result, context);
   if (ending === 'timed-out') {
     const when = ({ uid }: Ref): string => (after.revival?.progress.has(uid) ? ', before the revival was ended' : '');
     const waits = unique(plan.waits.map(({ object, reason }) => `${placedLabel(object)}${when(object)}: ${reason}`));
-    return [...waits.slice(0, 5).map((text) => [text]), commandLine('Timed out. To keep waiting', shell(again))];
+    return [...waits.slice(0, 5).map((text) => [text]), ...toGoOn('Timed out. To keep waiting', result, context)];
   }
   const state = run ? 'Nothing more was changed' : 'Nothing was changed';
-  if (plan.steps.length > 0) return [commandLine(`${state}. To apply the plan`, shell(again))];
+  if (plan.steps.length > 0) return toGoOn(`${state}. To apply the plan`, result, context);
   return plan.waits.length > 0
-    ? [commandLine(`${state}. It should end by itself; to wait for it`, shell(again))]
+    ? toGoOn(`${state}. It should end by itself; to wait for it`, result, context)
     : [[`${state}.`]];
 }
 

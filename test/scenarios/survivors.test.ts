@@ -696,6 +696,8 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const { code, stdout } = await run(`delete cm/parent -n ${namespace} --yes --timeout 5s`);
     expect([code, await isLive(child)], stdout).toEqual([1, true]);
     expect(stdout).toContain('Still there: ingress/child');
+    const next = await lab.kit.user().follow(stdout);
+    expect([next.code, await lab.api.get(child)], next.output).toEqual([0, undefined]);
   });
 
   it.concurrent('nor while a namespace hangs that goes with its owner', async ({ expect }) => {

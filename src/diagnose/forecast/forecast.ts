@@ -1,7 +1,7 @@
 import { reachable, uniqueBy } from '../../model/collections.ts';
 import { type Consequence, undecidedAmong } from '../../model/consequence.ts';
 import type { Finding } from '../../model/diagnosis.ts';
-import type { Deletion, Forecast } from '../../model/forecast.ts';
+import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
@@ -25,6 +25,13 @@ import { wavesOf } from './waves.ts';
 function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[] {
   const toDelete = deletedBy(view, { ...deletion, managed: 'keep' });
   return withoutPolicyAmong(view, toDelete, consequencesOf(view, toDelete, true));
+}
+
+/** What is awaited, and no target leads to any more. */
+function looseIn(view: View, deletion: Deletion, waves: readonly Wave[]): KubeObject[] {
+  if (deletion.early.length === 0) return [];
+  const found = deletedBy(view, { ...deletion, early: [], orphaned: [] });
+  return waves.flatMap(({ awaited }) => awaited).filter(({ uid, owners }) => owners.length > 0 && !found.has(uid));
 }
 
 /** What a deletion would do, and the order that works. */
@@ -76,6 +83,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     uninstall: release?.uninstall && release,
     waves,
     followed: [...followed].map(refOf),
+    loose: looseIn(view, deletion, waves).map(refOf),
   };
 }
 
