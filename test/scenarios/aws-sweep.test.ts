@@ -263,6 +263,27 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect([next.code, await direct.existing([nat])], next.output).toEqual([0, []]);
   });
 
+  it.concurrent("keeps the route table of a gateway while another's instance or load balancer lies behind it", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await stageNetwork(aws, owned(name));
+    const RouteTableId = await MAKERS['route table'](aws, network, owned(name));
+    await aws.ec2.associateRouteTable({ RouteTableId, GatewayId: network.ids.find((id) => id.startsWith('igw-')) });
+    const outsider = await aws.instance(network, { Owner: 'team-db' });
+
+    const run = await sweep('--include-network');
+
+    expect([run.code, await direct.existing([RouteTableId])], run.output).toEqual([1, [RouteTableId]]);
+    await aws.ec2.terminateInstances({ InstanceIds: [outsider] });
+    const balancer = await aws.networkLoadBalancer(network, { Owner: 'team-db' });
+    const held = await sweep('--include-network');
+    expect([held.code, await direct.existing([RouteTableId])], held.output).toEqual([1, [RouteTableId]]);
+    const next = await sweep(`--include-network --also ${balancer}`);
+    expect([next.code, await direct.existing([RouteTableId, ...network.ids])], next.output).toEqual([0, []]);
+  });
+
   it.concurrent('keeps the way out that other VPCs reach through a transit gateway', async ({ expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     const network = await stageNetwork(aws, owned(name));

@@ -25,7 +25,7 @@ export interface AwsResource {
   protection?: string | undefined;
   /** It has a public address, and so holds its VPC's internet gateway. */
   isPublic?: boolean | undefined;
-  /** An endpoint with private DNS takes its service's traffic from every subnet. */
+  /** An endpoint with private DNS takes traffic from every subnet, and a gateway's route table leads to any. */
   servesWholeVpc?: boolean | undefined;
   /** An Auto Scaling group's instances. It may also use one that is not its own, such as a NAT instance. */
   members?: string[] | undefined;

@@ -25,6 +25,7 @@ export const routeTable = ec2Type({
     vpc: VpcId,
     tags: Tags,
     isPartOfAnother: Associations.some(({ Main }) => Main),
+    servesWholeVpc: Associations.some(({ GatewayId }) => GatewayId),
     routing: {
       subnets: defined(...Associations.map(({ SubnetId }) => SubnetId)),
       gateways: Routes.flatMap((route) =>
@@ -37,7 +38,7 @@ export const routeTable = ec2Type({
   }),
   notFound: ['InvalidRouteTableID.NotFound'],
   async remove({ ec2 }, RouteTableId, { associations = '' }) {
-    // Its subnets have gone by now, so what the observation still showed serves nothing.
+    // What it served has gone by now, so what the observation still showed serves nothing.
     for (const AssociationId of defined(...associations.split(',')))
       await unlessMissing(ec2.send(new DisassociateRouteTableCommand({ AssociationId })), [
         'InvalidAssociationID.NotFound',

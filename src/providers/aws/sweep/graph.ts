@@ -18,7 +18,8 @@ function byVpc(resources: AwsResource[]): (vpc: string | undefined) => AwsResour
 
 /**
  * Adds to each resource what it needs and its own listing does not show: its attachments, its
- * subnet's routes and gateways, and its VPC with its endpoints. So whatever stays keeps working.
+ * subnet's routes and gateways, and its VPC with its endpoints and the routes into it. So whatever
+ * stays keeps working.
  */
 export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const all = listed.map((resource) => ({ ...resource, uses: [...resource.uses] }));
@@ -59,7 +60,7 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   }
 
   const internetGateways = byVpc(all.filter(({ type }) => type === internetGateway));
-  const endpoints = byVpc(all.filter(({ servesWholeVpc }) => servesWholeVpc));
+  const vpcWide = byVpc(all.filter(({ servesWholeVpc }) => servesWholeVpc));
   const needsOf = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
     isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
   const hops = new Set([...gatewaysOf.values()].flat());
@@ -74,7 +75,9 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
     // It needs every gateway that its traffic may pass, unless that already needs it: routes lead back too.
     for (const gateway of reachable(firstHops(resource), firstHops))
       if (isOnItsWay(gateway) && !reachable([gateway], needsOf).has(resource)) resource.uses.push(gateway.id);
-    if (MACHINES.includes(resource.type)) resource.uses.push(...endpoints(resource.vpc).map(({ id }) => id));
+    const isInSubnet = resource.uses.some((id) => byId.get(id)?.type === subnet);
+    for (const { id, type } of vpcWide(resource.vpc))
+      if (type === routeTable ? isInSubnet : MACHINES.includes(resource.type)) resource.uses.push(id);
     if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));
     const holdsVpc = resource.type !== targetGroup && !isRule(resource) && resource.vpc !== resource.id;
     if (holdsVpc) resource.uses.push(...defined(resource.vpc));
