@@ -3,8 +3,9 @@ import type { Collected } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
 import { textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import { placedLabel } from '../model/ref.ts';
+import { placedLabel, TYPES } from '../model/ref.ts';
 import { isCustom } from './controllers/names.ts';
+import { instancesOf } from './crd.ts';
 import { dataAmong, isData } from './data.ts';
 import { entryFor } from './finalizer-owner.ts';
 import { ownerOf } from './owners.ts';
@@ -60,10 +61,14 @@ function isWorthFollowing(view: View, object: KubeObject): boolean {
 }
 
 function allBelow(view: View, object: KubeObject): KubeObject[] {
-  const taken = takenWith(view, object, new Set(), (dependent, reference) => {
+  const isLeaving = (dependent: KubeObject, reference: KubeObject['owners'][number]): boolean => {
     const owner = ownerOf(view, dependent, reference);
     return owner.state === 'absent' || (owner.state === 'present' && isDeleting(owner.value));
-  });
+  };
+  const owned = takenWith(view, object, new Set(), isLeaving);
+  const instances = owned.flatMap((one) => (one.type === TYPES.crds ? instancesOf(view, one).items : []));
+  const going = new Set(instances.map(({ uid }) => uid));
+  const taken = [...owned, ...instances.flatMap((one) => [one, ...takenWith(view, one, going, isLeaving)])];
   const contents = taken.flatMap(({ type, name }) => (type === 'namespaces' ? contentsOf(view, name).items : []));
   return uniqueBy([...taken, ...contents], ({ uid }) => uid);
 }

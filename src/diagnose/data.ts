@@ -1,16 +1,18 @@
+import { indexBy } from '../model/collections.ts';
 import { known } from '../model/fact.ts';
-import { at, text } from '../model/json.ts';
+import { at, text, texts } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel } from '../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../model/rescue.ts';
 import { areRelated, groupOf, isCustom } from './controllers/names.ts';
 import { entryFor } from './finalizer-owner.ts';
 import { claimOf, isBound, volumeOf } from './rescue/storage.ts';
+import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from './snapshots.ts';
 import type { View } from './view.ts';
 
 const DATA_KINDS =
   /database|db(instance|cluster)|bucket|volume|filesystem|blockpool|objectstore|topic|queue$|table$|postgres|mysql|mariadb|mongo|redis|kafka$|elasticsearch|etcd|ceph/i;
-/** Each takes two requests. */
+/** Each takes two requests, so the rest share one list of the volumes. */
 const MOST_READ = 20;
 
 /** Whether it is a claim, a volume, or a custom resource that stands for data. */
@@ -41,18 +43,35 @@ function fateOfDisk(view: View, seen: KubeObject): string {
   const object = known(view.object(seen));
   if (object?.type === CLAIMS && !text(object.body, 'spec.volumeName')) return 'not bound';
   const volume = object?.type === CLAIMS ? known(volumeOf(view, object)) : object;
-  if (!volume) return 'its volume could not be read, and its data may go too';
+  return volume ? fateOfVolume(volume) : 'its volume could not be read, and its data may go too';
+}
+
+function fateOfVolume(volume: KubeObject): string {
   const policy = text(volume.body, 'spec.persistentVolumeReclaimPolicy') ?? 'Retain';
   const fate = policy === 'Retain' ? 'stays' : 'is destroyed';
   return `the data of ${label(volume)} ${fate}: its reclaim policy is ${policy}`;
+}
+
+function lossWithSnapshot(view: View, seen: KubeObject): string[] {
+  const snapshot = seen.type === SNAPSHOTS ? known(view.object(seen)) : undefined;
+  const content = snapshot && contentOfSnapshot(view, snapshot);
+  return goesWithSnapshot(content) ? [`the data of ${label(content)} is destroyed: its deletion policy is Delete`] : [];
 }
 
 /** Names those that are data. Claims and volumes come first, with what their deletion does to the disk. */
 export function dataAmong(view: View, objects: readonly KubeObject[]): string[] {
   const data = objects.filter((object) => isData(view, object));
   const disks = data.filter(({ type }) => !isCustom(type));
+  const listed = (uid: string): KubeObject[] =>
+    view.once('volumes-by-uid', () =>
+      indexBy(view.list({ type: VOLUMES }).items, ({ uid, body }) => [uid, ...texts(body, 'spec.claimRef.uid')]),
+    )(uid);
+  const named = (one: KubeObject, fates: string[]): string =>
+    placedLabel(one) + fates.map((fate) => ` (${fate})`).join('');
   return [
-    ...disks.map((one, index) => placedLabel(one) + (index < MOST_READ ? ` (${fateOfDisk(view, one)})` : '')),
-    ...data.filter(({ type }) => isCustom(type)).map(placedLabel),
+    ...disks.map((one, index) =>
+      named(one, index < MOST_READ ? [fateOfDisk(view, one)] : listed(one.uid).map(fateOfVolume)),
+    ),
+    ...data.filter(({ type }) => isCustom(type)).map((one) => named(one, lossWithSnapshot(view, one))),
   ];
 }

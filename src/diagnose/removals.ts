@@ -6,6 +6,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { DERIVED, removedWith, takenWith } from './cascade.ts';
+import { isData } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
@@ -76,6 +77,13 @@ function gravestFirst(all: readonly KubeObject[]): KubeObject[] {
   return [...objects.filter(holdsMore), ...objects.filter((one) => !holdsMore(one))];
 }
 
+/** With the data among it, so that the user is asked again if more has joined. */
+function taking(view: View, all: readonly KubeObject[]): Pick<Removal, 'takes' | 'dataAtStake'> {
+  const takes = gravestFirst(all);
+  const data = takes.filter((one) => isData(view.aside, one)).map(placedLabel);
+  return { takes, dataAtStake: data.length > 0 ? data : undefined };
+}
+
 /**
  * What controllers would destroy. Ids and inventories change while a controller runs, so it goes by the object, and
  * names only what holds data or other objects.
@@ -122,7 +130,7 @@ export function removalsInWaves(
           ...found,
           change,
           helmRecord,
-          takes: gravestFirst([...collected, ...removedWith(view, object)]),
+          ...taking(view, [...collected, ...removedWith(view, object)]),
           isKept: kept.has(object.uid),
           isEmptiedFirst: isEmptiedFirst(object),
         };
@@ -162,8 +170,8 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
         ...stakes.map(asReason),
       ];
       const found = removal(view, finding, 0, reasons, planned);
-      const takes = gravestFirst([...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)]);
-      return { ...found, uses: [...found.uses, ...said], takes };
+      const taken = [...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)];
+      return { ...found, uses: [...found.uses, ...said], ...taking(view, taken) };
     }),
   );
 }

@@ -118,6 +118,8 @@ export interface Removal {
   helmRecord?: KubeObject | undefined;
   /** The dependents that go with it. */
   takes?: KubeObject[];
+  /** The data among those, as the plan words it. */
+  dataAtStake?: string[] | undefined;
   /** An earlier wave deletes what it holds or owns, so its own deletion must be seen to pass before that. */
   isEmptiedFirst?: boolean;
   /** Its deletion rests on a keep policy. */

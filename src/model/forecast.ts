@@ -66,8 +66,8 @@ export interface Forecast {
   gaps: Unseen[];
   /** Something is yet to be deleted, by closeout or by Helm. */
   isDue: boolean;
-  /** `byOrder`: nothing is wrong yet, and the right order avoids it. */
-  hangs: { cause: Cause; byOrder: boolean }[];
+  /** `byOrder`: nothing is wrong yet, and the right order avoids it. `held` waits for an earlier deletion, which has the cause. */
+  hangs: { cause: Cause; byOrder: boolean; held?: KubeObject }[];
   effects: Effect[];
   managed: Managed | undefined;
   /** What controllers would destroy as the objects are now, before any keep policy is set. */

@@ -79,7 +79,7 @@ function alreadyHanging({ hangs, keeping }: Forecast): string[] {
   const ofObjects = hangs.filter(
     ({ byOrder, cause }) => !byOrder && cause.code !== 'release-stuck' && !kept.has(cause.object.uid),
   );
-  const names = unique(ofObjects.map(({ cause }) => placedLabel(cause.object)));
+  const names = unique(ofObjects.map(({ cause, held }) => placedLabel(held ?? cause.object)));
   return names.length > 0
     ? [
         `Whatever the order, ${some(names)} will get stuck and have to be finished, which may add steps or questions. \`check\` says why.`,
@@ -159,7 +159,18 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
   if (unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
   const reasons = new Map(orphans.map(({ object, reason }) => [object.uid, reason]));
   const each = removals.map(
-    ({ finding, wave, change, uses, knownUsers, helmRecord, takes = [], isEmptiedFirst, isKept }): Admitted => {
+    ({
+      finding,
+      wave,
+      change,
+      uses,
+      knownUsers,
+      helmRecord,
+      takes = [],
+      dataAtStake,
+      isEmptiedFirst,
+      isKept,
+    }): Admitted => {
       const { object } = finding;
       if (change) {
         const reason = `it has changed since the plan was made: ${change}`;
@@ -184,7 +195,14 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
         finding,
         {
           steps: [
-            changeStep({ op: 'delete', object }, because, { later: wave > 0, knownUsers, helmRecord, takes, isKept }),
+            changeStep({ op: 'delete', object }, because, {
+              later: wave > 0,
+              knownUsers,
+              helmRecord,
+              takes,
+              dataAtStake,
+              isKept,
+            }),
           ],
           warnings: [
             ...uses.map((use) => `Note: ${placedLabel(object)} is to be deleted, though ${use}.`),

@@ -2,12 +2,14 @@ import type { Advice } from '../model/advice.ts';
 import { isControllerCause } from '../model/cause.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Effect, Forecast } from '../model/forecast.ts';
+import { placedLabel } from '../model/ref.ts';
 import { summaryOf } from './wording.ts';
 
 /** One thing that `check` foresees, however many objects it concerns. */
 export type Prediction = Omit<Effect, 'kind'> & { kind: Effect['kind'] | 'hang'; evidence: string[]; byOrder: boolean };
 
-function hangSummary({ cause, byOrder }: Forecast['hangs'][number]): string {
+function hangSummary({ cause, byOrder, held }: Forecast['hangs'][number]): string {
+  if (held) return `it waits for ${placedLabel(cause.object)}, which is stuck: ${summaryOf(cause)}`;
   if (!byOrder) return summaryOf(cause);
   if (isControllerCause(cause) && !cause.summary)
     return `${cause.status?.controller.name ?? 'its controller'} goes in the same deletion, and nothing is left to remove ${cause.finalizer}`;
@@ -27,7 +29,7 @@ export function predictionsOf({ hangs, effects }: Forecast): Prediction[] {
   const hanging = [...groupBy(hangs, hangSummary)].map(([summary, group]): Prediction => {
     const { cause, byOrder } = group[0];
     const objects = uniqueBy(
-      group.map((hang) => hang.cause.object),
+      group.map((hang) => hang.held ?? hang.cause.object),
       ({ uid }) => uid,
     );
     // The evidence of a projection is of a cluster that does not exist yet.

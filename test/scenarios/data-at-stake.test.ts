@@ -10,7 +10,7 @@ import { stageOperator } from '../lab/operator.ts';
 const HOLD = 'broker.example.com/cleanup';
 
 describeLive('what a way out destroys', {}, (lab) => {
-  const { instance, deleted, ownedBy, run, causesOf } = deletionsIn(lab);
+  const { crd, instance, deleted, ownedBy, run, causesOf } = deletionsIn(lab);
 
   async function claimOf(owner: Manifest, name: string, persistentVolumeReclaimPolicy: string) {
     const [common, storage, volumeName] = [{ accessModes: ['ReadWriteOnce'] }, '1Gi', uniqueName('disk')];
@@ -78,6 +78,87 @@ describeLive('what a way out destroys', {}, (lab) => {
       expect(screen).toMatch(/The cluster has changed.*is destroyed: its reclaim policy is Delete/s);
     },
   );
+
+  const volumeOf = ({ spec }: Manifest) => ({
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: spec.volumeName },
+  });
+  const setPolicy = (claim: Manifest, persistentVolumeReclaimPolicy: string) =>
+    lab.api.patch(volumeOf(claim), { spec: { persistentVolumeReclaimPolicy } });
+  /** Agrees to the first plan once this has happened, and to no other. */
+  const agreeAfter = (line: string, change: () => Promise<unknown>) =>
+    lab.kit.user().atTerminal(line, [() => change().then(() => 'y'), 'n']);
+
+  it.concurrent.for(['a disk is to be recycled', 'a database is adopted'])(
+    'deletes nothing if %s while the question is open',
+    async (change, { expect }) => {
+      const database = await instance('Database.acme.io', undefined);
+      const { namespace } = database.metadata;
+      const parent = await lab.kit.configMap(namespace, 'parent');
+      const claim = await claimOf(parent, 'data', 'Retain');
+      const isAdopted = change === 'a database is adopted';
+      const { code, screen } = await agreeAfter(`delete cm/parent -n ${namespace}`, () =>
+        isAdopted ? lab.api.patch(database, { metadata: ownedBy(parent) }) : setPolicy(claim, 'Recycle'),
+      );
+      expect([code, await lab.api.get(parent)], screen).toEqual([1, parent]);
+      expect(screen).toMatch(isAdopted ? /has changed.*database\/orders/s : /would take the data of persistentvolume/);
+    },
+  );
+
+  it.concurrent("asks again if a snapshot's policy changes", async ({ expect }) => {
+    const object = await instance('Broker.broker.example.com', HOLD);
+    const { name, namespace } = object.metadata;
+    await crd('VolumeSnapshotContent.snapshot.storage.k8s.io', { scope: 'Cluster' });
+    const content = await lab.api.create({
+      ...{ apiVersion: 'snapshot.storage.k8s.io/v1', kind: 'VolumeSnapshotContent', metadata: { name } },
+      spec: { deletionPolicy: 'Retain' },
+    });
+    const status = { boundVolumeSnapshotContentName: name };
+    await instance('VolumeSnapshot.snapshot.storage.k8s.io', undefined, {
+      namespace,
+      metadata: ownedBy(object),
+      status,
+    });
+    await lab.api.delete(object);
+    const { code, screen } = await agreeAfter(`finish broker/${name} -n ${namespace} --abandon ${HOLD}`, () =>
+      lab.api.patch(content, { spec: { deletionPolicy: 'Delete' } }),
+    );
+    expect([code, await lab.api.finalizersOf(object)], screen).toEqual([1, [HOLD]]);
+    expect(screen).toContain('is destroyed: its deletion policy is Delete');
+  });
+
+  it.concurrent('asks again for the last of many claims, below an instance of a dependent CRD', async ({ expect }) => {
+    const metadata = { name: uniqueName('package'), finalizers: [HOLD] };
+    const owner = await lab.api.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata });
+    await crd('Database.owned.io', { metadata: ownedBy(owner) });
+    const database = await instance('Database.owned.io', undefined);
+    const names = Array.from({ length: 21 }, (_, index) => `data-${index + 10}`);
+    const last = (await Promise.all(names.map((name) => claimOf(database, name, 'Retain')))).at(-1);
+    const { name, namespace, uid } = last.metadata;
+    await lab.api.patch(volumeOf(last), { spec: { claimRef: { name, namespace, uid } } });
+    await lab.api.delete(owner);
+    const { code, screen } = await agreeAfter(`finish clusterrole/${metadata.name} --abandon ${HOLD}`, () =>
+      setPolicy(last, 'Delete'),
+    );
+    expect([code, await lab.api.finalizersOf(owner)], screen).toEqual([1, [HOLD]]);
+    expect(screen).toMatch(/claim\/data-10.*The cluster has changed/s);
+  });
+
+  it.concurrent('says that the disk of a volume stays whose reclaim has failed', async ({ expect }) => {
+    const volume = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: uniqueName('disk') } },
+      spec: {
+        ...{ accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' },
+        nfs: { server: '127.0.0.1', path: '/none' },
+        claimRef: { namespace: 'default', name: 'gone', uid: 'gone' },
+      },
+    });
+    await lab.api.waitFor(volume, ({ status }) => status.phase === 'Failed');
+    const [checked, planned] = [await run('check', volume), await run('delete', volume, '--dry-run')];
+    expect(checked.code).toBe(1);
+    for (const { stdout } of [checked, planned]) expect(stdout).toContain('so the disks stay');
+  });
 
   it('applies no plan through the library whose disk is no longer retained', async ({ expect, onTestFinished }) => {
     const object = await instance('Broker.broker.example.com', HOLD);

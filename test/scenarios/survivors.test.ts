@@ -689,6 +689,27 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(stdout).toContain('Still there: persistentvolumeclaim/data');
   });
 
+  it.concurrent('nor while a dependent waits for an earlier deletion that is stuck', async ({ expect }) => {
+    const [namespace, nodeName] = [await lab.kit.namespace(), uniqueName('node')];
+    const data = await claim(namespace, ownedBy(await lab.kit.configMap(namespace, 'parent')));
+    const backup = await lab.kit.pod(namespace, 'backup', {
+      metadata: { finalizers: ['example.com/hold'] },
+      spec: { nodeName, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+    });
+    const node = await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: nodeName } });
+    await lab.api.delete(backup);
+    const checked = await run(`check pvc/data -n ${namespace}`);
+    expect([checked.code, checked.stdout]).toEqual([1, expect.stringMatching(/claim\/data.*waits for pod\/backup/)]);
+    const { code, stdout } = await run(`delete cm/parent -n ${namespace} --yes --timeout 5s`);
+    expect([code, await live(data), await lab.api.finalizersOf(backup)], stdout).toEqual([
+      1,
+      [false],
+      ['example.com/hold'],
+    ]);
+    expect(stdout).toContain('Still there: persistentvolumeclaim/data');
+    await lab.api.delete(node);
+  });
+
   it.concurrent('nor while a webhook blocks the deletion of a dependent with no finalizer', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const child = await lab.kit.ingress(namespace, 'child', ownedBy(await lab.kit.configMap(namespace, 'parent')));

@@ -1,14 +1,14 @@
 import { type Cause, isControllerCause } from '../../model/cause.ts';
 import type { Change } from '../../model/change.ts';
-import { uniqueBy } from '../../model/collections.ts';
+import { reachable, uniqueBy } from '../../model/collections.ts';
 import type { Forecast } from '../../model/forecast.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf } from '../controllers/workloads.ts';
-import { examine } from '../examine.ts';
+import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
 import { lostParameters } from './lost-parameters.ts';
@@ -24,10 +24,20 @@ function isHang(cause: Cause): boolean {
   return !('progress' in cause || 'first' in cause);
 }
 
+function examined(projection: Projection, object: KubeObject): Examination | undefined {
+  return projection.once(`examined|${object.uid}`, () => examine(projection, projection.projected(object)));
+}
+
 function hangsIn(projection: Projection, objects: KubeObject[]): Cause[] {
-  return objects
-    .flatMap((object) => examine(projection, projection.projected(object))?.finding.causes ?? [])
-    .filter(isHang);
+  return objects.flatMap((object) => examined(projection, object)?.finding.causes ?? []).filter(isHang);
+}
+
+/** An object hangs for as long as an earlier deletion that it waits for, as a claim does for a pod on a silent node. */
+function behindOthers(projection: Projection, toDelete: DeletedSet, held: KubeObject): Forecast['hangs'] {
+  const awaitedBy = (object: KubeObject): KubeObject[] =>
+    examined(projection, object)?.next.filter((one) => isDeleting(one) && !toDelete.has(one.uid)) ?? [];
+  const others = [...reachable(awaitedBy(held), awaitedBy)];
+  return hangsIn(projection, others).map((cause) => ({ cause, byOrder: false, held }));
 }
 
 /** What nothing holds goes at once. So do, in effect, the Leases of a controller that goes, wherever they lie. */
@@ -103,7 +113,11 @@ export function hangsOf(view: View, toDelete: DeletedSet): Forecast['hangs'] {
     ),
   ];
   return uniqueBy(
-    [...already.map((cause) => ({ cause, byOrder: false })), ...byOrder.map((cause) => ({ cause, byOrder: true }))],
-    ({ cause }) => keyOf(cause),
+    [
+      ...already.map((cause) => ({ cause, byOrder: false })),
+      ...held.flatMap((object) => behindOthers(begun, toDelete, object)),
+      ...byOrder.map((cause) => ({ cause, byOrder: true })),
+    ],
+    (hang: Forecast['hangs'][number]) => `${keyOf(hang.cause)}|${hang.held?.uid}`,
   );
 }

@@ -13,15 +13,13 @@ import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { volumeOf } from '../rescue/storage.ts';
+import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import type { View } from '../view.ts';
 import { statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
-
-const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
-const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
 
 /** It stands for data that is stored elsewhere, and may take that with it. */
 export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean => type === CLAIMS || type === SNAPSHOTS;
@@ -32,15 +30,22 @@ export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
 
 const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
 
-/** Deleting such a volume oneself leaks its disk. It is its provisioner's to delete, once its claim has gone. */
-export function awaitsReclaim(object: KubeObject): boolean {
+const losesData = (volume: KubeObject): boolean => ['Delete', 'Recycle'].includes(policyOf(volume) ?? '');
+
+/** Its policy calls for deleting its disk, and no finalizer keeps it until that is done. */
+function owesDisk(object: KubeObject, phases: readonly string[]): boolean {
   const isUnprotected = !object.finalizers.some((finalizer) => RECLAIM_FINALIZERS.includes(finalizer));
   return (
     object.type === VOLUMES &&
     policyOf(object) === 'Delete' &&
     isUnprotected &&
-    ['Bound', 'Released'].includes(text(object.body, 'status.phase') ?? '')
+    phases.includes(text(object.body, 'status.phase') ?? '')
   );
+}
+
+/** Deleting such a volume oneself leaks its disk. It is its provisioner's to delete, once its claim has gone. */
+export function awaitsReclaim(object: KubeObject): boolean {
+  return owesDisk(object, ['Bound', 'Released']);
 }
 
 function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObject[] {
@@ -50,18 +55,14 @@ function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObjec
 /** The volumes whose data goes with these claims and volumes. */
 function volumesLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
   return uniqueBy([...volumesClaimedBy(view, objects), ...objects], ({ uid }) => uid).filter(
-    (object) => object.type === VOLUMES && policyOf(object) === 'Delete',
+    (object) => object.type === VOLUMES && losesData(object),
   );
 }
 
 /** Undefined unless it is a VolumeSnapshot that may be bound to one. */
 function contentOf({ aside: view }: View, seen: KubeObject): KubeObject | 'unread' | undefined {
   const snapshot = seen.type === SNAPSHOTS ? inFull(view, seen) : undefined;
-  if (snapshot && !snapshot.body) return 'unread';
-  const name = text(snapshot?.body, 'status.boundVolumeSnapshotContentName');
-  const fact = name ? view.object({ type: CONTENTS, name }) : undefined;
-  if (!fact || fact.state === 'absent') return undefined;
-  return fact.state === 'present' && fact.value.body ? fact.value : 'unread';
+  return snapshot && contentOfSnapshot(view, snapshot);
 }
 
 /** The volumes and snapshot contents whose data goes with these objects. */
@@ -70,10 +71,7 @@ export function dataLostWith(view: View, objects: readonly KubeObject[]): KubeOb
 }
 
 function snapshotsLostWith(view: View, objects: readonly KubeObject[]): KubeObject[] {
-  return objects.flatMap((object) => {
-    const content = contentOf(view, object);
-    return typeof content === 'object' && text(content.body, 'spec.deletionPolicy') === 'Delete' ? content : [];
-  });
+  return objects.map((object) => contentOf(view, object)).filter(goesWithSnapshot);
 }
 
 /** The policy is on the cluster-scoped content, which a namespace's users can seldom read. */
@@ -88,7 +86,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const volumes = volumesClaimedBy(view, all);
   const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
-  const reclaimed = volumes.filter((volume) => policyOf(volume) === 'Delete' && !toDelete.has(volume.uid));
+  const reclaimed = volumes.filter((volume) => losesData(volume) && !toDelete.has(volume.uid));
   const isUnserved = (volume: KubeObject): boolean =>
     volume.finalizers.includes(PROVISIONER) && statusFor(view.aside, volume, PROVISIONER)?.state === 'gone';
   const retained = new Map(
@@ -102,6 +100,12 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'volume-before-claim',
       all.filter(awaitsReclaim),
       'a volume that is deleted before its claim has gone and been reclaimed leaks its disk',
+    ),
+    ...effect(
+      'leak',
+      'reclaim-failed',
+      all.filter((object) => owesDisk(object, ['Failed'])),
+      'Kubernetes failed to delete the disks of these volumes, so the disks stay',
     ),
     ...effect(
       'leak',

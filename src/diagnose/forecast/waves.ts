@@ -134,7 +134,7 @@ function hangingWaves(
   );
   const isAwaited = ({ uid, namespace, type }: KubeObject): boolean =>
     [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
-  const hanging = hangs.flatMap(({ cause, byOrder }) => (byOrder ? [] : cause.object));
+  const hanging = hangs.flatMap(({ cause, byOrder, held }) => (byOrder ? [] : (held ?? cause.object)));
   const among = (refs: readonly Ref[]): KubeObject[] => refs.flatMap(({ uid }) => toDelete.get(uid) ?? []);
   // A webhook can hold any object, but only these take a while once they are let go.
   const slow = among(early).filter(
