@@ -1,10 +1,12 @@
 import type { Advice } from '../model/advice.ts';
+import { unique } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { NotRestored } from '../model/failure.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { type Consent, isTouch, type Plan, type Refusal, termsOf, USUAL_PATIENCE } from '../model/step.ts';
 import { revivalOf } from '../model/temporary-change.ts';
+import { some } from '../model/words.ts';
 import { plan } from '../plan/plan.ts';
 import { backoff } from '../system/backoff.ts';
 import { clock } from '../system/clock.ts';
@@ -205,11 +207,13 @@ class Convergence {
     const steps = observation.plan.steps.filter((step) => termsOf(step).some((term) => !this.#approved.has(term)));
     // Restoring only puts things back, so it needs no second question.
     const needsAsking = isFirst || steps.some(({ action }) => action.do !== 'close' || this.#approved.size === 0);
-    if (
-      needsAsking &&
-      !(await this.#run.approver.approve({ ...observation.plan, steps }, observation.diagnosis, isFirst))
-    )
-      return false;
+    // A plan cuts its lists short, which could hide the reason for asking again.
+    const added = isFirst
+      ? []
+      : unique(steps.flatMap(({ dataAtStake = [] }) => dataAtStake)).filter((term) => !this.#approved.has(term));
+    const news = added.length > 0 ? [`Since the last plan, this is at stake: ${some(added, 8)}.`] : [];
+    const shown = { ...observation.plan, steps, warnings: [...observation.plan.warnings, ...news] };
+    if (needsAsking && !(await this.#run.approver.approve(shown, observation.diagnosis, isFirst))) return false;
     if (needsAsking && !this.#run.approver.isAutomatic) observation.staleAt = ASKED;
     for (const term of steps.flatMap(termsOf)) this.#approved.add(term);
     for (const warning of observation.plan.steps.length > 0 ? observation.plan.warnings : []) {

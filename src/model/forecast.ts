@@ -84,6 +84,8 @@ export interface Forecast {
   waves: Wave[];
   /** What the waves await, and the owners through which the deletion reaches it. */
   followed: Ref[];
+  /** Targets whose name another object has taken since. */
+  replaced: Ref[];
   /** Dependents that the same command would not find again, as their owners have gone. */
   loose: Ref[];
 }

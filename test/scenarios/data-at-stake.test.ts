@@ -75,7 +75,9 @@ describeLive('what a way out destroys', {}, (lab) => {
       const line = `finish broker/${name} -n ${namespace} --abandon ${HOLD}`;
       const { code, screen } = await lab.kit.user().atTerminal(line, [raise, 'n']);
       expect([code, await lab.api.finalizersOf(object)], screen).toEqual([1, [HOLD]]);
-      expect(screen).toMatch(/The cluster has changed.*is destroyed: its reclaim policy is Delete/s);
+      expect(screen).toMatch(
+        /The cluster has changed.*Since the last plan.*is destroyed: its reclaim policy is Delete/s,
+      );
     },
   );
 
@@ -142,7 +144,7 @@ describeLive('what a way out destroys', {}, (lab) => {
       setPolicy(last, 'Delete'),
     );
     expect([code, await lab.api.finalizersOf(owner)], screen).toEqual([1, [HOLD]]);
-    expect(screen).toMatch(/claim\/data-10.*The cluster has changed/s);
+    expect(screen).toMatch(/claim\/data-10.*The cluster has changed.*Since the last plan.*claim\/data-30/s);
   });
 
   it.concurrent('says that the disk of a volume stays whose reclaim has failed', async ({ expect }) => {
@@ -158,6 +160,18 @@ describeLive('what a way out destroys', {}, (lab) => {
     const [checked, planned] = [await run('check', volume), await run('delete', volume, '--dry-run')];
     expect(checked.code).toBe(1);
     for (const { stdout } of [checked, planned]) expect(stdout).toContain('so the disks stay');
+  });
+
+  it.concurrent('says that the disk of a volume stays which was never claimed', async ({ expect }) => {
+    const volume = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: uniqueName('disk') } },
+      spec: {
+        ...{ accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' },
+        ...{ storageClassName: 'unasked', nfs: { server: '127.0.0.1', path: '/none' } },
+      },
+    });
+    await lab.api.waitFor(volume, ({ status }) => status.phase === 'Available');
+    expect((await run('delete', volume, '--dry-run')).stdout).toContain('the disks of these unclaimed volumes stay');
   });
 
   it('applies no plan through the library whose disk is no longer retained', async ({ expect, onTestFinished }) => {

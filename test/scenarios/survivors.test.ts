@@ -1014,5 +1014,6 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       .atTerminal(`${COMMANDS[command].replace('NAME', namespace)} -n ${namespace} --timeout 5s`, answers);
     expect([screen.includes('Go ahead?'), await isLive(data)], screen).toEqual([true, true]);
     expect(screen).not.toContain('Removed');
+    expect(screen.includes('something has created'), screen).toBe(command === 'delete' && change === replace);
   });
 });

@@ -17,6 +17,13 @@ import { withSession } from '../session.ts';
 
 const noteOf = ({ summary, objects }: Effect): string => `Note: ${summary}: ${some(objects.map(placedLabel))}.`;
 
+function replacedNotes({ after }: Result): string[] {
+  const names = after.forecasts.flatMap(({ replaced }) => replaced).map(placedLabel);
+  return names.length > 0
+    ? [`Note: something has created ${some(names)} again, and closeout has left that alone.`]
+    : [];
+}
+
 /** What `check` would still say of the uninstall. A breakage has been accepted by then. */
 function problemsLeft({ installed }: Selection, { after }: Result): Prediction[] {
   return installed
@@ -67,6 +74,7 @@ function verdict(
       : 'Nothing was there to delete.';
   return [
     ...absent.map((target): Line => [notFound(target)]),
+    ...replacedNotes(result).map((note): Line => [toned('yellow', note)]),
     ...notes.flatMap((note): Line[] => [
       [noteOf(note)],
       ...indented((note.advice ?? []).map((advice) => adviceLine(advice, invocation))),
@@ -93,10 +101,15 @@ export async function run(request: Request): Promise<number> {
       patience: Infinity,
       isLacking: (result) => isPartial(selection.gaps) || problemsLeft(selection, result).length > 0,
       verdict: (result) => verdict(selection, uninstallCommand(request, selection), result, request.invocation),
-      data: ({ plan, warnings, before }) => ({
-        consequences: before.forecasts.flatMap(consequencesJson),
-        warnings: [...warnings, ...skippedWarnings(selection), ...selection.notes.map(noteOf)],
-        followUps: [...plan.followUps, ...selection.notes.flatMap(({ advice = [] }) => advice)].map((advice) =>
+      data: (result) => ({
+        consequences: result.before.forecasts.flatMap(consequencesJson),
+        warnings: [
+          ...result.warnings,
+          ...skippedWarnings(selection),
+          ...selection.notes.map(noteOf),
+          ...replacedNotes(result),
+        ],
+        followUps: [...result.plan.followUps, ...selection.notes.flatMap(({ advice = [] }) => advice)].map((advice) =>
           adviceOutput(advice, request.invocation),
         ),
       }),

@@ -1,3 +1,4 @@
+import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
 import { type Ref, TYPES, type TypeName } from '../../model/ref.ts';
@@ -13,11 +14,25 @@ import { isSpared } from './spared.ts';
 /** The objects that a deletion takes, by UID. */
 export type DeletedSet = ReadonlyMap<string, KubeObject>;
 
+function underNameOf(view: View, { type, namespace, name }: Ref): KubeObject | undefined {
+  return known(readAtStorageVersion(view, { type, namespace, name }));
+}
+
+const isSame = (object: KubeObject, ref: Ref): boolean => object.uid === ref.uid || !hasRealUid(ref);
+
 /** Those that still exist. A successor of the same name is another object. */
 export function existing(view: View, refs: readonly Ref[]): KubeObject[] {
   return refs.flatMap((ref) => {
-    const fact = readAtStorageVersion(view, { type: ref.type, namespace: ref.namespace, name: ref.name });
-    return fact.state === 'present' && (fact.value.uid === ref.uid || !hasRealUid(ref)) ? fact.value : [];
+    const object = underNameOf(view, ref);
+    return object && isSame(object, ref) ? object : [];
+  });
+}
+
+/** Those whose name another object has taken. */
+export function replacedAmong(view: View, refs: readonly Ref[]): Ref[] {
+  return refs.filter((ref) => {
+    const object = underNameOf(view, ref);
+    return object && !isSame(object, ref);
   });
 }
 

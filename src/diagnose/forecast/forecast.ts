@@ -12,7 +12,7 @@ import type { View } from '../view.ts';
 import { BACKEND_TYPES, breakagesOf, withHelmsPart } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
-import { type DeletedSet, deletedBy, existing, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, deletedBy, existing, ownersIn, replacedAmong } from './deleted-set.ts';
 import { gapsInCascade } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
@@ -83,6 +83,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     uninstall: release?.uninstall && release,
     waves,
     followed: [...followed].map(refOf),
+    replaced: replacedAmong(view, deletion.targets),
     loose: looseIn(view, deletion, waves).map(refOf),
   };
 }

@@ -119,6 +119,14 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       [...retained.values()],
       'their reclaim policy keeps these disks, and they go on costing money',
     ),
+    ...effect(
+      'note',
+      'volume-unclaimed',
+      all.filter(
+        (object) => object.type === VOLUMES && losesData(object) && text(object.body, 'status.phase') === 'Available',
+      ),
+      'Kubernetes reclaims a disk only after a claim, so the disks of these unclaimed volumes stay',
+    ),
     ...effect('note', 'volume-deleted', reclaimed, 'these volumes and their data go with their claims'),
     ...effect('note', 'snapshot-deleted', snapshotsLostWith(view, all), 'these and their data go with their snapshots'),
     ...unreadSnapshots(view, all),
