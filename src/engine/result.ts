@@ -6,6 +6,7 @@ import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
 import { restoreCommand, type TemporaryChange } from '../model/temporary-change.ts';
 import { restoreStep } from '../plan/temporary.ts';
+import { lostLeftovers } from './lost-leftovers.ts';
 import { cameTooLate, hasGivenUp } from './rescue.ts';
 import type { StepResults } from './step-results.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
@@ -28,6 +29,7 @@ function refusalsOf({ ending, goals, before, after, plan, results, temporary }: 
     ...(hasGivenUp(before, after) ? [] : plan.refusals),
     ...failed.flatMap((step) => results.refusalFor(step) ?? []),
     ...temporary.unverified(after),
+    ...lostLeftovers(goals, before, after),
     ...cameTooLate(before, after, results.outcomes()),
     ...adviceToComplete(temporary.shields().filter(isUndone)).map(({ command }) => ({
       reason: 'that run is a rescue, and lifting its shields could lose the disk or the dependents',

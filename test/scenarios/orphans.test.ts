@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { AwsKit, CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { CLUSTER, stageIngress, stageSite } from '../lab/ingress-story.ts';
@@ -30,6 +31,46 @@ describeLive('orphans', { moto: true }, (lab) => {
 
   it('says that a namespace does not exist', async () => {
     expect((await lab.kit.user().run('orphans -n typo')).stderr).toContain('There is no namespace "typo"');
+  });
+
+  it('does not take a named leftover for gone when a later list is refused', async () => {
+    const { kit, api } = lab;
+    const left = await role('unlisted', {
+      labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+      ...ofRelease('unlisted'),
+    });
+    const name = await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }]);
+    const rights = { ...left, metadata: { name } };
+    const revoke = async () => {
+      await api.patch(rights, {
+        rules: [{ apiGroups: ['*'], resources: ['clusterroles', 'namespaces'], verbs: ['*'] }],
+      });
+      const list = () => api.request('GET', '/api/v1/secrets', undefined, undefined, { 'impersonate-user': name });
+      await until('the rights to go', async () => (await list()).status === 403);
+      return 'y';
+    };
+    const { code, screen } = await kit
+      .user()
+      .atTerminal(`orphans clusterrole/unlisted --delete --as ${name}`, [revoke]);
+    const after = await existing([left]);
+    await api.delete(left);
+    expect([code, after], screen).toEqual([1, ['unlisted']]);
+    expect(screen).toContain('clusterrole/unlisted: it was not deleted');
+    expect(screen).not.toContain('nothing to remove');
+  });
+
+  it.for(['rolebindings', 'clusterroles'])('is not clean if only the metadata of %s was listed', async (resource) => {
+    const { cluster } = lab.kit;
+    let lists = 0;
+    const tap = await startTap(
+      'kubernetes',
+      cluster.server,
+      ({ call, forward }) => forward(call.name === `LIST ${resource}` && ++lists > 1 ? { user: 'nobody' } : {}),
+      cluster.tls,
+    );
+    const user = lab.kit.user({ KUBECONFIG: cluster.kubeconfigFor({ token: cluster.token }, { server: tap.url }) });
+    const { code, output } = await user.run('orphans').finally(tap.stop);
+    expect([code, output]).toEqual([1, expect.stringContaining(`forbidden: ${resource}`)]);
   });
 
   it('lists what a release left though it has a namesake, and deletes that only by name', async () => {

@@ -69,7 +69,10 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[
   const present = [...after.live, ...[...after.findings.values()].map(({ object }) => object)];
   const names = new Set([...left.map(({ name }) => name), ...present.map(placedLabel)]);
   const done = outcomes.filter(({ step, outcome }) => outcome.status === 'done' && step.action.do === 'clean');
-  const inside = orphanRows({ ...before, sweeps: [] }).filter(({ name }) => !names.has(name));
+  // One that was spared is not followed, so a failed list may be all that hides it.
+  const inside = orphanRows({ ...before, sweeps: [] }).filter(
+    ({ name, spared }) => !names.has(name) && !(spared && isPartial(after.unseen)),
+  );
   const removed = inside.length + done.length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =

@@ -8,7 +8,7 @@ import { some } from '../../model/words.ts';
 import { webhookRemoval } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { serviceUsers } from '../admission/service-users.ts';
-import { rbacOf } from '../controllers/rbac.ts';
+import { RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { recordsElsewhere, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -135,6 +135,9 @@ export function helmLeftovers(view: View, { items, gaps }: Listing): Leftover[] 
 
 /** A binding of a role that is gone to accounts that are gone. Users and groups cannot be looked up. */
 export function danglingBindings(view: View, { items, gaps }: Listing): Leftover[] {
+  // The survey has only their metadata. If one of these lists fails, a leftover may be missed, so that is a gap too.
+  for (const resource of ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'])
+    view.list({ type: `${resource}.${RBAC_GROUP}` });
   const { roles, bindings, isComplete } = rbacOf(view.aside);
   if (!isComplete || gaps.some(({ resource }) => ['serviceaccounts', 'v1'].includes(resource))) return [];
   const existing = new Set([...roles, ...items.filter(({ type }) => type === 'serviceaccounts')].map(fullName));
