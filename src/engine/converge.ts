@@ -243,7 +243,8 @@ class Convergence {
    */
   #isWorthARecheck({ diagnosis, plan }: Observed): boolean {
     const isDeleting = diagnosis.forecasts.length > 0 || this.#goals.some(({ kind }) => kind === 'no-orphans');
-    const gaps = [...diagnosis.unread.map(({ gap }) => gap), ...(isDeleting ? diagnosis.unseen : [])];
+    const mayMatter = isDeleting || plan.refusals.length > 0;
+    const gaps = [...diagnosis.unread.map(({ gap }) => gap), ...(mayMatter ? diagnosis.unseen : [])];
     const hasFailed = gaps.some(({ reason }) => reason === 'failed');
     const isUnexplained = diagnosis.roots.length > 0 && plan.refusals.length + plan.steps.length === 0;
     return (hasFailed || isUnexplained) && this.#results.doneCount > 0 && this.#rechecks++ < MOST_RECHECKS;

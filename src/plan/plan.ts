@@ -12,7 +12,7 @@ import {
 } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
 import type { KubeObject } from '../model/object.ts';
-import { argumentsFor, placedLabel, targetKey } from '../model/ref.ts';
+import { argumentsFor, placedLabel, targetKey, targetLabel } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
@@ -133,7 +133,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     ...diagnosis.sweeps.filter((sweep) => !isCovered(sweep)).map((sweep) => planSweep(sweep, consent)),
     {
       refusals: diagnosis.unread.map(({ target, gap }) => ({
-        reason: `${target.name} could not be read: ${gap.detail ?? describeGap(gap)}`,
+        reason: `${targetLabel(target)} could not be read: ${gap.detail ?? describeGap(gap)}`,
       })),
     },
   ]);
