@@ -3,9 +3,9 @@ import { at, objects, text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { managersOf } from './controllers/field-managers.ts';
 import { isCustom } from './controllers/names.ts';
-import { withStorageVersions } from './conversion.ts';
 import { helmRecords } from './helm-records.ts';
 import { isLosingItsOwners } from './owners.ts';
+import { surveyed } from './surveys.ts';
 import type { View } from './view.ts';
 
 const POLICY = 'helm.sh/resource-policy';
@@ -86,7 +86,7 @@ export function isInstalled(view: View, name: string, namespace: string): boolea
 }
 
 function managedByHelm(view: View): Listing {
-  return withStorageVersions(view, view.survey({ keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' }));
+  return surveyed(view, { keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' });
 }
 
 /**
@@ -104,8 +104,7 @@ export function recordsElsewhere(view: View, name: string, namespace: string): K
 
 /** A release's objects are found by their annotations, since an uninstall deletes the manifest even while they hang. */
 export function helmRelease(view: View, name: string, namespace: string): HelmRelease {
-  const { items, gaps } = managedByHelm(view);
-  for (const gap of gaps) view.gaps.add(gap);
+  const { items } = managedByHelm(view);
   const members = items.filter((object) => isOfRelease(object, name, namespace));
   const unmarked = members.filter((object) => !isMarkedToKeep(object));
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;

@@ -1,6 +1,7 @@
 import { reachable, unique, uniqueBy } from '../model/collections.ts';
 import { type Consequence, reachesOutside } from '../model/consequence.ts';
 import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
+import { describeGap, type Unseen } from '../model/fact.ts';
 import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
@@ -11,11 +12,13 @@ import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
+import { gapsInCascade } from './forecast/gaps.ts';
 import { dataLostWith, holdsMore, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
 import { isLosingItsOwners } from './owners.ts';
+import { dependentsOf } from './surveys.ts';
 import { isTerminating } from './terminating.ts';
 import type { View } from './view.ts';
 
@@ -142,8 +145,10 @@ export function removalsInWaves(
 function lostWith(
   { aside: view }: View,
   object: KubeObject,
-): { objects: KubeObject[]; said: string[]; stakes: string[] } {
-  const toDelete = deletedBy(view, { targets: [object], early: [], onlyClearTheWay: false });
+): { objects: KubeObject[]; said: string[]; stakes: string[]; gaps: Unseen[] } {
+  const deletion = { targets: [object], early: [], onlyClearTheWay: false };
+  const toDelete = deletedBy(view, deletion);
+  const unlisted = unique(dependentsOf(view, object).gaps.map(describeGap));
   const all = [...toDelete.values()];
   const data = dataLostWith(view, all).filter(({ uid }) => uid !== object.uid);
   const consequences = consequencesOf(view, toDelete, false);
@@ -153,8 +158,10 @@ function lostWith(
       ...(data.length > 0 ? [`that destroys the data of ${some(data.map(label), 10)}`] : []),
       ...unreadSnapshots(view, all).map(({ summary, objects }) => `${summary}: ${some(objects.map(label))}`),
       ...unique(consequences.map(summaryOf)),
+      ...(unlisted.length > 0 ? [`it may own objects that could not be listed: ${some(unlisted)}`] : []),
     ],
     stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(consequences)],
+    gaps: gapsInCascade(view, deletion, toDelete),
   };
 }
 
@@ -162,7 +169,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
   const going = new Set(orphans.map(({ object }) => object.uid));
   return orphans.flatMap(({ object, onlyByName }) =>
     removalOf(view, object).map((finding) => {
-      const { objects = [], said = [], stakes = [] } = onlyByName ? lostWith(view, object) : {};
+      const { objects = [], said = [], stakes = [], gaps = [] } = onlyByName ? lostWith(view, object) : {};
       const reasons = [
         `it is another object of that name, with UID ${object.uid}`,
         ...reasonsToStay(view, finding.object, going),
@@ -171,7 +178,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
       ];
       const found = removal(view, finding, 0, reasons, planned);
       const taken = [...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)];
-      return { ...found, uses: [...found.uses, ...said], ...taking(view, taken) };
+      return { ...found, uses: [...found.uses, ...said], unseenBelow: gaps, ...taking(view, taken) };
     }),
   );
 }

@@ -9,8 +9,9 @@ import { typeOf } from './references.ts';
 import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
 
-function surveyed(view: View, query: SurveyQuery): Listing {
-  return view.once(`survey|${query.namespace}|${query.keep}`, () => {
+/** A survey with its gaps noted. */
+export function surveyed(view: View, query: SurveyQuery): Listing {
+  return view.once(`survey|${query.namespace}|${query.keep}|${query.labelSelector}`, () => {
     const listing = withStorageVersions(view, view.survey(query));
     for (const gap of listing.gaps) view.gaps.add(gap);
     return indexed(indexOf(listing), listing.gaps);

@@ -120,6 +120,8 @@ export interface Removal {
   takes?: KubeObject[];
   /** The data among those, as the plan words it. */
   dataAtStake?: string[] | undefined;
+  /** For a leftover: what could hide data, or what others depend on, among its dependents. */
+  unseenBelow?: Unseen[];
   /** An earlier wave deletes what it holds or owns, so its own deletion must be seen to pass before that. */
   isEmptiedFirst?: boolean;
   /** Its deletion rests on a keep policy. */

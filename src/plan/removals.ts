@@ -168,6 +168,7 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
       helmRecord,
       takes = [],
       dataAtStake,
+      unseenBelow = [],
       isEmptiedFirst,
       isKept,
     }): Admitted => {
@@ -180,15 +181,17 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
         };
       }
       // A leftover has no forecast to report its blind spots.
-      const hidden = reasons.has(object.uid) ? unique(knownUsers.gaps.map(describeGap)) : [];
+      const gaps = reasons.has(object.uid) ? [...knownUsers.gaps, ...unseenBelow] : [];
+      const hidden = unique(gaps.map(describeGap));
       if (hidden.length > 0 && !consentFor(consent, [object.uid]).abandon.includes(UNSEEN)) {
-        const reason = `it may be in use, as these could not be listed: ${some(hidden)}`;
+        const doubt = knownUsers.gaps.length > 0 ? 'be in use' : 'take data or workloads with it';
+        const reason = `it may ${doubt}, as these could not be listed: ${some(hidden)}`;
         const request: ConsentRequest = {
           flag: 'abandon',
           name: UNSEEN,
-          risk: 'it is deleted though it may be in use',
+          risk: `it is deleted though it may ${doubt}`,
         };
-        return { remedy: { refusals: [{ object, reason, gaps: knownUsers.gaps, consent: request }] }, toExempt: [] };
+        return { remedy: { refusals: [{ object, reason, gaps, consent: request }] }, toExempt: [] };
       }
       const because = reasons.get(object.uid) ?? `wave ${wave + 1}: ${forecasts[0]?.waves[wave]?.reason}`;
       const planned = admitted(

@@ -59,17 +59,22 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(screen).not.toContain('nothing to remove');
   });
 
-  it.for(['rolebindings', 'clusterroles'])('is not clean if only the metadata of %s was listed', async (resource) => {
+  /** Runs `orphans`, which may list a type only so many times. */
+  async function refusedAfter(allowed: number, resource: string) {
     const { cluster } = lab.kit;
     let lists = 0;
     const tap = await startTap(
       'kubernetes',
       cluster.server,
-      ({ call, forward }) => forward(call.name === `LIST ${resource}` && ++lists > 1 ? { user: 'nobody' } : {}),
+      ({ call, forward }) => forward(call.name === `LIST ${resource}` && ++lists > allowed ? { user: 'nobody' } : {}),
       cluster.tls,
     );
     const user = lab.kit.user({ KUBECONFIG: cluster.kubeconfigFor({ token: cluster.token }, { server: tap.url }) });
-    const { code, output } = await user.run('orphans').finally(tap.stop);
+    return user.run('orphans').finally(tap.stop);
+  }
+
+  it.for(['rolebindings', 'clusterroles'])('is not clean if only the metadata of %s was listed', async (resource) => {
+    const { code, output } = await refusedAfter(1, resource);
     expect([code, output]).toEqual([1, expect.stringContaining(`forbidden: ${resource}`)]);
   });
 
@@ -86,11 +91,36 @@ describeLive('orphans', { moto: true }, (lab) => {
     const here = ofRelease('cache', { 'meta.helm.sh/release-namespace': namespace });
     const member = await kit.configMap(namespace, 'settings', { labels, ...here });
     const { code, stdout } = await user.run('orphans');
+    // The third list is the one that tells whose record it is.
+    const blind = await refusedAfter(2, 'configmaps');
     await user.run('orphans --delete --yes --older-than 0s');
     const after = await existing([left, member]);
     for (const object of [left, member, record]) await api.delete(object);
     expect([code, stdout]).toEqual([1, expect.stringContaining('cache-gone')]);
+    expect([blind.code, blind.output]).toEqual([1, expect.stringContaining('forbidden: configmaps')]);
     expect(after).toEqual(['cache-gone', 'settings']);
+  });
+
+  it('deletes a named leftover whose claims cannot be listed only with consent', async () => {
+    const { kit, api } = lab;
+    const [namespace, user] = [await kit.namespace(), kit.user()];
+    const parent = await kit.configMap(namespace, 'parent', ofRelease('blind'));
+    const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'parent', uid: parent.metadata.uid }];
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace, ownerReferences } },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const name = await kit.userWith([
+      { apiGroups: [''], resources: ['configmaps', 'secrets', 'namespaces', 'pods', 'services'], verbs: ['*'] },
+      { apiGroups: ['apps'], resources: ['*'], verbs: ['list'] },
+    ]);
+    const refused = await user.run(`orphans --delete cm/parent -n ${namespace} --as ${name} --yes`);
+    expect([refused.code, await existing([parent, claim])], refused.output).toEqual([1, ['parent', 'data']]);
+    expect(refused.stdout).toMatch(/may take data.*persistentvolumeclaims/);
+    const { code, output } = await user.follow(refused.stdout);
+    expect([code, await existing([parent])], output).toEqual([0, []]);
+    expect(output).toContain('it may own objects that could not be listed');
+    await api.gone(claim);
   });
 
   it('after the usual strip, finds every leaked AWS resource, and deletes just those', async () => {
