@@ -73,6 +73,14 @@ function blindSpots(
   ];
 }
 
+/** A gap that is no reason to refuse can still hide a dependent, and the user must know that before agreeing. */
+function unlistedDependents({ unseen }: Diagnosis): string[] {
+  const hidden = unseen.filter(({ reason, resource }) => reason === 'forbidden' && !HARMLESS.test(resource));
+  return hidden.length > 0
+    ? [`Note: the targets may take objects that could not be listed: ${some(unique(hidden.map(describeGap)))}.`]
+    : [];
+}
+
 function alreadyHanging({ hangs, keeping }: Forecast): string[] {
   // A keep policy may remove the finalizer, or let closeout release it.
   const kept = new Set(keeping?.edits.map(({ change }) => change.object.uid));
@@ -132,6 +140,7 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
     refusals,
     warnings: [
       ...alreadyHanging(forecast),
+      ...(isDue && refusals.length === 0 ? unlistedDependents(diagnosis) : []),
       ...effects
         .filter(({ kind }) => kind !== 'breakage')
         .map(({ summary, objects, isOfDeleting }) => {

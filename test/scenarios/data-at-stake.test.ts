@@ -108,6 +108,15 @@ describeLive('what a way out destroys', {}, (lab) => {
     },
   );
 
+  it.concurrent('says in the plan that a dependent may be of a type that cannot be listed', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const parent = await lab.kit.configMap(namespace, 'parent');
+    await instance('Database.acme.io', undefined, { namespace, metadata: ownedBy(parent) });
+    const name = await lab.kit.userWith([{ apiGroups: ['', 'apps'], resources: ['*'], verbs: ['*'] }]);
+    const { stdout } = await run('delete', parent, `--as ${name} --dry-run`);
+    expect(stdout).toMatch(/may take objects that could not be listed.*Not seen/s);
+  });
+
   it.concurrent("asks again if a snapshot's policy changes", async ({ expect }) => {
     const object = await instance('Broker.broker.example.com', HOLD);
     const { name, namespace } = object.metadata;
