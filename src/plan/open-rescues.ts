@@ -33,7 +33,10 @@ export function sparingRescues(plan: Plan, diagnosis: Diagnosis): Plan {
     diagnosis.openRescues?.find((original) => toDelete.has(object.uid) && isHomeOf(original, object)) ??
     diagnosis.openRescues?.find((original) => keysOf(object).includes(targetKey(original))) ??
     temporaryChangesOn(object).find(({ rescue }) => rescue)?.rescue;
+  // No flag gets past a rescue, so none is offered.
+  const flagged = new Set(plan.refusals.flatMap(({ object, consent }) => (consent && object?.uid) || []));
   const concerned = [
+    ...diagnosis.removals.map(({ finding }) => finding.object).filter(({ uid }) => flagged.has(uid)),
     ...findingsOf(diagnosis).map(({ object }) => object),
     ...plan.steps.flatMap((step) => objectOf(step) ?? []),
   ];
