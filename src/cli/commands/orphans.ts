@@ -69,9 +69,14 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[
   const present = [...after.live, ...[...after.findings.values()].map(({ object }) => object)];
   const names = new Set([...left.map(({ name }) => name), ...present.map(placedLabel)]);
   const done = outcomes.filter(({ step, outcome }) => outcome.status === 'done' && step.action.do === 'clean');
-  // One that was spared is not followed, so a failed list may be all that hides it.
+  const deleted = new Set(
+    outcomes.flatMap(({ step: { action }, outcome }) =>
+      outcome.status === 'done' && action.do === 'change' ? placedLabel(action.change.object) : [],
+    ),
+  );
+  // One that was spared is not followed, so its leaving the list shows nothing.
   const inside = orphanRows({ ...before, sweeps: [] }).filter(
-    ({ name, spared }) => !names.has(name) && !(spared && isPartial(after.unseen)),
+    ({ name, spared }) => !names.has(name) && (!spared || deleted.has(name)),
   );
   const removed = inside.length + done.length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
