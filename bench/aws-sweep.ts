@@ -51,3 +51,5 @@ try {
 } finally {
   await moto.stop();
 }
+// The proxy is still listening.
+process.exit(0);

@@ -159,7 +159,9 @@ export class Kubelet {
     Object.assign(running, { stop, log, isUp: true });
     await this.#report(running);
     const program = this.#programs.get(pod.spec.containers[0].image);
-    program({ pod, api, signal: stop.signal, log: (text) => void log.push({ at: new Date(), text }) }).catch(
+    // A program outlives its container here, but must not add to its last words.
+    const write = (text: string) => void (stop.signal.aborted || log.push({ at: new Date(), text }));
+    program({ pod, api, signal: stop.signal, log: write }).catch(
       (error) => stop.signal.aborted || this.crash(pod, error.message),
     );
   }
