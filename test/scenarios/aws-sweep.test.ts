@@ -380,6 +380,74 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
   });
 
   it.concurrent.for([
+    { whose: "another's", isOwn: false },
+    { whose: 'a protected', isOwn: true },
+  ])('keeps the NAT instance of $whose firewall, though a route leads back to that', async ({ isOwn }, { expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const edge = await MAKERS.subnet(aws, network, {});
+    const nat = await aws.instance(network, owned(name));
+    const firewall = await aws.instance({ vpc: VpcId, subnets: [edge] }, isOwn ? owned(name) : {});
+    await aws.ec2.modifyInstanceAttribute({ InstanceId: firewall, DisableApiTermination: { Value: isOwn } });
+    const NatGatewayId = await MAKERS['NAT gateway'](aws, network, {});
+    for (const [SubnetId, route] of [
+      [subnets[1], { DestinationCidrBlock: '0.0.0.0/0', InstanceId: firewall }],
+      [edge, { DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat }],
+      [subnets[0], { DestinationCidrBlock: '192.168.0.0/16', NatGatewayId }],
+    ] as const) {
+      const RouteTableId = await MAKERS['route table'](aws, network, owned(name));
+      await aws.ec2.createRoute({ RouteTableId, ...route });
+      await aws.ec2.associateRouteTable({ RouteTableId, SubnetId });
+    }
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([nat])], run.output).toEqual([1, [nat]]);
+  });
+
+  it.concurrent.for(['subnet', 'rtb'])(
+    'keeps the way out of a %s that is also tagged for another cluster',
+    async (kind, { expect }) => {
+      const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+      proxy.teardown.polls = 0;
+      const { ids } = await stageNetwork(aws, owned(name));
+      await aws.tag([ids.find((id) => id.startsWith(kind))], { 'kubernetes.io/cluster/guest': 'shared' });
+
+      const run = await sweep('--include-network');
+
+      const gateways = ids.filter((id) => /^(igw|eipalloc|nat)-/.test(id));
+      expect([run.code, await direct.existing(gateways)], run.output).toEqual([1, gateways]);
+      expect(run.stdout).toMatch(/also tagged for cluster guest; it holds .*NAT gateway/);
+    },
+  );
+
+  it.concurrent("keeps what serves another's empty group, or an instance or security group of two clusters", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const both = { ...owned(name), ...owned('other') };
+    const [idle, serving] = [
+      await aws.ingressStack(network, name, 'shop/idle'),
+      await aws.ingressStack(network, name, 'shop/serving'),
+    ];
+    const AutoScalingGroupName = await scalingGroup(aws, network, owned('other'));
+    await aws.scaling.attachLoadBalancerTargetGroups({ AutoScalingGroupName, TargetGroupARNs: [idle.targetGroup] });
+    const Targets = [{ Id: await aws.instance(network, both) }];
+    await aws.elb.registerTargets({ TargetGroupArn: serving.targetGroup, Targets });
+    const pinned = await aws.securityGroup(network, owned(name));
+    await aws.allow(await aws.securityGroup(network, both), pinned);
+
+    const run = await sweep();
+
+    const needed = [idle.loadBalancer, serving.loadBalancer, pinned];
+    expect([run.code, await direct.existing(needed)], run.output).toEqual([1, needed]);
+  });
+
+  it.concurrent.for([
     { whose: "another cluster's", tags: owned('other'), ownsVpc: true, stays: true },
     { whose: 'an untagged', tags: { team: 'net' }, ownsVpc: false, stays: false },
   ])('lets a gateway go only with $whose route table that --also names', async (row, { expect }) => {

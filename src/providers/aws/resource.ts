@@ -35,6 +35,8 @@ export interface AwsResource {
   account?: string | undefined;
   /** The subnets that a route table or ACL serves, and the gateways that it sends their traffic to. */
   routing?: { subnets: string[]; gateways: string[] } | undefined;
+  /** Every gateway that traffic from it may pass. Routes lead back too, so this gives no order, as `uses` does. */
+  wayOut?: string[] | undefined;
 }
 
 export interface AwsRemoval {

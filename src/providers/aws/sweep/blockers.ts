@@ -38,22 +38,24 @@ export class Holds {
     const users = new Set([...toDelete.keys()].flatMap(this.#usersOf));
     const blockers = [...users].flatMap((user) => {
       if (toDelete.has(user.id)) return [];
-      return isRule(user) ? this.#ruleThatStays(user, toDelete) : user;
+      return isRule(user) ? this.#ruleThatStays(user) : user;
     });
     return sortBy(blockers, ({ id }) => id);
   }
 
   /** What of `toDelete` has to stay for its sake. */
   describe(holder: AwsResource, toDelete: ReadonlyMap<string, AwsResource>): string {
-    const reached = reachable([holder], ({ uses }) => uses.flatMap((id) => toDelete.get(id) ?? []));
+    const reached = reachable([this.#byId.get(holder.id) ?? holder], ({ uses }) =>
+      uses.flatMap((id) => toDelete.get(id) ?? []),
+    );
     const held = [...reached].filter(({ id }) => id !== holder.id).map(title);
     return held.length > 0 ? `; it holds ${some(held, 8)}` : '';
   }
 
   /** A rule is revoked, unless it lies in another cluster's group. */
-  #ruleThatStays(rule: AwsResource, toDelete: ReadonlyMap<string, AwsResource>): AwsResource[] {
+  #ruleThatStays(rule: AwsResource): AwsResource[] {
     const group = this.#byId.get(rule.details?.group ?? '');
-    if (!group || toDelete.has(group.id) || otherClusters(this.#cluster, group).length === 0) return [];
+    if (!group || otherClusters(this.#cluster, group).length === 0) return [];
     return [{ ...rule, tags: group.tags }];
   }
 }

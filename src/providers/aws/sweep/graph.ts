@@ -64,18 +64,20 @@ export function withAllNeeds(listed: readonly AwsResource[]): AwsResource[] {
   const needsOf = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
     isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
   const hops = new Set([...gatewaysOf.values()].flat());
-  const firstHops = ({ uses }: AwsResource): AwsResource[] =>
-    uses.flatMap((id) => gatewaysOf.get(id) ?? []).flatMap((id) => byId.get(id) ?? []);
+  const firstHops = ({ id: own, uses, routing }: AwsResource): AwsResource[] =>
+    (routing?.gateways ?? [own, ...uses].flatMap((id) => gatewaysOf.get(id) ?? [])).flatMap((id) => byId.get(id) ?? []);
   for (const resource of all) {
+    const wayOut = [...reachable(firstHops(resource), firstHops)];
+    resource.wayOut = wayOut.map(({ id }) => id);
+    const isInSubnet = resource.uses.some((id) => byId.get(id)?.type === subnet);
     // The network only passes traffic on, and may be spared, so it must not keep a machine. The sender does that.
     const isOnItsWay = ({ type }: AwsResource): boolean =>
       resource.type.tier !== 'network' ||
       type === internetGateway ||
       (hops.has(resource.id) && type.tier === 'network');
     // It needs every gateway that its traffic may pass, unless that already needs it: routes lead back too.
-    for (const gateway of reachable(firstHops(resource), firstHops))
+    for (const gateway of isInSubnet ? wayOut : [])
       if (isOnItsWay(gateway) && !reachable([gateway], needsOf).has(resource)) resource.uses.push(gateway.id);
-    const isInSubnet = resource.uses.some((id) => byId.get(id)?.type === subnet);
     for (const { id, type } of vpcWide(resource.vpc))
       if (type === routeTable ? isInSubnet : MACHINES.includes(resource.type)) resource.uses.push(id);
     if (resource.isPublic) resource.uses.push(...internetGateways(resource.vpc).map(({ id }) => id));

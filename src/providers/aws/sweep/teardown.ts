@@ -45,14 +45,23 @@ function isNameable({ cluster }: Survey, blocker: AwsResource): boolean {
   return !blocker.protection && !isRule(blocker) && otherClusters(cluster, blocker).length === 0;
 }
 
-/** An attached interface stands behind its host, and only someone else's route table that stays keeps its gateways. */
-function asHolders({ everything, owned }: Survey, toDelete: DeletedSet): AwsResource[] {
+/**
+ * An attached interface stands behind its host. What stays keeps its whole way out, but of the
+ * network, only someone else's route table does, and what another cluster has tagged.
+ */
+function asHolders(
+  { cluster, everything, owned }: Survey,
+  toDelete: DeletedSet,
+  kept: ReadonlyMap<string, string> = new Map(),
+): AwsResource[] {
   const ownIds = new Set(owned.map(({ id }) => id));
   return everything.map((resource) => {
-    if (toDelete.has(resource.id)) return resource;
-    if (resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
-    const isForeignTable = resource.routing && !ownIds.has(resource.id);
-    return isForeignTable ? { ...resource, uses: [...resource.uses, ...(resource.routing?.gateways ?? [])] } : resource;
+    const { id, type, uses, routing, wayOut = [] } = resource;
+    if (!toDelete.has(id) && resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
+    if (toDelete.has(id) && !kept.has(id)) return resource;
+    const sends =
+      type.tier !== 'network' || (routing && !ownIds.has(id)) || otherClusters(cluster, resource).length > 0;
+    return sends ? { ...resource, uses: [...uses, ...wayOut] } : resource;
   });
 }
 
@@ -78,11 +87,8 @@ async function reasonsToKeep(
   toDelete: DeletedSet,
   blockers: AwsResource[],
 ): Promise<Map<string, string>> {
-  const trafficOf = foreignTraffic(
-    view,
-    found.everything,
-    new Set([...found.owned.map(({ id }) => id), ...toDelete.keys()]),
-  );
+  const ours = [...found.owned, ...toDelete.values()].filter((one) => otherClusters(found.cluster, one).length === 0);
+  const trafficOf = foreignTraffic(view, found.everything, new Set(ours.map(({ id }) => id)));
   const borrowed = found.everything.filter(({ type, id }) => type === targetGroup && !toDelete.has(id));
   // A listener can forward to anyone's target group, as when traffic is shifted to the next cluster.
   const trafficThrough = async (resource: AwsResource): Promise<string | undefined> => {
@@ -112,7 +118,7 @@ async function reasonsToKeep(
     if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
     // A network load balancer may stand in front of another, and be the only way to it.
     const behind = resource.type === loadBalancer ? [...reachable([resource], forwardsTo)] : [];
-    const served = behind.find(({ id }) => reasons.has(id));
+    const served = behind.find((one) => reasons.has(one.id) || (needed.has(one) && !needed.has(resource)));
     if (served) reasons.set(resource.id, `${title(resource)} serves ${title(served)}, which stays`);
   }
   return reasons;
@@ -125,11 +131,11 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
     found.owned.flatMap((resource) => (spared.has(resource) ? [] : [[resource.id, resource]])),
   );
   admit(view, found, new Holds(found.cluster, asHolders(found, toDelete)), toDelete, limits.also);
-  const everything = asHolders(found, toDelete);
-  const holds = new Holds(found.cluster, everything);
-
-  const blockers = holds.blockersOf(toDelete);
+  const blockers = new Holds(found.cluster, asHolders(found, toDelete)).blockersOf(toDelete);
   const reasons = await reasonsToKeep(view, found, toDelete, blockers);
+
+  const everything = asHolders(found, toDelete, reasons);
+  const holds = new Holds(found.cluster, everything);
   const whose = (blocker: AwsResource): string => {
     const reason = spared.get(blocker);
     return reason ? `is kept (${reason})` : likelyOwner(found.cluster, blocker);
