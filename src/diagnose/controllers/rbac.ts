@@ -1,12 +1,12 @@
 import { indexBy, uniqueBy } from '../../model/collections.ts';
-import type { Listing } from '../../model/fact.ts';
+import type { Listing, Unseen } from '../../model/fact.ts';
 import { type JsonObject, objects, text, texts } from '../../model/json.ts';
 import type { Account, Right } from '../../model/need.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { type Ref, splitTypeName, type TypeName } from '../../model/ref.ts';
 import { isPending, type View } from '../view.ts';
 import { workloadIndex } from './workload-index.ts';
-import { accountName, accountOf, workloadsIn } from './workloads.ts';
+import { accountName, accountOf } from './workloads.ts';
 
 export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 /** Roles for people, to which an operator's chart adds its types. */
@@ -56,7 +56,7 @@ export function rbacAmong(
 }
 
 /** Every role and binding. For a user who may not list them all, those of `namespace`. */
-export function rbacOf(view: View, namespace?: string): Rbac {
+export function rbacOf(view: View, namespace?: string): Rbac & { gaps: Unseen[] } {
   const everywhere = ['roles', 'rolebindings'].map((resource) =>
     view.aside.list({ type: `${resource}.${RBAC_GROUP}` }),
   );
@@ -70,8 +70,8 @@ export function rbacOf(view: View, namespace?: string): Rbac {
     ];
     const listings = [list('roles'), list('rolebindings')];
     const [roles = [], bindings = []] = listings.map((both) => both.flatMap(({ items }) => items));
-    const isComplete = [...everywhere, ...listings.flat()].every(({ gaps }) => gaps.length === 0);
-    return rbacAmong(roles, bindings, isComplete);
+    const gaps = [...everywhere, ...listings.flat()].flatMap((listing) => listing.gaps);
+    return { ...rbacAmong(roles, bindings, gaps.length === 0), gaps };
   });
 }
 
@@ -142,11 +142,6 @@ export function grantsTo(view: View, object: KubeObject, account: Account): Kube
   return view.once(`grants|${object.type}|${object.namespace}|${accountName(account)}`, () =>
     updatingGrants(view, account, object).map(({ binding }) => binding),
   );
-}
-
-/** The workloads that have their own right to update a type in every namespace. */
-export function operatorsOf(view: View, type: TypeName): KubeObject[] {
-  return workloadsIn(view).items.filter((workload) => updatingGrants(view, accountOf(workload), { type }).length > 0);
 }
 
 /** Whether any of its roles lets a workload update a type, in whatever namespace. */

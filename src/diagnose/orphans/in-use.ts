@@ -1,13 +1,15 @@
 import { reachable } from '../../model/collections.ts';
-import { describeGap, joinListings } from '../../model/fact.ts';
-import { at, objects, text } from '../../model/json.ts';
+import { describeGap, joinListings, known } from '../../model/fact.ts';
+import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { placedLabel } from '../../model/ref.ts';
+import { placedLabel, TYPES } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { backendOf } from '../admission/backend.ts';
 import { DERIVED } from '../cascade.ts';
-import { RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
+import { isForType, RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
 import { accountOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
+import { isInstalled, recordsElsewhere, releaseOf } from '../helm.ts';
+import { typeOf } from '../references.ts';
 import type { View } from '../view.ts';
 
 const USER_TYPES = [...WORKLOAD_TYPES, 'cronjobs.batch', 'jobs.batch', 'pods'];
@@ -42,6 +44,24 @@ function ofBinding(view: View, binding: KubeObject): string | undefined {
     .find(Boolean);
 }
 
+function bindingsOf(bindings: readonly KubeObject[], roles: readonly KubeObject[]): KubeObject[] {
+  return bindings.filter((binding) =>
+    roles.some(
+      ({ kind, namespace, name }) =>
+        text(binding.body, 'roleRef.kind') === kind &&
+        text(binding.body, 'roleRef.name') === name &&
+        (!namespace || namespace === binding.namespace),
+    ),
+  );
+}
+
+/** An operator may bind a role only when it needs to, and has the right to do so by that role's name. */
+function mayBind({ body }: KubeObject, { name }: KubeObject): boolean {
+  return objects(body, 'rules[]').some(
+    (rule) => texts(rule, 'verbs[]').includes('bind') && texts(rule, 'resourceNames[]').includes(name),
+  );
+}
+
 function ofRbac(view: View, object: KubeObject): string | undefined {
   const { roles, bindings, isComplete } = rbacOf(view);
   if (!isComplete) return 'it may be in use, as not all roles and bindings could be listed';
@@ -52,34 +72,75 @@ function ofRbac(view: View, object: KubeObject): string | undefined {
           objects(body, 'aggregationRule.clusterRoleSelectors[]').some((selector) => selects(selector, labels)),
         )
       : [];
-  const granting = [...reachable([object], aggregating)];
-  const refersToIt = (binding: KubeObject): boolean =>
-    granting.some(
-      ({ kind, namespace, name }) =>
-        text(binding.body, 'roleRef.kind') === kind &&
-        text(binding.body, 'roleRef.name') === name &&
-        (!namespace || namespace === binding.namespace),
-    );
-  return bindings
-    .filter((binding) => binding.uid === object.uid || refersToIt(binding))
+  const binders = object.kind.endsWith('Role') ? roles.filter((role) => mayBind(role, object)) : [];
+  const granting = [...reachable([object, ...binders], aggregating)];
+  return [...bindings.filter(({ uid }) => uid === object.uid), ...bindingsOf(bindings, granting)]
     .map((binding) => ofBinding(view, binding))
     .find(Boolean);
 }
 
-/** Only RBAC, a ConfigMap and a Service can be shown unused. All else routes, runs or is in force by itself. */
-function ofObject(view: View, object: KubeObject): string | undefined {
-  const { type, namespace, name } = object;
-  if (type.endsWith(`.${RBAC_GROUP}`)) return ofRbac(view, object);
-  if (!namespace || !['configmaps', 'services'].includes(type)) return 'anything in the cluster may rely on it';
-  if (type === 'services' && backendOf(view, { namespace, name }).state !== 'uninstalled')
-    return 'it may have a backend';
-  // A pod can read it through the API, without naming it.
-  return byPods(view, namespace, () => true);
+/** Why a Service that selects no pod may answer all the same, as one that spans clusters does. */
+export function whyMayAnswer(view: View, reference: unknown): string | undefined {
+  const [namespace, name = ''] = [text(reference, 'namespace'), text(reference, 'name')];
+  const service = known(view.object({ type: 'services', namespace, name }));
+  if (!service) return undefined;
+  const labelSelector = `kubernetes.io/service-name=${name}`;
+  const { items, gaps } = view.list({ type: 'endpointslices.discovery.k8s.io', namespace, labelSelector });
+  const isFilledByAnother = ({ labels, body }: KubeObject): boolean =>
+    labels['endpointslice.kubernetes.io/managed-by'] !== 'endpointslice-controller.k8s.io' &&
+    objects(body, 'endpoints[]').length > 0;
+  return text(service.body, 'spec.type') === 'ExternalName' || gaps.length > 0 || items.some(isFilledByAnother)
+    ? `${placedLabel(service)} may have a backend that it does not select`
+    : undefined;
 }
 
-/** Why an object or a dependent may still be needed, though its release or owner is gone. A later install can have taken it over. */
-export function whyInUse({ aside: view }: View, object: KubeObject, dependents: KubeObject[]): string | undefined {
-  for (const one of [object, ...dependents.filter(({ type }) => !DERIVED.includes(type))]) {
+function ofService(view: View, service: KubeObject): string | undefined {
+  const { namespace, name } = service;
+  if (backendOf(view, { namespace, name }).state !== 'uninstalled') return 'it may have a backend';
+  return whyMayAnswer(view, { namespace, name });
+}
+
+/** A controller that may only read a type, or only in one namespace, still fails to start without it. */
+function byWatchers(view: View, crd: KubeObject): string | undefined {
+  const { roles, bindings, isComplete } = rbacOf(view);
+  if (!isComplete) return 'it may be watched, as not all roles and bindings could be listed';
+  const forIt = roles.filter((role) => isForType(role, crd.name));
+  const binding = bindingsOf(bindings, forIt).find((one) => ofBinding(view, one));
+  return binding && `whoever has ${placedLabel(binding)} may still watch it`;
+}
+
+/** A policy whose kind of parameter is not served fails every request, even if it needs no parameter. */
+function byPolicies(view: View, crd: KubeObject): string | undefined {
+  const { items, gaps } = view.list({ type: TYPES.policies });
+  const policy = items.find(({ body }) => {
+    const [apiVersion = '', kind = ''] = ['apiVersion', 'kind'].map((key) => text(body, `spec.paramKind.${key}`));
+    return typeOf(view, { apiVersion, kind })?.name === crd.name;
+  });
+  if (policy) return `${placedLabel(policy)} takes its parameters from it`;
+  return gaps[0] && `it may be used by what could not be listed: ${describeGap(gaps[0])}`;
+}
+
+/** Only RBAC, a CRD, a ConfigMap and a Service can be shown unused. All else routes, runs or is in force by itself. */
+function ofObject(view: View, object: KubeObject): string | undefined {
+  const { type, namespace } = object;
+  if (type.endsWith(`.${RBAC_GROUP}`)) return ofRbac(view, object);
+  if (type === TYPES.crds) return byWatchers(view, object) ?? byPolicies(view, object);
+  if (!namespace || !['configmaps', 'services'].includes(type)) return 'anything in the cluster may rely on it';
+  // A pod can read it through the API, without naming it.
+  return (type === 'services' ? ofService(view, object) : undefined) ?? byPods(view, namespace, () => true);
+}
+
+/** Flux can keep a release's record in another namespace. */
+export function mayBeInstalled(view: View, object: KubeObject): boolean {
+  const release = releaseOf(object);
+  if (!release) return false;
+  const { name, namespace } = release;
+  return isInstalled(view, name, namespace) !== false || recordsElsewhere(view, name, namespace).length > 0;
+}
+
+/** Why any of what is `going` with an object may still be needed. A later install can have taken it over. */
+export function whyInUse({ aside: view }: View, object: KubeObject, going: KubeObject[]): string | undefined {
+  for (const one of going.filter((other) => other === object || !DERIVED.includes(other.type))) {
     const reason = ofObject(view, one);
     if (reason) return one === object ? reason : `deleting it would also delete ${placedLabel(one)}, and ${reason}`;
   }

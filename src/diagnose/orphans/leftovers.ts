@@ -8,7 +8,7 @@ import { some } from '../../model/words.ts';
 import { webhookRemoval } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { serviceUsers } from '../admission/service-users.ts';
-import { RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
+import { rbacOf } from '../controllers/rbac.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { recordsElsewhere, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -16,6 +16,7 @@ import { ownerOf } from '../owners.ts';
 import { typeOf } from '../references.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
+import { whyMayAnswer } from './in-use.ts';
 
 /** `unsure` is why it cannot be deleted even by name. */
 export type Leftover = Omit<Orphan, 'spared'> & { unsure?: string | undefined };
@@ -30,7 +31,9 @@ export function withDeadBackends(view: View): Leftover[] {
   const dead = serviceUsers(view).filter(({ service }) => backendOf(view, service).state === 'uninstalled');
   return [...groupBy(dead, ({ object }) => object.uid).values()].map((group): Leftover => {
     const { role, object, service } = group[0];
-    const leftover = { code: CODES[role], object, reason: backendOf(view, service).evidence.join('; ') };
+    const reason = backendOf(view, service).evidence.join('; ');
+    const onlyByName = group.map((user) => whyMayAnswer(view.aside, user.service)).find(Boolean);
+    const leftover = { code: CODES[role], object, reason, onlyByName };
     if (group.length >= objects(object.body, 'webhooks[]').length) return leftover;
     const advice = group.map(({ name = '' }) => webhookRemoval(view, { blocker: object, name }));
     return { ...leftover, unsure: 'its other webhooks are not dead', advice };
@@ -135,11 +138,10 @@ export function helmLeftovers(view: View, { items, gaps }: Listing): Leftover[] 
 
 /** A binding of a role that is gone to accounts that are gone. Users and groups cannot be looked up. */
 export function danglingBindings(view: View, { items, gaps }: Listing): Leftover[] {
-  // The survey has only their metadata. If one of these lists fails, a leftover may be missed, so that is a gap too.
-  for (const resource of ['roles', 'rolebindings', 'clusterroles', 'clusterrolebindings'])
-    view.list({ type: `${resource}.${RBAC_GROUP}` });
-  const { roles, bindings, isComplete } = rbacOf(view.aside);
-  if (!isComplete || gaps.some(({ resource }) => ['serviceaccounts', 'v1'].includes(resource))) return [];
+  const { roles, bindings, gaps: unlisted } = rbacOf(view.aside);
+  // The survey has only their metadata, so it may lack these gaps.
+  for (const gap of unlisted) view.gaps.add(gap);
+  if (unlisted.length > 0 || gaps.some(({ resource }) => ['serviceaccounts', 'v1'].includes(resource))) return [];
   const existing = new Set([...roles, ...items.filter(({ type }) => type === 'serviceaccounts')].map(fullName));
   return bindings.flatMap((object): Leftover[] => {
     const subjects = objects(object.body, 'subjects[]');

@@ -4,9 +4,8 @@ import { describeGap, known, type Listing, type Unseen } from '../../model/fact.
 import type { Orphan } from '../../model/forecast.ts';
 import { texts } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
-import { argumentsFor, label, placedLabel, TYPES, targetKey } from '../../model/ref.ts';
+import { argumentsFor, label, TYPES, targetKey } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
-import { operatorsOf } from '../controllers/rbac.ts';
 import { instancesOf } from '../crd.ts';
 import { entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep } from '../helm.ts';
@@ -14,7 +13,7 @@ import { isDefaultContent } from '../missing-namespace.ts';
 import { everythingInCluster, gapsHiding } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import { isPending, type View } from '../view.ts';
-import { whyInUse } from './in-use.ts';
+import { mayBeInstalled, whyInUse } from './in-use.ts';
 import { leftBy } from './left-by.ts';
 import {
   danglingBindings,
@@ -62,6 +61,11 @@ function applierOf(view: View, object: KubeObject): string | undefined {
   return managers.some((manager) => /^argocd-(application-)?controller$/.test(manager)) ? 'Argo CD' : undefined;
 }
 
+function hasOwner(view: View, object: KubeObject): boolean {
+  const { items } = everythingInCluster(view);
+  return object.owners.some((owner) => items.some(({ uid }) => uid === owner.uid));
+}
+
 /** Why something goes only when it is named, apart from a mark to keep it. */
 function whyOnlyByName(
   view: View,
@@ -79,8 +83,13 @@ function whyOnlyByName(
     if (finalizer)
       return `the controller of ${finalizer} may destroy what ${one === object ? 'it' : label(one)} stands for`;
   }
+  const instances = object.type === TYPES.crds ? instancesOf(view, object) : undefined;
+  if (instances?.items.length) return 'it has instances';
   if (onlyByName) return onlyByName;
-  const mayBeTakenOver = code === 'helm-leftover' || code === 'uncollectable';
+  // A CRD with one version works without its conversion webhook, and many are shipped with a placeholder for that.
+  if (code === 'dead-converter' && (hasOwner(view, object) || mayBeInstalled(view, object)))
+    return 'its owner or release may still be installed';
+  const mayBeTakenOver = ['helm-leftover', 'uncollectable', 'dead-converter'].includes(code);
   const applier = mayBeTakenOver && applierOf(view, object);
   if (applier) return `${applier} may have adopted it`;
   const hiding = unseen.filter(
@@ -88,11 +97,8 @@ function whyOnlyByName(
       !object.namespace || (namespace === object.namespace && view.type(resource)?.namespaced !== false),
   );
   if (hiding[0]) return `it may own objects that could not be listed: ${describeGap(hiding[0])}`;
-  if (object.type !== TYPES.crds) return mayBeTakenOver ? whyInUse(view, object, dependents) : undefined;
-  const { items, gaps } = instancesOf(view, object);
-  if (items.length + gaps.length > 0) return items.length > 0 ? 'it has instances' : 'it may have instances';
-  const [operator] = operatorsOf(view, object.name);
-  return operator && `${placedLabel(operator)} may still watch it`;
+  if (instances?.gaps.length) return 'it may have instances';
+  return whyInUse(view, object, mayBeTakenOver ? [object, ...dependents] : dependents);
 }
 
 /** Charts mark their CRDs to keep for the sake of the instances. These have none, and no operator. */

@@ -3,8 +3,8 @@ import { joinListings, type Listing } from '../../model/fact.ts';
 import { texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
-import { isInstalled, releaseOf } from '../helm.ts';
 import type { View } from '../view.ts';
+import { mayBeInstalled } from './in-use.ts';
 import type { Leftover } from './leftovers.ts';
 
 const USER_TYPES = ['pods', ...WORKLOAD_TYPES, 'replicasets.apps', 'jobs.batch', 'cronjobs.batch'];
@@ -23,11 +23,6 @@ function usesAmong(users: readonly KubeObject[]): (claim: KubeObject) => boolean
     ),
   );
   return ({ name }) => named.has(name) || prefixes.has(name.replace(/-\d+$/, ''));
-}
-
-function mayBeInstalled(view: View, claim: KubeObject): boolean {
-  const release = releaseOf(claim);
-  return release !== undefined && isInstalled(view, release.name, release.namespace) !== false;
 }
 
 /** Claims that nothing owns, mounts or would mount. A new one is waiting for its first pod. */
