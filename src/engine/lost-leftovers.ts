@@ -1,16 +1,61 @@
-import type { Diagnosis, Goal } from '../model/diagnosis.ts';
-import { isPartial } from '../model/fact.ts';
+import { resourcesOf, type Spared } from '../model/cleanup.ts';
+import { type Diagnosis, type Goal, observationsOf } from '../model/diagnosis.ts';
+import { texts } from '../model/json.ts';
+import { targetKey } from '../model/ref.ts';
+import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
 
-/** A failed list hides a leftover just as its deletion does. So a named one that has left the list must be seen to be gone. */
-export function lostLeftovers(goals: readonly Goal[], before: Diagnosis, after: Diagnosis): Refusal[] {
-  if (!goals.some((goal) => goal.kind === 'no-orphans' && goal.only)) return [];
+type Ended = Pick<Result, 'before' | 'after' | 'outcomes'>;
+
+const LOST = 'was not deleted, as a later read did not show it to be a leftover';
+const PLAN_AGAIN = [{ purpose: 'Plan again', flags: [] }];
+
+/** The ids of the cloud resources that the run has removed, or last saw on their way out. */
+export function removedResources({ outcomes }: Pick<Result, 'outcomes'>): string[] {
+  return outcomes.flatMap(({ step: { action }, outcome }) =>
+    action.do === 'clean' && (outcome.status === 'done' || action.resource.locator.going) ? action.resource.id : [],
+  );
+}
+
+function inCluster({ before, after }: Ended): Refusal[] {
   const listed = new Set(after.orphans.map(({ object }) => object.uid));
   const live = new Set(after.live.map(({ uid }) => uid));
-  const reason = 'it was not deleted, as a later read did not show it to be a leftover';
-  return before.orphans
-    .filter(
-      ({ object, spared }) => !listed.has(object.uid) && (spared ? isPartial(after.unseen) : live.has(object.uid)),
-    )
-    .map(({ object }) => ({ object, reason, gaps: after.unseen, advice: [{ purpose: 'Plan again', flags: [] }] }));
+  const absent = new Set(after.absent.map(targetKey));
+  // One that was kept is not followed, so nothing shows that it is still there.
+  const lost = before.orphans.filter(
+    ({ object, spared }) => !listed.has(object.uid) && (spared ? !absent.has(targetKey(object)) : live.has(object.uid)),
+  );
+  return [
+    ...after.orphans.flatMap(({ object, spared, advice }) =>
+      spared ? { object, reason: `it is kept: ${spared}`, advice } : [],
+    ),
+    ...lost.map(({ object }) => ({ object, reason: `it ${LOST}`, gaps: after.unseen, advice: PLAN_AGAIN })),
+  ];
+}
+
+function inCloud(names: readonly string[], ended: Ended): Refusal[] {
+  const listedIn = (diagnosis: Diagnosis): Omit<Spared, 'reason'>[] =>
+    observationsOf(diagnosis).flatMap((seen) => [...resourcesOf(seen), ...(seen.spared ?? [])]);
+  const observations = observationsOf(ended.after);
+  // That is a refusal already.
+  if (observations.some(({ state }) => state === 'unknown')) return [];
+  const accountedFor = new Set([...listedIn(ended.after).map(({ id }) => id), ...removedResources(ended)]);
+  const lost = listedIn(ended.before).filter(
+    ({ id, name }) => !accountedFor.has(id) && (names.includes(id) || names.includes(name)),
+  );
+  return [
+    ...observations
+      .flatMap(({ spared = [] }) => spared)
+      .map(({ type, name, reason }) => ({ reason: `${type} ${name} is kept: ${reason}` })),
+    ...lost.map(({ type, name }) => ({ reason: `${type} ${name} ${LOST}`, advice: PLAN_AGAIN })),
+  ];
+}
+
+/** The named leftovers that may still be there. One also leaves the list if a read fails, or if it is wanted again. */
+export function lostLeftovers(goals: readonly Goal[], ended: Ended): Refusal[] {
+  if (!goals.some((goal) => goal.kind === 'no-orphans' && goal.only)) return [];
+  const names = goals.flatMap((goal) =>
+    goal.kind === 'swept' && !goal.subject.object ? texts(goal.subject.sweep, 'only[]') : [],
+  );
+  return [...inCluster(ended), ...(names.length > 0 ? inCloud(names, ended) : [])];
 }

@@ -29,7 +29,7 @@ function refusalsOf({ ending, goals, before, after, plan, results, temporary }: 
     ...(hasGivenUp(before, after) ? [] : plan.refusals),
     ...failed.flatMap((step) => results.refusalFor(step) ?? []),
     ...temporary.unverified(after),
-    ...lostLeftovers(goals, before, after),
+    ...lostLeftovers(goals, { before, after, outcomes: results.outcomes() }),
     ...cameTooLate(before, after, results.outcomes()),
     ...adviceToComplete(temporary.shields().filter(isUndone)).map(({ command }) => ({
       reason: 'that run is a rescue, and lifting its shields could lose the disk or the dependents',

@@ -7,6 +7,10 @@ import { describeLive } from '../lab/live.ts';
 import { until } from '../lab/processes.ts';
 
 const deadService = { namespace: 'kube-system', name: 'uninstalled' };
+const conversion = {
+  strategy: 'Webhook',
+  webhook: { conversionReviewVersions: ['v1'], clientConfig: { service: deadService } },
+};
 const ofRelease = (name: string, more = {}) => ({
   annotations: { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': 'gone', ...more },
 });
@@ -29,7 +33,8 @@ describeLive('orphans', { moto: true }, (lab) => {
     ]);
   });
 
-  it('says that a namespace does not exist', async () => {
+  it('says that a namespace does not exist, and what -n leaves out', async () => {
+    expect((await lab.kit.user().run('orphans -n default')).stderr).toContain('Drop -n for webhooks');
     expect((await lab.kit.user().run('orphans -n typo')).stderr).toContain('There is no namespace "typo"');
   });
 
@@ -57,6 +62,116 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect([code, after], screen).toEqual([1, ['unlisted']]);
     expect(screen).toContain('clusterrole/unlisted: it was not deleted');
     expect(screen).not.toContain('nothing to remove');
+  });
+
+  it('counts only what it removed, and names a kept leftover that is wanted again', async () => {
+    const { kit, api } = lab;
+    const { clientConfig } = await kit.webhookServer(() => ({ allowed: true }));
+    const [dead, alive] = [{}, { clientConfig }].map((more) => kit.webhookManifest({ resources: ['tests'], ...more }));
+    const [going, taken, kept] = await Promise.all([
+      role('going', ofRelease('counted')),
+      role('taken', ofRelease('counted')),
+      api.create({ ...dead, metadata: { name: 'mended' }, webhooks: [...dead.webhooks, ...alive.webhooks] }),
+    ]);
+    const hook = 'validatingwebhookconfiguration/mended';
+    expect((await kit.user().run(`orphans --delete --yes ${hook} -o json`)).json().complete).toBe(false);
+    const meanwhile = async () => {
+      await Promise.all([api.patch(kept, { webhooks: alive.webhooks }), api.delete(taken)]);
+      return 'y';
+    };
+    const line = `orphans --delete clusterrole/going clusterrole/taken ${hook}`;
+    const { code, screen } = await kit.user().atTerminal(line, [meanwhile]);
+    const after = await existing([going, kept]);
+    await api.delete(kept);
+    expect([code, after], screen).toEqual([1, ['mended']]);
+    expect(screen).toContain('Removed 1 leftover.');
+    expect(screen).toContain(`${hook}: it was not deleted`);
+  });
+
+  it('leaves a CRD, role, webhook or claim that is wanted in a way that is easy to miss', async () => {
+    const { kit, api } = lab;
+    const [namespace, empty] = await Promise.all([kit.namespace(), kit.namespace()]);
+    const [rbac, group] = ['rbac.authorization.k8s.io', 'wanted.example.com'];
+    const crd = (kind: string, metadata: object) => kit.crd(group, kind, { metadata, conversion });
+    const ofPast = (kind: string) => kit.crd(group, kind, { metadata: ofRelease('moved') });
+    const grant = async (name: string, rule: object) => [
+      await api.create({ apiVersion: `${rbac}/v1`, kind: 'Role', metadata: { name, namespace }, rules: [rule] }),
+      await api.create({
+        ...{ apiVersion: `${rbac}/v1`, kind: 'RoleBinding', metadata: { name, namespace } },
+        roleRef: { apiGroup: rbac, kind: 'Role', name },
+        subjects: [{ kind: 'ServiceAccount', name: 'default', namespace }],
+      }),
+    ];
+    const hookTo = async (name: string, spec = {}, metadata = {}) => [
+      await api.create({
+        ...{ apiVersion: 'v1', kind: 'Service', metadata: { name, namespace: empty, ...metadata } },
+        spec: { selector: { app: name }, ports: [{ port: 443 }], ...spec },
+      }),
+      await api.create({
+        ...kit.webhookManifest({ resources: ['tests'], clientConfig: { service: { namespace: empty, name } } }),
+        metadata: { name },
+      }),
+    ];
+    const parent = await role('parent', {});
+    const { uid } = parent.metadata;
+    const retired = {
+      ownerReferences: [{ apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' }],
+    };
+    const labels = { owner: 'helm', name: 'stored-apart', version: '1', status: 'deployed' };
+    const [idle, [service, dead], ...others] = await Promise.all([
+      ofPast('Idle'),
+      hookTo('unbacked'),
+      ofPast('Route'),
+      grant('reader', { apiGroups: [group], resources: ['routes'], verbs: ['list', 'watch'] }),
+      ofPast('Limit'),
+      crd('Released', ofRelease('stored-apart')),
+      kit.configMap(namespace, 'stored-apart.v1', { labels }),
+      crd('Applied', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'crds' } }),
+      crd('Owned', { ownerReferences: [{ apiVersion: `${rbac}/v1`, kind: 'ClusterRole', name: 'parent', uid }] }),
+      role('on-demand', ofRelease('moved')),
+      grant('binder', {
+        apiGroups: [rbac],
+        resources: ['clusterroles'],
+        verbs: ['bind'],
+        resourceNames: ['on-demand'],
+      }),
+      hookTo('aliased', { type: 'ExternalName', externalName: 'localhost' }),
+      hookTo('spanning', {}, retired),
+      api.create({
+        ...{ apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', addressType: 'FQDN' },
+        metadata: { name: 'remote', namespace: empty, labels: { 'kubernetes.io/service-name': 'spanning' } },
+        endpoints: [{ addresses: ['backend.invalid'] }],
+      }),
+      api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+        metadata: { name: 'of-a-release', namespace: empty, ...ofRelease('stored-apart') },
+        spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+      }),
+    ]);
+    const policies = await api.request('GET', '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies');
+    const wanted = [parent, service, ...others.flat()].filter(
+      ({ spec }) => policies.status === 200 || spec?.names?.kind !== 'Limit',
+    );
+    if (policies.status === 200)
+      wanted.push(
+        await api.create({
+          ...{ apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingAdmissionPolicy' },
+          metadata: { name: 'limits' },
+          spec: {
+            paramKind: { apiVersion: `${group}/v1`, kind: 'Limit' },
+            matchConstraints: {
+              resourceRules: [{ apiGroups: [group], apiVersions: ['*'], operations: ['CREATE'], resources: ['*'] }],
+            },
+            validations: [{ expression: 'true' }],
+          },
+        }),
+      );
+    const { output } = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const after = await existing([idle, dead, ...wanted]);
+    for (const object of wanted.toReversed()) await api.delete(object).catch(() => undefined);
+    await Promise.all(wanted.map((object) => api.gone(object)));
+    expect(after, output).toEqual(wanted.map(({ metadata }) => metadata.name));
+    expect(output).not.toContain('unused-claim');
   });
 
   /** Runs `orphans`, which may list a type only so many times. */
@@ -145,6 +260,12 @@ describeLive('orphans', { moto: true }, (lab) => {
 
     await story.user.run('orphans --cloud aws --delete --yes');
     expect(await story.parts()).toEqual(WHOLE_STACK);
+    const restore = () => lab.kit.ingress(story.namespace, 'web').then(() => 'y');
+    const named = `orphans --cloud aws --older-than 0s --delete ${loadBalancer}`;
+    const { code, screen } = await story.user.atTerminal(named, [restore]);
+    expect([code, await story.parts()], screen).toEqual([1, WHOLE_STACK]);
+    expect(screen).toMatch(/load balancer \S+ was not deleted/i);
+    await lab.api.delete(story.ingress);
     const run = await story.user.run('orphans --cloud aws --delete --yes --older-than 0s');
     expect(run.code, run.output).toBe(0);
     expect([await story.parts(), await live.parts(), await story.aws.partsOf(foreign)]).toEqual([
@@ -160,10 +281,6 @@ describeLive('orphans', { moto: true }, (lab) => {
     const ownedBy = (apiVersion: string, uid: string) => ({
       ownerReferences: [{ apiVersion, kind: 'Retired', name: 'owner', uid }],
     });
-    const conversion = {
-      strategy: 'Webhook',
-      webhook: { conversionReviewVersions: ['v1'], clientConfig: { service: deadService } },
-    };
     const { clientConfig } = await lab.kit.webhookServer(() => ({ allowed: true }));
     const [dead, alive] = [{}, { clientConfig }].map((options) =>
       lab.kit.webhookManifest({ resources: ['ingresses'], ...options }),

@@ -1,5 +1,6 @@
 import { abandonedIn } from '../../engine/abandoned.ts';
 import { interruptible } from '../../engine/interruptible.ts';
+import { removedResources } from '../../engine/lost-leftovers.ts';
 import { observe } from '../../engine/observe.ts';
 import type { Session } from '../../engine/session.ts';
 import { isTypeName } from '../../kube/resolve-type.ts';
@@ -8,7 +9,7 @@ import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import { observationsOf } from '../../model/diagnosis.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { placedLabel, type Target, targetKey, targetLabel } from '../../model/ref.ts';
+import { type Target, targetKey, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
 import { PROVIDERS } from '../../providers/index.ts';
@@ -50,35 +51,31 @@ function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: st
     ...inside.filter((target) => !found.has(targetKey(target))).map(targetLabel),
     ...outside.filter((word) => isJudged && !resources.some(({ id, name }) => word === id || word === name)),
   ];
+  const caveat = isPartial(diagnosis.unseen) ? ' that could be read' : '';
   if (outsider)
-    throw new Failure(`${outsider} is not among the leftovers.`, 'List them with: kubectl closeout orphans');
+    throw new Failure(`${outsider} is not among the leftovers${caveat}.`, 'List them with: kubectl closeout orphans');
 }
 
-/** It is no error, as objects can outlive their namespace. But a mistyped one must not read as clean. */
-async function warnOfMissingNamespace(request: Request, { world }: Session): Promise<void> {
+/** A missing one is no error, as objects can outlive their namespace. But a mistyped one must not read as clean. */
+async function warnOfNamespace(request: Request, { world }: Session): Promise<void> {
   const [{ io }, name] = [request, namespaceScope(request)];
-  if (name && (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent')
-    print(io, io.stderr, [
-      [toned('yellow', `There is no namespace "${name}", so this covers only what has outlived it.`)],
-    ]);
+  if (!name) return;
+  const isMissing = (await world.cluster?.object({ type: 'namespaces', name }))?.state === 'absent';
+  const covered = isMissing
+    ? `There is no namespace "${name}", so this covers only what has outlived it.`
+    : `This covers only what is in namespace ${name}.`;
+  print(io, io.stderr, [
+    [toned('yellow', `${covered} Drop -n for webhooks, volumes and all else that has no namespace.`)],
+  ]);
 }
 
 function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[] {
   const left = orphanRows(after);
-  // What is stuck now, or has stopped being a leftover, is not listed either, nor is anything in a cloud that could not be checked.
-  const present = [...after.live, ...[...after.findings.values()].map(({ object }) => object)];
-  const names = new Set([...left.map(({ name }) => name), ...present.map(placedLabel)]);
-  const done = outcomes.filter(({ step, outcome }) => outcome.status === 'done' && step.action.do === 'clean');
-  const deleted = new Set(
-    outcomes.flatMap(({ step: { action }, outcome }) =>
-      outcome.status === 'done' && action.do === 'change' ? placedLabel(action.change.object) : [],
-    ),
-  );
-  // One that was spared is not followed, so its leaving the list shows nothing.
-  const inside = orphanRows({ ...before, sweeps: [] }).filter(
-    ({ name, spared }) => !names.has(name) && (!spared || deleted.has(name)),
-  );
-  const removed = inside.length + done.length;
+  // Leaving the list shows nothing: it may be stuck now, wanted again, unreadable, or deleted by someone else.
+  const absent = new Set(after.absent.map(targetKey));
+  const served = new Set(outcomes.flatMap(({ step, outcome }) => (outcome.status === 'done' ? step.serves : [])));
+  const inside = before.orphans.filter(({ object }) => served.has(object.uid) && absent.has(targetKey(object)));
+  const removed = inside.length + removedResources({ outcomes }).length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =
     removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];
@@ -95,7 +92,7 @@ export function run(request: Request): Promise<number> {
   const olderThan = flags.olderThan ?? USUAL_AGE;
   return withSession(request, 'consistent', async (session) => {
     const { inside, outside } = namesIn(request, session);
-    if (!inside) await warnOfMissingNamespace(request, session);
+    if (!inside) await warnOfNamespace(request, session);
     const sweep: OrphanSweep = { olderThan, only: outside };
     const goals: Goal[] = [{ kind: 'no-orphans', namespace: namespaceScope(request), only: inside, olderThan }];
     const cleanup = PROVIDERS.find(({ name }) => name === flags.cloud)?.orphans;
