@@ -125,6 +125,21 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
     expect(await lab.kit.settled(story.webhookConfig)).toEqual(story.webhookConfigBefore);
   });
 
+  it('past a webhook whose Service selects no pod, but has endpoints from another controller', async () => {
+    const [namespace, name] = [await lab.kit.namespace(), 'spanning'];
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'Service', metadata: { name, namespace } },
+      spec: { selector: { app: name }, ports: [{ port: 443 }] },
+    });
+    await lab.api.create({
+      ...{ apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', addressType: 'FQDN' },
+      metadata: { name, namespace, labels: { 'kubernetes.io/service-name': name } },
+      endpoints: [{ addresses: ['backend.invalid'], conditions: { ready: false } }],
+    });
+    const story = await stageIngress(site, { webhook: { clientConfig: { service: { namespace, name } } } });
+    await expectRefusal(story, /down but not uninstalled/);
+  });
+
   it('when it may not edit the webhook or patch the Ingress', async () => {
     const story = await stageIngress(site);
     const read = { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] };

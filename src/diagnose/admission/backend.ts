@@ -1,5 +1,5 @@
 import { known } from '../../model/fact.ts';
-import { text, textMap } from '../../model/json.ts';
+import { objects, text, textMap } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
 import { hasEnded } from '../../model/pod.ts';
 import { fullName } from '../../model/ref.ts';
@@ -15,6 +15,14 @@ export interface Backend {
   parts?: KubeObject[];
   /** What is behind it, if it is down. */
   unready?: { workloads: KubeObject[]; pods: KubeObject[] };
+  /** Why one that looks uninstalled may answer all the same. */
+  doubt?: string | undefined;
+}
+
+/** As for a Service that spans clusters. */
+function isFilledByAnother({ labels, body }: KubeObject): boolean {
+  const manager = labels['endpointslice.kubernetes.io/managed-by'];
+  return manager !== 'endpointslice-controller.k8s.io' && objects(body, 'endpoints[]').length > 0;
 }
 
 function backendAt(view: View, namespace: string, name: string): Backend {
@@ -24,8 +32,9 @@ function backendAt(view: View, namespace: string, name: string): Backend {
   if (service.state === 'unknown') return { state: 'unseen', evidence: [`${title} could not be read`] };
 
   const selector = { matchLabels: textMap(service.value.body, 'spec.selector') };
-  if (Object.keys(selector.matchLabels).length === 0)
-    return { state: 'installed', evidence: [], parts: [service.value] };
+  const elsewhere: Backend = { state: 'installed', evidence: [], parts: [service.value] };
+  if (Object.keys(selector.matchLabels).length === 0 || text(service.value.body, 'spec.type') === 'ExternalName')
+    return elsewhere;
   const [allWorkloads, allPods] = [workloadsIn(view, namespace), view.list({ type: 'pods', namespace })];
   const workloads = allWorkloads.items.filter((workload) => selects(selector, podLabels(workload)));
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
@@ -44,7 +53,15 @@ function backendAt(view: View, namespace: string, name: string): Backend {
     };
   if (allWorkloads.gaps.length + allPods.gaps.length > 0)
     return { state: 'unseen', evidence: [`the workloads behind ${title} could not be listed`] };
-  return { state: 'uninstalled', evidence: [`${title} exists, but has no workload or pod behind it`] };
+  // The released roles cannot list these, and must still get past a dead webhook.
+  const labelSelector = `kubernetes.io/service-name=${name}`;
+  const slices = view.aside.list({ type: 'endpointslices.discovery.k8s.io', namespace, labelSelector });
+  if (slices.items.some(isFilledByAnother)) return elsewhere;
+  return {
+    state: 'uninstalled',
+    evidence: [`${title} exists, but has no workload or pod behind it`],
+    doubt: slices.gaps[0] && `${title} may have a backend, as its EndpointSlices could not be listed`,
+  };
 }
 
 /** What stands behind the Service that a webhook, APIService or conversion webhook names. One with a URL counts as installed. */

@@ -1,5 +1,5 @@
 import { reachable } from '../../model/collections.ts';
-import { describeGap, joinListings, known } from '../../model/fact.ts';
+import { describeGap, joinListings } from '../../model/fact.ts';
 import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { placedLabel, TYPES } from '../../model/ref.ts';
@@ -79,25 +79,9 @@ function ofRbac(view: View, object: KubeObject): string | undefined {
     .find(Boolean);
 }
 
-/** Why a Service that selects no pod may answer all the same, as one that spans clusters does. */
-export function whyMayAnswer(view: View, reference: unknown): string | undefined {
-  const [namespace, name = ''] = [text(reference, 'namespace'), text(reference, 'name')];
-  const service = known(view.object({ type: 'services', namespace, name }));
-  if (!service) return undefined;
-  const labelSelector = `kubernetes.io/service-name=${name}`;
-  const { items, gaps } = view.list({ type: 'endpointslices.discovery.k8s.io', namespace, labelSelector });
-  const isFilledByAnother = ({ labels, body }: KubeObject): boolean =>
-    labels['endpointslice.kubernetes.io/managed-by'] !== 'endpointslice-controller.k8s.io' &&
-    objects(body, 'endpoints[]').length > 0;
-  return text(service.body, 'spec.type') === 'ExternalName' || gaps.length > 0 || items.some(isFilledByAnother)
-    ? `${placedLabel(service)} may have a backend that it does not select`
-    : undefined;
-}
-
-function ofService(view: View, service: KubeObject): string | undefined {
-  const { namespace, name } = service;
-  if (backendOf(view, { namespace, name }).state !== 'uninstalled') return 'it may have a backend';
-  return whyMayAnswer(view, { namespace, name });
+function ofService(view: View, { namespace, name }: KubeObject): string | undefined {
+  const { state, doubt } = backendOf(view, { namespace, name });
+  return state === 'uninstalled' ? doubt : 'it may have a backend';
 }
 
 /** A controller that may only read a type, or only in one namespace, still fails to start without it. */
