@@ -2,6 +2,7 @@ import type { Advice } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { NotRestored } from '../model/failure.ts';
+import { awaitedIn } from '../model/forecast.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { type Consent, isTouch, type Plan, type Refusal, termsOf, USUAL_PATIENCE } from '../model/step.ts';
@@ -56,6 +57,8 @@ class Convergence {
   #last: Observed | undefined;
   #deadline = Infinity;
   #rechecks = 0;
+  /** What the last observation awaited, if it left nothing to do or to wait for. */
+  #idleOn: string | undefined;
   #seeksRecords: boolean;
   /** When something last went or was touched, which may set a controller going. */
   #lastProgress = -Infinity;
@@ -111,7 +114,8 @@ class Convergence {
 
       const ready = this.#results.readyAmong(observation.plan.steps);
       const waits = this.#waits(observation);
-      if (ready.length + waits.length === 0 && !this.#isWorthARecheck(observation)) return 'settled';
+      if (ready.length + waits.length > 0) this.#idleOn = undefined;
+      else if (!this.#mayBeTorn(observation) && !this.#isWorthARecheck(observation)) return 'settled';
       if (clock.elapsed() >= this.#deadline) return 'timed-out';
 
       const doneBefore = this.#results.doneCount;
@@ -235,6 +239,19 @@ class Convergence {
     // If the exemption cannot be made, Kubernetes stays blocked too.
     const isExemptionRefused = plan.steps.some((step) => step.action.do === 'open' && this.#results.isGivenUp(step));
     return isExemptionRefused ? [] : [...plan.waits, ...controllers];
+  }
+
+  /**
+   * An observation is many reads, and an object that goes between two of them can leave its wave looking stuck. So
+   * unless it is refused at the start, a deletion is given up only once two in a row await the same.
+   */
+  #mayBeTorn(observation: Observed): boolean {
+    const { diagnosis, plan } = observation;
+    const awaited = awaitedIn(diagnosis.forecasts).map(({ uid, deletedAt }) => `${uid} ${deletedAt}`);
+    const before = this.#idleOn;
+    this.#idleOn = awaited.sort().join();
+    const isRefusedAtOnce = observation === this.#first && plan.refusals.length > 0;
+    return awaited.length > 0 && this.#idleOn !== before && !isRefusedAtOnce && clock.elapsed() < this.#deadline;
   }
 
   /**

@@ -2,6 +2,7 @@ import type { Advice } from '../model/advice.ts';
 import { unique, uniqueBy } from '../model/collections.ts';
 import { adviceToComplete, describeTemporary } from '../model/describe.ts';
 import type { Goal } from '../model/diagnosis.ts';
+import { awaitedIn } from '../model/forecast.ts';
 import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
 import { restoreCommand, type TemporaryChange } from '../model/temporary-change.ts';
@@ -56,6 +57,7 @@ export function resultOf(ended: Ended): Result {
   const [outcomes, refusals] = [results.outcomes(), refusalsOf(ended)];
   const open = [
     after.roots,
+    awaitedIn(after.forecasts),
     after.restorations,
     plan.refusals,
     refusals,

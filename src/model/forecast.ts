@@ -90,6 +90,11 @@ export interface Forecast {
   loose: Ref[];
 }
 
+/** What these deletions have yet to see go. */
+export function awaitedIn(forecasts: readonly Forecast[]): KubeObject[] {
+  return forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
+}
+
 /** What a past deletion left in the cluster. */
 export interface Orphan {
   code:
