@@ -174,9 +174,12 @@ export function isTouch({ action }: Step): boolean {
   return action.do === 'change' && action.change.op === 'annotate' && action.change.key === TOUCHED;
 }
 
+/** The note of a step that found nothing left to do. */
+export const ALREADY_GONE = 'already gone';
+
 export function outcomeOf(verdict: Verdict): Outcome {
   if (verdict.kind === 'accepted') return { status: 'done' };
-  if (verdict.kind === 'gone') return { status: 'done', note: 'already gone' };
+  if (verdict.kind === 'gone') return { status: 'done', note: ALREADY_GONE };
   // The next observation finds the reason for the others, and may have a remedy.
   return { status: verdict.kind === 'forbidden' ? 'refused' : 'retry', reason: verdict.message };
 }

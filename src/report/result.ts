@@ -1,6 +1,7 @@
 import { deletions } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import { adviceToComplete } from '../model/describe.ts';
+import { awaitedIn } from '../model/forecast.ts';
 import { placedLabel, type Ref } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import { counted, some } from '../model/words.ts';
@@ -41,8 +42,7 @@ function toGoOn(purpose: string, { after: { forecasts } }: Result, { again, reru
   const byName = deletions(purpose, loose).flatMap(({ command = [] }) =>
     rerun.remove ? [rerun.remove(command.slice(2))] : [],
   );
-  const awaited = forecasts.flatMap(({ waves }) => waves).flatMap((wave) => wave.awaited);
-  const isAll = byName.length > 0 && awaited.length === loose.length;
+  const isAll = byName.length > 0 && awaitedIn(forecasts).length === loose.length;
   return [...byName, ...(isAll ? [] : [again])].map((command, index) =>
     commandLine(index === 0 ? purpose : 'And then', shell(command)),
   );
@@ -56,7 +56,9 @@ function endingLines(result: Result, context: ResultContext): Line[] {
     const isMoreToDelete = after.removals.some(({ finding }) =>
       plan.refusals.every(({ object }) => object?.uid !== finding.object.uid),
     );
-    return isHeldUp && isMoreToDelete ? [commandLine('After that, delete the rest', shell(rerun.whole))] : [];
+    return isHeldUp && isMoreToDelete
+      ? toGoOn('After that, delete the rest', result, { ...context, again: rerun.whole })
+      : [];
   }
   if (ending === 'interrupted') return toGoOn('Interrupted. To continue', result, context);
   if (ending === 'timed-out') {

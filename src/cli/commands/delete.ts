@@ -1,8 +1,10 @@
 import type { Selection } from '../../engine/selection.ts';
-import { isOfMetricsApi, isPartial } from '../../model/fact.ts';
-import type { Effect } from '../../model/forecast.ts';
-import { placedLabel } from '../../model/ref.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import { describeGap, isOfMetricsApi, isPartial, type Unseen } from '../../model/fact.ts';
+import { awaitedIn, type Effect } from '../../model/forecast.ts';
+import { placedLabel, type Ref } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
+import { ALREADY_GONE } from '../../model/step.ts';
 import { counted, some } from '../../model/words.ts';
 import { consequencesJson } from '../../report/check.ts';
 import { adviceLine, adviceOutput, commandLine, type Invocation, shell } from '../../report/commands.ts';
@@ -58,20 +60,37 @@ function handOver(
   ];
 }
 
+/** A target that the run has neither deleted nor helped to go is not its work. */
+function goneLines(targets: readonly Ref[], { outcomes }: Result): Line[] {
+  if (targets.length === 0) return [[toned('green', 'Nothing was there to delete.')]];
+  const own = new Set(
+    outcomes
+      .filter(({ outcome }) => outcome.status === 'done' && outcome.note !== ALREADY_GONE)
+      .flatMap(({ step: { serves, takes = [] } }) => [...serves, ...takes.map(({ uid }) => uid)]),
+  );
+  const deleted = targets.filter(({ uid }) => own.has(uid)).map(placedLabel);
+  const others = targets.filter(({ uid }) => !own.has(uid)).map(placedLabel);
+  return [
+    ...(deleted.length > 0 ? [`Deleted ${counted(deleted.length, 'object')}: ${some(deleted)}.`] : []),
+    ...(others.length > 0 ? [`Deleted by something other than closeout: ${some(others)}.`] : []),
+  ].map((text) => [toned('green', text)]);
+}
+
+/** The choice of targets, the plan and the word that they have gone each rest on reads of their own. */
+function unseenIn({ gaps }: Selection, { before, after }: Result): Unseen[] {
+  return uniqueBy([...after.unseen, ...before.unseen, ...gaps], describeGap);
+}
+
 function verdict(
   selection: Selection,
   lastCommand: string[] | undefined,
   result: Result,
   invocation: Invocation,
 ): Line[] {
-  const [{ deletion, absent, notes, gaps }, { isComplete, before, after, ending }] = [selection, result];
-  const left = after.forecasts.flatMap(({ waves }) => waves).flatMap(({ awaited }) => awaited);
-  const unseen = [...gaps, ...(isComplete ? before.unseen.filter((gap) => !isOfMetricsApi(gap)) : [])];
+  const [{ deletion, absent, notes, gaps }, { isComplete, after, ending }] = [selection, result];
+  const left = awaitedIn(after.forecasts);
+  const unseen = isComplete ? unseenIn(selection, result).filter((gap) => !isOfMetricsApi(gap)) : gaps;
   const pastHelm = after.forecasts.flatMap(wayPastHelm).map((advice) => adviceLine(advice, invocation));
-  const gone =
-    deletion.targets.length > 0
-      ? `Deleted ${counted(deletion.targets.length, 'object')}: ${some(deletion.targets.map(placedLabel))}.`
-      : 'Nothing was there to delete.';
   return [
     ...absent.map((target): Line => [notFound(target)]),
     ...replacedNotes(result).map((note): Line => [toned('yellow', note)]),
@@ -82,7 +101,7 @@ function verdict(
     ...(isComplete
       ? selection.installed
         ? handOver(problemsLeft(selection, result), unseen.length === 0, lastCommand, pastHelm)
-        : [[toned('green', gone)]]
+        : goneLines(deletion.targets, result)
       : []),
     ...unseenLines(unseen),
     ...(left.length > 0 && ending !== 'not-approved'
@@ -103,6 +122,7 @@ export async function run(request: Request): Promise<number> {
       verdict: (result) => verdict(selection, uninstallCommand(request, selection), result, request.invocation),
       data: (result) => ({
         consequences: result.before.forecasts.flatMap(consequencesJson),
+        unseen: unseenIn(selection, result),
         warnings: [
           ...result.warnings,
           ...skippedWarnings(selection),
