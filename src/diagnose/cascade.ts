@@ -1,8 +1,8 @@
 import { uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
-import { textMap } from '../model/json.ts';
-import { isDeleting, type KubeObject } from '../model/object.ts';
+import { text, textMap } from '../model/json.ts';
+import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
 import { placedLabel, TYPES } from '../model/ref.ts';
 import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
@@ -15,19 +15,20 @@ import type { View } from './view.ts';
 /** Kubernetes derives these from their owner, and would again. */
 export const DERIVED = ['replicasets.apps', 'controllerrevisions.apps', 'endpointslices.discovery.k8s.io'];
 
-/** What the garbage collector deletes once an object has gone, along with the others that are `going`. */
-export function takenWith(
-  view: View,
-  object: KubeObject,
-  going: { has(uid: string): boolean },
-  isLeaving?: (dependent: KubeObject, owner: KubeObject['owners'][number]) => boolean,
-): KubeObject[] {
+/** Whether an owner has gone, or is being deleted. */
+export function isLeaving({ aside: view }: View, dependent: KubeObject, reference: OwnerReference): boolean {
+  const owner = ownerOf(view, dependent, reference);
+  return owner.state === 'absent' || (owner.state === 'present' && isDeleting(owner.value));
+}
+
+/** What the garbage collector deletes once an object has gone, with the others that are `going` or deleted already. */
+export function takenWith(view: View, object: KubeObject, going: { has(uid: string): boolean }): KubeObject[] {
   const taken = new Map([[object.uid, object]]);
   const goes = ({ uid }: { uid: string }): boolean => taken.has(uid) || going.has(uid);
   for (const owner of taken.values()) {
     if (owner.finalizers.includes('orphan')) continue;
     for (const dependent of dependentsOf(view, owner).items)
-      if (goes(dependent) || dependent.owners.every((one) => goes(one) || isLeaving?.(dependent, one)))
+      if (goes(dependent) || dependent.owners.every((one) => goes(one) || isLeaving(view, dependent, one)))
         taken.set(dependent.uid, dependent);
   }
   return [...taken.values()].filter(({ uid, type }) => uid !== object.uid && !DERIVED.includes(type));
@@ -39,6 +40,11 @@ export function removedWith({ aside: view }: View, { type, namespace, name, uid,
     return view
       .list({ type: 'secrets', namespace, metadataOnly: true })
       .items.filter(({ annotations }) => annotations['kubernetes.io/service-account.uid'] === uid);
+  if (type === 'nodes')
+    return view
+      .list({ type: 'pods', fieldSelector: `spec.nodeName=${name}` })
+      .items.filter((pod) => text(pod.body, 'spec.nodeName') === name && pod.owners.length === 0 && !isDeleting(pod))
+      .flatMap((pod) => [pod, ...takenWith(view, pod, new Set())]);
   if (type !== 'services' || Object.keys(textMap(body, 'spec.selector')).length > 0) return [];
   return [known(view.object({ type: 'endpoints', namespace, name })) ?? []].flat();
 }
@@ -61,14 +67,10 @@ function isWorthFollowing(view: View, object: KubeObject): boolean {
 }
 
 function allBelow(view: View, object: KubeObject): KubeObject[] {
-  const isLeaving = (dependent: KubeObject, reference: KubeObject['owners'][number]): boolean => {
-    const owner = ownerOf(view, dependent, reference);
-    return owner.state === 'absent' || (owner.state === 'present' && isDeleting(owner.value));
-  };
-  const owned = takenWith(view, object, new Set(), isLeaving);
+  const owned = takenWith(view, object, new Set());
   const instances = owned.flatMap((one) => (one.type === TYPES.crds ? instancesOf(view, one).items : []));
   const going = new Set(instances.map(({ uid }) => uid));
-  const taken = [...owned, ...instances.flatMap((one) => [one, ...takenWith(view, one, going, isLeaving)])];
+  const taken = [...owned, ...instances.flatMap((one) => [one, ...takenWith(view, one, going)])];
   const contents = taken.flatMap(({ type, name }) => (type === 'namespaces' ? contentsOf(view, name).items : []));
   return uniqueBy([...taken, ...contents], ({ uid }) => uid);
 }

@@ -14,6 +14,7 @@ const DATA_KINDS =
   /database|db(instance|cluster)|bucket|volume|filesystem|blockpool|objectstore|topic|queue$|table$|postgres|mysql|mariadb|mongo|redis|kafka$|elasticsearch|etcd|ceph/i;
 /** Each takes two requests, so the rest share one list of the volumes. */
 const MOST_READ = 20;
+const UNREAD = 'its volume could not be read, and its data may go too';
 
 /** Whether it is a claim, a volume, or a custom resource that stands for data. */
 export function isData(view: View, object: KubeObject): boolean {
@@ -39,17 +40,34 @@ export function claimsStoredOn({ aside: view }: View, object: KubeObject): KubeO
     .filter((claim) => !isDeleting(claim));
 }
 
-function fateOfDisk(view: View, seen: KubeObject): string {
-  const object = known(view.object(seen));
-  if (object?.type === CLAIMS && !text(object.body, 'spec.volumeName')) return 'not bound';
-  const volume = object?.type === CLAIMS ? known(volumeOf(view, object)) : object;
-  return volume ? fateOfVolume(volume) : 'its volume could not be read, and its data may go too';
-}
+export const policyOf = (volume: KubeObject): string | undefined =>
+  text(volume.body, 'spec.persistentVolumeReclaimPolicy');
+
+export const losesData = (volume: KubeObject): boolean => ['Delete', 'Recycle'].includes(policyOf(volume) ?? '');
 
 function fateOfVolume(volume: KubeObject): string {
-  const policy = text(volume.body, 'spec.persistentVolumeReclaimPolicy') ?? 'Retain';
-  const fate = policy === 'Retain' ? 'stays' : 'is destroyed';
-  return `the data of ${label(volume)} ${fate}: its reclaim policy is ${policy}`;
+  const fate = losesData(volume) ? 'is destroyed' : 'stays';
+  return `the data of ${label(volume)} ${fate}: its reclaim policy is ${policyOf(volume) ?? 'Retain'}`;
+}
+
+/** Undefined if it has gone since it was listed. */
+function fateOfDisk(view: View, seen: KubeObject): string | undefined {
+  const fact = view.object(seen);
+  if (fact.state === 'absent') return undefined;
+  const object = known(fact);
+  if (object?.type === CLAIMS && !text(object.body, 'spec.volumeName')) return 'not bound';
+  const volume = object?.type === CLAIMS ? known(volumeOf(view, object)) : object;
+  return volume ? fateOfVolume(volume) : UNREAD;
+}
+
+/** The same, in the same words, with no request of its own unless a complete list lacks its volume. */
+function fateByList(view: View, seen: KubeObject): string | undefined {
+  const { items, gaps } = view.list({ type: VOLUMES });
+  const [volume] = view.once('volumes-by-uid', () =>
+    indexBy(items, ({ uid, body }) => [uid, ...texts(body, 'spec.claimRef.uid')]),
+  )(seen.uid);
+  if (volume) return fateOfVolume(volume);
+  return gaps.length > 0 ? UNREAD : fateOfDisk(view, seen);
 }
 
 function lossWithSnapshot(view: View, seen: KubeObject): string[] {
@@ -62,16 +80,13 @@ function lossWithSnapshot(view: View, seen: KubeObject): string[] {
 export function dataAmong(view: View, objects: readonly KubeObject[]): string[] {
   const data = objects.filter((object) => isData(view, object));
   const disks = data.filter(({ type }) => !isCustom(type));
-  const listed = (uid: string): KubeObject[] =>
-    view.once('volumes-by-uid', () =>
-      indexBy(view.list({ type: VOLUMES }).items, ({ uid, body }) => [uid, ...texts(body, 'spec.claimRef.uid')]),
-    )(uid);
   const named = (one: KubeObject, fates: string[]): string =>
     placedLabel(one) + fates.map((fate) => ` (${fate})`).join('');
   return [
-    ...disks.map((one, index) =>
-      named(one, index < MOST_READ ? [fateOfDisk(view, one)] : listed(one.uid).map(fateOfVolume)),
-    ),
+    ...disks.flatMap((one, index) => {
+      const fate = (index < MOST_READ ? fateOfDisk : fateByList)(view, one);
+      return fate ? named(one, [fate]) : [];
+    }),
     ...data.filter(({ type }) => isCustom(type)).map((one) => named(one, lossWithSnapshot(view, one))),
   ];
 }

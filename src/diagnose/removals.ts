@@ -6,8 +6,9 @@ import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { DERIVED, removedWith, takenWith } from './cascade.ts';
-import { isData } from './data.ts';
+import { DERIVED, isLeaving, removedWith, takenWith } from './cascade.ts';
+import { instancesOf } from './crd.ts';
+import { dataAmong } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
@@ -18,7 +19,7 @@ import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
 import { isLosingItsOwners } from './owners.ts';
-import { dependentsOf } from './surveys.ts';
+import { contentsOf, dependentsOf } from './surveys.ts';
 import { isTerminating } from './terminating.ts';
 import type { View } from './view.ts';
 
@@ -80,10 +81,23 @@ function gravestFirst(all: readonly KubeObject[]): KubeObject[] {
   return [...objects.filter(holdsMore), ...objects.filter((one) => !holdsMore(one))];
 }
 
-/** With the data among it, so that the user is asked again if more has joined. */
-function taking(view: View, all: readonly KubeObject[]): Pick<Removal, 'takes' | 'dataAtStake'> {
+function heldIn(view: View, object: KubeObject): readonly KubeObject[] {
+  if (object.type === TYPES.crds) return instancesOf(view, object).items;
+  return object.type === 'namespaces' ? contentsOf(view, object.name).items : [];
+}
+
+/** With the data among it, or in a namespace or CRD that goes, so that the user is asked again if more has joined. */
+function taking(
+  { aside: view }: View,
+  object: KubeObject,
+  all: readonly KubeObject[],
+): Pick<Removal, 'takes' | 'dataAtStake'> {
   const takes = gravestFirst(all);
-  const data = takes.filter((one) => isData(view.aside, one)).map(placedLabel);
+  const below = uniqueBy([...takes, ...[object, ...takes].flatMap((one) => heldIn(view, one))], ({ uid }) => uid);
+  const data = dataAmong(
+    view,
+    below.filter((one) => !isDeleting(one)),
+  );
   return { takes, dataAtStake: data.length > 0 ? data : undefined };
 }
 
@@ -93,7 +107,7 @@ function taking(view: View, all: readonly KubeObject[]): Pick<Removal, 'takes' |
  */
 function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
   return consequences
-    .filter((one) => one.isKnown && reachesOutside(one))
+    .filter((one) => (one.isKnown ? reachesOutside(one) : one.unnamed.length > 0))
     .flatMap(({ object, volumes, objects }) => [
       `what ${placedLabel(object)} manages`,
       ...volumes.map((volume) => `the data of ${label(volume)}`),
@@ -118,6 +132,12 @@ export function removalsInWaves(
   const helmRecord = deletion.release?.uninstall?.record;
   const inRecord = helmRecord && changeOfRecord(view, helmRecord);
   const isEmptiedFirst = emptiedFirst(waves, targets, toDelete);
+  const despiteKeeping = (one: KubeObject): KubeObject[] => {
+    if (toDelete.has(one.uid)) return kept.has(one.uid) || orphaned.has(one.uid) ? [] : [one];
+    // No policy keeps what goes with another owner, which is being deleted already.
+    const isLost = one.owners.some((owner) => !toDelete.has(owner.uid) && isLeaving(view, one, owner));
+    return isLost ? [one, ...takenWith(view, one, toDelete)] : [];
+  };
   return waves.flatMap(({ objects }, wave) =>
     objects
       .flatMap((object) => removalOf(view, object, isEmptiedFirst(object)))
@@ -126,14 +146,13 @@ export function removalsInWaves(
         const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         const change = inRecord ?? inRelease ?? found.change;
-        const collected = takenWith(view, object, toDelete).filter(
-          ({ uid }) => !keeping || (toDelete.has(uid) && !kept.has(uid) && !orphaned.has(uid)),
-        );
+        const taken = takenWith(view, object, toDelete);
+        const collected = keeping ? taken.flatMap(despiteKeeping) : taken;
         return {
           ...found,
           change,
           helmRecord,
-          ...taking(view, [...collected, ...removedWith(view, object)]),
+          ...taking(view, object, [...collected, ...removedWith(view, object)]),
           isKept: kept.has(object.uid),
           isEmptiedFirst: isEmptiedFirst(object),
         };
@@ -178,7 +197,7 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
       ];
       const found = removal(view, finding, 0, reasons, planned);
       const taken = [...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)];
-      return { ...found, uses: [...found.uses, ...said], unseenBelow: gaps, ...taking(view, taken) };
+      return { ...found, uses: [...found.uses, ...said], unseenBelow: gaps, ...taking(view, finding.object, taken) };
     }),
   );
 }

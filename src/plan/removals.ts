@@ -6,6 +6,7 @@ import { describeGap } from '../model/fact.ts';
 import type { Effect, Forecast } from '../model/forecast.ts';
 import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
+import { VOLUMES } from '../model/rescue.ts';
 import type { Consent, ConsentRequest, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
@@ -118,9 +119,7 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
   const volumes = waves
     .filter(({ isCollected }) => !isCollected)
     .flatMap(({ objects, awaited }) =>
-      awaited.filter(
-        (object) => object.type === 'persistentvolumes' && !isDeleting(object) && !objects.includes(object),
-      ),
+      awaited.filter((object) => object.type === VOLUMES && !isDeleting(object) && !objects.includes(object)),
     );
   const claimed = hangs.flatMap(({ cause }): Refusal[] =>
     'problem' in cause && cause.code === 'in-use' && volumes.some(({ uid }) => uid === cause.object.uid)

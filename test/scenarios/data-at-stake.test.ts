@@ -108,6 +108,38 @@ describeLive('what a way out destroys', {}, (lab) => {
     },
   );
 
+  it.concurrent('asks again if a namespace gains a database while the question is open', async ({ expect }) => {
+    const [namespace] = await Promise.all([lab.kit.namespace(), crd('Database.acme.io')]);
+    const { code, screen } = await agreeAfter(`delete ns/${namespace}`, () =>
+      instance('Database.acme.io', undefined, { namespace }),
+    );
+    expect([code, (await lab.api.get(lab.kit.namespaceRef(namespace)))?.status.phase], screen).toEqual([1, 'Active']);
+    expect(screen).toMatch(/Since the last plan.*database\/orders/);
+  });
+
+  it.concurrent('names a claim whose only other owner is being deleted, and what becomes of its disk', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const owners = [await lab.kit.configMap(namespace, 'parent'), await lab.kit.held(namespace, 'leaving', HOLD)];
+    const ownerReferences = owners.flatMap((one) => ownedBy(one).ownerReferences);
+    await lab.api.patch(await claimOf(owners[0], 'data', 'Delete'), { metadata: { ownerReferences } });
+    for (const flags of ['--dry-run', '--dry-run --managed=keep']) {
+      const { steps, warnings } = (await run('delete', owners[0], `${flags} -o json`)).json();
+      expect(warnings.join()).toContain('also deletes: persistentvolumeclaim/data');
+      expect(steps[0].dataAtStake).toEqual([expect.stringMatching(/claim\/data .* is destroyed/)]);
+    }
+  });
+
+  it.concurrent("names a Node's pods, and the claims that they own", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const node = await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: namespace } });
+    await claimOf(await lab.kit.pod(namespace, 'bare', { spec: { nodeName: namespace } }), 'scratch', 'Delete');
+    await lab.kit.pod(namespace, 'elsewhere');
+    const { stdout } = await run('delete', node, '--dry-run');
+    expect(stdout).toMatch(/also deletes: persistentvolumeclaim\/scratch in \S+ pod\/bare in \S+$/m);
+  });
+
   it.concurrent('says in the plan that a dependent may be of a type that cannot be listed', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const parent = await lab.kit.configMap(namespace, 'parent');

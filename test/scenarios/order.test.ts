@@ -489,6 +489,14 @@ describeLive('check and delete', {}, (lab) => {
     expect((await user.follow(refused.stdout)).code).toBe(0);
   });
 
+  it.concurrent('deletes an object before the APIService without which it would only look gone', async ({ expect }) => {
+    const [group, namespace] = [`${uniqueName('served')}.example.com`, await lab.kit.namespace()];
+    await lab.kit.crd(group, 'Widget');
+    await lab.api.create({ apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'a', namespace } });
+    const line = `delete apiservice/v1.${group} widgets.${group}/a -n ${namespace} --dry-run`;
+    expect((await lab.kit.user().run(line)).stdout).toMatch(/widget\/a .*wave 1.*\n.*apiservice.*wave 2/);
+  });
+
   it.concurrent("names a chart's pre-delete hook", async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const hook = {

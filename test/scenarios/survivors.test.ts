@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { it } from 'vitest';
-import { startTap } from '../faults/tap.ts';
+import { type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
@@ -515,29 +515,77 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect([code, output]).toEqual([2, expect.stringContaining('apps/v1')]);
   });
 
-  /** Runs a command, and makes a change once its first observation has read an object or list of this kind. */
-  async function overtaken(line: string, kind: string, change: () => Promise<unknown>) {
+  async function tapped(line: string, intercept: Interceptor) {
     const { server, tls, token, kubeconfigFor } = lab.kit.cluster;
-    let isChanged = false;
-    const tap = await startTap(
-      'kubernetes',
-      server,
-      async ({ forward }) => {
-        const reply = await forward();
-        if (String(reply.body).startsWith(`{"kind":"${kind}"`) && !isChanged) {
-          isChanged = true;
-          await change();
-        }
-        return reply;
-      },
-      tls,
-    );
+    const tap = await startTap('kubernetes', server, intercept, tls);
     const env = { KUBECONFIG: kubeconfigFor({ token }, { server: tap.url }) };
     return lab.kit
       .user(env)
-      .run(`${line} --yes --timeout 1s`)
+      .run(line)
       .finally(() => tap.stop());
   }
+
+  /** Runs a command, and makes a change once its first observation has read an object or list of this kind. */
+  function overtaken(line: string, kind: string, change: () => Promise<unknown>) {
+    let isChanged = false;
+    return tapped(`${line} --yes --timeout 1s`, async ({ forward }) => {
+      const reply = await forward();
+      if (String(reply.body).startsWith(`{"kind":"${kind}"`) && !isChanged) {
+        isChanged = true;
+        await change();
+      }
+      return reply;
+    });
+  }
+
+  /** Runs a command, and changes a ConfigMap's metadata between the list that shows it and its first read. */
+  function torn(line: string, object: Manifest, metadata: object) {
+    const { namespace, name } = object.metadata;
+    let change: Promise<unknown> | undefined;
+    return tapped(`${line} --yes`, async ({ call, forward }) => {
+      if (call.address.endsWith(`/${namespace}/configmaps/${name}`)) change ??= lab.api.patch(object, { metadata });
+      await change;
+      return forward();
+    });
+  }
+
+  it.concurrent('delete looks again if what it waits for goes in the middle of a look', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [held, next] = [
+      await lab.kit.held(namespace, 'held', 'example.com/x'),
+      await lab.kit.configMap(namespace, 'a'),
+    ];
+    const { code, output } = await torn(`delete ns/${namespace}`, held, { finalizers: null });
+    expect([code, await lab.api.get(next)], output).toEqual([0, undefined]);
+  });
+
+  it.concurrent('nor does it then pass over a later wave that is stuck', async ({ expect }) => {
+    const name = await lab.kit.namespace(uniqueName('stuck'), { spec: { finalizers: ['example.com/legacy'] } });
+    const held = await lab.kit.held(name, 'held', 'example.com/x');
+    await lab.kit.deleteNamespace(name);
+    const { code, output } = await torn(`delete ns/${name} --timeout 3s`, held, { finalizers: null });
+    expect([code, output.includes('Deleted')], output).toEqual([1, false]);
+  });
+
+  it.concurrent('a dependent stays that is parted from its owner in the middle of a look', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const parent = await lab.kit.configMap(namespace, 'parent');
+    const finalizers = ['results.tekton.dev/taskrun'];
+    const kept = await lab.kit.configMap(namespace, 'kept', { ...ownedBy(parent), finalizers });
+    const { code, output } = await torn(`delete cm/parent -n ${namespace}`, kept, { ownerReferences: null });
+    expect([code, await live(parent, kept)], output).toEqual([0, [false, true]]);
+  });
+
+  it.concurrent('delete says what its last look could not see', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.configMap(namespace, 'a');
+    let isDeleted = false;
+    const { stdout } = await tapped(`delete cm/a -n ${namespace} --yes`, ({ call, forward }) => {
+      isDeleted ||= call.name === 'DELETE configmaps';
+      return forward(isDeleted && call.name.startsWith('LIST') ? { user: 'nobody' } : {});
+    });
+    expect(stdout).toMatch(/Deleted 1 object.*Not seen/s);
+  });
 
   it.concurrent('a claim stays that is mounted just after the look', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
@@ -943,6 +991,15 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       const dependent = await lab.kit.configMap(namespace, 'dependent', ownedBy(owner));
       return [owner, 'cm/owner', () => annotate(dependent)];
     },
+    "an unknown operator's object whose policy becomes Delete": async (namespace) => {
+      const group = `${namespace}.example.com`;
+      await lab.kit.crd(group, 'Store');
+      const store = await lab.api.create({
+        ...{ apiVersion: `${group}/v1`, kind: 'Store', spec: { cleanupPolicy: 'Retain' } },
+        metadata: { name: 'a', namespace, finalizers: [`${group}/cleanup`] },
+      });
+      return [store, `stores.${group}/a`, () => lab.api.patch(store, { spec: { cleanupPolicy: 'Delete' } })];
+    },
     "a claim whose volume's policy becomes Delete": async (namespace) => {
       const volume = await lab.api.create({
         apiVersion: 'v1',
@@ -1013,7 +1070,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       .user()
       .atTerminal(`${COMMANDS[command].replace('NAME', namespace)} -n ${namespace} --timeout 5s`, answers);
     expect([screen.includes('Go ahead?'), await isLive(data)], screen).toEqual([true, true]);
-    expect(screen).not.toContain('Removed');
+    expect(screen).not.toMatch(/Removed|Deleted 1 object/);
     expect(screen.includes('something has created'), screen).toBe(command === 'delete' && change === replace);
   });
 });

@@ -1,3 +1,4 @@
+import { indexBy, reachable } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
@@ -53,25 +54,48 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
     (object) => isDeleting(object) || (object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid))),
   );
   const toDelete = new Map([...named, ...going].map((object) => [object.uid, object]));
+  const latest = (object: KubeObject): KubeObject =>
+    object.finalizers.length > 0 || object.type === 'pods' ? (inFull(view, object) ?? object) : object;
+  const hasNoOtherOwner = ({ owners }: KubeObject): boolean =>
+    owners.length > 0 && owners.every(({ uid }) => toDelete.has(uid) || gone.has(uid));
   for (const object of toDelete.values()) {
     const taken = [
       ...(object.type === 'namespaces' ? contentsOf(view, object.name).items : []),
       ...(object.type === TYPES.crds ? instancesOf(view, object).items : []),
       ...(orphans(view, object, managed) ? [] : dependentsOf(view, object).items)
-        .filter(({ owners }) => owners.every(({ uid }) => toDelete.has(uid) || gone.has(uid)))
+        // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
+        .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
         .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);
   }
-  for (const object of toDelete.values()) {
-    if (object.finalizers.length > 0 || object.type === 'pods')
-      toDelete.set(object.uid, inFull(view, object) ?? object);
-  }
+  for (const object of toDelete.values()) toDelete.set(object.uid, latest(object));
   return toDelete;
 }
 
 export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObject[] {
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
+}
+
+/** Those in the deletion that no target leads to any more. */
+export function looseAmong(
+  view: View,
+  { targets, early, managed }: Deletion,
+  toDelete: DeletedSet,
+  objects: readonly KubeObject[],
+): KubeObject[] {
+  if (early.length === 0) return [];
+  const named = new Set(targets.map(({ uid }) => uid));
+  const holding = indexBy(toDelete.values(), ({ type, name }) =>
+    ['namespaces', TYPES.crds].includes(type) ? [`${type}/${name}`] : [],
+  );
+  const above = (one: KubeObject): KubeObject[] => [
+    ...ownersIn(toDelete, one).filter((owner) => !orphans(view, owner, managed)),
+    ...[`namespaces/${one.namespace}`, `${TYPES.crds}/${one.type}`].flatMap(holding),
+  ];
+  return objects.filter(
+    (one) => toDelete.has(one.uid) && ![...reachable([one], above)].some(({ uid }) => named.has(uid)),
+  );
 }
 
 /** Whether every owner is among these, and none will orphan it. */

@@ -1,7 +1,7 @@
 import { reachable, uniqueBy } from '../../model/collections.ts';
 import { type Consequence, undecidedAmong } from '../../model/consequence.ts';
 import type { Finding } from '../../model/diagnosis.ts';
-import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
+import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
@@ -12,7 +12,7 @@ import type { View } from '../view.ts';
 import { BACKEND_TYPES, breakagesOf, withHelmsPart } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
-import { type DeletedSet, deletedBy, existing, ownersIn, replacedAmong } from './deleted-set.ts';
+import { type DeletedSet, deletedBy, existing, looseAmong, ownersIn, replacedAmong } from './deleted-set.ts';
 import { gapsInCascade } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
@@ -25,13 +25,6 @@ import { wavesOf } from './waves.ts';
 function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[] {
   const toDelete = deletedBy(view, { ...deletion, managed: 'keep' });
   return withoutPolicyAmong(view, toDelete, consequencesOf(view, toDelete, true));
-}
-
-/** What is awaited, and no target leads to any more. */
-function looseIn(view: View, deletion: Deletion, waves: readonly Wave[]): KubeObject[] {
-  if (deletion.early.length === 0) return [];
-  const found = deletedBy(view, { ...deletion, early: [], orphaned: [] });
-  return waves.flatMap(({ awaited }) => awaited).filter(({ uid, owners }) => owners.length > 0 && !found.has(uid));
 }
 
 /** What a deletion would do, and the order that works. */
@@ -53,10 +46,8 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const whole = withHelmsPart(view, deletion, toDelete);
   const hangs = hangsOf(view, whole);
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
-  const followed = reachable(
-    waves.flatMap(({ awaited }) => awaited),
-    (one) => ownersIn(toDelete, one),
-  );
+  const awaited = waves.flatMap((wave) => wave.awaited);
+  const followed = reachable(awaited, (one) => ownersIn(toDelete, one));
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
@@ -84,7 +75,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     waves,
     followed: [...followed].map(refOf),
     replaced: replacedAmong(view, deletion.targets),
-    loose: looseIn(view, deletion, waves).map(refOf),
+    loose: looseAmong(view, deletion, toDelete, awaited).map(refOf),
   };
 }
 

@@ -8,6 +8,7 @@ import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted, some } from '../../model/words.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
+import { losesData, policyOf } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -27,10 +28,6 @@ export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean => type 
 /** Its deletion takes data or other objects, whoever owns those. */
 export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
   claimsData(one) || ['namespaces', VOLUMES, TYPES.crds].includes(one.type);
-
-const policyOf = (volume: KubeObject): string | undefined => text(volume.body, 'spec.persistentVolumeReclaimPolicy');
-
-const losesData = (volume: KubeObject): boolean => ['Delete', 'Recycle'].includes(policyOf(volume) ?? '');
 
 /** Its policy calls for deleting its disk, and no finalizer keeps it until that is done. */
 function owesDisk(object: KubeObject, phases: readonly string[]): boolean {

@@ -1,8 +1,8 @@
-import { groupBy, layers, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, layers, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
-import { type Ref, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { type Ref, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
@@ -37,6 +37,16 @@ function reasonFor(view: View, awaited: readonly KubeObject[], kept: ReadonlySet
     : 'first, though its controller is not seen running';
 }
 
+/** Once its APIService has gone, an object reads as absent, though its server still has it. */
+function servedAmong(toDelete: DeletedSet): { user: KubeObject; needed: KubeObject }[] {
+  const all = [...toDelete.values()];
+  const byName = indexBy(all, ({ type, name }) => (type === TYPES.apiServices ? [name] : []));
+  return all.flatMap((user) => {
+    const { group, version } = splitApiVersion(user.apiVersion);
+    return byName(`${version}.${group}`).map((needed) => ({ user, needed }));
+  });
+}
+
 /** What has to go while the rest still stands, in layers. */
 function earlyWaves(
   view: View,
@@ -59,6 +69,7 @@ function earlyWaves(
   const edges = [
     ...finalized.flatMap((user) => neededBy(view, user).map((needed) => ({ user, needed }))),
     ...parameters,
+    ...servedAmong(toDelete),
   ];
   const usersOf = groupBy(edges, ({ needed }) => needed.uid);
 
@@ -74,7 +85,7 @@ function earlyWaves(
   const kept = new Set(keeping?.objects.map(({ uid }) => uid));
   const early = [
     ...reachable(
-      [...finalized, ...parameters.map(({ user }) => user), ...[...kept].flatMap((uid) => toDelete.get(uid) ?? [])],
+      [...finalized, ...edges.map(({ user }) => user), ...[...kept].flatMap((uid) => toDelete.get(uid) ?? [])],
       (object) => holdersAmong(view, object, toDelete),
     ),
   ];
