@@ -82,7 +82,7 @@ export interface Forecast {
   /** The release whose uninstall it finishes. */
   uninstall: { name: string; namespace: string } | undefined;
   waves: Wave[];
-  /** What the waves await, and the owners through which the deletion reaches it. */
+  /** What the waves await, and the owners, namespaces and CRDs through which the deletion reaches it. */
   followed: Ref[];
   /** Targets whose name another object has taken since. */
   replaced: Ref[];

@@ -188,6 +188,13 @@ describeLive('what a way out destroys', {}, (lab) => {
     expect(screen).toMatch(/claim\/data-10.*The cluster has changed.*Since the last plan.*claim\/data-30/s);
   });
 
+  it.concurrent('says of the last of many claims too that its volume could not be read', async ({ expect }) => {
+    const parent = await lab.kit.configMap(await lab.kit.namespace(), 'parent');
+    await Promise.all(Array.from({ length: 21 }, (_, index) => claimOf(parent, `data-${index}`, 'Retain')));
+    const { steps } = (await run('delete', parent, '--exclude pv --dry-run -o json')).json();
+    expect(steps[0].dataAtStake).toEqual(Array(21).fill(expect.stringContaining('could not be read')));
+  });
+
   it.concurrent('says that the disk of a volume stays whose reclaim has failed', async ({ expect }) => {
     const volume = await lab.api.create({
       ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: uniqueName('disk') } },

@@ -781,6 +781,23 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(stdout).toContain(`Still there: namespace/${name}`);
   });
 
+  it.concurrent('nor while a later wave is in a namespace whose owner has gone', async ({ expect }) => {
+    const [apiVersion, name] = ['rbac.authorization.k8s.io/v1', uniqueName('tenant')];
+    const finalizers = ['results.tekton.dev/taskrun'];
+    const owner = await lab.api.create({ apiVersion, kind: 'ClusterRole', metadata: { name } });
+    await lab.kit.namespace(name, { metadata: { name, ...ownedBy(owner) } });
+    // This puts the owner in the first wave, beside the pod.
+    await lab.kit.configMap(name, 'run', { ...ownedBy(owner), finalizers });
+    await claim(name, { finalizers: ['kubernetes.io/pvc-protection', 'example.com/hold'] });
+    const pod = await lab.kit.pod(name, 'backup', {
+      spec: { nodeName: name, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+    });
+    await lab.api.patch(pod, { status: { phase: 'Succeeded' } }, '/status');
+    const { code, stdout } = await run(`delete clusterrole/${name} --yes --timeout 20s`);
+    expect([code, await lab.api.get(owner)], stdout).toEqual([1, undefined]);
+    expect(stdout).toContain('Still there: persistentvolumeclaim/data');
+  });
+
   it.concurrent('undo does not run a Job again', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image: 'migrate' }] } };

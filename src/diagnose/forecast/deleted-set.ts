@@ -77,6 +77,14 @@ export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObje
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
 }
 
+/** For an object, its namespace and its CRD, where the deletion takes those. */
+export function holdingIn(toDelete: DeletedSet): (object: KubeObject) => KubeObject[] {
+  const byName = indexBy(toDelete.values(), ({ type, name }) =>
+    ['namespaces', TYPES.crds].includes(type) ? [`${type}/${name}`] : [],
+  );
+  return ({ namespace, type }) => [`namespaces/${namespace}`, `${TYPES.crds}/${type}`].flatMap(byName);
+}
+
 /** Those in the deletion that no target leads to any more. */
 export function looseAmong(
   view: View,
@@ -86,12 +94,10 @@ export function looseAmong(
 ): KubeObject[] {
   if (early.length === 0) return [];
   const named = new Set(targets.map(({ uid }) => uid));
-  const holding = indexBy(toDelete.values(), ({ type, name }) =>
-    ['namespaces', TYPES.crds].includes(type) ? [`${type}/${name}`] : [],
-  );
+  const holding = holdingIn(toDelete);
   const above = (one: KubeObject): KubeObject[] => [
     ...ownersIn(toDelete, one).filter((owner) => !orphans(view, owner, managed)),
-    ...[`namespaces/${one.namespace}`, `${TYPES.crds}/${one.type}`].flatMap(holding),
+    ...holding(one),
   ];
   return objects.filter(
     (one) => toDelete.has(one.uid) && ![...reachable([one], above)].some(({ uid }) => named.has(uid)),

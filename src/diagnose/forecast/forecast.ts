@@ -12,7 +12,7 @@ import type { View } from '../view.ts';
 import { BACKEND_TYPES, breakagesOf, withHelmsPart } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
-import { type DeletedSet, deletedBy, existing, looseAmong, ownersIn, replacedAmong } from './deleted-set.ts';
+import { type DeletedSet, deletedBy, existing, holdingIn, looseAmong, ownersIn, replacedAmong } from './deleted-set.ts';
 import { gapsInCascade } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
@@ -47,7 +47,8 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const hangs = hangsOf(view, whole);
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const awaited = waves.flatMap((wave) => wave.awaited);
-  const followed = reachable(awaited, (one) => ownersIn(toDelete, one));
+  const holding = holdingIn(toDelete);
+  const followed = reachable(awaited, (one) => [...ownersIn(toDelete, one), ...holding(one)]);
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
