@@ -191,7 +191,9 @@ describeLive('what a way out destroys', {}, (lab) => {
   it.concurrent('says of the last of many claims too that its volume could not be read', async ({ expect }) => {
     const parent = await lab.kit.configMap(await lab.kit.namespace(), 'parent');
     await Promise.all(Array.from({ length: 21 }, (_, index) => claimOf(parent, `data-${index}`, 'Retain')));
-    const { steps } = (await run('delete', parent, '--exclude pv --dry-run -o json')).json();
+    const resources = ['configmaps', 'persistentvolumeclaims'];
+    const name = await lab.kit.userWith([{ apiGroups: [''], resources, verbs: ['*'] }]);
+    const { steps } = (await run('delete', parent, `--as ${name} --abandon unseen --dry-run -o json`)).json();
     expect(steps[0].dataAtStake).toEqual(Array(21).fill(expect.stringContaining('could not be read')));
   });
 
