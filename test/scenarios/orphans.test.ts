@@ -174,6 +174,67 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(output).not.toContain('unused-claim');
   });
 
+  it('leaves what another has taken over, what hides its instances, and what its first plan kept', async () => {
+    const { kit, api } = lab;
+    const [namespace, group] = [await kit.namespace(), 'taken.example.com'];
+    const ownedBy = (apiVersion: string, kind = 'Retired', uid = 'gone') => ({
+      ownerReferences: [{ apiVersion, kind, name: 'a', uid }],
+    });
+    const retired = ownedBy('old.example.com/v1');
+    const installed = ofRelease('present', { 'meta.helm.sh/release-namespace': namespace });
+    const writtenBy = async (manager: string, object: Manifest) => {
+      const patch = { metadata: { labels: { adopted: 'true' } } };
+      const path = `${await api.path(object)}?fieldManager=${manager}`;
+      return api.must('PATCH', path, patch, 'application/merge-patch+json');
+    };
+    const hidden = await kit.crd(group, 'Hidden', { metadata: ofRelease('withdrawn') });
+    const instance = await api.create({
+      apiVersion: `${group}/v1`,
+      kind: 'Hidden',
+      metadata: { name: 'a', namespace },
+    });
+    const wanted = await Promise.all([
+      kit.configMap(namespace, 'present.v1', {
+        labels: { owner: 'helm', name: 'present', version: '1', status: 'deployed' },
+      }),
+      role('now-of-a-release', { ...retired, ...installed }),
+      api.create({ ...kit.webhookManifest({ resources: ['tests'] }), metadata: { name: 'redeployed', ...installed } }),
+      kit.crd(group, 'Applied', { metadata: ofRelease('migrated') }).then((crd) => writtenBy('kubectl', crd)),
+      api.must('POST', '/apis/rbac.authorization.k8s.io/v1/clusterroles?fieldManager=kubectl-create', {
+        ...{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' },
+        metadata: { name: 'copied', ...ofRelease('in-another-cluster') },
+      }),
+      role('of-an-add-on', retired).then((one) => writtenBy('eks', one)),
+      api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'a', namespace } }),
+      kit.crd(group, 'Restored', { conversion, metadata: ownedBy('v1', 'ServiceAccount') }),
+      kit.configMap(namespace, 'of-the-hidden', ownedBy(`${group}/v1`, 'Hidden', instance.metadata.uid)),
+    ]);
+    const serve = (value: boolean) => api.patch(hidden, [{ op: 'replace', path: '/spec/versions/0/served', value }]);
+    await serve(false);
+    await until('it to be withdrawn', async () => (await api.request('GET', await api.path(instance))).status === 404);
+    const { output } = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const after = await existing([hidden, ...wanted]);
+    for (const object of wanted) await api.delete(object).catch(() => undefined);
+    await api.delete(hidden).catch(() => undefined);
+    await Promise.all([hidden, ...wanted].map((object) => api.gone(object)));
+    expect.soft(after, output).toEqual([hidden, ...wanted].map(({ metadata }) => metadata.name));
+
+    const silent = await api.create({
+      ...{ apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', metadata: { name: 'v1.silent.example.com' } },
+      spec: {
+        ...{ group: 'silent.example.com', version: 'v1', service: deadService },
+        ...{ groupPriorityMinimum: 1, versionPriority: 1 },
+      },
+    });
+    await api.waitFor(silent, ({ status }) => status.conditions?.[0].status === 'False');
+    const owned = await kit.configMap(namespace, 'of-the-silent', ownedBy('silent.example.com/v1'));
+    await expect.poll(async () => (await kit.user().run('orphans')).stdout).toContain('kept: its owner may be in');
+    const run = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const left = await existing([silent, owned]);
+    await api.delete(owned).catch(() => undefined);
+    expect([run.code, left], run.output).toEqual([0, ['of-the-silent']]);
+  });
+
   /** Runs `orphans`, which may list a type only so many times. */
   async function refusedAfter(allowed: number, resource: string) {
     const { cluster } = lab.kit;
@@ -260,6 +321,7 @@ describeLive('orphans', { moto: true }, (lab) => {
 
     await story.user.run('orphans --cloud aws --delete --yes');
     expect(await story.parts()).toEqual(WHOLE_STACK);
+    expect((await story.user.run(['orphans', '--cloud', 'aws', '--delete', '--yes', ''])).code).toBe(2);
     const restore = () => lab.kit.ingress(story.namespace, 'web').then(() => 'y');
     const named = `orphans --cloud aws --older-than 0s --delete ${loadBalancer}`;
     const { code, screen } = await story.user.atTerminal(named, [restore]);

@@ -52,8 +52,11 @@ function requireOrphans(diagnosis: Diagnosis, inside: Target[] = [], outside: st
     ...outside.filter((word) => isJudged && !resources.some(({ id, name }) => word === id || word === name)),
   ];
   const caveat = isPartial(diagnosis.unseen) ? ' that could be read' : '';
-  if (outsider)
-    throw new Failure(`${outsider} is not among the leftovers${caveat}.`, 'List them with: kubectl closeout orphans');
+  if (outsider !== undefined)
+    throw new Failure(
+      `${outsider || 'An empty name'} is not among the leftovers${caveat}.`,
+      'List them with: kubectl closeout orphans',
+    );
 }
 
 /** A missing one is no error, as objects can outlive their namespace. But a mistyped one must not read as clean. */
@@ -75,7 +78,10 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[
   const absent = new Set(after.absent.map(targetKey));
   const served = new Set(outcomes.flatMap(({ step, outcome }) => (outcome.status === 'done' ? step.serves : [])));
   const inside = before.orphans.filter(({ object }) => served.has(object.uid) && absent.has(targetKey(object)));
-  const removed = inside.length + removedResources({ outcomes }).length;
+  const outside = removedResources({ outcomes }).filter(
+    (id) => !left.some(({ identity }) => identity.resource?.id === id),
+  );
+  const removed = inside.length + outside.length;
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =
     removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];

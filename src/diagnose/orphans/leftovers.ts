@@ -3,7 +3,7 @@ import { describeGap, type Listing } from '../../model/fact.ts';
 import type { Orphan } from '../../model/forecast.ts';
 import { objects, text } from '../../model/json.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../../model/object.ts';
-import { fullName, placedLabel } from '../../model/ref.ts';
+import { fullName, placedLabel, splitApiVersion, TYPES } from '../../model/ref.ts';
 import { some } from '../../model/words.ts';
 import { webhookRemoval } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
@@ -47,11 +47,19 @@ export function strandedObjects(view: View, { items }: Listing): Leftover[] {
     .map((object) => ({ code: 'stranded', object, reason: `namespace ${object.namespace} no longer exists` }));
 }
 
+/** A CRD that serves no version keeps its instances, where no list shows them. */
+function isStillStored(view: View, { apiVersion, kind }: OwnerReference): boolean {
+  const { group } = splitApiVersion(apiVersion);
+  return view
+    .list({ type: TYPES.crds })
+    .items.some(({ body }) => text(body, 'spec.group') === group && text(body, 'spec.names.kind') === kind);
+}
+
 /** Why the collector can never settle a reference. Undefined if it can, or the owner may live. */
 function deadEnd(view: View, dependent: KubeObject, owner: OwnerReference): string | undefined {
   const type = typeOf(view, owner);
   const named = `its owner, ${owner.kind} ${owner.name}, is gone`;
-  if (!type) return `${named}, and that kind is no longer served`;
+  if (!type) return isStillStored(view, owner) ? undefined : `${named}, and that kind is no longer served`;
   if (type.namespaced && !dependent.namespace) return `${named}, and was in a namespace`;
   if (type.apiVersion === owner.apiVersion) return undefined;
   const isGone = ownerOf(view, dependent, owner).state === 'absent';

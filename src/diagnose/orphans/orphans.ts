@@ -1,8 +1,8 @@
-import { groupBy, reachable, sortBy } from '../../model/collections.ts';
+import { groupBy, reachable, sortBy, unique } from '../../model/collections.ts';
 import type { Finding, Goal } from '../../model/diagnosis.ts';
 import { describeGap, known, type Listing, type Unseen } from '../../model/fact.ts';
 import type { Orphan } from '../../model/forecast.ts';
-import { texts } from '../../model/json.ts';
+import { objects, text } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, label, TYPES, targetKey } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
@@ -27,6 +27,9 @@ import {
 import { unusedClaims } from './unused-claims.ts';
 
 const DATA = ['persistentvolumes', 'persistentvolumeclaims', 'namespaces', 'secrets', 'statefulsets.apps'];
+const BYSTANDERS = ['closeout', 'kube-apiserver', 'clusterrole-aggregation-controller'];
+/** Nothing shows these to be broken, so whoever has taken one over can use it. */
+const STILL_WORKING = ['helm-leftover', 'uncollectable', 'dead-converter'];
 
 const isData = (type: string): boolean => DATA.includes(type) || type.endsWith('snapshot.storage.k8s.io');
 
@@ -49,16 +52,26 @@ function destructiveFinalizer(view: View, object: KubeObject): string | undefine
   });
 }
 
-/** An object keeps Helm's annotations and its owners when one of these adopts it. Either may run in another cluster. */
-function applierOf(view: View, object: KubeObject): string | undefined {
+/** The field managers that say what an object should be. */
+function authorsOf({ body }: KubeObject): string[] {
+  const entries = objects(body, 'metadata.managedFields[]').filter(({ subresource }) => !subresource);
+  return unique(entries.flatMap((entry) => text(entry, 'manager') ?? [])).filter((name) => !BYSTANDERS.includes(name));
+}
+
+/** An object keeps Helm's annotations and its owners when it is adopted or copied, perhaps from another cluster. */
+function applierOf(view: View, { code, object }: Leftover): string | undefined {
   const { labels, annotations } = object;
   if (labels['kustomize.toolkit.fluxcd.io/name']) return 'Flux';
   if (annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance']) return 'Argo CD';
   // Before 3.0, Argo CD tracks by a label that Helm charts set too.
   const fact = view.object(object);
   if (fact.state === 'unknown') return 'another tool';
-  const managers = texts(known(fact)?.body, 'metadata.managedFields[].manager');
-  return managers.some((manager) => /^argocd-(application-)?controller$/.test(manager)) ? 'Argo CD' : undefined;
+  const authors = authorsOf(known(fact) ?? object);
+  if (authors.some((name) => /^argocd-(application-)?controller$/.test(name))) return 'Argo CD';
+  // A conversion webhook usually gets its CA from a second writer.
+  if (code === 'dead-converter') return undefined;
+  if (authors.length > 1) return `one of its field managers (${some(authors.toSorted())})`;
+  return code === 'helm-leftover' ? authors.find((name) => name.startsWith('kubectl')) : undefined;
 }
 
 function hasOwner(view: View, object: KubeObject): boolean {
@@ -67,12 +80,8 @@ function hasOwner(view: View, object: KubeObject): boolean {
 }
 
 /** Why something goes only when it is named, apart from a mark to keep it. */
-function whyOnlyByName(
-  view: View,
-  { code, object, onlyByName }: Leftover,
-  dependents: KubeObject[],
-  unseen: Unseen[],
-): string | undefined {
+function whyOnlyByName(view: View, leftover: Leftover, dependents: KubeObject[], unseen: Unseen[]): string | undefined {
+  const { code, object, onlyByName } = leftover;
   if (code === 'stranded') return 'its namespace no longer exists';
   if (isData(object.type)) return 'it may hold data';
   if (object.type === 'pods') return 'it may be at work';
@@ -87,17 +96,18 @@ function whyOnlyByName(
   if (instances?.items.length) return 'it has instances';
   if (onlyByName) return onlyByName;
   // A CRD with one version works without its conversion webhook, and many are shipped with a placeholder for that.
-  if (code === 'dead-converter' && (hasOwner(view, object) || mayBeInstalled(view, object)))
-    return 'its owner or release may still be installed';
-  const mayBeTakenOver = ['helm-leftover', 'uncollectable', 'dead-converter'].includes(code);
-  const applier = mayBeTakenOver && applierOf(view, object);
+  if (code === 'dead-converter' && hasOwner(view, object)) return 'its owner may still be installed';
+  if (mayBeInstalled(view, object)) return 'its Helm release may still be installed';
+  const mayBeTakenOver = STILL_WORKING.includes(code);
+  const applier = mayBeTakenOver && applierOf(view, leftover);
   if (applier) return `${applier} may have adopted it`;
   const hiding = unseen.filter(
     ({ resource, namespace = object.namespace }) =>
       !object.namespace || (namespace === object.namespace && view.type(resource)?.namespaced !== false),
   );
   if (hiding[0]) return `it may own objects that could not be listed: ${describeGap(hiding[0])}`;
-  if (instances?.gaps.length) return 'it may have instances';
+  // A CRD that serves no version still stores its instances.
+  if (instances && (instances.gaps.length > 0 || !view.type(object.name))) return 'it may have instances';
   return whyInUse(view, object, mayBeTakenOver ? [object, ...dependents] : dependents);
 }
 
@@ -113,8 +123,16 @@ function withCommandFor(idle: readonly KubeObject[], orphans: Orphan[]): Orphan[
   });
 }
 
+/** An object that is left over in several ways is listed by the first, and the doubts of each count. */
+function merged(all: [Leftover, ...Leftover[]]): Leftover {
+  const [first] = all;
+  if (!STILL_WORKING.includes(first.code)) return first;
+  return { ...first, onlyByName: all.map(({ onlyByName, unsure }) => onlyByName ?? unsure).find(Boolean) };
+}
+
 /** What past deletions left in the cluster, and which of it `--delete` takes. */
-export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Goal, { kind: 'no-orphans' }>): Orphan[] {
+export function orphansIn(view: View, goal: Extract<Goal, { kind: 'no-orphans' }>): Orphan[] {
+  const { namespace, only, olderThan, planned } = goal;
   const everything = everythingInCluster(view);
   if (isPending(everything.gaps)) return [];
   const leftovers = [
@@ -132,7 +150,7 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
   const named = only && new Set(only.map(targetKey));
   const idle: KubeObject[] = [];
   const orphans = [...groupBy(leftovers, ({ object }) => object.uid).values()]
-    .map(([first]) => first)
+    .map(merged)
     .filter(({ object }) =>
       named ? named.has(targetKey(object)) : (namespace ?? object.namespace) === object.namespace,
     )
@@ -145,12 +163,15 @@ export function orphansIn(view: View, { namespace, only, olderThan }: Extract<Go
       const isKept = isMarkedToKeep(orphan.object) && orphan.code !== 'stranded';
       if (isKept && orphan.object.type === TYPES.crds && !(danger ?? unsure ?? young)) idle.push(orphan.object);
       const reason = isKept ? ['it is marked to keep', danger ?? []].flat().join(', and ') : danger;
+      // The run's own deletions can remove a reason to keep something, and --yes would answer for that too.
+      const isLate = planned && !planned.has(targetKey(orphan.object)) && !isDeleting(orphan.object);
+      const notYet = young ?? (isLate ? 'it was not in the plan, so it takes another run' : undefined);
       return {
         ...orphan,
         leftBy: leftBy(orphan.object),
         onlyByName: reason,
         spared:
-          unsure ?? (named ? undefined : ((reason && `${reason}, so it is deleted only if you name it`) ?? young)),
+          unsure ?? (named ? undefined : ((reason && `${reason}, so it is deleted only if you name it`) ?? notYet)),
       };
     });
   return sortBy(withCommandFor(idle, orphans), ({ code, object }) => code + targetKey(object));
