@@ -17,9 +17,14 @@ export function rescueGoal([target, ...others]: readonly Target[]): Goal {
 /** The object is back, but the old one went by its controller's hand. That must not pass for a rescue. */
 export function cameTooLate(before: Diagnosis, after: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
   const object = after.rescue?.successor;
+  // A release that is not known to have worked has lost its reply, unless a controller was left running.
+  const wasStopped = before.rescue?.unstoppable.length === 0;
   const hasReleased = outcomes.some(
-    ({ step: { action } }) =>
-      action.do === 'change' && action.change.op === 'patch' && action.change.verb === 'release',
+    ({ step: { action }, outcome }) =>
+      action.do === 'change' &&
+      action.change.op === 'patch' &&
+      action.change.verb === 'release' &&
+      (outcome.status === 'done' ? !outcome.note : wasStopped),
   );
   if (!object || !before.rescue?.mayBeCleanedUp || hasReleased) return [];
   const reason =

@@ -10,6 +10,7 @@ import {
   withStatus,
 } from '../faults/rescue/stories.ts';
 import { playRescue, recordsOf, watchedRescue } from '../faults/rescue/trial.ts';
+import { type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { describeLive } from '../lab/live.ts';
 import { type Operator, stageOperator } from '../lab/operator.ts';
@@ -147,6 +148,40 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     const { code, output } = await watchedRescue(kit, { target, assertSafe: finish });
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
     expect(output).not.toContain('is rescued');
+  });
+
+  async function rescueThrough(target: string, intercept: Interceptor) {
+    const { cluster } = lab.kit;
+    const tap = await startTap('kubernetes', cluster.server, intercept, cluster.tls);
+    const user = lab.kit.user({ KUBECONFIG: cluster.kubeconfigFor({ token: cluster.token }, { server: tap.url }) });
+    return user.run(`rescue ${target} --yes --timeout 2s`).finally(tap.stop);
+  }
+  const failure = { status: 500, headers: {}, body: Buffer.from('etcd is away') };
+
+  test('it claims no rescue if the controller finishes just before the release', async () => {
+    const namespace = await lab.kit.namespace();
+    const object = await widget(namespace, { finalizers: ['unheard-of.test/cleanup'] });
+    await lab.api.delete(object);
+    const target = `widget/w -n ${namespace} --take-over unheard-of.test/cleanup`;
+    const { code, output } = await rescueThrough(target, async ({ call, forward }) => {
+      if (call.isWrite && isRelease(call)) await lab.api.patch(object, { metadata: { finalizers: null } });
+      return forward();
+    });
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('it takes neither a failed write nor a failed read for success', async () => {
+    const mistake = await stageStorageMistake(lab.kit, 'claim');
+    const failing = (isHit: (call: Call) => boolean) =>
+      rescueThrough(mistake.target, async ({ call, forward }) => (isHit(call) ? failure : forward()));
+    const unshielded = await failing(({ name }) => name === 'PATCH persistentvolumes');
+    expect.soft(unshielded.output).not.toMatch(/^done +set/m);
+    expect.soft([unshielded.code, unshielded.stdout]).toEqual([1, expect.stringContaining('etcd is away')]);
+
+    await watchedRescue(lab.kit, mistake, { how: 'Ctrl-C', write: isRelease });
+    const blind = await failing(({ name }) => name === 'GET configmaps');
+    expect.soft([blind.code, await lab.api.get(mistake.claim)], blind.output).toEqual([1, undefined]);
+    await playRescue(lab.kit, mistake);
   });
 
   test('in a foreground deletion it names what is going, which can be rescued next', async () => {

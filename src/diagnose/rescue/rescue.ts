@@ -252,7 +252,7 @@ export function rescueOf(view: View, target: Target): Rescue {
     .flatMap(temporaryChangesOn)
     .filter((change) => change.rescue && targetKey(change.rescue) === targetKey(target) && isInItsPlace(change, copy));
   const unseen = unread([...gapsOf(fact), ...gapsOf(copyFact), ...gaps], shields.length > 0);
-  if (unseen.length > 0) return blocked(unseen, { original: copy?.original ?? now, shields });
+  if (unseen.length > 0) return blocked(unseen, { original: copy?.original ?? now ?? shields[0]?.rescue, shields });
 
   if (now && copy && now.uid !== copy.original.uid && !isSuccessor(now, copy)) {
     const { advice = [], ...obstacle } = obstacleOfNamesake(now, copy.original);

@@ -20,18 +20,18 @@ import { handBack, isManagedByUs, managersOf, whoManages, withoutOurs } from './
 
 const MAX_ATTEMPTS = 8;
 
-/** Reads the object and patches that very version, until `patchFor` finds nothing left to do. */
+/** Reads the object and patches that very version, until `patchFor` finds nothing left to do. `accepted` counts the patches so far. */
 export async function edit(
   transport: Transport,
   blocker: Ref,
-  patchFor: (current: unknown) => PatchOperation[],
+  patchFor: (current: unknown, accepted: number) => PatchOperation[],
 ): Promise<Verdict> {
   let verdict: Verdict = { kind: 'conflict', message: 'something else keeps changing it' };
-  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+  for (let attempt = 0, accepted = 0; attempt < MAX_ATTEMPTS; attempt++) {
     let reply = await transport.send({ path: objectPath(blocker) });
     if (isSuccess(reply)) {
       if (text(reply.body, 'metadata.uid') !== blocker.uid) return { kind: 'gone' };
-      const operations = patchFor(reply.body);
+      const operations = patchFor(reply.body, accepted);
       if (operations.length === 0) return { kind: 'accepted' };
       const version: PatchOperation = {
         op: 'test',
@@ -39,7 +39,10 @@ export async function edit(
         value: at(reply.body, 'metadata.resourceVersion'),
       };
       reply = await transport.send(patchRequest(blocker, [version, ...operations]));
-      if (isSuccess(reply)) continue;
+      if (isSuccess(reply)) {
+        accepted++;
+        continue;
+      }
     }
     if (isNotFound(reply, blocker)) return { kind: 'gone' };
     verdict = rejectionFrom(reply);
@@ -56,13 +59,12 @@ function recordedOn(current: unknown, blocker: Ref): TemporaryChange[] {
 
 /** Makes the edit and its record in one patch, so that neither can exist alone. */
 export function addExemption(transport: Transport, temporary: TemporaryChange): Promise<Verdict> {
-  let sent = 0;
-  return edit(transport, temporary.blocker, (current) => {
+  return edit(transport, temporary.blocker, (current, accepted) => {
     const annotations = textMap(current, 'metadata.annotations');
     const { open } = bypassPatches(current, temporary);
     const key = recordAnnotation(temporary.id);
     // Never fight a tool that keeps reverting the edit: the next observation reports it.
-    if (!open || key in annotations || sent++ >= MAX_ATTEMPTS - 2) return [];
+    if (!open || key in annotations || accepted >= MAX_ATTEMPTS - 2) return [];
     const field = editedField(temporary.bypass);
     const earlier = recordedOn(current, temporary.blocker).filter(
       ({ bypass }) => String(editedField(bypass)) === String(field),
