@@ -312,6 +312,36 @@ describeLive('check and delete', {}, (lab) => {
     expect((await running.ended).code).toBe(0);
   });
 
+  it.concurrent('advises deleting a claim before the bound volume that would lose its controller', async ({
+    expect,
+  }) => {
+    const [home, namespace, name] = [await lab.kit.namespace(), await lab.kit.namespace(), uniqueName('disk')];
+    const workload = await lab.kit.alive(home, name);
+    const finalizers = [`${name}.example.com/disk`];
+    const controller = { name, runs: 'in-cluster', workloads: [name] };
+    const env = {
+      CLOSEOUT_CATALOG: file([
+        { formatVersion: 1, finalizers: [{ finalizers, controller, class: 'external', loses: 'it' }] },
+      ]),
+    };
+    const [common, size] = [{ accessModes: ['ReadWriteOnce'], storageClassName: '' }, { storage: '1Gi' }];
+    const claim = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+      spec: { ...common, volumeName: name, resources: { requests: size } },
+    });
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name, finalizers } },
+      spec: {
+        ...common,
+        capacity: size,
+        hostPath: { path: '/none' },
+        claimRef: { name: 'data', namespace, uid: claim.metadata.uid },
+      },
+    });
+    const { output } = await lab.kit.user(env).run(`check deploy/${workload.metadata.name} -n ${home}`);
+    expect(output).toMatch(/closeout delete persistentvolumeclaim\/data .*\n.*closeout delete persistentvolume\//);
+  });
+
   it.concurrent('passes no claim whose disk nothing would be left to delete', async ({ expect }) => {
     const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
     const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };

@@ -1,9 +1,11 @@
 import { type Advice, deletions } from '../../model/advice.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
+import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
@@ -11,6 +13,7 @@ import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
 import { isMarkedByHand, isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
+import { claimOf } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
@@ -41,6 +44,8 @@ function stranded(view: View, toDelete: DeletedSet): Effect[] {
   return [...groupBy(orphaned, ({ finalizer, controller }) => `${finalizer} ${controller}`).values()].map((group) => {
     const [{ finalizer, controller }] = group;
     const objects = group.map(({ object }) => object);
+    // A bound volume that is deleted first only hangs, and its disk may leak.
+    const claims = objects.flatMap((one) => (one.type === VOLUMES && known(claimOf(view.aside, one))) || []);
     const keepable = objects.filter((object) => intentOf(view.aside, object, finalizer)?.keep);
     const keep = (purpose: string): Advice[] => deletions(purpose, keepable, '--managed=keep');
     return {
@@ -49,14 +54,16 @@ function stranded(view: View, toDelete: DeletedSet): Effect[] {
       summary: `${counted(group.length, 'object')} that ${group.length === 1 ? 'stays' : 'stay'} would be left without ${controller}, and hang on ${finalizer} when deleted`,
       objects,
       advice: [
-        { purpose: 'Delete those first, while the controller runs' },
+        {
+          purpose: `Delete those first, while the controller runs${claims.length > 0 ? ', and each volume after its claim' : ''}`,
+        },
         ...keep('That destroys what they manage. To keep it').slice(0, 3),
       ],
       deleteFirst: {
         reason: `while ${controller} is still running`,
         ways: [
           ...(keepable.length === objects.length ? keep('and keep what they manage') : []),
-          ...deletions('and destroy what they manage', objects),
+          ...deletions('and destroy what they manage', [...claims, ...objects]),
         ],
       },
       abandon: finalizer,
