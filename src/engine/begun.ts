@@ -19,7 +19,8 @@ export class BegunCleanups {
   /** Takes the steps of a plan that has been agreed to. */
   note(steps: readonly Step[]): void {
     // A release with no cleanup before it is verified or abandoned, and either way nothing is left to see through.
-    for (const step of steps) if (releasedBy(step)) this.#subjects.delete(`${step.serves[0]}:${releasedBy(step)}`);
+    for (const step of steps)
+      if (releasedBy(step) && !step.later) this.#subjects.delete(`${step.serves[0]}:${releasedBy(step)}`);
     for (const subject of steps.flatMap((step) => cleanupOf(step) ?? []))
       this.#subjects.set(`${subject.object.uid}:${subject.finalizer}`, subject);
   }

@@ -1,4 +1,5 @@
 import { type ObjectSubject, PROGRAM_CLEANUP, providerOf } from '../model/cleanup.ts';
+import { indexBy } from '../model/collections.ts';
 import { known } from '../model/fact.ts';
 import type { RunRecord } from '../model/journal-record.ts';
 import { isWhole, type KubeObject, type WholeObject } from '../model/object.ts';
@@ -56,10 +57,14 @@ function unfinishedIn(
     if (step.action === 'clean' && !step.clearsWay && run.ending !== 'complete')
       lastRemovals.set(`${object.uid}:${finalizer}`, { run, step, object, finalizer, index });
   }
+  // Only a step for an object of the same name can bear on a cleanup.
+  const stepsFor = indexBy(entries.entries(), ([, { object, step }]) =>
+    [object ?? [], step.unblocks ?? []].flat().map(targetKey),
+  );
   return [...lastRemovals.values()].flatMap((begun) => {
     let superseded: ObjectSubject['superseded'];
-    for (const later of entries.slice(begun.index + 1)) {
-      const by = effectOn(begun, later);
+    for (const [index, later] of stepsFor(targetKey(begun.object))) {
+      const by = index > begun.index ? effectOn(begun, later) : undefined;
       if (by === 'ended') return [];
       if (by) superseded = { by, run: later.run.run };
     }

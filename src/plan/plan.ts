@@ -53,7 +53,13 @@ function whyNotResumed({ object, superseded }: ObjectSubject, { observation, dep
         : 'a later object of that name may have meant to keep its resources',
     advice: [
       look,
-      ...(scope ? [{ purpose: `If they may go, remove them yourself in ${scope}. To keep them, do nothing` }] : []),
+      ...(scope
+        ? [
+            {
+              purpose: `If they may go, remove them yourself in ${scope}. To keep them, do nothing: finish goes on exiting 1 while they exist`,
+            },
+          ]
+        : []),
       ...deletions('If those in the cluster may go', dependents),
     ],
   };

@@ -297,7 +297,7 @@ describeLive("a catalog row's programs", {}, (lab) => {
     const run = await user.run(`finish ${target} --include-data --yes`);
     expect([isRemoved(), run.code], run.output).toEqual([false, 1]);
     expect(run.stdout).toContain(`closeout history ${refused}`);
-    expect(run.stdout).toContain('remove them yourself in prod');
+    expect(run.stdout).toMatch(/remove them yourself in prod.*finish goes on exiting 1/);
     expect(run.stdout).not.toContain('later object');
   });
 
