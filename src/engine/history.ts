@@ -19,6 +19,7 @@ import { journalFolder, journalOnDisk } from './journal-file.ts';
 import type { Run } from './run.ts';
 
 const optionalText = z.string().optional();
+const Target = z.object({ type: z.string(), namespace: optionalText, name: z.string() });
 const Entry = z.discriminatedUnion('entry', [
   z.object({
     entry: z.literal('run'),
@@ -59,7 +60,7 @@ const Entry = z.discriminatedUnion('entry', [
       )
       .optional(),
     controller: optionalText,
-    takes: z.array(z.object({ uid: z.string(), label: z.string() })).optional(),
+    takes: z.array(z.object({ uid: z.string(), label: z.string(), object: Target.optional() })).optional(),
     unblocks: z.array(Ref).optional(),
     clearsWay: z.boolean().optional(),
     provider: optionalText,

@@ -52,7 +52,13 @@ function recordOf({ id, action, takes, leaves, abandons, unblocks, clearsWay }: 
     action: action.do,
     unblocks: unblocks?.map(refOf),
   };
-  const taken = takes?.length ? takes.map((one) => ({ uid: one.uid, label: placedLabel(one) })) : undefined;
+  const taken = takes?.length
+    ? takes.map((one) => ({
+        uid: one.uid,
+        label: placedLabel(one),
+        object: { type: one.type, namespace: one.namespace, name: one.name },
+      }))
+    : undefined;
   switch (action.do) {
     case 'change': {
       const { change, mayLeak } = action;

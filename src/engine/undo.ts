@@ -1,7 +1,10 @@
+import { outlookOf } from '../diagnose/rescue/going.ts';
+import { isTerminating } from '../diagnose/terminating.ts';
+import type { View } from '../diagnose/view.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
-import type { RunRecord } from '../model/journal-record.ts';
+import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { isAlwaysRedacted } from '../model/redaction.ts';
@@ -31,11 +34,11 @@ function runsOnce({ type, kind, body }: KubeObject): boolean {
 
 /** What undoing a run takes, and what cannot be undone. Of the `released` objects, the journal knows no dependents. */
 export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]; released: Set<string> } {
-  // A step with no outcome may have happened.
+  // A step with no outcome may have happened, as may one that failed: its reply can have been lost.
   const steps = run.steps.filter(({ status }) => status !== 'refused');
   const goals: Goal[] = [{ kind: 'reverted', run: run.run }];
   const irreversible = steps
-    .filter(({ action, status }) => ['clean', 'disown', 'scale', 'keep'].includes(action) && status !== 'retry')
+    .filter(({ action }) => ['clean', 'disown', 'scale', 'keep'].includes(action))
     .map(({ description, status }) => `${description}${status === 'done' ? '' : ' (it may not have happened)'}`);
   const removals = steps.flatMap((step) => {
     const object = REMOVALS.includes(step.action) ? objectBefore(step) : undefined;
@@ -74,28 +77,38 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
       });
     }
   }
-  const saved = new Set(removals.map(({ object }) => object.uid));
-  const taken = steps
-    .flatMap(({ takes = [], action }) =>
-      takes.map((one) => ({ ...one, by: action === 'open' ? 'namespace' : 'owner' })),
-    )
-    .filter(({ uid }) => !saved.has(uid));
-  for (const { label, by } of uniqueBy(taken, ({ uid }) => uid))
-    irreversible.push(`the removal of ${label}, which went with its ${by}`);
   return { goals, irreversible, released };
 }
 
-/** What went by a controller's hand, where the run only cleared the way. The journal has no outcome for that. */
-export async function removedByControllers(world: World, { steps }: RunRecord): Promise<string[]> {
-  const tried = steps.filter(({ status }) => status !== 'refused' && status !== 'retry');
+type Taken = NonNullable<StepRecord['takes']>[number] & { by: string };
+
+/** What became of an object that was to go with another. An older journal does not say where to look for it. */
+function fateOf(view: View, { uid, label, object, by }: Taken): string[] {
+  const fact = object && view.object(object);
+  if (!fact || fact.state === 'unknown') return [`the removal of ${label}, which goes or went with its ${by}`];
+  const now = known(fact);
+  if (now?.uid !== uid) return [`the removal of ${label}, which went with its ${by}`];
+  const stays = outlookOf(view, now) === 'stays' && !isTerminating(view, now.namespace);
+  return stays ? [] : [`${label} is still there, but is to go with its deleted ${by}`];
+}
+
+/** What went by a controller's hand or the garbage collector's. The journal has no outcome for that, so it is read. */
+export async function removedByOthers(world: World, { steps }: RunRecord): Promise<string[]> {
+  const tried = steps.filter(({ status }) => status !== 'refused');
   const removed = new Set(tried.flatMap((step) => (REMOVALS.includes(step.action) && objectBefore(step)?.uid) || []));
-  const unblocked = uniqueBy(
-    tried.flatMap(({ unblocks = [] }) => unblocks),
-    ({ uid }) => uid,
-  ).filter(({ uid }) => !removed.has(uid));
-  if (unblocked.length === 0) return [];
-  const gone = await ask(world, await emptySnapshot(world), (view) =>
-    unblocked.filter(({ type, namespace, name, uid }) => known(view.object({ type, namespace, name }))?.uid !== uid),
+  const others = <T extends { uid: string }>(all: T[]): T[] =>
+    uniqueBy(all, ({ uid }) => uid).filter(({ uid }) => !removed.has(uid));
+  const taken = others(
+    tried.flatMap(({ takes = [], action }) =>
+      takes.map((one) => ({ ...one, by: action === 'open' ? 'namespace' : 'owner' })),
+    ),
   );
-  return gone.map((one) => `whatever a controller removed for ${placedLabel(one)}, once the run had cleared its way`);
+  const unblocked = others(tried.flatMap(({ unblocks = [] }) => unblocks));
+  if (taken.length + unblocked.length === 0) return [];
+  return ask(world, await emptySnapshot(world), (view) => [
+    ...taken.flatMap((one) => fateOf(view, one)),
+    ...unblocked
+      .filter(({ type, namespace, name, uid }) => known(view.object({ type, namespace, name }))?.uid !== uid)
+      .map((one) => `whatever a controller removed for ${placedLabel(one)}, once the run had cleared its way`),
+  ]);
 }

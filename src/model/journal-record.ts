@@ -1,6 +1,6 @@
 import type { Stake } from './abandoned.ts';
 import type { JsonObject } from './json.ts';
-import type { Ref } from './ref.ts';
+import type { Ref, Target } from './ref.ts';
 
 /** The stored form of a run. It is kept apart from Step, so that steps can change and old journals still open. */
 export interface RunHeader {
@@ -29,7 +29,7 @@ export interface StepRecord {
   /** What stays on purpose after a release. */
   kept?: { type: string; id: string; name: string; reason: string }[] | undefined;
   /** The dependents that go with a deleted object. Their content is not kept. */
-  takes?: { uid: string; label: string }[] | undefined;
+  takes?: { uid: string; label: string; object?: Target | undefined }[] | undefined;
   /** The objects whose controllers a touch, an exemption or a revival let go on. */
   unblocks?: Ref[] | undefined;
   /** The removal only cleared a live controller's way, so there is no cleanup to resume. */

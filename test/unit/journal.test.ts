@@ -26,6 +26,12 @@ it.for([
   ]);
 });
 
+it('undo lists a removal whose reply may have been lost', () => {
+  const steps = [{ id: '1', at: '', description: 'delete disk a', action: 'clean', status: 'retry' }];
+  const { irreversible } = undoing({ run: 'r', startedAt: '', command: [], steps });
+  expect(irreversible).toEqual(['delete disk a (it may not have happened)']);
+});
+
 it('a step is written down once while it waits, and again before each later try', async () => {
   const entries = [];
   const journal = new Journal(

@@ -1,7 +1,7 @@
 import { requireConfirmed } from '../../engine/gate/journal.ts';
 import { hasRun, readRun } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal-file.ts';
-import { removedByControllers, undoing } from '../../engine/undo.ts';
+import { removedByOthers, undoing } from '../../engine/undo.ts';
 import type { World } from '../../engine/world.ts';
 import { cloudWorld } from '../../engine/world.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
@@ -125,7 +125,7 @@ export function run(request: Request): Promise<number> {
     return undoIn(cloudWorld({ options: {}, env: request.io.env }));
   return withSession(request, 'consistent', async ({ world }) => {
     await requireSameCluster(record, world, request);
-    irreversible.push(...(await removedByControllers(world, record)));
+    irreversible.push(...(await removedByOthers(world, record)));
     return undoIn(world);
   });
 }
