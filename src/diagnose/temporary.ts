@@ -17,14 +17,15 @@ export function surveyedHolders(view: View): readonly KubeObject[] | undefined {
 
 /**
  * The objects of a type that may carry a record. A survey of the cluster keeps them, and a scan of one namespace spends no
- * request on them. Whoever may not list the type has changed none.
+ * request on them. Whoever may not list the type has changed none, but may be looking for another's changes.
  */
 export function holdersOfRecords(view: View, type: TypeName, labelSelector?: string): readonly KubeObject[] {
   const surveyed = surveyedHolders(view);
   if (surveyed) return surveyed.filter((object) => object.type === type);
   if (view.snapshot.freshness === 'cached') return [];
   const { items, gaps } = view.aside.list({ type, labelSelector, metadataOnly: true });
-  for (const gap of gaps) if (gap.reason === 'failed') view.gaps.add(gap);
+  for (const gap of gaps)
+    if (view.options.seeksRecords || ['failed', 'unavailable'].includes(gap.reason)) view.gaps.add(gap);
   return items;
 }
 
