@@ -1,6 +1,7 @@
+import { type Cause, deletionsHeldBy } from '../model/cause.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
-import { known } from '../model/fact.ts';
+import { known, type Listing } from '../model/fact.ts';
 import { text, textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
 import { placedLabel, TYPES } from '../model/ref.ts';
@@ -8,17 +9,19 @@ import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
 import { dataAmong, isData } from './data.ts';
 import { entryFor } from './finalizer-owner.ts';
-import { ownerOf } from './owners.ts';
+import { isLosingItsOwners, ownerOf } from './owners.ts';
 import { contentsOf, dependentsOf } from './surveys.ts';
+import { couldHideObjects } from './unreadable.ts';
 import type { View } from './view.ts';
 
 /** Kubernetes derives these from their owner, and would again. */
 export const DERIVED = ['replicasets.apps', 'controllerrevisions.apps', 'endpointslices.discovery.k8s.io'];
 
-/** Whether an owner has gone, or is being deleted. */
+/** Whether an owner has gone, is being deleted, or goes with its own owners. */
 export function isLeaving({ aside: view }: View, dependent: KubeObject, reference: OwnerReference): boolean {
   const owner = ownerOf(view, dependent, reference);
-  return owner.state === 'absent' || (owner.state === 'present' && isDeleting(owner.value));
+  if (owner.state !== 'present') return owner.state === 'absent';
+  return isDeleting(owner.value) || isLosingItsOwners(view, owner.value);
 }
 
 /** What the garbage collector deletes once an object has gone, with the others that are `going` or deleted already. */
@@ -66,13 +69,19 @@ function isWorthFollowing(view: View, object: KubeObject): boolean {
   return operatorsFinalizers(view, object).some((name) => !entryFor(view, object, name));
 }
 
-function allBelow(view: View, object: KubeObject): KubeObject[] {
-  const owned = takenWith(view, object, new Set());
-  const instances = owned.flatMap((one) => (one.type === TYPES.crds ? instancesOf(view, one).items : []));
-  const going = new Set(instances.map(({ uid }) => uid));
-  const taken = [...owned, ...instances.flatMap((one) => [one, ...takenWith(view, one, going)])];
-  const contents = taken.flatMap(({ type, name }) => (type === 'namespaces' ? contentsOf(view, name).items : []));
-  return uniqueBy([...taken, ...contents], ({ uid }) => uid);
+function allBelow(view: View, object: KubeObject): Listing {
+  const taken = new Map(takenWith(view, object, new Set()).map((one) => [one.uid, one]));
+  const gaps = object.finalizers.includes('orphan') ? [] : [...dependentsOf(view, object).gaps];
+  // The loop also visits what it adds, as an instance may own a CRD in turn.
+  for (const holder of taken.values()) {
+    if (holder.type !== TYPES.crds && holder.type !== 'namespaces') continue;
+    const held = holder.type === TYPES.crds ? instancesOf(view, holder) : contentsOf(view, holder.name);
+    gaps.push(...held.gaps.filter((gap) => couldHideObjects(view, gap)));
+    for (const one of held.items) taken.set(one.uid, one);
+    if (holder.type === TYPES.crds)
+      for (const one of held.items.flatMap((instance) => takenWith(view, instance, taken))) taken.set(one.uid, one);
+  }
+  return { items: [...taken.values()], gaps };
 }
 
 function describeHeld(view: View, object: KubeObject): string {
@@ -85,25 +94,43 @@ export function collectedWith({ aside: view }: View, object: KubeObject): Collec
   if (!isWorthFollowing(view, object)) return undefined;
   return view.once(`collected|${object.uid}`, () => {
     const isHeld = (one: KubeObject): boolean => operatorsFinalizers(view, one).length > 0;
-    const objects = allBelow(view, object).filter((one) => !isDeleting(one) || !isHeld(one));
+    const { items, gaps } = allBelow(view, object);
+    // The user has accepted what is excluded, and a file justifies no write.
+    const unlisted = gaps.flatMap(({ resource, reason }) =>
+      ['excluded', 'not-in-file'].includes(reason) ? [] : resource,
+    );
+    const objects = items.filter((one) => !isDeleting(one) || !isHeld(one));
     const others = objects.filter((one) => !isData(view, one));
     const named = [
       ...others.filter(isHeld).map((one) => describeHeld(view, one)),
       ...others.filter((one) => !isHeld(one)).map(placedLabel),
     ];
-    return objects.length > 0 ? { objects, data: dataAmong(view, objects), others: named } : undefined;
+    return objects.length + unlisted.length > 0
+      ? { objects, data: dataAmong(view, objects), others: named, unlisted }
+      : undefined;
   });
 }
 
-/** The data that Kubernetes deletes for an object once it may delete these. */
-export function dataBehind({ aside: view }: View, object: KubeObject, blocked: readonly KubeObject[]): string[] {
-  if (blocked.length === 0 || !view.options.providers || view.options.cleanups) return [];
-  const all =
-    object.type === 'namespaces'
-      ? contentsOf(view, object.name).items
-      : blocked.flatMap((one) => [one, ...allBelow(view, one)]);
+function liveData(view: View, objects: readonly KubeObject[]): string[] {
   return dataAmong(
     view,
-    uniqueBy(all, ({ uid }) => uid).filter((one) => !isDeleting(one)),
+    uniqueBy(objects, ({ uid }) => uid).filter((one) => !isDeleting(one)),
   );
+}
+
+/** The data that Kubernetes deletes for an object once these causes are out of its way. */
+export function dataBehind({ aside: view }: View, object: KubeObject, causes: readonly Cause[]): string[] {
+  if (!view.options.providers || view.options.cleanups) return [];
+  const dataIn = (namespace: string): string[] =>
+    view.once(`data-in|${namespace}`, () => liveData(view, contentsOf(view, namespace).items));
+  const missing = causes.find((cause) => cause.code === 'namespace-missing');
+  if (missing) return dataIn(missing.object.namespace ?? '');
+  const blocked = causes.flatMap(deletionsHeldBy);
+  if (blocked.length === 0) return [];
+  return object.type === 'namespaces'
+    ? dataIn(object.name)
+    : liveData(
+        view,
+        blocked.flatMap((one) => [one, ...allBelow(view, one).items]),
+      );
 }

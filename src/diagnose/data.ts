@@ -60,20 +60,36 @@ function fateOfDisk(view: View, seen: KubeObject): string | undefined {
   return volume ? fateOfVolume(volume) : UNREAD;
 }
 
-/** The same, in the same words, with no request of its own unless a complete list lacks its volume. */
+/** By a volume's UID, or its claim's. */
+function listedVolume(view: View, uid: string): KubeObject | undefined {
+  return view.once('volumes-by-uid', () =>
+    indexBy(view.list({ type: VOLUMES }).items, ({ uid, body }) => [uid, ...texts(body, 'spec.claimRef.uid')]),
+  )(uid)[0];
+}
+
+/** As `fateOfDisk`, with no request of its own unless a complete list lacks its volume. */
 function fateByList(view: View, seen: KubeObject): string | undefined {
-  const { items, gaps } = view.list({ type: VOLUMES });
-  const [volume] = view.once('volumes-by-uid', () =>
-    indexBy(items, ({ uid, body }) => [uid, ...texts(body, 'spec.claimRef.uid')]),
-  )(seen.uid);
+  const volume = listedVolume(view, seen.uid);
   if (volume) return fateOfVolume(volume);
-  return gaps.length > 0 ? UNREAD : fateOfDisk(view, seen);
+  return view.list({ type: VOLUMES }).gaps.length > 0 ? UNREAD : fateOfDisk(view, seen);
 }
 
 function lossWithSnapshot(view: View, seen: KubeObject): string[] {
   const snapshot = seen.type === SNAPSHOTS ? known(view.object(seen)) : undefined;
   const content = snapshot && contentOfSnapshot(view, snapshot);
   return goesWithSnapshot(content) ? [`the data of ${label(content)} is destroyed: its deletion policy is Delete`] : [];
+}
+
+/** Names a claim with what its going does to the disk, unless that stays. A scan and the loops read no volume for it. */
+export function diskLostWith({ aside: view }: View, claim: KubeObject): string | undefined {
+  const { providers, cleanups, isForecast } = view.options;
+  if (claim.type !== CLAIMS || !providers || cleanups || isForecast || !text(claim.body, 'spec.volumeName'))
+    return undefined;
+  const read = view.once('disks-read', () => new Set<string>());
+  if (read.size < MOST_READ) read.add(claim.uid);
+  const volume = read.has(claim.uid) ? known(volumeOf(view, claim)) : listedVolume(view, claim.uid);
+  if (volume && !losesData(volume)) return undefined;
+  return `${placedLabel(claim)} (${volume ? fateOfVolume(volume) : UNREAD})`;
 }
 
 /** Names those that are data. Claims and volumes come first, with what their deletion does to the disk. */

@@ -11,6 +11,7 @@ import { explainForeground, explainOrphan, FOREGROUND } from './collector.ts';
 import { dependencyBy, missingAmong } from './controllers/dependencies.ts';
 import { conversionCause } from './conversion.ts';
 import { CRD_CLEANUP, explainCrd } from './crd.ts';
+import { diskLostWith } from './data.ts';
 import { because, combined, type Explanation } from './explanation.ts';
 import { explainFinalizer } from './finalizer.ts';
 import { entryFor } from './finalizer-owner.ts';
@@ -147,14 +148,14 @@ export function examine(view: View, seen: KubeObject): Examination | undefined {
   const lostClass = isDenied ? missingAmong(view, object, undefined, dependencyBy(view, object, INGRESS_CLASS)) : [];
   const collected = collectedWith(view, object);
   const staying = stayingDespite(collected);
-  const undeleted = blockers.flatMap((one) => ('dead' in one && one.blocks === 'delete' ? one.object : []));
   return {
     finding: {
       object,
       waits: waits.map((wait) => ({ ...wait, on: wait.on.uid })),
       stakes: new Map(stakes.map(([finalizer, all]) => [finalizer, staying(all)])),
       collected,
-      dataHeldBack: dataBehind(view, object, undeleted),
+      disk: diskLostWith(view, object),
+      dataHeldBack: dataBehind(view, object, [...causes, ...blockers]),
       causes: [
         ...withoutEchoes(causes, blockers)
           .map((cause) => (isControllerCause(cause) ? { ...cause, stakes: staying(cause.stakes) } : cause))

@@ -2,6 +2,7 @@ import type { Observation } from './cleanup.ts';
 import { unique } from './collections.ts';
 import type { Collected } from './diagnosis.ts';
 import { placedLabel, type Ref, type Target } from './ref.ts';
+import { CLAIMS } from './rescue.ts';
 import { some } from './words.ts';
 
 /** One thing that stays behind if a finalizer is abandoned. Journals store this. */
@@ -31,8 +32,13 @@ export function resourceStakes(observation: Observation, suffix = ''): Stake[] {
 }
 
 /** Data comes first, as the list is cut short. */
-export function namesCollected(all: readonly Pick<Collected, 'data' | 'others'>[]): string {
-  return some(unique([...all.flatMap(({ data }) => data), ...all.flatMap(({ others }) => others)]), 8);
+export function namesCollected(all: readonly Omit<Collected, 'objects'>[]): string {
+  const seen = some(unique([...all.flatMap(({ data }) => data), ...all.flatMap(({ others }) => others)]), 8);
+  const types = unique(all.flatMap(({ unlisted }) => unlisted));
+  const unlisted = some(unique([...types.filter((type) => type === CLAIMS), ...types]));
+  return [seen, unlisted && `any dependent among the types that could not be listed: ${unlisted}`]
+    .filter(Boolean)
+    .join(', and ');
 }
 
 /** What one step of an earlier run gave up. */

@@ -215,6 +215,15 @@ export function isNothingOwed({ pending, entry }: Pick<ControllerCause, 'pending
   return pending.kind === 'external' && entry?.onlyVerifies === true;
 }
 
+/** The objects that Kubernetes would have deleted by now, but for this cause. */
+export function deletionsHeldBy(cause: Cause): KubeObject[] {
+  if ('dead' in cause) return cause.blocks === 'delete' ? [cause.object] : [];
+  if ('toDelete' in cause) return cause.toDelete;
+  return 'first' in cause && cause.finalizer
+    ? cause.first.flatMap(({ op, object }) => (op === 'delete' ? object : []))
+    : [];
+}
+
 /** The deleting objects whose resources the cleanups behind these causes would remove too. */
 export function sharersAmong(causes: readonly Cause[]): KubeObject[] {
   return causes

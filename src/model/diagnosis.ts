@@ -76,6 +76,8 @@ export interface Collected {
   /** The same in words: those that are data, and the rest. */
   data: string[];
   others: string[];
+  /** The types that could not be listed, among which there may be more. */
+  unlisted: string[];
 }
 
 /** Why one object is still there. It may not be deleting yet, if its turn is still to come. */
@@ -94,7 +96,9 @@ export interface Finding {
   /** For an object that is created again: the references that it loses, as their owners could not be read. */
   unreadOwners?: JsonObject[] | undefined;
   collected?: Collected | undefined;
-  /** The data that Kubernetes would have deleted for it by now, but for a webhook. */
+  /** For a claim whose disk does not outlast it. */
+  disk?: string | undefined;
+  /** The data that goes with the deletions which Kubernetes has not got done for it. */
   dataHeldBack?: string[] | undefined;
   /** Why `rescue` is offered for it. */
   mayBeMistake?: string | undefined;

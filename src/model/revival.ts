@@ -48,5 +48,7 @@ export interface Revival {
   first?: KubeObject | undefined;
   /** The webhooks that are down only until it runs. */
   webhooks: string[];
+  /** The data that would go with its work on other objects. */
+  dataAtStake?: string[] | undefined;
   warnings: string[];
 }

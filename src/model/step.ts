@@ -118,7 +118,7 @@ export interface ConsentRequest {
   /** The things themselves, by id or name. */
   stakes?: readonly string[] | undefined;
   /** What the garbage collector then deletes. */
-  collected?: Pick<Collected, 'data' | 'others'> | undefined;
+  collected?: Omit<Collected, 'objects'> | undefined;
   /** All that would stay, for the question. */
   stays?: readonly string[] | undefined;
 }

@@ -1,5 +1,6 @@
 import { namesCollected } from '../model/abandoned.ts';
-import { indexBy } from '../model/collections.ts';
+import { deletionsHeldBy, isControllerCause, isNothingOwed } from '../model/cause.ts';
+import { indexBy, reachable, unique } from '../model/collections.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { placedLabel } from '../model/ref.ts';
 import { type Refusal, releasedBy, type Step } from '../model/step.ts';
@@ -37,42 +38,87 @@ export function withoutFreed(steps: Step[], findings: readonly Finding[]): Step[
   });
 }
 
-/** The data whose deletion is held back by a webhook from which these steps exempt it. */
-function dataLetGo(steps: readonly Step[], findings: readonly Finding[]): string[] {
-  const exempted = new Set(steps.flatMap(({ action, serves }) => (action.do === 'open' ? serves : [])));
-  if (exempted.size === 0) return [];
-  return findings
-    .filter(({ causes }) =>
-      causes.some((one) => 'dead' in one && one.blocks === 'delete' && exempted.has(one.object.uid)),
-    )
-    .flatMap(({ dataHeldBack = [] }) => dataHeldBack);
+/** The objects that a step brings nearer to their end, by UID. */
+function hastenedBy({ action, serves, unblocks = [], clearsWay }: Step): readonly string[] {
+  const ends =
+    action.do === 'change' && (action.change.op === 'release' || ('force' in action.change && action.change.force));
+  return ends || clearsWay ? serves : unblocks.map(({ uid }) => uid);
+}
+
+/** What a step sets off. */
+interface Cascade {
+  step: Step;
+  /** The objects that it hastens, and those that wait for them. */
+  going: Finding[];
+  /** The data behind the deletions that it makes or lets through. */
+  heldBack: string[];
+}
+
+/** What many steps share is given to the first of them, so that the work stays linear. */
+function cascadesOf(steps: readonly Step[], findings: readonly Finding[]): Cascade[] {
+  const byUid = indexBy(findings, ({ object }) => [object.uid]);
+  const waiters = indexBy(findings, ({ waits }) => waits.map(({ on }) => on));
+  const heldBy = indexBy(
+    findings.filter(({ dataHeldBack }) => dataHeldBack?.length),
+    ({ causes }) =>
+      causes
+        .flatMap((one) => (one.code === 'namespace-missing' ? one.object : deletionsHeldBy(one)))
+        .map(({ uid }) => uid),
+  );
+  const given = new Set<unknown>();
+  const isNew = (shared: unknown): boolean => !given.has(shared) && Boolean(given.add(shared));
+  return steps.map((step) => {
+    const { action, serves } = step;
+    const letsDelete = action.do === 'open' || (action.do === 'change' && action.change.op === 'delete');
+    const held = letsDelete ? serves.flatMap(heldBy).map(({ dataHeldBack = [] }) => dataHeldBack) : [];
+    const going = reachable(hastenedBy(step).flatMap(byUid), ({ object }) => waiters(object.uid).filter(isNew));
+    return { step, going: [...going], heldBack: held.filter(isNew).flat() };
+  });
 }
 
 /** Gives each step its share of the data that `warningsOfCascade` names. */
 export function withDataAtStake(steps: Step[], findings: readonly Finding[]): Step[] {
-  const below = new Map(findings.flatMap(({ object, collected }) => (collected ? [[object.uid, collected.data]] : [])));
-  return steps.map((step) => {
-    const { action, unblocks = [] } = step;
-    const owners = action.do === 'change' && action.change.op === 'release' ? [action.change.object] : unblocks;
-    const dataAtStake = [...owners.flatMap(({ uid }) => below.get(uid) ?? []), ...dataLetGo([step], findings)];
-    return dataAtStake.length > 0 ? { ...step, dataAtStake } : step;
+  return cascadesOf(steps, findings).map(({ step, going, heldBack }) => {
+    const data = [...going.flatMap(({ disk, collected }) => [disk ?? [], collected?.data ?? []].flat()), ...heldBack];
+    return data.length > 0 ? { ...step, dataAtStake: unique([...(step.dataAtStake ?? []), ...data]) } : step;
   });
 }
 
-/** What Kubernetes deletes because of these steps. Where they only let a controller go on, data alone is worth a word. */
+/** What running controllers delete once they can go on. A revival has its own words for that. */
+function cleanupsOf({ object, causes }: Finding, released: readonly Step[]): string[] {
+  return causes.filter(isControllerCause).flatMap((cause) => {
+    const { entry, status, finalizer } = cause;
+    const isLeftToIt =
+      status?.isSeen && !isNothingOwed(cause) && !released.some((step) => releasedBy(step) === finalizer);
+    return isLeftToIt && entry?.revivalDeletes ? `${entry.revivalDeletes} (${placedLabel(object)})` : [];
+  });
+}
+
+/** What Kubernetes and controllers delete because of these steps. Unless they release the owner, data alone is worth a word. */
 export function warningsOfCascade(steps: readonly Step[], findings: readonly Finding[]): string[] {
-  const releases = releasesIn(steps);
-  const unblocked = new Set(steps.flatMap(({ unblocks = [] }) => unblocks.map(({ uid }) => uid)));
-  const owners = findings.filter(
-    ({ object: { uid }, collected }) =>
-      collected && (releases(uid).length > 0 || (unblocked.has(uid) && collected.data.length > 0)),
+  const [releases, cascades] = [releasesIn(steps), cascadesOf(steps, findings)];
+  const reached = new Set(cascades.flatMap(({ going }) => going));
+  const going = findings.filter((finding) => reached.has(finding));
+  const owners = going.filter(
+    ({ object, collected }) =>
+      collected && releases(object.uid).length + collected.data.length + collected.unlisted.length > 0,
   );
   const names = some(owners.map(({ object }) => placedLabel(object)));
   const taken = namesCollected(owners.flatMap(({ collected }) => collected ?? []));
 
-  const data = dataLetGo(steps, findings);
+  const heldBack = (isExemption: boolean): string[] =>
+    cascades.flatMap(({ step, heldBack }) =>
+      isExemption === (step.action.do === 'open' && 'webhook' in step.action.bypass) ? heldBack : [],
+    );
+  const said = (opening: string, items: string[]): string[] =>
+    items.length > 0 ? [`${opening} ${some(unique(items), 8)}.`] : [];
   return [
-    ...(data.length > 0 ? [`The exemption lets Kubernetes begin to delete data: ${some(data, 8)}.`] : []),
+    ...said('The exemption lets Kubernetes begin to delete data:', heldBack(true)),
+    ...said('This lets Kubernetes delete data:', [...heldBack(false), ...going.flatMap(({ disk }) => disk ?? [])]),
+    ...said(
+      'Once its way is clear, a controller deletes',
+      going.flatMap((one) => cleanupsOf(one, releases(one.object.uid))),
+    ),
     ...(owners.length > 0
       ? [`Once ${names} ${owners.length > 1 ? 'go' : 'goes'}, the garbage collector deletes ${taken}.`]
       : []),

@@ -52,6 +52,7 @@ export function planRevival(revival: Revival, waiting: readonly KubeObject[], no
       action: { do: 'open', blocker, bypass, objects: recorded([...waiting]), reach: reachOf([...waiting]), details },
       serves: [],
       unblocks: [...waiting],
+      dataAtStake: revival.dataAtStake,
       after: parts.filter((other) => other.order < order).map(idOf),
     };
   });

@@ -45,6 +45,21 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect((await lab.api.get(shared)).metadata.ownerReferences).toEqual(ownedBy(other, BLOCKING).ownerReferences);
   });
 
+  it.concurrent('names the data below a dependent that it deletes', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const child = await lab.kit.configMap(namespace, 'child', ownedBy(owner, BLOCKING));
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace, ...ownedBy(child) } },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    await lab.api.delete(owner, FOREGROUND);
+    const user = lab.kit.user();
+    user.clock.advance(10_000);
+    const { stdout } = await user.run(`finish cm/owner -n ${namespace} --dry-run`);
+    expect(stdout).toMatch(/delete +configmap\/child.*delete data: persistentvolumeclaim\/data/s);
+  });
+
   it.concurrent('detaches the dependents before it releases orphan, also past a dead webhook', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const owner = await lab.kit.configMap(namespace, 'owner');

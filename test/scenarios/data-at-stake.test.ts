@@ -10,7 +10,7 @@ import { stageOperator } from '../lab/operator.ts';
 const HOLD = 'broker.example.com/cleanup';
 
 describeLive('what a way out destroys', {}, (lab) => {
-  const { crd, instance, deleted, ownedBy, run, causesOf } = deletionsIn(lab);
+  const { crd, instance, deleted, ownedBy, run, causesOf, targetOf } = deletionsIn(lab);
 
   async function claimOf(owner: Manifest, name: string, persistentVolumeReclaimPolicy: string) {
     const [common, storage, volumeName] = [{ accessModes: ['ReadWriteOnce'] }, '1Gi', uniqueName('disk')];
@@ -147,6 +147,62 @@ describeLive('what a way out destroys', {}, (lab) => {
     const name = await lab.kit.userWith([{ apiGroups: ['', 'apps'], resources: ['*'], verbs: ['*'] }]);
     const { stdout } = await run('delete', parent, `--as ${name} --dry-run`);
     expect(stdout).toMatch(/may take objects that could not be listed.*Not seen/s);
+  });
+
+  it.concurrent('says before it abandons that the collector may take what cannot be listed', async ({ expect }) => {
+    const object = await instance('Broker.broker.example.com', HOLD);
+    await claimOf(object, 'data', 'Delete');
+    await lab.api.delete(object);
+    const name = await lab.kit.userWith([{ apiGroups: ['broker.example.com'], resources: ['*'], verbs: ['*'] }]);
+    for (const flags of ['', ` --abandon ${HOLD}`]) {
+      const { screen } = await lab.kit.user().atTerminal(`finish ${targetOf(object)} --as ${name}${flags}`, ['n']);
+      expect(screen).toMatch(/collector (then )?deletes any dependent .* listed: persistentvolumeclaims.*\[y\/N\]/s);
+    }
+    expect(await lab.api.finalizersOf(object)).toEqual([HOLD]);
+  });
+
+  it.concurrent.for(['the claim', 'its pod'])(
+    'asks again if releasing %s would now destroy the disk',
+    async (held, { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const claim = await claimOf(await lab.kit.configMap(namespace, 'owner'), 'data', 'Retain');
+      const spec = { nodeName: 'none', volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+      const object = held === 'its pod' ? await lab.kit.pod(namespace, 'user', { spec }) : claim;
+      await lab.api.patch(object, { metadata: { finalizers: [...(object.metadata.finalizers ?? []), HOLD] } });
+      // With a grace period, a pod holds its claim.
+      for (const one of new Set([object, claim])) await lab.api.delete(one);
+      const { screen } = await agreeAfter(`finish pvc/data -n ${namespace} --abandon ${HOLD}`, () =>
+        setPolicy(claim, 'Delete'),
+      );
+      expect(await lab.api.finalizersOf(object), screen).toContain(HOLD);
+      expect(screen).toMatch(/The cluster has changed.*lets Kubernetes delete data: .*its reclaim policy is Delete/s);
+    },
+  );
+
+  it.concurrent('names a claim that goes only because two owners do', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [a, b] = await Promise.all(
+      ['a', 'b'].map((name) => deleted('Broker.broker.example.com', HOLD, { namespace, name })),
+    );
+    const middles = await Promise.all(
+      [a, b].map((one) => lab.kit.configMap(namespace, one.metadata.name, ownedBy(one))),
+    );
+    const ownerReferences = middles.flatMap((one) => ownedBy(one).ownerReferences);
+    await lab.api.patch(await claimOf(a, 'data', 'Delete'), { metadata: { ownerReferences } });
+    const { stdout } = await run('finish', a, `broker/b --abandon ${HOLD} --dry-run`);
+    expect(stdout).toMatch(/collector deletes persistentvolumeclaim\/data/);
+  });
+
+  it.concurrent('undo does not say of a dependent that is still there that it went', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const parent = await lab.kit.configMap(namespace, 'parent');
+    await lab.kit.configMap(namespace, 'held', { ...ownedBy(parent), finalizers: [HOLD] });
+    const free = await lab.kit.configMap(namespace, 'free', ownedBy(parent));
+    const { stdout } = await user.run(`delete cm/parent -n ${namespace} --yes --timeout 2s`);
+    await lab.api.gone(free);
+    const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes`);
+    expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/configmap\/held in \S+ is still there/)]);
+    expect(undone.stdout).toMatch(/configmap\/free in \S+ which went with its owner/);
   });
 
   it.concurrent("asks again if a snapshot's policy changes", async ({ expect }) => {

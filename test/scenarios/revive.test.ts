@@ -214,6 +214,42 @@ describeLive('reviving a controller', {}, (lab) => {
     await lab.api.delete(named);
     const { output } = await run('finish', named, `--revive ${finalizer} --yes --timeout 1s`);
     expect([await wasScaled(), output]).toEqual([false, expect.stringMatching(/volume\/released.*--include-live/s)]);
+
+    const line = `finish pv/named --revive ${finalizer} --include-live --timeout 1s`;
+    const { screen } = await lab.kit.user().atTerminal(line, [() => volume('later', []).then(() => 'y'), 'n']);
+    expect([await wasScaled(), screen]).toEqual([false, expect.stringMatching(/Since the last plan.*volume\/later/)]);
+  });
+
+  it.concurrent('names the claim that would go with another deletion', async ({ expect }) => {
+    const [group, finalizer] = ['stores.test', 'stores.test/cleanup'];
+    await lab.kit.crd(group, 'Store');
+    const { namespace, wasScaled } = await stopped('stores-operator', group, 'stores');
+    const [named, other] = await Promise.all(
+      ['named', 'other'].map((name) =>
+        lab.api.create(
+          { apiVersion: `${group}/v1`, kind: 'Store', metadata: { name, namespace, finalizers: [finalizer] } },
+          'stores-operator',
+        ),
+      ),
+    );
+    const ownerReferences = [{ apiVersion: other.apiVersion, kind: 'Store', name: 'other', uid: other.metadata.uid }];
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace, ownerReferences } },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    await Promise.all([named, other].map((one) => lab.api.delete(one)));
+    const { output } = await run('finish', named, `--revive ${finalizer} --yes --timeout 1s`);
+    expect([await wasScaled(), output]).toEqual([
+      false,
+      expect.stringMatching(/not named: .*then deletes persistentvolumeclaim\/data/),
+    ]);
+  });
+
+  it.concurrent("does not rule out a revival's bindings for a user who cannot list them", async ({ expect }) => {
+    const apiGroups = ['', 'apps', 'admissionregistration.k8s.io', 'apiextensions.k8s.io'];
+    const name = await lab.kit.userWith([{ apiGroups, resources: ['*'], verbs: ['*'] }]);
+    const { code, stdout } = await lab.kit.user().run(`undo 20270101-000000-abcdef --temporary --yes --as ${name}`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/Not seen.*rolebindings/s)]);
   });
 
   it.concurrent('offers no revival of a controller that is a DaemonSet', async ({ expect }) => {

@@ -127,6 +127,7 @@ export function reviewRevival(
     parts: obstacles.length > 0 ? [] : parts,
     obstacles,
     first: targets.find(isDeleting),
+    dataAtStake: effects[0]?.dataAtStake,
     webhooks: webhooksServedBy(view, [...unique(running), ...installations.map(({ workload }) => workload)]),
     warnings: unique([revival, ...installations, ...effects].flatMap(({ warnings }) => warnings)),
   };

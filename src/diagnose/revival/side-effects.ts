@@ -6,6 +6,7 @@ import { argumentsFor, placedLabel, splitApiVersion, type Target, targetKey } fr
 import { VOLUMES } from '../../model/rescue.ts';
 import type { RevivalProblem, RevivalRequest } from '../../model/revival.ts';
 import { counted, grouped, some } from '../../model/words.ts';
+import { collectedWith } from '../cascade.ts';
 import { fieldOf } from '../catalog/index.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { areRelated, domainOf, groupOf, isCustom } from '../controllers/names.ts';
@@ -142,6 +143,8 @@ function nameOf(view: View, { type, namespace, name }: Target): string {
 interface Pending {
   object: KubeObject;
   effect: string;
+  /** What the garbage collector then deletes. For a target, the plan says that by itself. */
+  data: string[];
   doubt: string | undefined;
 }
 
@@ -174,9 +177,12 @@ function pendingIn(view: View, reaches: Reach[], targets: readonly KubeObject[],
       const itsLoss = lossOf(view, one, finalizersOn(one));
       return itsLoss ? `${placedLabel(one)} goes with that, for which it ${itsLoss}` : [];
     });
+    const data = wanted.has(object.uid) ? [] : (collectedWith(view, object)?.data ?? []);
+    if (data.length > 0) further.unshift(`the garbage collector then deletes ${some(data, 8)}`);
     const doubt = wanted.has(object.uid) ? doubtAbout(view, object, followers) : 'it is no target';
     return {
       object,
+      data,
       effect: [loss ?? 'only removes its finalizer', ...(further.length > 0 ? [some(further, 8)] : [])].join('; '),
       doubt: (loss || further.length > 0) && !keys.has(targetKey(object)) ? doubt : undefined,
     };
@@ -197,7 +203,7 @@ export function sideEffectsOf(
   { finalizer, named, includeLive }: RevivalRequest,
   installations: readonly Installation[],
   targets: readonly KubeObject[],
-): { obstacles: RevivalProblem[]; warnings: string[] } {
+): { obstacles: RevivalProblem[]; warnings: string[]; dataAtStake?: string[] } {
   const reaches = installations.map((one) => reachOf(view, one, finalizer, targets));
   const gaps = unique(reaches.flatMap((reach) => reach.gaps.map(describeGap)));
   if (gaps.length > 0) {
@@ -231,7 +237,9 @@ export function sideEffectsOf(
   const shown = pending
     .slice(0, MOST_DESCRIBED)
     .map(({ object, effect }) => `For ${placedLabel(object)}, it ${effect}.`);
+  const dataAtStake = [...released, ...pending.flatMap(({ data }) => data)];
   return {
+    ...(dataAtStake.length > 0 && { dataAtStake }),
     obstacles: [
       ...(unnamed.length > 0 ? [{ problem: describeUnnamed(unnamed), advice: [goAhead] }] : []),
       ...(needsConsent
