@@ -7,7 +7,7 @@ import { isOwnedBy, ownerTags } from '../tags.ts';
 
 /** What Describe calls have covered, or what goes with that. The index lists these long after they are gone. */
 const COVERED =
-  /^(elasticloadbalancing|autoscaling):|^ec2:(instance|launch-template|network-interface|security-group|security-group-rule|vpc-endpoint|vpc-endpoint-service|natgateway|elastic-ip|internet-gateway|egress-only-internet-gateway|route-table|network-acl|subnet|vpc|volume|snapshot|fleet|spot-instances-request)$/;
+  /^(elasticloadbalancing:(loadbalancer|listener|listener-rule|targetgroup)|autoscaling:autoScalingGroup)$|^ec2:(instance|launch-template|network-interface|security-group|security-group-rule|vpc-endpoint|vpc-endpoint-service|natgateway|elastic-ip|internet-gateway|egress-only-internet-gateway|route-table|network-acl|subnet|vpc|volume|snapshot|fleet|spot-instances-request)$/;
 
 /** The cluster's resources of types that closeout cannot delete, as the tagging API has them. */
 export async function otherTypes({ tagging }: Clients, names: string[]): Promise<Spared[]> {
