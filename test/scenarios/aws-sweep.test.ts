@@ -319,6 +319,10 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
         for (const { attachmentSet } of volumeSet.item ?? [])
           for (const item of attachmentSet?.item ?? []) item.deleteOnTermination = 'true';
       },
+      DescribeNetworkInterfaces({ networkInterfaceSet }) {
+        for (const { attachment } of networkInterfaceSet.item ?? [])
+          if (attachment) attachment.deleteOnTermination = 'true';
+      },
     };
 
     const run = await sweep('--include-data');
@@ -333,6 +337,53 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     const also = await sweep(`--also ${InstanceId}`);
     expect([also.code, await direct.existing(ids)], also.output).toEqual([0, []]);
     expect(also.stdout).not.toContain('it takes --include-data');
+  });
+
+  it.concurrent("names a primary interface that will outlive another's instance", async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const group = await aws.securityGroup(network, owned(name));
+    const InstanceIds = [await aws.instance(network, { Owner: 'team-db' })];
+    const [{ Instances }] = (await aws.ec2.describeInstances({ InstanceIds })).Reservations;
+    const [{ NetworkInterfaceId }] = Instances[0].NetworkInterfaces;
+    await aws.tag([NetworkInterfaceId], owned(name));
+    proxy.edits.DescribeInstances = ({ reservationSet }) => {
+      for (const { instancesSet } of reservationSet.item ?? [])
+        for (const item of instancesSet.item)
+          if (InstanceIds.includes(item.instanceId)) item.instanceState = { code: '32', name: 'shutting-down' };
+    };
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([group, NetworkInterfaceId])], run.output).toEqual([
+      1,
+      [NetworkInterfaceId],
+    ]);
+    expect(run.stdout).toContain(`it holds network interface ${NetworkInterfaceId}`);
+  });
+
+  it.concurrent("keeps a CNI interface that may be another cluster's, and the way out of its main route table", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const guest = { 'kubernetes.io/cluster/guest': 'shared' };
+    const nat = await aws.instance(network, owned(name));
+    const Filters = [{ Name: 'vpc-id', Values: [network.vpc] }];
+    const [{ RouteTableId: main }] = (await aws.ec2.describeRouteTables({ Filters })).RouteTables;
+    await aws.ec2.createRoute({ RouteTableId: main, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    await aws.tag([main], guest);
+    // With a table of its own, the interface's subnet does not keep the NAT instance.
+    const [, SubnetId] = network.subnets;
+    await aws.ec2.associateRouteTable({ RouteTableId: await MAKERS['route table'](aws, network, {}), SubnetId });
+    const Groups = [await aws.securityGroup(network, { ...owned(name), ...guest })];
+    const { NetworkInterface } = await aws.ec2.createNetworkInterface({ SubnetId, Groups, Description: 'aws-K8S-i-1' });
+
+    const run = await sweep();
+
+    const ids = [nat, NetworkInterface.NetworkInterfaceId];
+    expect([run.code, await direct.existing(ids)], run.output).toEqual([1, ids]);
   });
 
   it.concurrent('takes no untagged NAT instance for a member of the group behind it', async ({ expect }) => {
@@ -450,6 +501,7 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
   it.concurrent.for([
     { whose: "another cluster's", tags: owned('other'), ownsVpc: true, stays: true },
     { whose: 'an untagged', tags: { team: 'net' }, ownsVpc: false, stays: false },
+    { whose: "an empty subnet's", tags: { team: 'net' }, ownsVpc: false, stays: true, hasSubnet: true },
   ])('lets a gateway go only with $whose route table that --also names', async (row, { expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     proxy.teardown.polls = 0;
@@ -459,6 +511,7 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
     await aws.tag([RouteTableId], row.tags);
     if (row.ownsVpc) await aws.tag([network.vpc], owned(name));
+    if (row.hasSubnet) await aws.ec2.associateRouteTable({ RouteTableId, SubnetId: network.subnets[1] });
 
     const run = await sweep(`--include-network --also ${RouteTableId}`);
 

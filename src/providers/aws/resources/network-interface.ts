@@ -10,8 +10,7 @@ import { ec2Type, managedBy } from './ec2-type.ts';
 
 /** A description proves something only where AWS wrote it. */
 function hostOf({ Attachment, RequesterManaged, Description = '' }: NetworkInterface): AwsResource['host'] {
-  if (Attachment?.InstanceId)
-    return { id: Attachment.InstanceId, isOutlived: Attachment.DeviceIndex !== 0 && !Attachment.DeleteOnTermination };
+  if (Attachment?.InstanceId) return { id: Attachment.InstanceId, isOutlived: !Attachment.DeleteOnTermination };
   const id = /^(?:Interface for NAT Gateway|VPC Endpoint Interface) ((?:nat|vpce)-\w+)$/.exec(Description)?.[1];
   return RequesterManaged && id ? { id, isOutlived: false } : undefined;
 }

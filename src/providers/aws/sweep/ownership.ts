@@ -63,10 +63,11 @@ export function ownedBy(
     ({ type, id, isGoing }) => type === instance && (scaled.has(id) || (isGoing && foundEarlier.has(id))),
   );
   const ids = new Set([...tagged, ...members].map(({ id }) => id));
+  const unshared = new Set(tagged.flatMap((one) => (otherClusters(cluster, one).length === 0 ? one.id : [])));
   const leaked = untagged.filter(isCniInterface).filter(({ uses, host, details }) => {
     const groups = uses.filter((id) => id.startsWith('sg-'));
     const isFree = host ? ids.has(host.id) : details?.status === 'available';
-    return isFree && groups.length > 0 && groups.every((id) => ids.has(id));
+    return isFree && groups.length > 0 && groups.every((id) => unshared.has(id));
   });
   // What would go with its instance is left behind if that is another's.
   const staying = new Set(

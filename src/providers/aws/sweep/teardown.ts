@@ -46,8 +46,8 @@ function isNameable({ cluster }: Survey, blocker: AwsResource): boolean {
 }
 
 /**
- * An attached interface stands behind its host. What stays keeps its whole way out, but of the
- * network, only someone else's route table does, and what another cluster has tagged.
+ * An attached interface stands behind its host. What stays keeps its whole way out, and so does all
+ * that it holds. But of the network, only someone else's route table does, and what another cluster has tagged.
  */
 function asHolders(
   { cluster, everything, owned }: Survey,
@@ -55,13 +55,23 @@ function asHolders(
   kept: ReadonlyMap<string, string> = new Map(),
 ): AwsResource[] {
   const ownIds = new Set(owned.map(({ id }) => id));
+  const isAnothers = (resource: AwsResource): boolean => otherClusters(cluster, resource).length > 0;
+  const wayOutOf = (resource: AwsResource): string[] => {
+    const { id, type, routing, wayOut = [] } = resource;
+    return type.tier !== 'network' || (routing && !ownIds.has(id)) || isAnothers(resource) ? wayOut : [];
+  };
+  const heldBy = (resource: AwsResource): AwsResource[] =>
+    [...resource.uses, ...wayOutOf(resource)].flatMap((id) => toDelete.get(id) ?? []);
   return everything.map((resource) => {
-    const { id, type, uses, routing, wayOut = [] } = resource;
+    const { id, uses, routing } = resource;
     if (!toDelete.has(id) && resource.host && resource.addresses) return { ...resource, isPartOfAnother: true };
     if (toDelete.has(id) && !kept.has(id)) return resource;
-    const sends =
-      type.tier !== 'network' || (routing && !ownIds.has(id)) || otherClusters(cluster, resource).length > 0;
-    return sends ? { ...resource, uses: [...uses, ...wayOut] } : resource;
+    return {
+      ...resource,
+      uses: [...uses, ...[...reachable([resource], heldBy)].flatMap(wayOutOf)],
+      // A main route table goes with its VPC, but another cluster can rely on it like on any other.
+      isPartOfAnother: resource.isPartOfAnother && !(routing && isAnothers(resource)),
+    };
   });
 }
 
