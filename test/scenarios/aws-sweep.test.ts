@@ -574,7 +574,7 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
       `${theirs} is tagged for cluster other`,
       `${guarded} has termination protection`,
       `would take instance ${member}`,
-      'healthy targets outside',
+      `has targets outside this cluster: ${theirs}`,
       cni,
     ])
       expect(run.stdout).toContain(reason);
@@ -655,6 +655,80 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     const run = await user.run(`sweep aws --cluster-name ${name} --yes`);
 
     expect([run.code, proxy.writes()], run.output).toEqual([1, []]);
+  });
+
+  it.concurrent('keeps the load balancer of every group that stays, whoever owns the target group', async ({
+    expect,
+  }) => {
+    const { aws, direct, name, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const guarded = await aws.ingressStack(network, name, 'shop/guarded');
+    const lending = await aws.ingressStack(network, name, 'shop/lending');
+    const borrowed = await aws.targetGroup(network, { team: 'edge' });
+    await aws.listenerRule(lending.loadBalancer, borrowed, 1);
+    const [own, theirs] = [
+      await scalingGroup(aws, network, owned(name)),
+      await scalingGroup(aws, network, owned('other')),
+    ];
+    for (const [AutoScalingGroupName, arn] of [
+      [own, guarded.targetGroup],
+      [theirs, borrowed],
+    ])
+      await aws.scaling.attachLoadBalancerTargetGroups({ AutoScalingGroupName, TargetGroupARNs: [arn] });
+    const InstanceId = await aws.instance(network, { ...owned(name), 'aws:autoscaling:groupName': own });
+    await aws.ec2.modifyInstanceAttribute({ InstanceId, DisableApiTermination: { Value: true } });
+
+    const run = await sweep();
+
+    const needed = [guarded.loadBalancer, lending.loadBalancer];
+    expect([run.code, await direct.existing(needed)], run.output).toEqual([1, needed]);
+  });
+
+  it.concurrent("keeps a load balancer whose targets are another's and unhealthy, but not for a stale address", async ({
+    expect,
+  }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    const network = await aws.network();
+    const theirs = await aws.instance(network, owned('green'));
+    const [{ Instances }] = (await aws.ec2.describeInstances({ InstanceIds: [theirs] })).Reservations;
+    const { loadBalancer, targetGroup } = await aws.ingressStack(network, name, 'shop/web');
+    await aws.elb.registerTargets({ TargetGroupArn: targetGroup, Targets: [{ Id: theirs }] });
+    const byAddress = async (Port: number) => {
+      const group = { Name: `ip-${Port}`, Protocol: 'HTTP', Port, TargetType: 'ip', VpcId: network.vpc } as const;
+      const [{ TargetGroupArn }] = (await aws.elb.createTargetGroup({ ...group, Tags: tagList(owned(name)) }))
+        .TargetGroups;
+      await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: Instances[0].PrivateIpAddress, Port }] });
+      return TargetGroupArn;
+    };
+    const [answering, stale] = [await byAddress(81), await byAddress(82)];
+    proxy.edits.DescribeTargetHealth = ({ TargetHealthDescriptions }) => {
+      for (const one of TargetHealthDescriptions.member ?? []) {
+        const Reason = Number(one.Target.Port) === 81 ? 'Target.ResponseCodeMismatch' : 'Target.Timeout';
+        one.TargetHealth = { State: 'unhealthy', Reason };
+      }
+    };
+
+    const run = await sweep();
+
+    const needed = [loadBalancer, targetGroup, answering];
+    expect([run.code, await direct.existing([...needed, stale])], run.output).toEqual([1, needed]);
+  });
+
+  it.concurrent('keeps the way out of an interface whose instance is not listed', async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await stageNetwork(aws, owned(name));
+    const guest = await aws.instance(network, {});
+    // An interface can be attached to another account's instance.
+    proxy.edits.DescribeInstances = ({ reservationSet }) => {
+      if (reservationSet.item)
+        reservationSet.item = reservationSet.item.filter((one: unknown) => !JSON.stringify(one).includes(guest));
+    };
+
+    const run = await sweep('--include-network');
+
+    expect([run.code, await direct.existing(network.ids)], run.output).toEqual([1, network.ids]);
+    expect(run.stdout).toContain(`is attached to ${guest}, which is not listed`);
   });
 
   it.concurrent("keeps the network and target group of another account's instance, and a template that a foreign group's override names", async ({

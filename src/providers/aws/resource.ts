@@ -33,6 +33,8 @@ export interface AwsResource {
   addresses?: string[] | undefined;
   /** Whose a network interface is. A shared subnet's owner sees those of other accounts. */
   account?: string | undefined;
+  /** A network interface stands for what it serves, as that is not listed. */
+  servesUnlisted?: boolean | undefined;
   /** The subnets that a route table or ACL serves, and the gateways that it sends their traffic to. */
   routing?: { subnets: string[]; gateways: string[] } | undefined;
   /** Every gateway that traffic from it may pass. Routes lead back too, so this gives no order, as `uses` does. */

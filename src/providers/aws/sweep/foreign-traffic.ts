@@ -1,13 +1,28 @@
+import { isIP } from 'node:net';
 import { some } from '../../../model/words.ts';
 import { addressSet } from '../balancing/traffic.ts';
+import type { Clients } from '../clients.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
+import { describeTargets, targetGroup } from '../resources/target-group.ts';
 import type { AwsView } from '../view.ts';
+
+/**
+ * A target group with no healthy target sends to all of them, so the unhealthy count too. But an
+ * address that does not answer may be a dead pod's, which the VPC has given to another machine.
+ */
+async function targetsInUse(clients: Clients, resource: AwsResource): Promise<string[]> {
+  if (resource.type !== targetGroup) return (await resource.type.healthyTargets?.(clients, resource)) ?? [];
+  return (await describeTargets(clients, resource.id)).flatMap(({ Target, TargetHealth: { State, Reason } = {} }) => {
+    const answers = State === 'healthy' || Reason === 'Target.ResponseCodeMismatch';
+    return Target?.Id && !State?.endsWith('draining') && (answers || !isIP(Target.Id)) ? Target.Id : [];
+  });
+}
 
 /** Tells why a load balancer or target group may be another cluster's: it serves machines or load balancers that are not the cluster's. */
 export function foreignTraffic(
-  { account, memory, scope }: AwsView,
+  { account, memory }: AwsView,
   everything: readonly AwsResource[],
   ownIds: ReadonlySet<string>,
 ): (resource: AwsResource) => Promise<string | undefined> {
@@ -17,14 +32,11 @@ export function foreignTraffic(
     ),
   );
   const interfaces = everything.filter(({ addresses }) => addresses);
-  // Another account's instances are not listed, so its interfaces stand for them.
-  const theirs = interfaces.filter(
-    ({ host, account: owner = scope.account }) => owner !== scope.account || (host && foreignIds.has(host.id)),
-  );
+  const theirs = interfaces.filter(({ host, servesUnlisted }) => servesUnlisted || (host && foreignIds.has(host.id)));
   const addressesOf = (holders: AwsResource[]): ((address: string) => boolean) =>
     addressSet(holders.flatMap(({ addresses = [] }) => addresses));
   const outsiders = async (resource: AwsResource): Promise<string[]> => {
-    const targets = (await resource.type.healthyTargets?.(account.clients, resource)) ?? [];
+    const targets = await targetsInUse(account.clients, resource);
     if (targets.length === 0) return [];
     // Private addresses repeat from one VPC to the next. One that nothing has in this VPC may be in a peered one.
     const isInVpc = ({ vpc }: AwsResource): boolean => vpc === resource.vpc;
@@ -42,8 +54,6 @@ export function foreignTraffic(
   return async (resource) => {
     if (!resource.type.healthyTargets || foreignIds.size + theirs.length === 0) return undefined;
     const foreign = await account.once(`targets ${resource.id}`, () => outsiders(resource));
-    return foreign.length > 0
-      ? `${title(resource)} has healthy targets outside this cluster: ${some(foreign)}`
-      : undefined;
+    return foreign.length > 0 ? `${title(resource)} has targets outside this cluster: ${some(foreign)}` : undefined;
   };
 }

@@ -8,6 +8,7 @@ import type { AwsView } from '../view.ts';
 import { findEksCluster, isMadeByEks } from './eks.ts';
 import { withAllNeeds } from './graph.ts';
 import { type ClusterName, ownedBy } from './ownership.ts';
+import { withUnlistedHosts } from './unlisted.ts';
 
 /** A region's resources, and which of them are one cluster's. */
 export interface Survey {
@@ -24,16 +25,10 @@ export interface Survey {
   eksFailure: string | undefined;
 }
 
-/** What another account's interface serves is not listed here, so it has to hold its network by itself. */
-function asSeenFrom(own: string, resource: AwsResource): AwsResource {
-  const { account = own } = resource;
-  if (account === own) return resource;
-  return { ...resource, host: undefined, isPartOfAnother: false, protection: `belongs to account ${account}` };
-}
-
-export async function survey({ account, scope, memory }: AwsView, cluster: ClusterName): Promise<Survey> {
+export async function survey(view: AwsView, cluster: ClusterName): Promise<Survey> {
+  const { account, scope, memory } = view;
   // The whole region, since a namesake in another VPC bears on what lies in none.
-  const listed = (await account.wholeRegion().list(...SWEPT_TYPES)).map((one) => asSeenFrom(scope.account, one));
+  const listed = await withUnlistedHosts(view, await account.wholeRegion().list(...SWEPT_TYPES));
   let eksFailure: string | undefined;
   const eks = await findEksCluster(account.clients, cluster.inEks ?? cluster.name, scope.vpc).catch((error) => {
     if (ownedBy(cluster, listed, memory.found).some(isMadeByEks)) throw error;

@@ -6,6 +6,7 @@ import { Unverified } from '../../unknown.ts';
 import { arrange, isRule, type Owned } from '../arrange.ts';
 import { type AwsResource, sparing, title } from '../resource.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
+import { scalingGroup } from '../resources/scaling-group.ts';
 import { targetGroup } from '../resources/target-group.ts';
 import { type AwsView, protectionOf } from '../view.ts';
 import { Holds, likelyOwner } from './blockers.ts';
@@ -90,6 +91,38 @@ function admit(view: AwsView, found: Survey, holds: Holds, toDelete: DeletedSet,
   }
 }
 
+/** What else has to stay, since deleting it would end or cut off something that does. */
+function keptForOthers(
+  { everything }: Survey,
+  toDelete: DeletedSet,
+  blockers: AwsResource[],
+  kept: ReadonlyMap<string, string>,
+): Map<string, string> {
+  const byId = new Map(everything.map((resource) => [resource.id, resource]));
+  const usedBy = ({ uses }: AwsResource): AwsResource[] => uses.flatMap((id) => byId.get(id) ?? []);
+  const forwardsTo = (resource: AwsResource): AwsResource[] =>
+    usedBy(resource).filter(({ type }) => type === targetGroup || type === loadBalancer);
+  // Another's group need not be a blocker: the target group that it fills may be another's too.
+  const staying = everything.filter(
+    ({ id, type, isGoing }) => kept.has(id) || (type === scalingGroup && !isGoing && !toDelete.has(id)),
+  );
+  const needed = reachable([...blockers, ...staying], usedBy);
+  const reasons = new Map<string, string>();
+  for (const resource of toDelete.values()) {
+    if (kept.has(resource.id)) continue;
+    // Deleting a group terminates its members, whatever protects them.
+    const members = (resource.members ?? []).flatMap((id) => byId.get(id) ?? []);
+    const member =
+      members.find(({ id }) => kept.has(id) || !toDelete.has(id)) ?? members.find((one) => needed.has(one));
+    if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
+    // A network load balancer may stand in front of another, and be the only way to it.
+    const behind = resource.type === loadBalancer ? [...reachable([resource], forwardsTo)] : [];
+    const served = behind.find((one) => kept.has(one.id) || (needed.has(one) && !needed.has(resource)));
+    if (served) reasons.set(resource.id, `${title(resource)} serves ${title(served)}, which stays`);
+  }
+  return reasons;
+}
+
 /** Why each resource of `toDelete` has to stay after all. */
 async function reasonsToKeep(
   view: AwsView,
@@ -115,21 +148,10 @@ async function reasonsToKeep(
         : ((await protectionOf(view, resource)) ?? (await trafficThrough(resource)));
     if (reason) reasons.set(resource.id, reason);
   });
-  const byId = new Map(found.everything.map((resource) => [resource.id, resource]));
-  const forwardsTo = ({ uses }: AwsResource): AwsResource[] =>
-    uses.flatMap((id) => byId.get(id) ?? []).filter(({ type }) => type === targetGroup || type === loadBalancer);
-  const staying = [...blockers, ...[...reasons.keys()].flatMap((id) => toDelete.get(id) ?? [])];
-  const needed = reachable(staying, ({ uses }) => uses.flatMap((id) => toDelete.get(id) ?? []));
-  for (const resource of toDelete.values()) {
-    if (reasons.has(resource.id)) continue;
-    // Deleting a group terminates its members, whatever protects them.
-    const members = (resource.members ?? []).flatMap((id) => byId.get(id) ?? []);
-    const member = members.find((one) => needed.has(one) || !toDelete.has(one.id));
-    if (member) reasons.set(resource.id, `${title(resource)} would take ${title(member)} with it`);
-    // A network load balancer may stand in front of another, and be the only way to it.
-    const behind = resource.type === loadBalancer ? [...reachable([resource], forwardsTo)] : [];
-    const served = behind.find((one) => reasons.has(one.id) || (needed.has(one) && !needed.has(resource)));
-    if (served) reasons.set(resource.id, `${title(resource)} serves ${title(served)}, which stays`);
+  // Each that stays for another's sake may keep more.
+  for (let before = -1; before < reasons.size; ) {
+    before = reasons.size;
+    for (const [id, reason] of keptForOthers(found, toDelete, blockers, reasons)) reasons.set(id, reason);
   }
   return reasons;
 }
