@@ -43,7 +43,11 @@ function inCloud(names: readonly string[], ended: Ended): Refusal[] {
   const lost = listedIn(ended.before).filter(
     ({ id, name }) => !accountedFor.has(id) && (names.includes(id) || names.includes(name)),
   );
+  // The names are checked at the start only if the cloud answers then.
+  const tried = ended.outcomes.flatMap(({ step: { action } }) => (action.do === 'clean' ? action.resource : []));
+  const seen = [...listedIn(ended.before), ...listedIn(ended.after), ...tried].flatMap(({ id, name }) => [id, name]);
   return [
+    ...names.filter((word) => !seen.includes(word)).map((word) => ({ reason: `"${word}" is not among the leftovers` })),
     ...observations
       .flatMap(({ spared = [] }) => spared)
       .map(({ type, name, reason }) => ({ reason: `${type} ${name} is kept: ${reason}` })),

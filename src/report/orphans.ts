@@ -1,5 +1,5 @@
 import type { Abandoned } from '../model/abandoned.ts';
-import { resourcesOf, scopeOf } from '../model/cleanup.ts';
+import { providerOf, resourcesOf, scopeOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { observationsOf } from '../model/diagnosis.ts';
@@ -76,18 +76,23 @@ export function orphanTables(diagnosis: Diagnosis): { heading: string | undefine
 }
 
 const UNMARKED = "That leaves out what names no release or owner, such as Leases and the CRDs in a chart's crds/.";
+const COVERED: Record<string, string> = {
+  aws: ' In AWS, it covers load balancers and volumes, not instances, interfaces or snapshots.',
+  gcp: ' In Google Cloud, it covers only network endpoint groups.',
+};
 
 export function orphansVerdict(diagnosis: Diagnosis, { entries }: Abandoned): string {
   const { length } = orphanRows(diagnosis);
   const caveat = isPartial(diagnosis.unseen) || unverifiedOf(diagnosis).length > 0 ? ', among what could be read' : '';
   const cloud = diagnosis.sweeps.length > 0 ? '' : ' No cloud was checked; add --cloud for that.';
+  const covered = diagnosis.sweeps.map(({ subject }) => COVERED[providerOf(subject)] ?? '').join('');
   const none = entries.length > 0 ? 'Nothing else is left over' : 'Nothing is left over';
   const earlier =
     entries.length > 0
       ? `${counted(entries.length, 'cleanup')} that earlier runs abandoned may have left something, which --delete does not take. `
       : '';
   const found = `${length > 0 ? `${counted(length, 'leftover')} of past deletions` : none}${caveat}.`;
-  return (length > 0 ? `${found} ${earlier}` : `${earlier}${found} ${UNMARKED}`).trimEnd() + cloud;
+  return (length > 0 ? `${found} ${earlier}` : `${earlier}${found} ${UNMARKED}${covered}`).trimEnd() + cloud;
 }
 
 export function orphansLines(

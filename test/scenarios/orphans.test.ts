@@ -235,6 +235,68 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect([run.code, left], run.output).toEqual([0, ['of-the-silent']]);
   });
 
+  it('leaves what would take a wanted dependent along, and takes a binding that a release left dangling', async () => {
+    const { kit, api } = lab;
+    const [namespace, rbac] = [await kit.namespace(), 'rbac.authorization.k8s.io'];
+    const record = await kit.configMap(namespace, 'heir.v1', {
+      labels: { owner: 'helm', name: 'heir', version: '1', status: 'deployed' },
+    });
+    const family = async (name: string, metadata: object) => {
+      const parent = await role(name, ofRelease('former'));
+      const ownerReferences = [{ apiVersion: `${rbac}/v1`, kind: 'ClusterRole', name, uid: parent.metadata.uid }];
+      return [parent, await role(`${name}-child`, { ownerReferences, ...metadata })];
+    };
+    const [unwanted, dangling, ...families] = await Promise.all([
+      family('unwanted', {}),
+      api.create({
+        ...{ apiVersion: `${rbac}/v1`, kind: 'ClusterRoleBinding', metadata: { name: 'left', ...ofRelease('former') } },
+        roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'none' },
+        subjects: [{ kind: 'ServiceAccount', name: 'nobody', namespace: 'gone' }],
+      }),
+      family('by-helm', ofRelease('heir', { 'meta.helm.sh/release-namespace': namespace })),
+      family('by-flux', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'app' } }),
+    ]);
+    const wanted = families.flat();
+    const { output } = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const after = await existing([unwanted[0], dangling, ...wanted.filter((_, index) => index % 2 === 0)]);
+    for (const object of [record, dangling, ...wanted, ...unwanted]) await api.delete(object).catch(() => undefined);
+    expect(after, output).toEqual(['by-helm', 'by-flux']);
+  });
+
+  it.for(['Validating', 'Mutating'])('leaves the parameters of a %sAdmissionPolicy', async (sort, { skip }) => {
+    const { kit, api } = lab;
+    const [apiVersion, kind] = ['admissionregistration.k8s.io/v1', `${sort}AdmissionPolicy`];
+    const served = await api.request('GET', `/apis/${apiVersion}/${sort.toLowerCase()}admissionpolicies`);
+    if (served.status !== 200) skip();
+    const group = `${sort.toLowerCase()}.example.com`;
+    const ownerReferences = [{ apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' }];
+    const mutations = [{ patchType: 'ApplyConfiguration', applyConfiguration: { expression: 'Object{}' } }];
+    const policy = (name: string, paramKind: object) =>
+      api.create({
+        ...{ apiVersion, kind, metadata: { name } },
+        spec: {
+          paramKind,
+          matchConstraints: {
+            resourceRules: [{ apiGroups: [group], apiVersions: ['*'], operations: ['CREATE'], resources: ['*'] }],
+          },
+          ...(sort === 'Mutating'
+            ? { mutations, reinvocationPolicy: 'Never' }
+            : { validations: [{ expression: 'true' }] }),
+        },
+      });
+    const wanted = await Promise.all([
+      policy('by-crd', { apiVersion: `${group}/v1`, kind: 'Limit' }),
+      policy('by-map', { apiVersion: 'v1', kind: 'ConfigMap' }),
+      kit.crd(group, 'Limit', { metadata: ofRelease('former') }),
+      kit.configMap(await kit.namespace(), 'limits', { ownerReferences }),
+    ]);
+    const { output } = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const after = await existing(wanted);
+    for (const object of wanted) await api.delete(object).catch(() => undefined);
+    await Promise.all(wanted.map((object) => api.gone(object)));
+    expect(after, output).toEqual(wanted.map(({ metadata }) => metadata.name));
+  });
+
   /** Runs `orphans`, which may list a type only so many times. */
   async function refusedAfter(allowed: number, resource: string) {
     const { cluster } = lab.kit;
@@ -328,6 +390,25 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect([code, await story.parts()], screen).toEqual([1, WHOLE_STACK]);
     expect(screen).toMatch(/load balancer \S+ was not deleted/i);
     await lab.api.delete(story.ingress);
+
+    const crd = await lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding');
+    await lab.api.create({
+      ...{ apiVersion: 'elbv2.k8s.aws/v1', kind: 'TargetGroupBinding', spec: { targetGroupARN: targetGroup } },
+      metadata: { name: 'by-hand', namespace: story.namespace },
+    });
+    const bound = await story.user.run(`${named} --yes`);
+    await lab.api.delete(crd);
+    await lab.api.gone(crd);
+    expect.soft([bound.code, await story.parts()], bound.output).toEqual([1, WHOLE_STACK]);
+
+    // AWS answers only from the second read on, which is too late for the first check of the names.
+    const late = await role('late', ofRelease('former'));
+    story.proxy.before = async () =>
+      (await lab.api.get(late)) ? { code: 'AccessDenied', message: 'denied', status: 403 } : undefined;
+    const mistyped = await story.user.run('orphans --cloud aws --older-than 0s --delete --yes clusterrole/late typo');
+    story.proxy.before = undefined;
+    expect.soft([mistyped.code, mistyped.output]).toEqual([1, expect.stringContaining('"typo" is not among')]);
+
     const run = await story.user.run('orphans --cloud aws --delete --yes --older-than 0s');
     expect(run.code, run.output).toBe(0);
     expect([await story.parts(), await live.parts(), await story.aws.partsOf(foreign)]).toEqual([
@@ -335,6 +416,7 @@ describeLive('orphans', { moto: true }, (lab) => {
       WHOLE_STACK,
       WHOLE_STACK,
     ]);
+    expect((await story.user.run('orphans --cloud aws')).stdout).toMatch(/^Nothing is left over.*not instances/);
   });
 
   it('lists what is left in the cluster, deletes only what is safe or named, and undoes that', async () => {

@@ -2,7 +2,7 @@ import { reachable } from '../../model/collections.ts';
 import { describeGap, joinListings } from '../../model/fact.ts';
 import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { placedLabel, TYPES } from '../../model/ref.ts';
+import { placedLabel, TYPES, type TypeName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { backendOf } from '../admission/backend.ts';
 import { DERIVED } from '../cascade.ts';
@@ -13,6 +13,7 @@ import { typeOf } from '../references.ts';
 import type { View } from '../view.ts';
 
 const USER_TYPES = [...WORKLOAD_TYPES, 'cronjobs.batch', 'jobs.batch', 'pods'];
+const POLICY_TYPES = [TYPES.policies, 'mutatingadmissionpolicies.admissionregistration.k8s.io'];
 
 /** Why a pod in this namespace may need it, now or once it is made. */
 function byPods(view: View, namespace: string, needs: (user: KubeObject) => boolean): string | undefined {
@@ -93,14 +94,14 @@ function byWatchers(view: View, crd: KubeObject): string | undefined {
   return binding && `whoever has ${placedLabel(binding)} may still watch it`;
 }
 
-/** A policy whose kind of parameter is not served fails every request, even if it needs no parameter. */
-function byPolicies(view: View, crd: KubeObject): string | undefined {
-  const { items, gaps } = view.list({ type: TYPES.policies });
+/** A policy whose kind of parameter is not served fails every request, and so may one whose parameter is missing. */
+function byPolicies(view: View, type: TypeName): string | undefined {
+  const { items, gaps } = joinListings(POLICY_TYPES.map((one) => view.list({ type: one })));
   const policy = items.find(({ body }) => {
     const [apiVersion = '', kind = ''] = ['apiVersion', 'kind'].map((key) => text(body, `spec.paramKind.${key}`));
-    return typeOf(view, { apiVersion, kind })?.name === crd.name;
+    return typeOf(view, { apiVersion, kind })?.name === type;
   });
-  if (policy) return `${placedLabel(policy)} takes its parameters from it`;
+  if (policy) return `${placedLabel(policy)} may take its parameters from it`;
   return gaps[0] && `it may be used by what could not be listed: ${describeGap(gaps[0])}`;
 }
 
@@ -108,10 +109,12 @@ function byPolicies(view: View, crd: KubeObject): string | undefined {
 function ofObject(view: View, object: KubeObject): string | undefined {
   const { type, namespace } = object;
   if (type.endsWith(`.${RBAC_GROUP}`)) return ofRbac(view, object);
-  if (type === TYPES.crds) return byWatchers(view, object) ?? byPolicies(view, object);
+  if (type === TYPES.crds) return byWatchers(view, object) ?? byPolicies(view, object.name);
   if (!namespace || !['configmaps', 'services'].includes(type)) return 'anything in the cluster may rely on it';
   // A pod can read it through the API, without naming it.
-  return (type === 'services' ? ofService(view, object) : undefined) ?? byPods(view, namespace, () => true);
+  return (
+    (type === 'services' ? ofService(view, object) : byPolicies(view, type)) ?? byPods(view, namespace, () => true)
+  );
 }
 
 /** Flux can keep a release's record in another namespace. */

@@ -4,8 +4,9 @@ import { describeGap, known, type Listing, type Unseen } from '../../model/fact.
 import type { Orphan } from '../../model/forecast.ts';
 import { objects, text } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
-import { argumentsFor, label, TYPES, targetKey } from '../../model/ref.ts';
+import { argumentsFor, label, placedLabel, TYPES, targetKey } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
+import { DERIVED } from '../cascade.ts';
 import { instancesOf } from '../crd.ts';
 import { entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep } from '../helm.ts';
@@ -59,7 +60,7 @@ function authorsOf({ body }: KubeObject): string[] {
 }
 
 /** An object keeps Helm's annotations and its owners when it is adopted or copied, perhaps from another cluster. */
-function applierOf(view: View, { code, object }: Leftover): string | undefined {
+function applierOf(view: View, object: KubeObject, code?: Leftover['code']): string | undefined {
   const { labels, annotations } = object;
   if (labels['kustomize.toolkit.fluxcd.io/name']) return 'Flux';
   if (annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance']) return 'Argo CD';
@@ -72,6 +73,15 @@ function applierOf(view: View, { code, object }: Leftover): string | undefined {
   if (code === 'dead-converter') return undefined;
   if (authors.length > 1) return `one of its field managers (${some(authors.toSorted())})`;
   return code === 'helm-leftover' ? authors.find((name) => name.startsWith('kubectl')) : undefined;
+}
+
+/** An object keeps its owners when it is adopted, and so still goes with them. */
+function adoptedAmong(view: View, dependents: KubeObject[]): string | undefined {
+  for (const one of dependents.filter(({ type }) => !DERIVED.includes(type))) {
+    const adopter = mayBeInstalled(view, one) ? 'a Helm release' : applierOf(view, one);
+    if (adopter) return `deleting it would also delete ${placedLabel(one)}, which ${adopter} may have adopted`;
+  }
+  return undefined;
 }
 
 function hasOwner(view: View, object: KubeObject): boolean {
@@ -99,7 +109,7 @@ function whyOnlyByName(view: View, leftover: Leftover, dependents: KubeObject[],
   if (code === 'dead-converter' && hasOwner(view, object)) return 'its owner may still be installed';
   if (mayBeInstalled(view, object)) return 'its Helm release may still be installed';
   const mayBeTakenOver = STILL_WORKING.includes(code);
-  const applier = mayBeTakenOver && applierOf(view, leftover);
+  const applier = mayBeTakenOver && applierOf(view, object, code);
   if (applier) return `${applier} may have adopted it`;
   const hiding = unseen.filter(
     ({ resource, namespace = object.namespace }) =>
@@ -108,7 +118,9 @@ function whyOnlyByName(view: View, leftover: Leftover, dependents: KubeObject[],
   if (hiding[0]) return `it may own objects that could not be listed: ${describeGap(hiding[0])}`;
   // A CRD that serves no version still stores its instances.
   if (instances && (instances.gaps.length > 0 || !view.type(object.name))) return 'it may have instances';
-  return whyInUse(view, object, mayBeTakenOver ? [object, ...dependents] : dependents);
+  return (
+    whyInUse(view, object, mayBeTakenOver ? [object, ...dependents] : dependents) ?? adoptedAmong(view, dependents)
+  );
 }
 
 /** Charts mark their CRDs to keep for the sake of the instances. These have none, and no operator. */
@@ -127,7 +139,9 @@ function withCommandFor(idle: readonly KubeObject[], orphans: Orphan[]): Orphan[
 function merged(all: [Leftover, ...Leftover[]]): Leftover {
   const [first] = all;
   if (!STILL_WORKING.includes(first.code)) return first;
-  return { ...first, onlyByName: all.map(({ onlyByName, unsure }) => onlyByName ?? unsure).find(Boolean) };
+  // A dangling binding is doubtful only where nothing else says that it was left behind.
+  const others = all.filter(({ code }) => code !== 'dangling-binding');
+  return { ...first, onlyByName: others.map(({ onlyByName, unsure }) => onlyByName ?? unsure).find(Boolean) };
 }
 
 /** What past deletions left in the cluster, and which of it `--delete` takes. */

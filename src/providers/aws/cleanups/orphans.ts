@@ -33,6 +33,7 @@ import {
 } from '../balancing/stack-marks.ts';
 import { type AwsCleanup, answerOf, type Findings } from '../cleanup.ts';
 import { type AwsResource, sparing, title, vpcsOf } from '../resource.ts';
+import { targetGroup } from '../resources/target-group.ts';
 import { instancesHolding, volume } from '../resources/volume.ts';
 import { isAnotherCluster, nameInUse } from '../scope.ts';
 import { clustersNamedBy, isOwnedBy } from '../tags.ts';
@@ -139,6 +140,18 @@ async function orphanedVolumes(view: ClusterView, disks: AwsResource[]): Promise
     });
 }
 
+/** What is named without the target groups that it forwards to must still answer for their claimants. */
+function withTargetGroups(resource: ExternalResource, orphans: AwsResource[]): ExternalResource {
+  const uses = orphans.find(({ id }) => id === resource.id)?.uses ?? [];
+  const arns = orphans.flatMap(({ type, id }) => (type === targetGroup && uses.includes(id) ? id : []));
+  return arns.length > 0 ? { ...resource, locator: { ...resource.locator, forwardsTo: arns.join() } } : resource;
+}
+
+function targetGroupsOf(resource: ExternalResource): ExternalResource[] {
+  const arns = resource.locator.forwardsTo?.split(',') ?? [];
+  return arns.map((id) => ({ ...resource, type: targetGroup.name, id, name: id.split('/')[1] ?? id }));
+}
+
 async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep): Promise<Findings> {
   const { scope, account } = view;
   const name = requireClusterName(view);
@@ -195,8 +208,12 @@ async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep):
     ({ id }) => id,
   );
   const ofMembers = stacks.groups.flatMap((group) => group.orphans).filter(isMeant);
+  const ofStacks = [...stacks.orphans, ...stacks.groups.flatMap((group) => group.orphans)].map((one) => one.resource);
   return {
-    resources: resources.map((resource) => ({ ...resource, obstacle: undefined })),
+    resources: resources.map((resource) => ({
+      ...(only.length > 0 ? withTargetGroups(resource, ofStacks) : resource),
+      obstacle: undefined,
+    })),
     vpc: vpcsOf([...meant, ...backend, ...ofMembers, ...loose].map(({ resource }) => resource))[0],
     evidence: isNameInUse ? nameInUse(scope) : [],
     spared: [
@@ -215,7 +232,8 @@ const claimsFor = ({ isData }: ExternalResource): Claims => (isData ? VOLUME_CLA
 export const orphanSweep: AwsCleanup<SweepSubject> = {
   claims: {
     lists: (resource, subject) => claimsFor(resource).lists(resource, subject),
-    isClaimant: (other, resource, ...rest) => claimsFor(resource).isClaimant(other, resource, ...rest),
+    isClaimant: (other, resource, ...rest) =>
+      [resource, ...targetGroupsOf(resource)].some((one) => claimsFor(one).isClaimant(other, one, ...rest)),
     evenDeleting: true,
   },
   async observe({ sweep }, aws) {
