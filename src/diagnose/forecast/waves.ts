@@ -1,13 +1,13 @@
-import { groupBy, indexBy, layers, reachable, sortBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, layers, reachable, sortBy, unique, uniqueBy } from '../../model/collections.ts';
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
-import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { type Ref, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
 import { isAbsent, statusFor } from './cleanups.ts';
-import { type DeletedSet, existing, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, existing, holdingIn, ownersIn } from './deleted-set.ts';
 import { awaitsReclaim } from './losses.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
@@ -73,11 +73,13 @@ function earlyWaves(
   ];
   const usersOf = groupBy(edges, ({ needed }) => needed.uid);
 
+  const holding = holdingIn(toDelete);
+  const parentsOf = (one: KubeObject): KubeObject[] => [...ownersIn(toDelete, one), ...holding(one)];
   const needed = new Set(
     [
       ...reachable(
         edges.flatMap(({ needed }) => toDelete.get(needed.uid) ?? []),
-        (one) => ownersIn(toDelete, one),
+        parentsOf,
       ),
     ].map(({ uid }) => uid),
   );
@@ -111,19 +113,30 @@ function earlyWaves(
     const tops = [...reachable([object], above)].filter((next) => above(next).length === 0);
     return tops.length > 0 ? tops : [object];
   };
-  const dependentsOf = dependentsAmong(toDelete.values());
+  const childrenOf = indexBy(toDelete.values(), (one) => parentsOf(one).map(({ uid }) => uid));
   const before = (object: KubeObject): KubeObject[] => [
     ...holdersAmong(view, object, toDelete),
     ...(keeping?.parents.get(object.uid) ?? []),
-    ...[...reachable([object], ({ uid }) => dependentsOf(uid))].flatMap(
+    ...[...reachable([object], ({ uid }) => childrenOf(uid))].flatMap(
       ({ uid }) => usersOf.get(uid)?.map(({ user }) => user) ?? [],
     ),
   ];
   const earlier = new Map(early.map((object) => [object.uid, before(object).map(({ uid }) => uid)]));
+  // An owner's controller may keep its namespace or CRD, so what that holds waits, unless it must go before an owner.
+  const withController = new Set(finalized.map(({ uid }) => uid));
+  const keepersOf = (object: KubeObject): string[] => {
+    const holders = [...reachable([object], (one) => ownersIn(toDelete, one))].flatMap(holding);
+    const owners = holders.filter((one) => !isDeleting(one)).flatMap((one) => ownersIn(toDelete, one));
+    if (owners.length === 0 || goesWhoeverOwnsIt(object)) return [];
+    return [...reachable(owners, parentsOf)].map(({ uid }) => uid).filter((uid) => withController.has(uid));
+  };
+  const keepers = new Map(early.map((object) => [object.uid, keepersOf(object)]));
+  const needsFirst = (uid: string): string[] => earlier.get(uid) ?? [];
+  const ahead = new Set(reachable(unique([...keepers.values()].flat()).flatMap(needsFirst), needsFirst));
   return layers(
     early,
     ({ uid }) => uid,
-    ({ uid }) => earlier.get(uid) ?? [],
+    ({ uid }) => [...needsFirst(uid), ...(ahead.has(uid) ? [] : (keepers.get(uid) ?? []))],
   ).map((awaited) => {
     const objects = uniqueBy(awaited.flatMap(topsOf), ({ uid }) => uid);
     return { reason: reasonFor(view, awaited, kept), objects, awaited };
