@@ -69,12 +69,13 @@ export async function runChange(request: Request, world: World, command: ChangeC
   const needsYes = !flags.yes && !flags.dryRun && !canAsk(io);
   const again = [...commandAgain(request, '--dry-run', '--from', '--output'), ...(needsYes ? ['--yes'] : [])];
   const context = { invocation, again, rerun: rerunOf(request) };
+  const complete = result.isComplete && !command.isLacking?.(result);
   await emit<ResultOutput>(request, {
     about: identity,
     page: (pages) => pages.planPage(result, context),
     text: () => resultLines(result, command.verdict(result), context),
-    data: () => ({ ...resultJson(result, context), ...command.data?.(result) }),
+    data: () => ({ ...resultJson(result, context), complete, ...command.data?.(result) }),
   });
   if (result.ending === 'interrupted') return EXIT.interrupted;
-  return result.isComplete && !command.isLacking?.(result) ? EXIT.clean : EXIT.stuck;
+  return complete ? EXIT.clean : EXIT.stuck;
 }

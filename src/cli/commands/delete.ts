@@ -33,6 +33,8 @@ function problemsLeft({ installed }: Selection, { after }: Result): Prediction[]
     : [];
 }
 
+const describeProblem = ({ objects, summary }: Prediction): string => `${some(objects.map(placedLabel))}: ${summary}`;
+
 function handOver(
   problems: Prediction[],
   isAllSeen: boolean,
@@ -55,7 +57,7 @@ function handOver(
     ];
   return [
     [toned('red', `The uninstall still has ${counted(problems.length, 'problem')}:`)],
-    ...indented(problems.map(({ objects, summary }) => [`${some(objects.map(placedLabel))}: ${summary}`])),
+    ...indented(problems.map((problem) => [describeProblem(problem)])),
     ...(instead.length > 0 ? instead : [next('To uninstall anyway')]),
   ];
 }
@@ -128,6 +130,9 @@ export async function run(request: Request): Promise<number> {
           ...skippedWarnings(selection),
           ...selection.notes.map(noteOf),
           ...replacedNotes(result),
+          ...(result.isComplete ? problemsLeft(selection, result) : []).map(
+            (problem) => `The uninstall still has a problem: ${describeProblem(problem)}.`,
+          ),
         ],
         followUps: [...result.plan.followUps, ...selection.notes.flatMap(({ advice = [] }) => advice)].map((advice) =>
           adviceOutput(advice, request.invocation),
