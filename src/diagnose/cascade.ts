@@ -1,5 +1,5 @@
 import { type Cause, deletionsHeldBy } from '../model/cause.ts';
-import { uniqueBy } from '../model/collections.ts';
+import { indexBy, uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { text, textMap } from '../model/json.ts';
@@ -17,39 +17,78 @@ import type { View } from './view.ts';
 /** Kubernetes derives these from their owner, and would again. */
 export const DERIVED = ['replicasets.apps', 'controllerrevisions.apps', 'endpointslices.discovery.k8s.io'];
 
-/** Whether an owner has gone, is being deleted, or goes with its own owners. */
-export function isLeaving({ aside: view }: View, dependent: KubeObject, reference: OwnerReference): boolean {
-  const owner = ownerOf(view, dependent, reference);
-  if (owner.state !== 'present') return owner.state === 'absent';
-  return isDeleting(owner.value) || isLosingItsOwners(view, owner.value);
-}
-
-/** What the garbage collector deletes once an object has gone, with the others that are `going` or deleted already. */
-export function takenWith(view: View, object: KubeObject, going: { has(uid: string): boolean }): KubeObject[] {
-  const taken = new Map([[object.uid, object]]);
-  const goes = ({ uid }: { uid: string }): boolean => taken.has(uid) || going.has(uid);
-  for (const owner of taken.values()) {
-    if (owner.finalizers.includes('orphan')) continue;
-    for (const dependent of dependentsOf(view, owner).items)
-      if (goes(dependent) || dependent.owners.every((one) => goes(one) || isLeaving(view, dependent, one)))
-        taken.set(dependent.uid, dependent);
-  }
-  return [...taken.values()].filter(({ uid, type }) => uid !== object.uid && !DERIVED.includes(type));
+/** The owners that have not gone, and that no deletion is taking yet. */
+function stayingOwners({ aside: view }: View, dependent: KubeObject): OwnerReference[] {
+  return view.once(`staying-owners|${dependent.uid}`, () =>
+    dependent.owners.filter((reference) => {
+      const owner = ownerOf(view, dependent, reference);
+      if (owner.state !== 'present') return owner.state === 'unknown';
+      return !isDeleting(owner.value) && !isLosingItsOwners(view, owner.value);
+    }),
+  );
 }
 
 /** What Kubernetes deletes with an object that does not own it, and would not make again. */
-export function removedWith({ aside: view }: View, { type, namespace, name, uid, body }: KubeObject): KubeObject[] {
+function removedWith({ aside: view }: View, object: KubeObject): KubeObject[] {
+  const { type, namespace, name, uid } = object;
   if (type === 'serviceaccounts')
-    return view
-      .list({ type: 'secrets', namespace, metadataOnly: true })
-      .items.filter(({ annotations }) => annotations['kubernetes.io/service-account.uid'] === uid);
+    return view.once(`tokens|${namespace}`, () =>
+      indexBy(view.list({ type: 'secrets', namespace, metadataOnly: true }).items, ({ annotations }) =>
+        [annotations['kubernetes.io/service-account.uid'] ?? []].flat(),
+      ),
+    )(uid);
   if (type === 'nodes')
     return view
       .list({ type: 'pods', fieldSelector: `spec.nodeName=${name}` })
-      .items.filter((pod) => text(pod.body, 'spec.nodeName') === name && pod.owners.length === 0 && !isDeleting(pod))
-      .flatMap((pod) => [pod, ...takenWith(view, pod, new Set())]);
-  if (type !== 'services' || Object.keys(textMap(body, 'spec.selector')).length > 0) return [];
+      .items.filter((pod) => text(pod.body, 'spec.nodeName') === name && !isDeleting(pod))
+      .filter((pod) => pod.owners.length === 0 || dependentsOf(view, pod).items.some((one) => isData(view, one)));
+  const body = type === 'services' ? (object.body ?? known(view.object(object))?.body) : undefined;
+  if (!body || Object.keys(textMap(body, 'spec.selector')).length > 0) return [];
   return [known(view.object({ type: 'endpoints', namespace, name })) ?? []].flat();
+}
+
+function heldIn(view: View, object: KubeObject): Listing {
+  if (object.type === TYPES.crds) return instancesOf(view, object);
+  return object.type === 'namespaces' ? contentsOf(view, object.name) : { items: [], gaps: [] };
+}
+
+interface Reach {
+  /** What else is being deleted. */
+  going?: { has(uid: string): boolean };
+  /** A dependent that stays though its owners go. */
+  spares?(dependent: KubeObject): boolean;
+  /** Whether to leave out what a namespace or CRD holds. */
+  withoutContents?: boolean;
+}
+
+/** All that Kubernetes deletes because of these objects, by whichever route. */
+export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Reach = {}): KubeObject[] {
+  const { going, spares, withoutContents } = reach;
+  const taken = new Map(roots.map((root) => [root.uid, root]));
+  const rootCount = taken.size;
+  const goes = ({ uid }: { uid: string }): boolean => taken.has(uid) || going?.has(uid) === true;
+  const isCollected = (one: KubeObject): boolean =>
+    goes(one) || (!spares?.(one) && (one.owners.every(goes) || stayingOwners(view, one).every(goes)));
+  const emptied = new Set<string | undefined>();
+  for (const object of taken.values()) {
+    if (object.type === 'namespaces' && !withoutContents) emptied.add(object.name);
+    const next = [
+      ...(object.finalizers.includes('orphan') ? [] : dependentsOf(view, object).items.filter(isCollected)),
+      ...(withoutContents ? [] : heldIn(view, object).items),
+      ...(emptied.has(object.namespace) ? [] : removedWith(view, object)),
+    ];
+    for (const one of next) if (!taken.has(one.uid)) taken.set(one.uid, one);
+  }
+  return [...taken.values()].slice(rootCount);
+}
+
+/** Whether its loss is worth a word. */
+export const isWorthNaming = ({ type }: KubeObject): boolean =>
+  !DERIVED.includes(type) && !/^events(\.events\.k8s\.io)?$/.test(type);
+
+/** What a plan names as going with an object. The name of a namespace or CRD speaks for what it holds. */
+export function takenWith(view: View, object: KubeObject, going: { has(uid: string): boolean }): KubeObject[] {
+  return cascadeFrom(view, [object], { going, withoutContents: true }).filter(isWorthNaming);
 }
 
 /** The finalizers that Kubernetes does not remove by itself. */
@@ -70,18 +109,15 @@ function isWorthFollowing(view: View, object: KubeObject): boolean {
 }
 
 function allBelow(view: View, object: KubeObject): Listing {
-  const taken = new Map(takenWith(view, object, new Set()).map((one) => [one.uid, one]));
-  const gaps = object.finalizers.includes('orphan') ? [] : [...dependentsOf(view, object).gaps];
-  // The loop also visits what it adds, as an instance may own a CRD in turn.
-  for (const holder of taken.values()) {
-    if (holder.type !== TYPES.crds && holder.type !== 'namespaces') continue;
-    const held = holder.type === TYPES.crds ? instancesOf(view, holder) : contentsOf(view, holder.name);
-    gaps.push(...held.gaps.filter((gap) => couldHideObjects(view, gap)));
-    for (const one of held.items) taken.set(one.uid, one);
-    if (holder.type === TYPES.crds)
-      for (const one of held.items.flatMap((instance) => takenWith(view, instance, taken))) taken.set(one.uid, one);
-  }
-  return { items: [...taken.values()], gaps };
+  // Releasing a namespace's or CRD's own finalizer deletes nothing that it holds.
+  const taken = takenWith(view, object, new Set());
+  const further = cascadeFrom(view, taken, { going: new Set([object.uid]) }).filter(isWorthNaming);
+  const items = [...taken, ...further].filter(({ uid }) => uid !== object.uid);
+  const gaps = [
+    ...(object.finalizers.includes('orphan') ? [] : dependentsOf(view, object).gaps),
+    ...items.flatMap((one) => heldIn(view, one).gaps).filter((gap) => couldHideObjects(view, gap)),
+  ];
+  return { items, gaps };
 }
 
 function describeHeld(view: View, object: KubeObject): string {

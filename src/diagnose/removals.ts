@@ -6,20 +6,19 @@ import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { DERIVED, isLeaving, removedWith, takenWith } from './cascade.ts';
-import { instancesOf } from './crd.ts';
+import { cascadeFrom, takenWith } from './cascade.ts';
 import { dataAmong } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
-import { type DeletedSet, deletedBy, ownersIn } from './forecast/deleted-set.ts';
+import { alsoDeleted, type DeletedSet, deletedBy, including, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { gapsInCascade } from './forecast/gaps.ts';
-import { dataLostWith, holdsMore, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
+import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
 import { isLosingItsOwners } from './owners.ts';
-import { contentsOf, dependentsOf } from './surveys.ts';
+import { dependentsOf } from './surveys.ts';
 import { isTerminating } from './terminating.ts';
 import type { View } from './view.ts';
 
@@ -75,25 +74,17 @@ function emptiedFirst(
   return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);
 }
 
-/** The plan cuts its lists short. */
-function gravestFirst(all: readonly KubeObject[]): KubeObject[] {
-  const objects = uniqueBy(all, ({ uid }) => uid);
-  return [...objects.filter(holdsMore), ...objects.filter((one) => !holdsMore(one))];
-}
-
-function heldIn(view: View, object: KubeObject): readonly KubeObject[] {
-  if (object.type === TYPES.crds) return instancesOf(view, object).items;
-  return object.type === 'namespaces' ? contentsOf(view, object.name).items : [];
-}
-
 /** With the data among it, or in a namespace or CRD that goes, so that the user is asked again if more has joined. */
 function taking(
   { aside: view }: View,
   object: KubeObject,
   all: readonly KubeObject[],
+  destroyed?: DeletedSet,
 ): Pick<Removal, 'takes' | 'dataAtStake'> {
-  const takes = gravestFirst(all);
-  const below = uniqueBy([...takes, ...[object, ...takes].flatMap((one) => heldIn(view, one))], ({ uid }) => uid);
+  const takes = gravestFirst(view, all);
+  const holders = [object, ...takes].filter(({ type }) => ['namespaces', TYPES.crds].includes(type));
+  const held = cascadeFrom(view, holders).filter(({ uid }) => destroyed?.has(uid) ?? true);
+  const below = uniqueBy([...takes, ...held], ({ uid }) => uid);
   const data = dataAmong(
     view,
     below.filter((one) => !isDeleting(one)),
@@ -120,7 +111,7 @@ const asReason = (stake: string): string => `the deletion would take ${stake}`;
 export function removalsInWaves(
   view: View,
   { deletion, planned }: { deletion: Deletion; planned?: Planned | undefined },
-  { waves, keeping, consequences }: Forecast,
+  { waves, keeping, consequences, alsoDeleted: others }: Forecast,
   toDelete: DeletedSet,
 ): Removal[] {
   const targets = new Set(deletion.targets.map(({ uid }) => uid));
@@ -128,16 +119,12 @@ export function removalsInWaves(
   const orphaned = new Set([...(deletion.orphaned ?? []), ...(keeping?.orphaned ?? [])].map(({ uid }) => uid));
   // With --managed=keep, a policy that was lifted is set again.
   const ofCleanups = keeping ? [] : stakesOfCleanups(consequences);
-  const stakes = [...stakesOfDeletion(view, toDelete, orphaned), ...ofCleanups].map(asReason);
+  const destroyed = including(toDelete, others);
+  const stakes = [...stakesOfDeletion(view, destroyed, orphaned), ...ofCleanups].map(asReason);
   const helmRecord = deletion.release?.uninstall?.record;
   const inRecord = helmRecord && changeOfRecord(view, helmRecord);
   const isEmptiedFirst = emptiedFirst(waves, targets, toDelete);
-  const despiteKeeping = (one: KubeObject): KubeObject[] => {
-    if (toDelete.has(one.uid)) return kept.has(one.uid) || orphaned.has(one.uid) ? [] : [one];
-    // No policy keeps what goes with another owner, which is being deleted already.
-    const isLost = one.owners.some((owner) => !toDelete.has(owner.uid) && isLeaving(view, one, owner));
-    return isLost ? [one, ...takenWith(view, one, toDelete)] : [];
-  };
+  const isLost = ({ uid }: KubeObject): boolean => destroyed.has(uid) && !kept.has(uid) && !orphaned.has(uid);
   return waves.flatMap(({ objects }, wave) =>
     objects
       .flatMap((object) => removalOf(view, object, isEmptiedFirst(object)))
@@ -147,12 +134,11 @@ export function removalsInWaves(
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         const change = inRecord ?? inRelease ?? found.change;
         const taken = takenWith(view, object, toDelete);
-        const collected = keeping ? taken.flatMap(despiteKeeping) : taken;
         return {
           ...found,
           change,
           helmRecord,
-          ...taking(view, object, [...collected, ...removedWith(view, object)]),
+          ...taking(view, object, keeping ? taken.filter(isLost) : taken, destroyed),
           isKept: kept.has(object.uid),
           isEmptiedFirst: isEmptiedFirst(object),
         };
@@ -166,13 +152,14 @@ function lostWith(
   object: KubeObject,
 ): { objects: KubeObject[]; said: string[]; stakes: string[]; gaps: Unseen[] } {
   const deletion = { targets: [object], early: [], onlyClearTheWay: false };
-  const toDelete = deletedBy(view, deletion);
+  const own = deletedBy(view, deletion);
+  const toDelete = including(own, alsoDeleted(view, own));
   const unlisted = unique(dependentsOf(view, object).gaps.map(describeGap));
   const all = [...toDelete.values()];
   const data = dataLostWith(view, all).filter(({ uid }) => uid !== object.uid);
   const consequences = consequencesOf(view, toDelete, false);
   return {
-    objects: all.filter(({ uid, type }) => uid !== object.uid && !DERIVED.includes(type) && !/^events\b/.test(type)),
+    objects: all.filter(({ uid }) => uid !== object.uid),
     said: [
       ...(data.length > 0 ? [`that destroys the data of ${some(data.map(label), 10)}`] : []),
       ...unreadSnapshots(view, all).map(({ summary, objects }) => `${summary}: ${some(objects.map(label))}`),
@@ -196,8 +183,9 @@ export function removalsOfOrphans(view: View, orphans: readonly Orphan[], planne
         ...stakes.map(asReason),
       ];
       const found = removal(view, finding, 0, reasons, planned);
-      const taken = [...takenWith(view, object, going), ...objects, ...removedWith(view, finding.object)];
-      return { ...found, uses: [...found.uses, ...said], unseenBelow: gaps, ...taking(view, finding.object, taken) };
+      const taken = [...takenWith(view, finding.object, going), ...objects];
+      const uses = [...found.uses, ...(onlyByName ? [onlyByName] : []), ...said];
+      return { ...found, uses, unseenBelow: gaps, ...taking(view, finding.object, taken) };
     }),
   );
 }

@@ -115,7 +115,7 @@ export interface Removal {
   reasons: string[];
   /** What has come up since it was planned, and keeps it from being deleted. */
   change: string | undefined;
-  /** Those of the reasons that name a user which stays, and what a named leftover destroys. */
+  /** Those of the reasons that name a user which stays, and why a named leftover had to be named, and what it destroys. */
   uses: string[];
   knownUsers: KnownUsers;
   /** Helm's record of the uninstall that it is part of. */

@@ -82,6 +82,8 @@ export interface Forecast {
   /** The release whose uninstall it finishes. */
   uninstall: { name: string; namespace: string } | undefined;
   waves: Wave[];
+  /** What goes too, and is in no wave. */
+  alsoDeleted: KubeObject[];
   /** What the waves await, and the owners, namespaces and CRDs through which the deletion reaches it. */
   followed: Ref[];
   /** Targets whose name another object has taken since. */

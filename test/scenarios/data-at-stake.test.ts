@@ -129,6 +129,32 @@ describeLive('what a way out destroys', {}, (lab) => {
       expect(warnings.join()).toContain('also deletes: persistentvolumeclaim/data');
       expect(steps[0].dataAtStake).toEqual([expect.stringMatching(/claim\/data .* is destroyed/)]);
     }
+    expect((await run('check', owners[0])).stdout).toMatch(/go with their claims\n.*claim\/data .* deletes these too/);
+  });
+
+  it.concurrent('says what a controller destroys for such a dependent, and cannot keep it', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [parent, leaving] = [await lab.kit.configMap(namespace, 'a'), await lab.kit.held(namespace, 'b', HOLD)];
+    const owners = [parent, await lab.kit.configMap(namespace, 'between', ownedBy(leaving))];
+    const store = await instance('Store.acme.io', 'acme.io/cleanup', {
+      namespace,
+      metadata: { ownerReferences: owners.flatMap((one) => ownedBy(one).ownerReferences) },
+      spec: { cleanupPolicy: 'Delete' },
+      manager: 'lab',
+    });
+    expect.soft((await run('delete', parent, '--dry-run')).stdout).toContain('spec.cleanupPolicy: Delete');
+    const { code, output } = await run('delete', parent, '--managed=keep --yes');
+    expect([code, await lab.api.get(parent), await lab.api.get(store)], output).toEqual([1, parent, store]);
+  });
+
+  it.concurrent('names a database among more dependents than the plan lists', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const parent = await lab.kit.configMap(namespace, 'parent');
+    const middle = await Promise.all(
+      Array.from({ length: 12 }, (_, index) => lab.kit.configMap(namespace, `part-${index}`, ownedBy(parent))),
+    );
+    await instance('Database.acme.io', undefined, { namespace, metadata: ownedBy(middle[0]) });
+    expect((await run('delete', parent, '--dry-run')).stdout).toContain('also deletes: database/orders');
   });
 
   it.concurrent("names a Node's pods, and the claims that they own", async ({ expect }) => {
@@ -138,6 +164,15 @@ describeLive('what a way out destroys', {}, (lab) => {
     await lab.kit.pod(namespace, 'elsewhere');
     const { stdout } = await run('delete', node, '--dry-run');
     expect(stdout).toMatch(/also deletes: persistentvolumeclaim\/scratch in \S+ pod\/bare in \S+$/m);
+
+    const metadata = ownedBy(await lab.kit.configMap(namespace, 'job'));
+    const spec = { nodeName: namespace };
+    await claimOf(await lab.kit.pod(namespace, 'driver', { metadata, spec }), 'shuffle', 'Delete');
+    await lab.kit.pod(namespace, 'replica', { metadata, spec });
+    const { objects } = (await run('check', node, '-o json'))
+      .json()
+      .findings.find(({ code }) => code === 'also-deleted');
+    expect(objects.map(({ name }) => name).sort()).toEqual(['bare', 'driver', 'scratch', 'shuffle']);
   });
 
   it.concurrent('says in the plan that a dependent may be of a type that cannot be listed', async ({ expect }) => {

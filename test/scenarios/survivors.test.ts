@@ -106,6 +106,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const named = await run(
       `orphans --delete --yes -n ${namespace} databases.${operator.group}/uncollectable crd/${watched.metadata.name} ${roles}`,
     );
+    expect.soft(named.output).toContain('is to be deleted, though Flux may have adopted it');
     expect([named.code, await live(databases[0], watched, ...adopted)], named.output).toEqual([
       0,
       [false, false, false, false],
@@ -398,6 +399,10 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     await lab.kit.webhook({ resources: ['configmaps'], operations: ['DELETE'], namespace, blocks: settings });
     const { code, stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
     expect([code, stdout]).toEqual([1, expect.stringContaining('The uninstall still has 1 problem')]);
+    const { complete, warnings } = (
+      await run(`delete --helm-release ${namespace} -n ${namespace} --yes -o json`)
+    ).json();
+    expect([complete, warnings.join()]).toEqual([false, expect.stringContaining('still has a problem')]);
   });
 
   it("a catalog's heldBy takes a type as the command line does, and one that is not served releases nothing", async ({
@@ -711,11 +716,14 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const create = (kind: string, rest = {}, metadata = {}) =>
       lab.api.create({ apiVersion: 'v1', kind, metadata: { name: 'db', namespace, ...metadata }, ...rest });
     const ports = [{ port: 5432 }];
-    await Promise.all([create('ServiceAccount'), create('Service', { spec: { ports } })]);
+    const owned = ownedBy(await create('ConfigMap'));
+    await Promise.all([create('ServiceAccount', {}, owned), create('Service', { spec: { ports } }, owned)]);
     const annotations = { 'kubernetes.io/service-account.name': 'db' };
     const token = await create('Secret', { type: 'kubernetes.io/service-account-token' }, { annotations });
     const endpoints = await create('Endpoints', { subsets: [{ addresses: [{ ip: '10.9.9.9' }], ports }] });
     await lab.api.waitFor(token, ({ data }) => data?.token);
+    const byOwner = (await user.run(`delete cm/db -n ${namespace} --dry-run`)).stdout;
+    for (const type of ['secret', 'endpoints']) expect.soft(byOwner).toMatch(new RegExp(`also deletes: .*${type}/db`));
     const { stdout } = await user.run(`delete sa/db svc/db -n ${namespace} --yes`);
     await Promise.all([lab.api.gone(token), lab.api.gone(endpoints)]);
     const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes -o json`);
@@ -923,6 +931,45 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     await release(taken);
     const { code, output } = await running.ended;
     expect([code, await isLive(kept)], output).toEqual([0, true]);
+  });
+
+  /** A Tenant whose finalizer the test stands in for, and a namespace that it owns. */
+  async function tenantWithNamespace() {
+    const name = uniqueName('tenant');
+    const operator = new Operator(lab.kit);
+    await operator.install(await lab.kit.namespace());
+    operator.holdCleanups();
+    const role = operator.installed.find(({ kind }) => kind === 'ClusterRole');
+    const rule = { apiGroups: [operator.group], resources: ['tenants', 'tenants/status'], verbs: ['*'] };
+    await lab.api.patch(role, { rules: [...role.rules, rule] });
+    const metadata = { name, finalizers: [operator.finalizer] };
+    await lab.kit.crd(operator.group, 'Tenant', { scope: 'Cluster' });
+    const tenant = await lab.api.create({ apiVersion: `${operator.group}/v1`, kind: 'Tenant', metadata });
+    const namespace = await lab.kit.namespace(name, { metadata: { name, ...ownedBy(tenant) } });
+    return { operator, tenant, namespace, line: `delete tenants.${operator.group}/${name}` };
+  }
+
+  it.concurrent("an owned namespace's contents are left until its owner's controller has had its turn", async ({
+    expect,
+  }) => {
+    const { operator, tenant, namespace, line } = await tenantWithNamespace();
+    const database = await operator.database(namespace, 'orders');
+    const running = lab.kit.user().start(`${line} --yes`);
+    await running.printed('has not finished yet');
+    expect(await live(tenant, database)).toEqual([false, true]);
+    await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { ownerReferences: null } });
+    await lab.api.patch(tenant, { metadata: { finalizers: null } });
+    const { code, output } = await running.ended;
+    expect([code, await isLive(database)], output).toEqual([0, true]);
+  });
+
+  it.concurrent("an object goes before the owner of a namespace that has its cleanup's credentials", async ({
+    expect,
+  }) => {
+    const { operator, namespace, line } = await tenantWithNamespace();
+    await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+    await operator.database(namespace, 'orders', { secretRef: { name: 'creds' } });
+    expect((await run(`${line} --dry-run`)).stdout).toMatch(/database\/orders .*wave 1.*\n.*tenant\/.*wave 2/);
   });
 
   it.concurrent('accepting a breakage as suggested gives up no cleanup', async ({ expect }) => {

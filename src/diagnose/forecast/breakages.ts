@@ -26,7 +26,7 @@ import { Projection } from './projection.ts';
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
 
 /** Objects that stay, and whose finalizer nobody would be left to remove. */
-function stranded(view: View, toDelete: DeletedSet): Effect[] {
+function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effect[] {
   const staying = surveyOfCluster(view).items.filter(
     (object) => !toDelete.has(object.uid) && object.finalizers.length > 0,
   );
@@ -35,7 +35,7 @@ function stranded(view: View, toDelete: DeletedSet): Effect[] {
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
       if (!object) return [];
       const { running } = controllerParts(view, object, finalizer);
-      const loses = running.length > 0 && running.every(({ uid }) => toDelete.has(uid));
+      const loses = running.length > 0 && running.every(({ uid }) => destroyed.has(uid));
       return loses && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name }
         : [];
@@ -179,17 +179,26 @@ export function withHelmsPart(view: View, deletion: Deletion, toDelete: DeletedS
   return new Map([...deletedBy(view, { ...deletion, targets, early: [] }), ...toDelete]);
 }
 
-/** What a deletion would break in the rest of the cluster, in the order in which to see to it. */
-export function breakagesOf(view: View, deletion: Deletion, ownPart: DeletedSet, toDelete: DeletedSet): Effect[] {
+/**
+ * What a deletion would break in the rest of the cluster, in the order in which to see to it. What is `destroyed`
+ * beyond `toDelete` is in no wave, so it may outlast its controller.
+ */
+export function breakagesOf(
+  view: View,
+  deletion: Deletion,
+  ownPart: DeletedSet,
+  toDelete: DeletedSet,
+  destroyed: DeletedSet = toDelete,
+): Effect[] {
   const takes = (types: string[]): boolean =>
-    [...toDelete.values()].some(({ type }: KubeObject) => types.includes(type));
+    [...destroyed.values()].some(({ type }: KubeObject) => types.includes(type));
   const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
   return [
     ...stillInstalled(view, deletion, ownPart),
-    ...takenAlong(deletion, ownPart, toDelete),
+    ...takenAlong(deletion, ownPart, destroyed),
     ...markedInVain(view, deletion),
-    ...lostStorage(view, toDelete),
-    ...(takesWorkloads ? stranded(view, toDelete) : []),
-    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, toDelete) : []),
+    ...lostStorage(view, destroyed),
+    ...(takesWorkloads ? stranded(view, toDelete, destroyed) : []),
+    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, destroyed) : []),
   ];
 }

@@ -3,6 +3,7 @@ import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
 import { type Ref, TYPES, type TypeName } from '../../model/ref.ts';
+import { cascadeFrom } from '../cascade.ts';
 import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
@@ -71,6 +72,22 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
   }
   for (const object of toDelete.values()) toDelete.set(object.uid, latest(object));
   return toDelete;
+}
+
+/**
+ * What goes too, but is not closeout's to delete or wait for: a dependent whose other owner is being deleted and may
+ * still use it, or what Kubernetes removes with an object that does not own it.
+ */
+export function alsoDeleted(view: View, toDelete: DeletedSet): KubeObject[] {
+  // `deletedBy` has judged a dependent with no owner outside the deletion.
+  const spares = ({ owners }: KubeObject): boolean => owners.every(({ uid }) => toDelete.has(uid));
+  return cascadeFrom(view, [...toDelete.values()], { spares })
+    .map((one) => (one.finalizers.length > 0 ? (inFull(view.aside, one) ?? one) : one))
+    .filter((one) => !isDeleting(one));
+}
+
+export function including(toDelete: DeletedSet, others: readonly KubeObject[]): DeletedSet {
+  return others.length > 0 ? new Map([...toDelete, ...others.map((one) => [one.uid, one] as const)]) : toDelete;
 }
 
 export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObject[] {

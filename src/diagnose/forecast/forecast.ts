@@ -12,11 +12,21 @@ import type { View } from '../view.ts';
 import { BACKEND_TYPES, breakagesOf, withHelmsPart } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
-import { type DeletedSet, deletedBy, existing, holdingIn, looseAmong, ownersIn, replacedAmong } from './deleted-set.ts';
+import {
+  alsoDeleted,
+  type DeletedSet,
+  deletedBy,
+  existing,
+  holdingIn,
+  including,
+  looseAmong,
+  ownersIn,
+  replacedAmong,
+} from './deleted-set.ts';
 import { gapsInCascade } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
-import { lossesOf, strandedReleases, strangersIn } from './losses.ts';
+import { alsoDeletedNote, lossesOf, strandedReleases, strangersIn } from './losses.ts';
 import { operatorAlone } from './operator-alone.ts';
 import { activeAppliers } from './parents.ts';
 import { unattended } from './unattended.ts';
@@ -24,26 +34,29 @@ import { wavesOf } from './waves.ts';
 
 function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[] {
   const toDelete = deletedBy(view, { ...deletion, managed: 'keep' });
-  return withoutPolicyAmong(view, toDelete, consequencesOf(view, toDelete, true));
+  const destroyed = including(toDelete, alsoDeleted(view, toDelete));
+  return withoutPolicyAmong(view, toDelete, consequencesOf(view, destroyed, true));
 }
 
 /** What a deletion would do, and the order that works. */
 export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet = deletedBy(view, deletion)): Forecast {
   const { managed, orphaned = [] } = deletion;
+  const whole = withHelmsPart(view, deletion, toDelete);
+  const others = alsoDeleted(view, whole);
+  const destroyed = including(whole, others);
   const consequences = [
-    ...consequencesOf(view, toDelete, managed === 'keep'),
+    ...consequencesOf(view, including(toDelete, others), managed === 'keep'),
     ...collectedWithCrds(view, deletion, toDelete),
   ];
   const keeping = managed === 'keep' ? keepingOf(view, toDelete) : undefined;
   const undecided = managed ? [] : undecidedAmong(consequences);
   const ifKept = undecided.length > 0 ? refusedIfKept(view, deletion) : [];
   const withoutPolicy = keeping ? withoutPolicyAmong(view, toDelete, consequences) : ifKept;
-  const unkeepable = consequences.filter((one) => !canKeep(view, one));
+  const unkeepable = consequences.filter((one) => !canKeep(view, toDelete, one));
   const targets = uniqueBy(
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
   );
-  const whole = withHelmsPart(view, deletion, toDelete);
   const hangs = hangsOf(view, whole);
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const awaited = waves.flatMap((wave) => wave.awaited);
@@ -52,20 +65,21 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
-  const breakages = breakagesOf(view, deletion, toDelete, whole);
+  const breakages = breakagesOf(view, deletion, toDelete, whole, destroyed);
   return {
-    size: whole.size,
-    mayBreakOthers: [...whole.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
-    gaps: [...gapsInCascade(view, deletion, whole), ...(keeping?.objects.length ? activeAppliers(view).gaps : [])],
+    size: destroyed.size,
+    mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
+    gaps: [...gapsInCascade(view, deletion, destroyed), ...(keeping?.objects.length ? activeAppliers(view).gaps : [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
-      ...lossesOf(view, targets, whole),
-      ...strandedReleases(view, deletion, whole),
+      ...lossesOf(view, targets, destroyed),
+      ...alsoDeletedNote(view, others),
+      ...strandedReleases(view, deletion, destroyed),
       ...strangersIn(deletion, targets, whole),
       ...notesOf(keeping ? unkeepable : consequences),
-      ...unattended(view, whole, breakages),
+      ...unattended(view, destroyed, breakages),
       ...(record ? unreadRecord(view, record) : []),
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),
       ...(release?.uninstall?.notes ?? []),
@@ -74,6 +88,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     operatorAlone: withoutPolicy.length > 0 ? operatorAlone(view, [...withoutPolicy, ...undecided]) : [],
     uninstall: release?.uninstall && release,
     waves,
+    alsoDeleted: others,
     followed: [...followed].map(refOf),
     replaced: replacedAmong(view, deletion.targets),
     loose: looseAmong(view, deletion, toDelete, awaited).map(refOf),

@@ -48,7 +48,8 @@ function isMeantToStay({ object, isUninstall }: Consequence): boolean {
 }
 
 /** An Application's policy also covers its hooks, which have finalizers of their own. */
-export function canKeep(view: View, { object, finalizer }: Consequence): boolean {
+export function canKeep(view: View, toDelete: DeletedSet, { object, finalizer }: Consequence): boolean {
+  if (!toDelete.has(object.uid)) return false;
   if (finalizer === COLLECTOR.finalizer) return true;
   const keep = intentOf(view, object)?.keep;
   const isRemoved = keep !== 'set' && keep?.withoutFinalizers?.includes(finalizer);
@@ -64,7 +65,7 @@ export function withoutPolicyAmong(view: View, toDelete: DeletedSet, all: readon
       ...one,
       objects: uniqueBy([...one.objects, ...sparedBy(view, one.object, toDelete)], ({ uid }) => uid),
     }))
-    .filter((one) => mayDestroy(one) && isMeantToStay(one) && !canKeep(view, one));
+    .filter((one) => mayDestroy(one) && isMeantToStay(one) && !canKeep(view, toDelete, one));
 }
 
 /** How a deletion keeps what its objects manage: each gets its operator's policy, and goes after its parents. */

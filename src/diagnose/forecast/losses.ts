@@ -6,9 +6,10 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted, some } from '../../model/words.ts';
+import { isWorthNaming } from '../cascade.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
-import { losesData, policyOf } from '../data.ts';
+import { isData, losesData, policyOf } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -28,6 +29,13 @@ export const claimsData = ({ type }: Pick<KubeObject, 'type'>): boolean => type 
 /** Its deletion takes data or other objects, whoever owns those. */
 export const holdsMore = (one: Pick<KubeObject, 'type'>): boolean =>
   claimsData(one) || ['namespaces', VOLUMES, TYPES.crds].includes(one.type);
+
+/** Those worth naming, with data and what holds more first, as a plan cuts its lists short. */
+export function gravestFirst({ aside: view }: View, all: readonly KubeObject[]): KubeObject[] {
+  const objects = all.filter(isWorthNaming);
+  const data = objects.filter((one) => isData(view, one));
+  return uniqueBy([...objects.filter(holdsMore), ...data, ...objects], ({ uid }) => uid);
+}
 
 /** Its policy calls for deleting its disk, and no finalizer keeps it until that is done. */
 function owesDisk(object: KubeObject, phases: readonly string[]): boolean {
@@ -219,6 +227,12 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
   );
   const summary = 'these go with their owners, and may take all that they hold';
   return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
+}
+
+export function alsoDeletedNote(view: View, others: readonly KubeObject[]): Effect[] {
+  const objects = gravestFirst(view, others);
+  const summary = 'Kubernetes deletes these too, and closeout does not wait for them';
+  return objects.length > 0 ? [{ kind: 'note', code: 'also-deleted', summary, objects }] : [];
 }
 
 /** What a deletion would leak, or destroy beyond what it names. */
