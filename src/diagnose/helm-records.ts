@@ -24,9 +24,11 @@ export function helmRecords(view: View, namespace?: string): Listing {
   const { items, gaps } = recordsIn(view, namespace, () => true);
   const releases = groupBy(items, (one) => `${one.type}/${one.namespace}/${one.labels.name}`);
   const latest = new Set([...releases.values()].map(latestOf));
+  // An uninstall that keeps the history leaves the status of a failed upgrade as it was.
+  const ended = new Set([...releases.values()].filter((all) => latestOf(all)?.labels.status === 'uninstalled').flat());
   const counts = (one: KubeObject): boolean =>
     one.labels.status === 'superseded' ? latest.has(one) : one.labels.status !== 'uninstalled';
-  return { items: items.filter(counts), gaps };
+  return { items: items.filter((one) => counts(one) && !ended.has(one)), gaps };
 }
 
 /** The records of all of a release's revisions. */

@@ -117,7 +117,8 @@ export function run(request: Request): Promise<number> {
     runChange(request, world, {
       goals,
       verdict: (result) => verdict(result, irreversible, released),
-      data: (result) => ({ irreversible: cannotUndo(result, irreversible) }),
+      // As released: complete once all that can be restored has been, whatever cannot.
+      data: (result) => ({ complete: result.isComplete, irreversible: cannotUndo(result, irreversible) }),
       isLacking: (result) => cannotUndo(result, irreversible).length > 0,
     });
   // A sweep changes nothing in a cluster, and may have had none.
