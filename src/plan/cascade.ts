@@ -1,8 +1,9 @@
 import { namesCollected } from '../model/abandoned.ts';
-import { deletionsHeldBy, isControllerCause, isNothingOwed } from '../model/cause.ts';
+import { type Cause, deletionsHeldBy, isControllerCause, isNothingOwed } from '../model/cause.ts';
 import { indexBy, reachable, unique } from '../model/collections.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { placedLabel } from '../model/ref.ts';
+import { CLAIMS } from '../model/rescue.ts';
 import { type Refusal, releasedBy, type Step } from '../model/step.ts';
 import { some } from '../model/words.ts';
 
@@ -38,11 +39,44 @@ export function withoutFreed(steps: Step[], findings: readonly Finding[]): Step[
   });
 }
 
-/** The objects that a step brings nearer to their end, by UID. */
-function hastenedBy({ action, serves, unblocks = [], clearsWay }: Step): readonly string[] {
-  const ends =
-    action.do === 'change' && (action.change.op === 'release' || ('force' in action.change && action.change.force));
+/** The objects that a step brings nearer to their end, by UID. A live object's removal comes with its own account. */
+function hastenedBy({ action, serves, unblocks = [], clearsWay, knownUsers }: Step): readonly string[] {
+  if (knownUsers) return [];
+  const ends = action.do === 'change' && ['release', 'finalize', 'delete'].includes(action.change.op);
   return ends || clearsWay ? serves : unblocks.map(({ uid }) => uid);
+}
+
+/** The others that have to go first. One that no finalizer holds has no finding, and shows only in a cause. */
+function awaitedBy({ object, waits, causes }: Finding): string[] {
+  const named = causes.flatMap((cause) => [cause.object, ...deletionsHeldBy(cause)]).map(({ uid }) => uid);
+  return [...waits.map(({ on }) => on), ...named.filter((uid) => uid !== object.uid)];
+}
+
+/** A namespace's deletion also takes what could not be listed in it. */
+function heldBackFor({ dataHeldBack = [], contents }: Finding): string[] {
+  const types = (contents?.gaps ?? []).flatMap(({ resource, reason }) =>
+    ['excluded', 'not-in-file'].includes(reason) ? [] : resource,
+  );
+  const unlisted = some(unique([...types.filter((type) => type === CLAIMS), ...types]));
+  return unlisted ? [...dataHeldBack, `any among the types that could not be listed: ${unlisted}`] : dataHeldBack;
+}
+
+/** What running controllers delete once they can go on. A revival has its own words for that. */
+function cleanupsOf({ object, causes, entries, waits }: Finding, released: readonly Step[]): string[] {
+  const goesOn = (finalizer: string): boolean => {
+    const isAboutIt = (one: Cause): boolean =>
+      one.finalizer === finalizer && (isControllerCause(one) || 'progress' in one);
+    const cause = causes.find(isAboutIt);
+    // A healthy controller that only waits for other objects is no cause.
+    if (!cause) return waits.some((wait) => wait.finalizer === finalizer);
+    if (!isControllerCause(cause) || isNothingOwed(cause)) return false;
+    return cause.status?.isSeen === true || cause.status?.state === 'elsewhere';
+  };
+  return [...entries].flatMap(([finalizer, entry]) =>
+    entry?.revivalDeletes && !released.some((step) => releasedBy(step) === finalizer) && goesOn(finalizer)
+      ? `${entry.revivalDeletes} (${placedLabel(object)})`
+      : [],
+  );
 }
 
 /** What a step sets off. */
@@ -57,9 +91,11 @@ interface Cascade {
 /** What many steps share is given to the first of them, so that the work stays linear. */
 function cascadesOf(steps: readonly Step[], findings: readonly Finding[]): Cascade[] {
   const byUid = indexBy(findings, ({ object }) => [object.uid]);
-  const waiters = indexBy(findings, ({ waits }) => waits.map(({ on }) => on));
+  const waiters = indexBy(findings, awaitedBy);
   const heldBy = indexBy(
-    findings.filter(({ dataHeldBack }) => dataHeldBack?.length),
+    findings
+      .map((finding) => ({ causes: finding.causes, data: heldBackFor(finding) }))
+      .filter(({ data }) => data.length),
     ({ causes }) =>
       causes
         .flatMap((one) => (one.code === 'namespace-missing' ? one.object : deletionsHeldBy(one)))
@@ -67,30 +103,23 @@ function cascadesOf(steps: readonly Step[], findings: readonly Finding[]): Casca
   );
   const given = new Set<unknown>();
   const isNew = (shared: unknown): boolean => !given.has(shared) && Boolean(given.add(shared));
+  const next = (uid: string): string[] => waiters(uid).flatMap((one) => (isNew(one) ? one.object.uid : []));
   return steps.map((step) => {
     const { action, serves } = step;
     const letsDelete = action.do === 'open' || (action.do === 'change' && action.change.op === 'delete');
-    const held = letsDelete ? serves.flatMap(heldBy).map(({ dataHeldBack = [] }) => dataHeldBack) : [];
-    const going = reachable(hastenedBy(step).flatMap(byUid), ({ object }) => waiters(object.uid).filter(isNew));
-    return { step, going: [...going], heldBack: held.filter(isNew).flat() };
+    const held = letsDelete ? serves.flatMap(heldBy).map(({ data }) => data) : [];
+    return { step, going: [...reachable(hastenedBy(step), next)].flatMap(byUid), heldBack: held.filter(isNew).flat() };
   });
 }
 
 /** Gives each step its share of the data that `warningsOfCascade` names. */
 export function withDataAtStake(steps: Step[], findings: readonly Finding[]): Step[] {
+  const releases = releasesIn(steps);
+  const lostWith = (one: Finding): string[] =>
+    [one.disk ?? [], one.collected?.data ?? [], cleanupsOf(one, releases(one.object.uid))].flat();
   return cascadesOf(steps, findings).map(({ step, going, heldBack }) => {
-    const data = [...going.flatMap(({ disk, collected }) => [disk ?? [], collected?.data ?? []].flat()), ...heldBack];
+    const data = [...going.flatMap(lostWith), ...heldBack];
     return data.length > 0 ? { ...step, dataAtStake: unique([...(step.dataAtStake ?? []), ...data]) } : step;
-  });
-}
-
-/** What running controllers delete once they can go on. A revival has its own words for that. */
-function cleanupsOf({ object, causes }: Finding, released: readonly Step[]): string[] {
-  return causes.filter(isControllerCause).flatMap((cause) => {
-    const { entry, status, finalizer } = cause;
-    const isLeftToIt =
-      status?.isSeen && !isNothingOwed(cause) && !released.some((step) => releasedBy(step) === finalizer);
-    return isLeftToIt && entry?.revivalDeletes ? `${entry.revivalDeletes} (${placedLabel(object)})` : [];
   });
 }
 

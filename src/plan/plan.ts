@@ -150,10 +150,11 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     const needed = step.action.do === 'open' ? [] : step.serves.flatMap(exemptionsFor);
     return { ...step, after: unique([...step.after, ...needed.map(({ id }) => id)]) };
   });
+  const asPlanned = findings.map((finding) => asRevived(finding, revival));
   const planned: Plan = {
     ...all,
     steps: layers(
-      withDataAtStake(steps, findings),
+      withDataAtStake(steps, asPlanned),
       ({ id }) => id,
       ({ after }) => after,
     ).flat(),
@@ -161,7 +162,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
       ? all.refusals.map(needsTheCluster)
       : all.refusals.map((refusal) => withMissingRights(refusal, diagnosis)),
     scopes: uniqueBy(all.scopes, ({ name, proofs }) => [name, proofs].join()),
-    warnings: unique([...all.warnings, ...warningsOfCascade(steps, findings)]),
+    warnings: unique([...all.warnings, ...warningsOfCascade(steps, asPlanned)]),
     followUps: uniqueBy(all.followUps, (advice) => JSON.stringify(advice)),
   };
   return sparingRescues(planned, diagnosis);

@@ -214,6 +214,56 @@ describeLive('what a way out destroys', {}, (lab) => {
     },
   );
 
+  it.concurrent('names what a healthy controller deletes once the object that it waits for has gone', async ({
+    expect,
+  }) => {
+    const [operator, namespace] = await Promise.all([stageOperator(lab.kit, 'healthy'), lab.kit.namespace()]);
+    operator.holdCleanups();
+    const object = await operator.database(namespace, 'orders');
+    const child = await lab.kit.configMap(namespace, 'child', { ...ownedBy(object), finalizers: [HOLD] });
+    for (const one of [child, object]) await lab.api.delete(one);
+    const row = { finalizers: [operator.finalizer], class: 'external', loses: 'it', revivalDeletes: 'the tables' };
+    const user = lab.kit.user({ CLOSEOUT_CATALOG: file([{ formatVersion: 1, finalizers: [row] }]) });
+    const line = `finish cm/child ${targetOf(object)} --abandon ${HOLD} --dry-run -o json`;
+    const { steps, warnings } = (await user.run(line)).json();
+    expect(warnings.join()).toContain('a controller deletes the tables (database/orders');
+    expect(steps[0].dataAtStake).toEqual([expect.stringContaining('the tables')]);
+  });
+
+  it.concurrent('follows an exempted DELETE up to the owners that wait for it', async ({ expect }) => {
+    const [operator, namespace] = await Promise.all([stageOperator(lab.kit, 'healthy'), lab.kit.namespace()]);
+    operator.holdCleanups();
+    const top = await operator.database(namespace, 'orders');
+    await claimOf(top, 'data', 'Delete');
+    const middle = await lab.kit.configMap(namespace, 'middle', ownedBy(top));
+    const ownerReferences = [{ ...ownedBy(middle).ownerReferences[0], blockOwnerDeletion: true }];
+    const leaf = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'Secret' },
+      metadata: { name: 'leaf', namespace, ownerReferences },
+    });
+    await lab.kit.webhook({ resources: ['secrets'], operations: ['DELETE'], namespace, blocks: leaf });
+    await lab.api.delete(middle, { propagationPolicy: 'Foreground' });
+    await lab.api.delete(top);
+    expect((await run('finish', top, '--dry-run')).stdout).toMatch(
+      /exempt .*collector deletes persistentvolumeclaim\/data/s,
+    );
+  });
+
+  it.concurrent("says that a namespace's exemption lets go what cannot be listed", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const seen = await lab.kit.configMap(namespace, 'seen');
+    const claim = await claimOf(seen, 'data', 'Delete');
+    const resources = ['configmaps', 'persistentvolumeclaims'];
+    await lab.kit.webhook({ resources, operations: ['DELETE'], namespace, blocks: claim });
+    await lab.kit.deleteNamespace(namespace);
+    const name = await lab.kit.userWith([
+      { apiGroups: [''], resources: ['namespaces', 'configmaps', 'services', 'endpoints', 'pods'], verbs: ['*'] },
+      { apiGroups: ['apps', 'discovery.k8s.io', 'admissionregistration.k8s.io'], resources: ['*'], verbs: ['*'] },
+    ]);
+    const { stdout } = await run('finish', lab.kit.namespaceRef(namespace), `--as ${name} --dry-run`);
+    expect(stdout).toMatch(/exempt .*begin to delete data: .*could not be listed: persistentvolumeclaims/s);
+  });
+
   it.concurrent('names a claim that goes only because two owners do', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const [a, b] = await Promise.all(
