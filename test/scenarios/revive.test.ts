@@ -245,6 +245,30 @@ describeLive('reviving a controller', {}, (lab) => {
     ]);
   });
 
+  it.concurrent('names the disk of another claim that the controller would let go', async ({ expect }) => {
+    const finalizer = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
+    const { namespace, wasScaled } = await stopped('snapshot-controller', '', 'persistentvolumeclaims');
+    const [accessModes, size] = [['ReadWriteOnce'], { storage: '1Gi' }];
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: namespace } },
+      spec: { accessModes, capacity: size, persistentVolumeReclaimPolicy: 'Delete', hostPath: { path: '/none' } },
+    });
+    for (const [name, volumeName] of [['named'], ['other', namespace]])
+      await lab.api.delete(
+        await lab.api.create({
+          ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+          metadata: { name, namespace, finalizers: [finalizer] },
+          spec: { accessModes, volumeName, storageClassName: 'none', resources: { requests: size } },
+        }),
+      );
+    const line = `finish pvc/named -n ${namespace} --revive ${finalizer} --yes --timeout 1s`;
+    const { output } = await lab.kit.user().run(line);
+    expect([await wasScaled(), output]).toEqual([
+      false,
+      expect.stringMatching(/not named: persistentvolumeclaim\/other.*is destroyed/),
+    ]);
+  });
+
   it.concurrent("does not rule out a revival's bindings for a user who cannot list them", async ({ expect }) => {
     const apiGroups = ['', 'apps', 'admissionregistration.k8s.io', 'apiextensions.k8s.io'];
     const name = await lab.kit.userWith([{ apiGroups, resources: ['*'], verbs: ['*'] }]);

@@ -3,7 +3,7 @@ import { describeGap, joinListings, known, type Listing, type Unseen } from '../
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, placedLabel, splitApiVersion, type Target, targetKey } from '../../model/ref.ts';
-import { VOLUMES } from '../../model/rescue.ts';
+import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import type { RevivalProblem, RevivalRequest } from '../../model/revival.ts';
 import { counted, grouped, some } from '../../model/words.ts';
 import { collectedWith } from '../cascade.ts';
@@ -13,6 +13,7 @@ import { areRelated, domainOf, groupOf, isCustom } from '../controllers/names.ts
 import { grantAllows, isForType, letsUpdate, UPDATING } from '../controllers/rbac.ts';
 import { isNamedLike } from '../controllers/traces.ts';
 import { exclusionFrom } from '../controllers/watch-scope.ts';
+import { diskLostWith } from '../data.ts';
 import { entryFor, rowsOf } from '../finalizer-owner.ts';
 import { inventoryKey, inventoryOf, isRemote, localInventoryOf } from '../inventory.ts';
 import { stakesOf } from '../stakes.ts';
@@ -143,7 +144,7 @@ function nameOf(view: View, { type, namespace, name }: Target): string {
 interface Pending {
   object: KubeObject;
   effect: string;
-  /** What the garbage collector then deletes. For a target, the plan says that by itself. */
+  /** What Kubernetes then deletes. For a target, the plan says that by itself. */
   data: string[];
   doubt: string | undefined;
 }
@@ -170,15 +171,19 @@ function pendingIn(view: View, reaches: Reach[], targets: readonly KubeObject[],
     .filter((one) => !wanted.has(one.uid) && finalizersOn(one).length > 0);
   const all = uniqueBy([...targets, ...reaches.flatMap(({ deleting }) => deleting)], ({ uid }) => uid);
   return all.map((seen, index) => {
-    const object = seen.body || index >= targets.length + MOST_DESCRIBED ? seen : (known(view.object(seen)) ?? seen);
+    // Only the whole claim names its volume.
+    const isToRead = !seen.body && (index < targets.length + MOST_DESCRIBED || seen.type === CLAIMS);
+    const object = (isToRead && known(view.object(seen))) || seen;
     const loss = lossOf(view, object, finalizersOn(object));
     const followers = followersOf(view, object, live);
     const further = followers.flatMap((one) => {
       const itsLoss = lossOf(view, one, finalizersOn(one));
       return itsLoss ? `${placedLabel(one)} goes with that, for which it ${itsLoss}` : [];
     });
-    const data = wanted.has(object.uid) ? [] : (collectedWith(view, object)?.data ?? []);
-    if (data.length > 0) further.unshift(`the garbage collector then deletes ${some(data, 8)}`);
+    const data = wanted.has(object.uid)
+      ? []
+      : [diskLostWith(view, object) ?? [], collectedWith(view, object)?.data ?? []].flat();
+    if (data.length > 0) further.unshift(`Kubernetes then deletes ${some(data, 8)}`);
     const doubt = wanted.has(object.uid) ? doubtAbout(view, object, followers) : 'it is no target';
     return {
       object,
