@@ -1,6 +1,8 @@
+import { losesData } from '../diagnose/data.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
 import type { Target } from '../model/ref.ts';
+import { CLAIMS, type Rescue, VOLUMES } from '../model/rescue.ts';
 import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
 
@@ -14,19 +16,32 @@ export function rescueGoal([target, ...others]: readonly Target[]): Goal {
   return { kind: 'rescued', target };
 }
 
-/** The object is back, but the old one went by its controller's hand. That must not pass for a rescue. */
-export function cameTooLate(before: Diagnosis, after: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
-  const object = after.rescue?.successor;
-  // A release that is not known to have worked has lost its reply, unless a controller was left running.
-  const wasStopped = before.rescue?.unstoppable.length === 0;
-  const hasReleased = outcomes.some(
-    ({ step: { action }, outcome }) =>
-      action.do === 'change' &&
-      action.change.op === 'patch' &&
-      action.change.verb === 'release' &&
-      (outcome.status === 'done' ? !outcome.note : wasStopped),
+/** A claim or volume that is being deleted, whose disk goes with it until it has the policy Retain. */
+function isDiskExposed({ target, deleting, toRetain }: Rescue): boolean {
+  return (
+    deleting !== undefined &&
+    [CLAIMS, VOLUMES].includes(target.type) &&
+    toRetain.some(({ volume }) => losesData(volume))
   );
-  if (!object || !before.rescue?.mayBeCleanedUp || hasReleased) return [];
+}
+
+/** The object is back, but the old one went by its controller's hand. That must not pass for a rescue. */
+export function cameTooLate({ rescue }: Diagnosis, after: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
+  const object = after.rescue?.successor;
+  if (!object || !rescue) return [];
+  const releases = outcomes.filter(
+    ({ step: { action } }) =>
+      action.do === 'change' && action.change.op === 'patch' && action.change.verb === 'release',
+  );
+  // A release whose reply was lost has worked, unless a controller was left running.
+  const hasReleased = releases.some(({ outcome }) =>
+    outcome.status === 'done'
+      ? !outcome.note
+      : outcome.status === 'retry' && outcome.mayHaveWorked && rescue.unstoppable.length === 0,
+  );
+  // A release is tried only once the old object has been seen with its disk retained.
+  const isLate = rescue.mayBeCleanedUp ? !hasReleased : isDiskExposed(rescue) && releases.length === 0;
+  if (!isLate) return [];
   const reason =
     'the rescue came too late, as the deletion finished first. Only the object is back: what it stood for may be destroyed, whatever its status says. Check that now';
   return [{ object, reason }];

@@ -92,8 +92,8 @@ export type Outcome =
   | { status: 'done'; note?: string | undefined; followUps?: Advice[] | undefined }
   /** Under way, or held by something that should pass. */
   | { status: 'wait'; reason: string; delay?: number | undefined }
-  /** It failed, and may work on another observation. */
-  | { status: 'retry'; reason: string }
+  /** It failed, and may work on another observation. It `mayHaveWorked` if only the reply may have been lost. */
+  | { status: 'retry'; reason: string; mayHaveWorked?: boolean | undefined }
   | { status: 'refused'; reason: string; advice?: Advice[] | undefined };
 
 /** What the user has allowed beyond the safe default. */
@@ -180,6 +180,8 @@ export const ALREADY_GONE = 'already gone';
 export function outcomeOf(verdict: Verdict): Outcome {
   if (verdict.kind === 'accepted') return { status: 'done' };
   if (verdict.kind === 'gone') return { status: 'done', note: ALREADY_GONE };
+  if (verdict.kind === 'unavailable' || verdict.kind === 'other')
+    return { status: 'retry', reason: verdict.message, mayHaveWorked: true };
   // The next observation finds the reason for the others, and may have a remedy.
   return { status: verdict.kind === 'forbidden' ? 'refused' : 'retry', reason: verdict.message };
 }

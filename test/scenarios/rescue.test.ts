@@ -150,11 +150,11 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect(output).not.toContain('is rescued');
   });
 
-  async function rescueThrough(target: string, intercept: Interceptor) {
+  async function rescueThrough(target: string, intercept: Interceptor, timeout = '2s') {
     const { cluster } = lab.kit;
     const tap = await startTap('kubernetes', cluster.server, intercept, cluster.tls);
     const user = lab.kit.user({ KUBECONFIG: cluster.kubeconfigFor({ token: cluster.token }, { server: tap.url }) });
-    return user.run(`rescue ${target} --yes --timeout 2s`).finally(tap.stop);
+    return user.run(`rescue ${target} --yes --timeout ${timeout}`).finally(tap.stop);
   }
   const failure = { status: 500, headers: {}, body: Buffer.from('etcd is away') };
 
@@ -167,6 +167,31 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
       if (call.isWrite && isRelease(call)) await lab.api.patch(object, { metadata: { finalizers: null } });
       return forward();
     });
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('it claims no rescue of a claim that went before its disk was retained', async () => {
+    const { target, claim, volume } = await stageStorageMistake(lab.kit, 'claim');
+    const { code, output } = await rescueThrough(target, async ({ call, forward }) => {
+      if (call.isWrite && call.name === 'POST configmaps')
+        await lab.api.patch(claim, { metadata: { finalizers: null } });
+      return forward();
+    });
+    expect((await lab.api.get(volume)).spec.claimRef.uid).toBe((await lab.api.get(claim)).metadata.uid);
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('it takes no release that was turned down for one that lost its reply', async () => {
+    const { target, object } = await stageDatabaseMistake(lab.kit, operator);
+    const { code, output } = await rescueThrough(
+      target,
+      async ({ call, forward }) => {
+        if (!call.isWrite || !isRelease(call)) return forward();
+        await lab.api.patch(object, { metadata: { finalizers: null } });
+        return { ...failure, status: 403 };
+      },
+      '60s',
+    );
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
   });
 
