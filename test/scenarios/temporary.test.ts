@@ -107,6 +107,37 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
     expect([await story.now(), await story.left()]).toEqual([story.before, 1]);
   });
 
+  it('exits 1 while it may not list a policy that a killed run has changed', async ({ expect, skip }) => {
+    skip(lab.kit.cluster.minorVersion < 30, 'this server has no admission policies');
+    const story = await stage();
+    await lab.api.patch(story.webhook, { webhooks: [] });
+    const [name, [held]] = [story.namespace, story.held];
+    const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name } };
+    const resourceRules = [{ apiGroups: [''], apiVersions: ['*'], operations: ['UPDATE'], resources: ['configmaps'] }];
+    const validations = [{ expression: `request.namespace != '${name}'` }];
+    await lab.api.create({
+      ...{ ...common, kind: 'ValidatingAdmissionPolicy' },
+      spec: { matchConstraints: { resourceRules }, validations },
+    });
+    await lab.api.create({
+      ...{ ...common, kind: 'ValidatingAdmissionPolicyBinding' },
+      spec: { policyName: name, validationActions: ['Deny'] },
+    });
+    const line = `finish cm/c0 -n ${name} --abandon ${HOLD} --exempt validatingadmissionpolicy/${name}`;
+    await until('the policy to take effect', async () =>
+      (await story.user.run(`${line} --dry-run`)).stdout.includes(`policy ${name}`),
+    );
+    const isPolicy = ({ address }: Call) => address.includes('validatingadmissionpolicies');
+    await story.killAt((call) => isPolicy(call) && call.body.includes('"remove"'), `${line} --yes`);
+    await lab.api.gone(held);
+
+    story.intercept = async ({ call, forward }) => (isPolicy(call) ? answer(403) : forward());
+    const { code, stdout } = await story.user.run(`${line} --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('may have left a temporary change')]);
+    story.heal();
+    expect((await story.user.run(`${line} --yes`)).code).toBe(0);
+  });
+
   it('exits 1 while it cannot read a webhook that the journal shows a killed run to have changed', async ({
     expect,
   }) => {
