@@ -87,8 +87,10 @@ export function diskLostWith({ aside: view }: View, claim: KubeObject): string |
     return undefined;
   const read = view.once('disks-read', () => new Set<string>());
   if (read.size < MOST_READ) read.add(claim.uid);
-  const volume = read.has(claim.uid) ? known(volumeOf(view, claim)) : listedVolume(view, claim.uid);
-  if (volume && !losesData(volume)) return undefined;
+  const fact = read.has(claim.uid) ? volumeOf(view, claim) : undefined;
+  const volume = fact ? known(fact) : listedVolume(view, claim.uid);
+  const isUnread = fact ? fact.state === 'unknown' : view.list({ type: VOLUMES }).gaps.length > 0;
+  if (volume ? !losesData(volume) : !isUnread) return undefined;
   return `${placedLabel(claim)} (${volume ? fateOfVolume(volume) : UNREAD})`;
 }
 

@@ -281,12 +281,15 @@ describeLive('what a way out destroys', {}, (lab) => {
   it.concurrent('undo does not say of a dependent that is still there that it went', async ({ expect }) => {
     const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
     const parent = await lab.kit.configMap(namespace, 'parent');
-    await lab.kit.configMap(namespace, 'held', { ...ownedBy(parent), finalizers: [HOLD] });
+    const held = await lab.kit.configMap(namespace, 'held', { ...ownedBy(parent), finalizers: [HOLD] });
+    // closeout may delete `held` ahead of the collector, but never this.
+    await lab.kit.configMap(namespace, 'below', ownedBy(held));
     const free = await lab.kit.configMap(namespace, 'free', ownedBy(parent));
     const { stdout } = await user.run(`delete cm/parent -n ${namespace} --yes --timeout 2s`);
-    await lab.api.gone(free);
+    await Promise.all([lab.api.gone(free), lab.api.deleting(held)]);
     const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes`);
-    expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/configmap\/held in \S+ is still there/)]);
+    expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/configmap\/below in \S+ is still there/)]);
+    expect(undone.stdout).toMatch(/configmap\/held in \S+ is still (there|being deleted)/);
     expect(undone.stdout).toMatch(/configmap\/free in \S+ which went with its owner/);
   });
 

@@ -643,7 +643,8 @@ describeLive('orphans', { moto: true }, (lab) => {
         metadata: { name: 'at-work', namespace, ownerReferences: [{ ...ownerReferences[0], uid: 'other' }] },
       }),
       record('superseded', '1', 'superseded'),
-      record('history', '9', 'superseded'),
+      record('history', '8', 'superseded'),
+      record('history', '9', 'failed'),
       record('history', '10', 'uninstalled'),
     ]);
     await api.create({ apiVersion: 'held.example.com/v1', kind: 'Thing', metadata: { name: 'orders', namespace } });
