@@ -21,11 +21,28 @@ import { surveyOfCluster } from './surveys.ts';
 import { temporaryChangesIn } from './temporary.ts';
 import { type DiagnoseOptions, View } from './view.ts';
 
+const LEAST_LOOK_AHEAD = 200;
+
+/**
+ * A pass that has a need is run again, and a crowd's objects mostly need the same. So it may stop once many in a row
+ * have added none. That takes as many as came before them, so that scattered needs cost few passes more.
+ */
+function lookAhead({ needs }: View): () => boolean {
+  let [examined, lastNeedy, known] = [0, 0, needs.size];
+  return () => {
+    examined++;
+    if (needs.size > known) [lastNeedy, known] = [examined, needs.size];
+    return known === 0 || examined - lastNeedy < Math.max(LEAST_LOOK_AHEAD, lastNeedy);
+  };
+}
+
 /** Examines the objects and all that they wait for, each once. */
 function follow(view: View, starts: readonly KubeObject[]): Map<string, Finding> {
   const queue = new Map(starts.map((object) => [object.uid, object]));
   const findings = new Map<string, Finding>();
+  const isWorthGoingOn = lookAhead(view);
   for (const [uid, object] of queue) {
+    if (!isWorthGoingOn()) break;
     const examination = examine(view, object);
     if (!examination) {
       readAhead(view, object);
