@@ -181,6 +181,21 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
   });
 
+  test('a second run claims no rescue of a volume that went before its disk was retained', async () => {
+    const mistake = await stageStorageMistake(lab.kit, 'volume');
+    await watchedRescue(lab.kit, mistake, { how: 'killed after', write: ({ name }) => name === 'POST configmaps' });
+    await lab.api.patch(mistake.volume, { metadata: { finalizers: null } });
+    const { code, output } = await rescueThrough(mistake.target, ({ forward }) => forward(), '60s');
+    expect((await lab.api.get(mistake.volume)).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('a second run completes the rescue of a volume that the first had released', async () => {
+    const mistake = await stageStorageMistake(lab.kit, 'volume');
+    const first = await playRescue(lab.kit, mistake, { how: 'killed after', write: isRelease });
+    expect(first.hasStruck).toBe(true);
+  });
+
   test('it takes no release that was turned down for one that lost its reply', async () => {
     const { target, object } = await stageDatabaseMistake(lab.kit, operator);
     const { code, output } = await rescueThrough(

@@ -18,6 +18,7 @@ import { some } from '../../model/words.ts';
 import { webhooksOf } from '../admission/webhooks.ts';
 import { isCustom } from '../controllers/names.ts';
 import { workloadsIn } from '../controllers/workloads.ts';
+import { losesData } from '../data.ts';
 import { lastingOwners } from '../restoration.ts';
 import { SCALABLE } from '../revival/choice.ts';
 import { ownableFrom } from '../surveys.ts';
@@ -170,12 +171,13 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     ? admissionOf(view, { object: subject, changes, dependents, workloads, shields })
     : NOTHING;
   const consequences = aftermathOf(view, { saved, deleting, toCreate, dependents, others, workloads });
-  // A rescue releases only while the disk is retained and the controller is stopped.
+  // A rescue releases only while the disk is retained and the controller is stopped. A volume's copy then says Retain.
   const wasCleanedUp =
     !now &&
     (target.type === CLAIMS
       ? storage.toRetain.some(({ policy }) => policy !== 'Retain')
-      : heldBy('scale').length === 0 && stoppingFor(view, saved, []).toStop.length > 0);
+      : (target.type === VOLUMES && losesData(saved)) ||
+        (heldBy('scale').length === 0 && stoppingFor(view, saved, []).toStop.length > 0));
   const wayOut = now ? [] : givingUp(saved);
   return {
     ...{ target, original: refOf(saved), deleting, toCreate, successor, mustSave, toDetach, repairs, shields },
