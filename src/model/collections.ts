@@ -68,7 +68,21 @@ export function indexBy<T>(items: Iterable<T>, keysOf: (item: T) => Iterable<str
   return (key) => index.get(key) ?? [];
 }
 
-/** Peels off, again and again, what waits for nothing that is left. What is left in a cycle comes last, together. */
+/** Of keys that all wait for another, those in a cycle that waits for nothing outside itself. */
+function firstCycles(keys: readonly string[], waitsFor: (key: string) => string[]): Set<string> {
+  const waiters = indexBy(keys, waitsFor);
+  const rootOf = new Map<string, string>();
+  const unplaced = (key: string): string[] => waiters(key).filter((one) => !rootOf.has(one));
+  for (const key of keys) if (!rootOf.has(key)) for (const one of reachable([key], unplaced)) rootOf.set(one, key);
+  return new Set(
+    unique(rootOf.values()).flatMap((root) => {
+      const awaited = [...reachable([root], waitsFor)];
+      return awaited.every((key) => rootOf.get(key) === root) ? awaited : [];
+    }),
+  );
+}
+
+/** Peels off, again and again, what waits for nothing that is left. A cycle comes together, before what waits for it. */
 export function layers<T>(
   items: readonly T[],
   keyOf: (item: T) => string,
@@ -77,7 +91,9 @@ export function layers<T>(
   const found: T[][] = [];
   for (const left = new Map(items.map((item) => [keyOf(item), item])); left.size > 0; ) {
     const free = [...left].filter(([key, item]) => !waitsFor(item).some((other) => other !== key && left.has(other)));
-    const layer = free.length > 0 ? free : [...left];
+    const next = (key: string): string[] => waitsFor(left.get(key) as T).filter((other) => left.has(other));
+    const cycles = free.length > 0 ? undefined : firstCycles([...left.keys()], next);
+    const layer = cycles ? [...left].filter(([key]) => cycles.has(key)) : free;
     for (const [key] of layer) left.delete(key);
     found.push(layer.map(([, item]) => item));
   }
