@@ -592,6 +592,16 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(stdout).toMatch(/Deleted 1 object.*Not seen/s);
   });
 
+  it.concurrent('delete takes a deletion whose reply was lost for its own', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.configMap(namespace, 'a');
+    const { code, stdout } = await tapped(`delete cm/a -n ${namespace} --yes`, async ({ call, forward }) => {
+      const reply = await forward();
+      return call.name === 'DELETE configmaps' ? undefined : reply;
+    });
+    expect([code, stdout]).toEqual([0, expect.stringContaining('Deleted 1 object')]);
+  });
+
   it.concurrent('a claim stays that is mounted just after the look', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const retired = { apiVersion: 'old.example.com/v1', kind: 'Retired', metadata: { name: 'owner', uid: 'gone' } };

@@ -67,7 +67,9 @@ function goneLines(targets: readonly Ref[], { outcomes }: Result): Line[] {
   if (targets.length === 0) return [[toned('green', 'Nothing was there to delete.')]];
   const own = new Set(
     outcomes
-      .filter(({ outcome }) => outcome.status === 'done' && outcome.note !== ALREADY_GONE)
+      .filter(({ outcome }) =>
+        outcome.status === 'retry' ? outcome.mayHaveWorked : outcome.status === 'done' && outcome.note !== ALREADY_GONE,
+      )
       .flatMap(({ step: { serves, takes = [] } }) => [...serves, ...takes.map(({ uid }) => uid)]),
   );
   const deleted = targets.filter(({ uid }) => own.has(uid)).map(placedLabel);
