@@ -4,7 +4,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { managersOf } from './controllers/field-managers.ts';
 import { isCustom } from './controllers/names.ts';
 import { helmRecords } from './helm-records.ts';
-import { isLosingItsOwners } from './owners.ts';
+import { isLosingItsOwners, ownersOf } from './owners.ts';
 import { surveyed } from './surveys.ts';
 import type { View } from './view.ts';
 
@@ -53,15 +53,31 @@ function writersOf(view: View, object: KubeObject, key: string): string[] {
 }
 
 /** Helm writes under the name of the program that runs it, and people adopt an object with kubectl. */
+const isHelmOrPerson = (manager: string): boolean => /helm|^kubectl/i.test(manager);
+
 function mayBeCopy(view: View, object: KubeObject): boolean {
   const isData = DATA.test(object.type);
   if (!(isData || isCustom(object.type)) || object.owners.length > 0 || isDeleting(object)) return false;
   const fact = (isData ? view : view.aside).object(object);
   if (fact.state !== 'present') return isData && fact.state === 'unknown';
   const managers = writersOf(view, object, RELEASE_NAME);
-  if (managers.length === 0 || managers.some((manager) => /helm|^kubectl/i.test(manager))) return false;
+  if (managers.length === 0 || managers.some(isHelmOrPerson)) return false;
   // Whatever runs Helm writes no status, so that is the operator, as with the Backups of a Velero Schedule.
   return isData || managersOf(fact.value).some(({ name, ownsStatus }) => ownsStatus && managers.includes(name));
+}
+
+/**
+ * Without what a member's controller made, and gave the same annotations. That goes only as a dependent, so that
+ * the controller or `--managed=keep` can still part it from its owner.
+ */
+export function withoutDependents({ aside: view }: View, members: readonly KubeObject[]): KubeObject[] {
+  const uids = new Set(members.map(({ uid }) => uid));
+  return members.filter(
+    (object) =>
+      isDeleting(object) ||
+      !ownersOf(view, object).some(({ uid }) => uids.has(uid)) ||
+      writersOf(view, object, RELEASE_NAME).some(isHelmOrPerson),
+  );
 }
 
 /** Helm's uninstall reads the policy from its record of the chart, and not from the live object. */

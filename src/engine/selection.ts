@@ -1,7 +1,7 @@
 import { readAtStorageVersion } from '../diagnose/conversion.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
 import { lacksNamespace } from '../diagnose/goals.ts';
-import { type HelmRelease, helmRelease, isMarkedByHand } from '../diagnose/helm.ts';
+import { type HelmRelease, helmRelease, isMarkedByHand, withoutDependents } from '../diagnose/helm.ts';
 import { latestRecord, listedBy } from '../diagnose/helm-records.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
@@ -105,9 +105,11 @@ export async function selectRelease(name: string, given: string | undefined, ses
     listedBy(view, isInstalled ? latestRecord(view, name, namespace) : undefined),
   );
   const unlisted = objects.filter((object) => !isListed(object) && !object.owners.length && !isDeleting(object));
+  const due = objects.filter((object) => isListed(object) || isDeleting(object));
+  const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));
   return {
     deletion: {
-      targets: objects.filter((object) => isListed(object) || isDeleting(object)).map(refOf),
+      targets: targets.map(refOf),
       early: [],
       onlyClearTheWay: isInstalled,
       release: { name, namespace, kept, elsewhere: [...elsewhere, ...owned, ...copied, ...unlisted] },

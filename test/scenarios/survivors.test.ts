@@ -245,6 +245,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
 
     const { output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
     expect((await lab.api.get(revision))?.metadata.uid, output).toBe(revision.metadata.uid);
+    await lab.api.gone(copy);
     expect(await live(set, member, copy), output).toEqual([true, false, false]);
     expect(output).toMatch(/an owner that stays.*controllerrevision/);
   });
@@ -269,6 +270,33 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(await live(...copies, ...members), output).toEqual([true, true, false, false]);
     expect(output).toMatch(/closeout delete .*secret\/orphaned/);
   });
+
+  it.concurrent.for(['--managed=keep', 'its controller'])(
+    "a copy of a release's annotations does not take a dependent that %s keeps",
+    async (keeper, { expect }) => {
+      const [namespace, group] = [await lab.kit.namespace(), `${uniqueName('stores')}.example.com`];
+      await lab.kit.crd(group, 'Store');
+      const finalizers = keeper === 'its controller' ? [`${group}/retain`] : [];
+      const metadata = { name: 'db', namespace, finalizers, ...ofRelease(namespace) };
+      const store = await lab.api.create({ apiVersion: `${group}/v1`, kind: 'Store', metadata }, 'helm');
+      const data = await claim(namespace, { ...ofRelease(namespace), ...ownedBy(store) }, 'store-operator');
+      if (finalizers.length > 0) await lab.api.delete(store);
+
+      const flag = finalizers.length > 0 ? `--abandon ${finalizers[0]}` : keeper;
+      const { code, screen } = await lab.kit
+        .user()
+        .atTerminal(`delete --helm-release ${namespace} -n ${namespace} ${flag}`, [
+          async () => {
+            if (finalizers.length === 0) return 'y';
+            await lab.api.patch(data, { metadata: { ownerReferences: null } });
+            await lab.api.patch(store, { metadata: { finalizers: null } });
+            return 'y';
+          },
+          'y',
+        ]);
+      expect([code, await live(store, data)], screen).toEqual([0, [false, true]]);
+    },
+  );
 
   it.concurrent('a resource policy that is not in the chart is not said to survive the uninstall', async ({
     expect,
