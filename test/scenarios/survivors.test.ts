@@ -298,6 +298,27 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     },
   );
 
+  it.concurrent("--managed=keep does not leave a claim's owner in another namespace to Helm", async ({ expect }) => {
+    const [namespace, other, user] = [await lab.kit.namespace(), await lab.kit.namespace(), lab.kit.user()];
+    const group = `${uniqueName('stores')}.example.com`;
+    await lab.kit.crd(group, 'Store');
+    const manifest = { apiVersion: `${group}/v1`, kind: 'Store', metadata: { name: 'db', namespace: other } };
+    await lab.kit.cluster.helm('install', namespace, chart([manifest]), '-n', namespace);
+    const data = await claim(other, ownedBy(await lab.api.get(manifest)));
+
+    const line = `delete --helm-release ${namespace} -n ${namespace} --managed=keep --yes`;
+    const { code, stdout } = await user.run(line);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/no keep policy.*store\/db/)]);
+    const advised = /keep what they manage: {2}closeout (.*)/.exec(stdout)?.[1];
+    const kept = await user.run(`${advised} --dry-run`);
+    expect(kept.stdout, kept.output).toMatch(/orphan finalizer/);
+    await lab.api.patch(manifest, { metadata: { finalizers: ['orphan'] } });
+    expect([(await user.run(line)).stdout, await isLive(data)]).toEqual([
+      expect.not.stringContaining('no keep policy'),
+      true,
+    ]);
+  });
+
   it.concurrent('a resource policy that is not in the chart is not said to survive the uninstall', async ({
     expect,
   }) => {

@@ -3,7 +3,7 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
@@ -13,6 +13,7 @@ import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
 import { isMarkedByHand, isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
+import { latestRecord, listedBy } from '../helm-records.ts';
 import { claimOf } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -21,6 +22,7 @@ import { type DeletedSet, deletedBy } from './deleted-set.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
 import { Projection } from './projection.ts';
+import { sparedBy, withPolicy } from './spared.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
@@ -155,6 +157,32 @@ function markedInVain(view: View, { release, onlyClearTheWay }: Deletion): Effec
   ];
 }
 
+/** closeout sets no policy on what it leaves to Helm, whose uninstall would then take what was to be kept. */
+function keptInVain(view: View, { release, onlyClearTheWay, managed }: Deletion, ownPart: DeletedSet): Effect[] {
+  if (!release || !onlyClearTheWay || managed !== 'keep') return [];
+  const isListed = listedBy(view.aside, latestRecord(view.aside, release.name, release.namespace));
+  const needsPolicy = (one: KubeObject): boolean => {
+    const object = withPolicy(view, one);
+    if (object) return intentOf(view, object)?.keep !== 'set';
+    return !one.finalizers.includes('orphan') && sparedBy(view, one, new Map([[one.uid, one]])).length > 0;
+  };
+  const objects = release.elsewhere.filter(
+    (one) => !ownPart.has(one.uid) && !isDeleting(one) && isListed(one) && needsPolicy(one),
+  );
+  if (objects.length === 0) return [];
+  return [
+    {
+      kind: 'breakage',
+      code: 'left-to-helm',
+      summary: "Helm's uninstall would delete these with no keep policy, which destroys what they manage",
+      objects,
+      advice: deletions('Delete those first, and keep what they manage', objects, '--managed=keep'),
+      abandon: release.name,
+      risk: 'the uninstall destroys what they manage',
+    },
+  ];
+}
+
 function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Effect[] {
   if (!release || onlyClearTheWay || toDelete.size === 0) return [];
   const records = recordsElsewhere(view, release.name, release.namespace);
@@ -197,6 +225,7 @@ export function breakagesOf(
     ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(deletion, ownPart, destroyed),
     ...markedInVain(view, deletion),
+    ...keptInVain(view, deletion, ownPart),
     ...lostStorage(view, destroyed),
     ...(takesWorkloads ? stranded(view, toDelete, destroyed) : []),
     ...(takesWorkloads || takes(['services']) ? withoutBackend(view, destroyed) : []),
