@@ -263,6 +263,33 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(after, output).toEqual(['by-helm', 'by-flux']);
   });
 
+  it('leaves a webhook whose Service selects a label that a pod beside it may get later', async () => {
+    const { kit, api } = lab;
+    const [busy, podless, empty] = [await kit.namespace(), await kit.namespace(), await kit.namespace()];
+    const manager = await kit.deployment(busy, 'manager');
+    // As an Argo Rollout's, which has no Deployment.
+    const replicaSet = await api.create({
+      ...{ apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name: 'manager', namespace: podless } },
+      spec: { replicas: 0, selector: manager.spec.selector, template: manager.spec.template },
+    });
+    const webhookIn = async (namespace: string) => {
+      const service = { namespace, name: 'admission' };
+      const spec = { selector: { serving: 'admission' }, ports: [{ port: 443 }] };
+      await api.create({ apiVersion: 'v1', kind: 'Service', metadata: service, spec });
+      return api.create(kit.webhookManifest({ resources: ['tests'], clientConfig: { service } }));
+    };
+    const [dead, ...wanted] = await Promise.all([empty, busy, podless].map(webhookIn));
+    const names = wanted.map(({ metadata }) => metadata.name);
+    const { output } = await kit.user().run('orphans --delete --yes --older-than 0s');
+    const after = await existing([...wanted, dead]);
+    const named = await kit
+      .user()
+      .run(['orphans', '--delete', '--yes', ...names.map((name) => `validatingwebhookconfiguration/${name}`)]);
+    for (const workload of [manager, replicaSet]) await api.delete(workload);
+    expect(after, output).toEqual(names);
+    expect([named.code, await existing(wanted)], named.output).toEqual([0, []]);
+  });
+
   it.for(['Validating', 'Mutating'])('leaves the parameters of a %sAdmissionPolicy', async (sort, { skip }) => {
     const { kit, api } = lab;
     const [apiVersion, kind] = ['admissionregistration.k8s.io/v1', `${sort}AdmissionPolicy`];
@@ -392,11 +419,19 @@ describeLive('orphans', { moto: true }, (lab) => {
     await lab.api.delete(story.ingress);
 
     const crd = await lab.kit.crd('elbv2.k8s.aws', 'TargetGroupBinding');
-    await lab.api.create({
+    const binding = await lab.api.create({
       ...{ apiVersion: 'elbv2.k8s.aws/v1', kind: 'TargetGroupBinding', spec: { targetGroupARN: targetGroup } },
       metadata: { name: 'by-hand', namespace: story.namespace },
     });
     const bound = await story.user.run(`${named} --yes`);
+    // A target group that was made by hand counts too, even while it has no healthy target.
+    const borrowed = await story.aws.targetGroup(site.network, { team: 'shop' });
+    await story.aws.listenerRule(loadBalancer, borrowed, 1);
+    await lab.api.patch(binding, { spec: { targetGroupARN: borrowed } });
+    for (const line of [named, 'orphans --cloud aws --older-than 0s --delete']) {
+      const { code, output } = await story.user.run(`${line} --yes`);
+      expect.soft([code, await story.parts()], output).toEqual([1, WHOLE_STACK]);
+    }
     await lab.api.delete(crd);
     await lab.api.gone(crd);
     expect.soft([bound.code, await story.parts()], bound.output).toEqual([1, WHOLE_STACK]);

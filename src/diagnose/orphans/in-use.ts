@@ -12,7 +12,7 @@ import { isInstalled, recordsElsewhere, releaseOf } from '../helm.ts';
 import { typeOf } from '../references.ts';
 import type { View } from '../view.ts';
 
-const USER_TYPES = [...WORKLOAD_TYPES, 'cronjobs.batch', 'jobs.batch', 'pods'];
+const USER_TYPES = [...WORKLOAD_TYPES, 'cronjobs.batch', 'jobs.batch', 'pods', 'replicasets.apps'];
 const POLICY_TYPES = [TYPES.policies, 'mutatingadmissionpolicies.admissionregistration.k8s.io'];
 
 /** Why a pod in this namespace may need it, now or once it is made. */
@@ -83,6 +83,14 @@ function ofRbac(view: View, object: KubeObject): string | undefined {
 function ofService(view: View, { namespace, name }: KubeObject): string | undefined {
   const { state, doubt } = backendOf(view, { namespace, name });
   return state === 'uninstalled' ? doubt : 'it may have a backend';
+}
+
+/** Some controllers give their pod the label that their Service selects only once it serves, as Longhorn does. */
+export function mayGetBackend({ aside: view }: View, reference: unknown): string | undefined {
+  const [namespace = '', name = ''] = ['namespace', 'name'].map((key) => text(reference, key));
+  if (view.object({ type: 'services', namespace, name }).state === 'absent') return undefined;
+  const reason = byPods(view, namespace, () => true);
+  return reason && `its Service still exists, and ${reason}`;
 }
 
 /** A controller that may only read a type, or only in one namespace, still fails to start without it. */

@@ -16,6 +16,7 @@ import { ownerOf } from '../owners.ts';
 import { typeOf } from '../references.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
+import { mayGetBackend } from './in-use.ts';
 
 /** `unsure` is why it cannot be deleted even by name. */
 export type Leftover = Omit<Orphan, 'spared'> & { unsure?: string | undefined };
@@ -31,7 +32,9 @@ export function withDeadBackends(view: View): Leftover[] {
   return [...groupBy(dead, ({ object }) => object.uid).values()].map((group): Leftover => {
     const { role, object, service } = group[0];
     const reason = backendOf(view, service).evidence.join('; ');
-    const onlyByName = group.map((user) => backendOf(view, user.service).doubt).find(Boolean);
+    const onlyByName = group
+      .map((user) => backendOf(view, user.service).doubt ?? mayGetBackend(view, user.service))
+      .find(Boolean);
     const leftover = { code: CODES[role], object, reason, onlyByName };
     if (group.length >= objects(object.body, 'webhooks[]').length) return leftover;
     const advice = group.map(({ name = '' }) => webhookRemoval(view, { blocker: object, name }));

@@ -140,10 +140,10 @@ async function orphanedVolumes(view: ClusterView, disks: AwsResource[]): Promise
     });
 }
 
-/** What is named without the target groups that it forwards to must still answer for their claimants. */
-function withTargetGroups(resource: ExternalResource, orphans: AwsResource[]): ExternalResource {
-  const uses = orphans.find(({ id }) => id === resource.id)?.uses ?? [];
-  const arns = orphans.flatMap(({ type, id }) => (type === targetGroup && uses.includes(id) ? id : []));
+/** What forwards to a target group answers for its claimants, even if the group was not named, or not made with it. */
+function withTargetGroups(resource: ExternalResource, listed: AwsResource[]): ExternalResource {
+  const uses = listed.find(({ id }) => id === resource.id)?.uses ?? [];
+  const arns = listed.flatMap(({ type, id }) => (type === targetGroup && uses.includes(id) ? id : []));
   return arns.length > 0 ? { ...resource, locator: { ...resource.locator, forwardsTo: arns.join() } } : resource;
 }
 
@@ -208,10 +208,11 @@ async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep):
     ({ id }) => id,
   );
   const ofMembers = stacks.groups.flatMap((group) => group.orphans).filter(isMeant);
-  const ofStacks = [...stacks.orphans, ...stacks.groups.flatMap((group) => group.orphans)].map((one) => one.resource);
+  const ofGroups = stacks.groups.flatMap((group) => group.orphans).map((one) => one.resource);
+  const listed = uniqueBy([...parts, ...ofGroups], ({ id }) => id);
   return {
     resources: resources.map((resource) => ({
-      ...(only.length > 0 ? withTargetGroups(resource, ofStacks) : resource),
+      ...withTargetGroups(resource, listed),
       obstacle: undefined,
     })),
     vpc: vpcsOf([...meant, ...backend, ...ofMembers, ...loose].map(({ resource }) => resource))[0],
