@@ -1,6 +1,8 @@
 import { losesData } from '../diagnose/data.ts';
+import { lastingFinalizers } from '../diagnose/restoration.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
+import { isDeleting } from '../model/object.ts';
 import type { Target } from '../model/ref.ts';
 import { CLAIMS, type Rescue, VOLUMES } from '../model/rescue.ts';
 import type { Result } from '../model/result.ts';
@@ -25,6 +27,16 @@ function isDiskExposed({ target, deleting, toRetain }: Rescue): boolean {
   );
 }
 
+/** The garbage collector takes them if the old object goes before they are detached. A foreground deletion waits for that. */
+function areDependentsExposed({ deleting, toDetach }: Rescue): boolean {
+  const finalizers = deleting?.finalizers ?? [];
+  return (
+    lastingFinalizers(finalizers).length > 0 &&
+    !finalizers.includes('orphan') &&
+    toDetach.some((dependent) => !isDeleting(dependent))
+  );
+}
+
 /** The object is back, but the old one went by its controller's hand. That must not pass for a rescue. */
 export function cameTooLate({ rescue }: Diagnosis, after: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
   const object = after.rescue?.successor;
@@ -39,8 +51,9 @@ export function cameTooLate({ rescue }: Diagnosis, after: Diagnosis, outcomes: R
       ? !outcome.note
       : outcome.status === 'retry' && outcome.mayHaveWorked && rescue.unstoppable.length === 0,
   );
-  // A release is tried only once the old object has been seen with its disk retained.
-  const isLate = rescue.mayBeCleanedUp ? !hasReleased : isDiskExposed(rescue) && releases.length === 0;
+  // A release is tried only once the old object has been seen with its disk retained and its dependents detached.
+  const isExposed = isDiskExposed(rescue) || areDependentsExposed(rescue);
+  const isLate = rescue.mayBeCleanedUp ? !hasReleased : isExposed && releases.length === 0;
   if (!isLate) return [];
   const reason =
     'the rescue came too late, as the deletion finished first. Only the object is back: what it stood for may be destroyed, whatever its status says. Check that now';

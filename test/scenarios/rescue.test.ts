@@ -190,6 +190,39 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
   });
 
+  test('a second run claims no rescue if the controller was scaled back and has finished', async () => {
+    const { kit, api } = lab;
+    const [own, namespace] = await Promise.all([stageOperator(kit, 'failing'), kit.namespace()]);
+    const object = await own.database(namespace, 'a');
+    await api.delete(object);
+    const target = `databases.${own.group}/a -n ${namespace}`;
+    const cut = { how: 'Ctrl-C', write: ({ name }: Call) => name.includes('deployments') } as const;
+    await watchedRescue(kit, { target, assertSafe: async () => {} }, cut);
+    await own.become('healthy');
+    await api.patch(own.installed[0], { spec: { replicas: 1 } });
+    await api.gone(object);
+    const { code, output } = await kit.user().run(`rescue ${target} --yes`);
+    expect([own.databases.size, (await api.get(own.installed[0])).spec.replicas]).toEqual([0, 1]);
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('it claims no rescue of an owner that went before its dependents were detached', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const object = await widget(namespace, { finalizers: ['chains.tekton.dev/taskrun'] });
+    const dependent = await kit.configMap(namespace, 'dependent', controlledBy(object));
+    await api.delete(object);
+    const finishFirst: Interceptor = async ({ call, forward }) => {
+      if (call.isWrite && call.name === 'POST configmaps') {
+        await api.patch(object, { metadata: { finalizers: null } });
+        await api.gone(dependent);
+      }
+      return forward();
+    };
+    const { code, output } = await rescueThrough(`widget/w -n ${namespace}`, finishFirst, '60s');
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
   test('a second run completes the rescue of a volume that the first had released', async () => {
     const mistake = await stageStorageMistake(lab.kit, 'volume');
     const first = await playRescue(lab.kit, mistake, { how: 'killed after', write: isRelease });

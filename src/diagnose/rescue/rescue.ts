@@ -59,7 +59,7 @@ const NOTHING: Omit<Rescue, 'target'> = {
 };
 
 const CLEANED_UP =
-  'The old object went before it was shielded, so what it stood for may be destroyed. Only the object comes back.';
+  'The old object may have gone while it was not shielded, so what it stood for may be destroyed. Only the object comes back.';
 
 function unread(gaps: readonly Unseen[], hasBegun: boolean): Obstacle[] {
   if (!isPartial(gaps)) return [];
@@ -176,8 +176,7 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     !now &&
     (target.type === CLAIMS
       ? storage.toRetain.some(({ policy }) => policy !== 'Retain')
-      : (target.type === VOLUMES && losesData(saved)) ||
-        (heldBy('scale').length === 0 && stoppingFor(view, saved, []).toStop.length > 0));
+      : (target.type === VOLUMES && losesData(saved)) || stoppingFor(view, saved, heldBy('scale')).toStop.length > 0);
   const wayOut = now ? [] : givingUp(saved);
   return {
     ...{ target, original: refOf(saved), deleting, toCreate, successor, mustSave, toDetach, repairs, shields },
