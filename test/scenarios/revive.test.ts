@@ -245,6 +245,28 @@ describeLive('reviving a controller', {}, (lab) => {
     ]);
   });
 
+  it.concurrent.for([
+    ['a role for a type with no status', 'objectstore.test', 'objectstore.test'],
+    ['its field manager', 'archive.test', '*'],
+  ])('ties a deletion in another API group to it by %s', async ([, group, granted], { expect }) => {
+    const { kit, api } = lab;
+    const operator = new Operator(kit);
+    const [home, namespace] = await Promise.all([kit.namespace(), kit.namespace(), kit.crd(group, 'Bucket')]);
+    const role = (await operator.install(home)).find(({ kind }) => kind === 'ClusterRole');
+    await operator.become('scaled to zero');
+    const value = { apiGroups: [granted], resources: ['buckets'], verbs: ['*'] };
+    await api.patch(role, [{ op: 'add', path: '/rules/-', value }]);
+    const metadata = { name: 'other', namespace, finalizers: [`${group}/cleanup`] };
+    const manager = granted === '*' ? operator.name : 'manager';
+    const other = await api.create({ apiVersion: `${group}/v1`, kind: 'Bucket', metadata }, manager);
+    operator.onStart = ({ api }) => api.patch(other, { metadata: { finalizers: null } });
+    const object = await operator.database(namespace, 'orders');
+    await Promise.all([object, other].map((one) => api.delete(one)));
+    const { output } = await run('finish', object, `--revive ${operator.finalizer} --yes`);
+    expect(await api.finalizersOf(other), output).toEqual(metadata.finalizers);
+    expect(output).toContain('not named: bucket/other');
+  });
+
   it.concurrent('names the disk of another claim that the controller would let go', async ({ expect }) => {
     const finalizer = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
     const { namespace, wasScaled } = await stopped('snapshot-controller', '', 'persistentvolumeclaims');

@@ -9,13 +9,17 @@ import { counted, grouped, some } from '../../model/words.ts';
 import { collectedWith } from '../cascade.ts';
 import { fieldOf } from '../catalog/index.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
+import { hasStatusSubresource } from '../controllers/clues.ts';
+import { adderOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, groupOf, isCustom } from '../controllers/names.ts';
 import { grantAllows, isForType, letsUpdate, UPDATING } from '../controllers/rbac.ts';
 import { isNamedLike } from '../controllers/traces.ts';
 import { exclusionFrom } from '../controllers/watch-scope.ts';
+import { namesOf } from '../controllers/workloads.ts';
 import { diskLostWith } from '../data.ts';
 import { entryFor, rowsOf } from '../finalizer-owner.ts';
 import { inventoryKey, inventoryOf, isRemote, localInventoryOf } from '../inventory.ts';
+import { crdOf } from '../rescue/obstacles.ts';
 import { stakesOf } from '../stakes.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import { uninstallOf } from '../terminating-crd.ts';
@@ -77,6 +81,16 @@ function reachOf(
   const types = [...view.snapshot.discovery.types.values()]
     .filter(({ name, verbs }) => isCustom(name) && verbs.includes('list'))
     .flatMap(({ name }) => (own.includes(name) || (isItsType(name) && !isAnothers(name)) ? name : []));
+  const managers = [...namesOf(workload), ...targets.map((target) => adderOf(target, finalizer)?.name)];
+  // Names and the right to write a status miss an operator that may do anything, and a type that has no status.
+  const mayFinish = (object: KubeObject, name: string): boolean => {
+    const roles = isDeleting(object) ? grants.filter(({ role }) => letsUpdate(role, object.type)) : [];
+    if (roles.length === 0) return false;
+    const crd = roles.some(({ role }) => isForType(role, object.type)) && crdOf(view, object.type);
+    if (crd && !hasStatusSubresource(crd)) return true;
+    const adder = adderOf(known(view.object(object)) ?? object, name);
+    return adder?.kind === 'specific' ? managers.includes(adder.name) : adder?.name === workload.name;
+  };
   const finalizersOn = (object: KubeObject): string[] =>
     object.finalizers.filter((name) => {
       const { controller } = entryFor(view, object, name) ?? {};
@@ -85,7 +99,7 @@ function reachOf(
       return (
         name === finalizer ||
         isRelated(domainOf(name)) ||
-        (types.includes(object.type) && !/^(orphan|foregroundDeletion)$/.test(name))
+        (!/^(orphan|foregroundDeletion)$/.test(name) && (types.includes(object.type) || mayFinish(object, name)))
       );
     });
   // Rights that cannot be seen rule nothing out.
