@@ -452,6 +452,12 @@ describeLive('orphans', { moto: true }, (lab) => {
       WHOLE_STACK,
     ]);
     expect((await story.user.run('orphans --cloud aws')).stdout).toMatch(/^Nothing is left over.*not instances/);
+
+    const tags = { [`kubernetes.io/cluster/${CLUSTER}`]: 'owned', KubernetesCluster: 'other', CSIVolumeName: 'pvc-1' };
+    const disk = await story.aws.volume(tags);
+    const shared = await story.user.run(`orphans --cloud aws --older-than 0s --delete --yes ${disk}`);
+    expect([shared.code, await story.aws.existing([disk])], shared.output).toEqual([1, [disk]]);
+    expect(shared.output).toContain('is also tagged for cluster other');
   });
 
   it('lists what is left in the cluster, deletes only what is safe or named, and undoes that', async () => {

@@ -121,9 +121,7 @@ async function orphanedStacks(
 
 async function orphanedVolumes(view: ClusterView, disks: AwsResource[]): Promise<Owned[]> {
   const name = requireClusterName(view);
-  const own = disks.filter(
-    (disk) => volumeNameOf(disk) && isOwnedBy(disk.tags, name) && clustersNamedBy(disk.tags).length === 1,
-  );
+  const own = disks.filter((disk) => volumeNameOf(disk) && isOwnedBy(disk.tags, name));
   if (own.length === 0) return [];
   // Listing takes no right to read the copies. The gate insists on them before a disk goes.
   const [volumes, copies] = await Promise.all([
@@ -135,7 +133,11 @@ async function orphanedVolumes(view: ClusterView, disks: AwsResource[]): Promise
     .filter(({ id }) => !claimed.has(id))
     .map((resource) => {
       const holders = instancesHolding(resource);
-      const kept = holders.length > 0 ? `${title(resource)} is attached to ${some(holders)}` : undefined;
+      const others = clustersNamedBy(resource.tags).filter((cluster) => cluster !== name);
+      const [kept] = [
+        ...(holders.length > 0 ? [`${title(resource)} is attached to ${some(holders)}`] : []),
+        ...(others.length > 0 ? [`${title(resource)} is also tagged for cluster ${some(others)}`] : []),
+      ];
       return { resource, kept, madeFor: `PersistentVolume ${volumeNameOf(resource)}` };
     });
 }
