@@ -84,7 +84,8 @@ export const FAULTS = {
   'Ctrl-C': {
     at: 'every call',
     needsProcess: true,
-    strike: ({ forward }, trial) => forward().finally(() => trial.child.kill('SIGINT')),
+    // A run that seemed stalled at this call has had one already, and a second would end it unrestored.
+    strike: ({ forward }, { child }) => forward().finally(() => child.killed || child.kill('SIGINT')),
   },
   'lost reply': { at: 'every call', strike: ({ forward }) => forward().then(() => undefined) },
   '429': { at: 'every call', strike: refuse(429) },
