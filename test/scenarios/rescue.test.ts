@@ -229,7 +229,8 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect(first.hasStruck).toBe(true);
   });
 
-  test('it takes no release that was turned down for one that lost its reply', async () => {
+  test('it takes no release that was turned down for one that lost its reply', async ({ skip }) => {
+    skip(lab.kit.cluster.minorVersion < 28, 'this server has no matchConditions');
     const { target, object } = await stageDatabaseMistake(lab.kit, operator);
     const { code, output } = await rescueThrough(
       target,
