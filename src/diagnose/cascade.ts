@@ -1,3 +1,4 @@
+import { unlistedTypes } from '../model/abandoned.ts';
 import { type Cause, deletionsHeldBy } from '../model/cause.ts';
 import { indexBy, uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
@@ -131,10 +132,7 @@ export function collectedWith({ aside: view }: View, object: KubeObject): Collec
   return view.once(`collected|${object.uid}`, () => {
     const isHeld = (one: KubeObject): boolean => operatorsFinalizers(view, one).length > 0;
     const { items, gaps } = allBelow(view, object);
-    // The user has accepted what is excluded, and a file justifies no write.
-    const unlisted = gaps.flatMap(({ resource, reason }) =>
-      ['excluded', 'not-in-file'].includes(reason) ? [] : resource,
-    );
+    const unlisted = unlistedTypes(gaps);
     const objects = items.filter((one) => !isDeleting(one) || !isHeld(one));
     const others = objects.filter((one) => !isData(view, one));
     const named = [
@@ -147,7 +145,8 @@ export function collectedWith({ aside: view }: View, object: KubeObject): Collec
   });
 }
 
-function liveData(view: View, objects: readonly KubeObject[]): string[] {
+/** Names the data among these that is not being deleted yet. */
+export function liveData(view: View, objects: readonly KubeObject[]): string[] {
   return dataAmong(
     view,
     uniqueBy(objects, ({ uid }) => uid).filter((one) => !isDeleting(one)),

@@ -1,4 +1,4 @@
-import { reachable, unique, uniqueBy } from '../model/collections.ts';
+import { reachable, unique } from '../model/collections.ts';
 import { type Consequence, reachesOutside } from '../model/consequence.ts';
 import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import { describeGap, type Unseen } from '../model/fact.ts';
@@ -6,8 +6,7 @@ import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { cascadeFrom, takenWith } from './cascade.ts';
-import { dataAmong } from './data.ts';
+import { cascadeFrom, liveData, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { alsoDeleted, type DeletedSet, deletedBy, including, ownersIn } from './forecast/deleted-set.ts';
@@ -84,11 +83,7 @@ function taking(
   const takes = gravestFirst(view, all);
   const holders = [object, ...takes].filter(({ type }) => ['namespaces', TYPES.crds].includes(type));
   const held = cascadeFrom(view, holders).filter(({ uid }) => destroyed?.has(uid) ?? true);
-  const below = uniqueBy([...takes, ...held], ({ uid }) => uid);
-  const data = dataAmong(
-    view,
-    below.filter((one) => !isDeleting(one)),
-  );
+  const data = liveData(view, [...takes, ...held]);
   return { takes, dataAtStake: data.length > 0 ? data : undefined };
 }
 

@@ -1,6 +1,7 @@
 import type { Observation } from './cleanup.ts';
 import { unique } from './collections.ts';
 import type { Collected } from './diagnosis.ts';
+import type { Unseen } from './fact.ts';
 import { placedLabel, type Ref, type Target } from './ref.ts';
 import { CLAIMS } from './rescue.ts';
 import { some } from './words.ts';
@@ -31,11 +32,20 @@ export function resourceStakes(observation: Observation, suffix = ''): Stake[] {
   }));
 }
 
+/** The types that a plan must say it could not list. The user has accepted what is excluded, and a file justifies no write. */
+export function unlistedTypes(gaps: readonly Unseen[]): string[] {
+  return gaps.flatMap(({ resource, reason }) => (['excluded', 'not-in-file'].includes(reason) ? [] : resource));
+}
+
+/** Claims come first, as the list is cut short. */
+export function namesOfTypes(types: readonly string[]): string {
+  return some(unique([...types.filter((type) => type === CLAIMS), ...types]));
+}
+
 /** Data comes first, as the list is cut short. */
 export function namesCollected(all: readonly Omit<Collected, 'objects'>[]): string {
   const seen = some(unique([...all.flatMap(({ data }) => data), ...all.flatMap(({ others }) => others)]), 8);
-  const types = unique(all.flatMap(({ unlisted }) => unlisted));
-  const unlisted = some(unique([...types.filter((type) => type === CLAIMS), ...types]));
+  const unlisted = namesOfTypes(all.flatMap((one) => one.unlisted));
   return [seen, unlisted && `any dependent among the types that could not be listed: ${unlisted}`]
     .filter(Boolean)
     .join(', and ');

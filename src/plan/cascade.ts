@@ -1,9 +1,8 @@
-import { namesCollected } from '../model/abandoned.ts';
+import { namesCollected, namesOfTypes, unlistedTypes } from '../model/abandoned.ts';
 import { type Cause, deletionsHeldBy, isControllerCause, isNothingOwed } from '../model/cause.ts';
 import { indexBy, reachable, unique } from '../model/collections.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { placedLabel } from '../model/ref.ts';
-import { CLAIMS } from '../model/rescue.ts';
 import { type Refusal, releasedBy, type Step } from '../model/step.ts';
 import { some } from '../model/words.ts';
 
@@ -54,10 +53,7 @@ function awaitedBy({ object, waits, causes }: Finding): string[] {
 
 /** A namespace's deletion also takes what could not be listed in it. */
 function heldBackFor({ dataHeldBack = [], contents }: Finding): string[] {
-  const types = (contents?.gaps ?? []).flatMap(({ resource, reason }) =>
-    ['excluded', 'not-in-file'].includes(reason) ? [] : resource,
-  );
-  const unlisted = some(unique([...types.filter((type) => type === CLAIMS), ...types]));
+  const unlisted = namesOfTypes(unlistedTypes(contents?.gaps ?? []));
   return unlisted ? [...dataHeldBack, `any among the types that could not be listed: ${unlisted}`] : dataHeldBack;
 }
 

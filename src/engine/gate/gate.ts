@@ -25,7 +25,7 @@ import { placedLabel, type Ref, TYPES } from '../../model/ref.ts';
 import type { Scope } from '../../model/scope.ts';
 import { type Discovery, Snapshot } from '../../model/snapshot.ts';
 import type { Grounds, KnownUsers, Outcome, Step } from '../../model/step.ts';
-import { isDestructive, isTouch, outcomeOf } from '../../model/step.ts';
+import { ALREADY_GONE, isDestructive, isTouch, outcomeOf } from '../../model/step.ts';
 import type { Removal } from '../../providers/contract.ts';
 import { clock } from '../../system/clock.ts';
 import { ask, rowFor } from '../observe.ts';
@@ -365,7 +365,7 @@ function objectionToUse(object: Ref, { items: [user], gaps: [gap] }: Listing): s
 
 /** Undefined if the marks are still those that made it the subject's. */
 function outcomeOfMarks({ marks }: ExternalResource, now: Fact<string>): Outcome | undefined {
-  if (now.state === 'absent') return { status: 'done', note: 'already gone' };
+  if (now.state === 'absent') return { status: 'done', note: ALREADY_GONE };
   if (now.state === 'present')
     return now.value === marks
       ? undefined
