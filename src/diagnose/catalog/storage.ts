@@ -1,4 +1,4 @@
-import type { Controller, FinalizerEntry } from '../../model/finalizer.ts';
+import type { Controller, FinalizerEntry, HolderRule } from '../../model/finalizer.ts';
 import { TYPES } from '../../model/ref.ts';
 
 export const PROVISIONER = 'external-provisioner.volume.kubernetes.io/finalizer';
@@ -50,18 +50,30 @@ const snapshotController: Controller = {
 
 const rook: Controller = { name: 'Rook', runs: 'in-cluster', workloads: ['rook-ceph-operator'], leases: [] };
 
-const restoreSource: Omit<FinalizerEntry, 'finalizers'> = {
-  class: 'guard',
-  heldBy: [
-    {
-      type: 'persistentvolumeclaims',
-      field: 'spec.dataSource.name',
-      where: { ...PENDING, 'spec.dataSource.kind': 'VolumeSnapshot' },
-    },
-  ],
-  loses: 'a restore that is under way',
-  remedy: 'Let the pending claim bind, or delete it.',
+const RESTORES: HolderRule = {
+  type: 'persistentvolumeclaims',
+  field: 'spec.dataSource.name',
+  where: { ...PENDING, 'spec.dataSource.kind': 'VolumeSnapshot' },
 };
+
+/** The controller deletes a snapshot's content before it removes any finalizer, and the bound one is added last. */
+function ofSnapshot(finalizer: string, holders: HolderRule[], loses: string, remedy: string): FinalizerEntry {
+  const where = { 'spec.deletionPolicy': 'Delete' };
+  return {
+    finalizers: [`snapshot.storage.kubernetes.io/${finalizer}`],
+    controller: snapshotController,
+    class: 'guard',
+    heldBy: [
+      ...holders,
+      { type: CONTENTS, field: 'metadata.name', equals: 'status.boundVolumeSnapshotContentName', where },
+      // The content is made first, and named in the status later.
+      { type: CONTENTS, field: 'spec.volumeSnapshotRef.uid', equals: 'metadata.uid', where },
+    ],
+    loses,
+    remedy,
+    revivalDeletes: 'its content and the snapshot, unless they are retained',
+  };
+}
 
 export const STORAGE: FinalizerEntry[] = [
   ...bySidecar('csi-provisioner', '', 'spec.csi.driver', {
@@ -104,15 +116,19 @@ export const STORAGE: FinalizerEntry[] = [
     remedy: 'Let the pending claim bind, or delete it.',
   },
   {
-    ...restoreSource,
     finalizers: ['provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection'],
     controller: provisioner,
+    class: 'guard',
+    heldBy: [RESTORES],
+    loses: 'a restore that is under way',
+    remedy: 'Let the pending claim bind, or delete it.',
   },
-  {
-    ...restoreSource,
-    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection'],
-    controller: snapshotController,
-  },
+  ofSnapshot(
+    'volumesnapshot-as-source-protection',
+    [RESTORES],
+    'a restore that is under way, and the deletion of its content',
+    'Let any pending claim bind, then finish its VolumeSnapshotContent.',
+  ),
   {
     finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'],
     controller: snapshotController,
@@ -123,43 +139,24 @@ export const STORAGE: FinalizerEntry[] = [
     loses: 'a snapshot that is being taken',
     remedy: 'Let the snapshot finish, or delete it.',
   },
-  {
-    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-bound-protection'],
-    controller: snapshotController,
-    class: 'guard',
-    heldBy: [
-      {
-        type: CONTENTS,
-        field: 'metadata.name',
-        equals: 'status.boundVolumeSnapshotContentName',
-        where: { 'spec.deletionPolicy': 'Delete' },
-      },
-      // The content is made first, and named in the status later.
-      {
-        type: CONTENTS,
-        field: 'spec.volumeSnapshotRef.uid',
-        equals: 'metadata.uid',
-        where: { 'spec.deletionPolicy': 'Delete' },
-      },
-    ],
-    loses: 'the deletion of its content, and of the snapshot behind that',
-    remedy: 'Finish its VolumeSnapshotContent.',
-    revivalDeletes: 'its content and the snapshot, unless they are retained',
-  },
-  {
-    finalizers: ['snapshot.storage.kubernetes.io/volumesnapshot-in-group-protection'],
-    controller: snapshotController,
-    class: 'guard',
-    heldBy: [
+  ofSnapshot(
+    'volumesnapshot-bound-protection',
+    [],
+    'the deletion of its content, and of the snapshot behind that',
+    'Finish its VolumeSnapshotContent.',
+  ),
+  ofSnapshot(
+    'volumesnapshot-in-group-protection',
+    [
       {
         type: 'volumegroupsnapshots.groupsnapshot.storage.k8s.io',
         field: 'metadata.name',
         equals: 'status.volumeGroupSnapshotName',
       },
     ],
-    loses: 'a member of a group snapshot',
-    remedy: 'Delete the group snapshot.',
-  },
+    'a member of a group snapshot, and the deletion of its content',
+    'Delete the group snapshot.',
+  ),
   ...bySidecar('csi-snapshotter', 'external-snapshotter-leader-', 'spec.driver', {
     finalizers: ['snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection'],
     class: 'external',
