@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
+import { deleting } from '../lab/contract/entry.ts';
 import { renderChart } from '../lab/controller.ts';
 import { csvOf, hpaFor, installKedaAndOlm, KEDA, OLM, stageCsv, stageScaled } from '../lab/in-cluster.ts';
 import { describeLive } from '../lab/live.ts';
@@ -57,6 +58,64 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     expect(output).toContain(`kubectl scale deployment.apps/to-zero -n ${namespace} --replicas=0`);
     const undo = await user.run(`undo ${/as run (\S+)\./.exec(output)[1]} --dry-run`);
     expect(undo.stdout).toContain(`cannot be undone:\n  scale deployment/asleep in ${namespace} from 0 to 2 replicas`);
+  });
+
+  it.concurrent("does not scale down for KEDA where that deletes a StatefulSet's claims", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const stage = async (name: string, whenScaled: string, originalReplicaCount: number) => {
+      const labels = { app: name };
+      const template = { metadata: { labels }, spec: { containers: [{ name, image: name }] } };
+      const policy = { persistentVolumeClaimRetentionPolicy: { whenScaled } };
+      const set = await lab.api.create({
+        ...{ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name, namespace } },
+        spec: { replicas: 2, serviceName: name, selector: { matchLabels: labels }, template, ...policy },
+      });
+      const scaled = {
+        ...{ apiVersion: 'keda.sh/v1alpha1', kind: 'ScaledObject', metadata: { name, namespace } },
+        spec: { scaleTargetRef: { kind: 'StatefulSet', name }, advanced: { restoreToOriginalReplicaCount: true } },
+        status: { scaleTargetGVKR: { group: 'apps', resource: 'statefulsets' }, originalReplicaCount },
+      };
+      await deleting(lab.kit, scaled, KEDA);
+      return set;
+    };
+    const sets = await Promise.all([stage('down', 'Delete', 1), stage('up', 'Delete', 3), stage('kept', 'Retain', 1)]);
+
+    const { code, output } = await lab.kit.user().run(`finish scaledobject down up kept -n ${namespace} --yes`);
+    const replicas = await Promise.all(sets.map(async (set) => (await lab.api.get(set)).spec.replicas));
+    expect([code, ...replicas], output).toEqual([1, 2, 3, 1]);
+    expect(output).toContain('would delete the claims');
+  });
+
+  it.concurrent("holds a snapshot's every finalizer while its content is to be deleted", async ({ expect }) => {
+    const group = 'snapshot.storage.k8s.io';
+    const [namespace] = await Promise.all([
+      lab.kit.namespace(),
+      lab.kit.crd(group, 'VolumeSnapshot'),
+      lab.kit.crd(group, 'VolumeSnapshotContent', { scope: 'Cluster' }),
+    ]);
+    const finalizerOf = (name: string) => `snapshot.storage.kubernetes.io/volumesnapshot-${name}-protection`;
+    const stage = async (name: string, finalizer: string, deletionPolicy: string) => {
+      const snapshot = { apiVersion: `${group}/v1`, kind: 'VolumeSnapshot', metadata: { name, namespace } };
+      const { object } = await deleting(lab.kit, snapshot, finalizerOf(finalizer));
+      await lab.api.create({
+        ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshotContent', metadata: { name: `of-${name}` } },
+        spec: { deletionPolicy, volumeSnapshotRef: { namespace, name, uid: object.metadata.uid } },
+      });
+      return object;
+    };
+    const snapshots = await Promise.all([
+      stage('new', 'as-source', 'Delete'),
+      stage('member', 'in-group', 'Delete'),
+      stage('kept', 'as-source', 'Retain'),
+    ]);
+
+    const flags = ['as-source', 'in-group'].map((name) => `--take-over ${finalizerOf(name)}`).join(' ');
+    const { code, output } = await lab.kit
+      .user()
+      .run(`finish volumesnapshot new member kept -n ${namespace} --yes ${flags}`);
+    const areLeft = await Promise.all(snapshots.map(async (one) => Boolean(await lab.api.get(one))));
+    expect([code, ...areLeft], output).toEqual([1, true, true, false]);
+    expect(output).toContain('volumesnapshotcontent/of-new');
   });
 
   it.concurrent("deletes what OLM made for a CSV, once no CRD converts through it, and not a namesake's", async ({

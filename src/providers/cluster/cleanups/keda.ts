@@ -35,10 +35,18 @@ function goesWith({ owners }: KubeObject, { uid, finalizers }: KubeObject): bool
 }
 
 /** Why only a person may set this count. KEDA records it once, so it can be years old. */
-function reasonToLeave(scaled: KubeObject, target: KubeObject, to: number, other?: KubeObject): string | undefined {
+function reasonToLeave(
+  scaled: KubeObject,
+  target: KubeObject,
+  from: number,
+  to: number,
+  other?: KubeObject,
+): string | undefined {
   if (other) return `${label(target)} is also scaled by ${placedLabel(other)}`;
   if ((target.createdAt ?? 0) > (scaled.deletedAt ?? Infinity))
     return `${label(target)} was created after the deletion began, so the original count is another object's`;
+  if (to < from && text(target.body, 'spec.persistentVolumeClaimRetentionPolicy.whenScaled') === 'Delete')
+    return `scaling ${label(target)} down to ${to} would delete the claims of its other pods, as its whenScaled is Delete`;
   return to === 0 ? `the original count is 0, and closeout does not scale ${label(target)} to zero` : undefined;
 }
 
@@ -72,7 +80,7 @@ export async function observeScaledObject(
   const autoscalers = lists.flat().filter((one) => one.uid !== scaled.uid && scales(one, target));
   const own = autoscalers.filter((one) => one.type === HPAS && goesWith(one, scaled));
   const other = autoscalers.find((one) => !own.includes(one));
-  const kept = reasonToLeave(scaled, target, to, other);
+  const kept = reasonToLeave(scaled, target, from, to, other);
   const owed: ExternalResource = {
     ...{ type: target.kind, id: target.uid, name: `${name} at ${counted(from, 'replica')} in place of ${to}` },
     ...{ verb: 'scale', after: [], marks: '', locator: {}, kept, needsController: true },
