@@ -1,6 +1,7 @@
 import { converge } from '../engine/converge.ts';
 import { finish } from '../engine/finish.ts';
 import { journaling } from '../engine/history.ts';
+import { interruptible } from '../engine/interruptible.ts';
 import { observe } from '../engine/observe.ts';
 import { rescueGoal } from '../engine/rescue.ts';
 import { readRevival } from '../engine/revival.ts';
@@ -21,7 +22,7 @@ import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
 import { withRestoreCommand } from '../report/temporary.ts';
-import type { ApplyOptions, Cluster, ConnectOptions, PlanRequest, Scope } from './types.ts';
+import type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Scope } from './types.ts';
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
 export type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Progress, Scope } from './types.ts';
@@ -87,14 +88,34 @@ async function runFinish(
   return redactData(resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) }));
 }
 
+async function placeOf({ world: { transport, sameCluster }, defaultNamespace }: Session): Promise<Plan['madeIn']> {
+  if (!transport || !sameCluster || !defaultNamespace) return undefined;
+  const { context, server } = transport.identity;
+  return { context, server, clusterUid: await sameCluster.uid(), namespace: defaultNamespace };
+}
+
+/** In another cluster or namespace, all that a plan is about would look gone. */
+async function whereItWasMade({ madeIn }: Plan, session: Session): Promise<Session> {
+  if (!madeIn) return session;
+  if ((await session.world.sameCluster?.isThatOf({ ...madeIn, run: '', startedAt: '', command: [] })) !== 'yes')
+    throw new Failure(
+      `The plan was made for another cluster, at ${madeIn.server} (context ${madeIn.context}).`,
+      'Connect to that one, or make a new plan.',
+    );
+  return { ...session, defaultNamespace: madeIn.namespace };
+}
+
 /** Reaches the cluster that kubectl would. It rejects, with a `nextStep` on the error, if that cannot be done. */
-export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
+export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
+  const options = { ...given };
   const invocation = invocationOf(options);
   const within = <T>(signal: AbortSignal | undefined, work: (session: Session) => Promise<T>): Promise<T> =>
     inSession(options, { env: process.env, stdin: process.stdin, signal }, 'consistent', work).catch((error: unknown) =>
       Promise.reject(redactError(error)),
     );
-  await within(options.signal, async () => {});
+  const identity = await within(options.signal, async ({ world }) => world.transport?.identity);
+  // Each call reads the kubeconfig again, and must not follow `kubectl config use-context`. A pod has no context.
+  if (identity?.cluster) options.context = identity.context;
   return {
     diagnose: ({ signal, logs, ...scope } = {}) =>
       within(signal, async (session) => {
@@ -117,8 +138,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
       within(signal, async (session) => ({
         ...(await runFinish(session, invocation, request, { signal }, { approve: async () => false })),
         request,
+        madeIn: await placeOf(session),
       })),
-    async apply({ request, steps }, applyOptions = {}) {
+    async apply(made, applyOptions = {}) {
+      const { request, steps } = made;
       if (options.from !== undefined)
         throw new Failure('--from reads a saved file, so there is no cluster to change.', 'Connect without `from`.');
       const agreed = new Set(steps.flatMap(termsOf));
@@ -130,7 +153,15 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
         return added.length === 0 || ((await applyOptions.approve?.(added)) ?? false);
       };
       const approver = { approve, isAutomatic: !applyOptions.approve };
-      return within(applyOptions.signal, (session) => runFinish(session, invocation, request, applyOptions, approver));
+      return within(applyOptions.signal, async (session) =>
+        runFinish(
+          await interruptible(whereItWasMade(made, session), applyOptions.signal),
+          invocation,
+          request,
+          applyOptions,
+          approver,
+        ),
+      );
     },
   };
 }

@@ -38,6 +38,8 @@ export interface PlanRequest extends Scope {
 /** Plain data, so it can be stored, shown for approval, and applied later by the same release. */
 export interface Plan extends ResultOutput {
   request: PlanRequest;
+  /** Where it was made, with the context's namespace and the UID of kube-system. A file has none. */
+  madeIn?: { context: string; server: string; clusterUid: string | null; namespace: string };
 }
 
 export type Progress = { type: 'step'; step: StepOutput } | { type: 'waiting'; reasons: string[] };

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, it } from 'vitest';
+import { beforeAll, it, vi } from 'vitest';
+import { connect } from '../../src/library/index.ts';
 import { watchedRescue } from '../faults/rescue/trial.ts';
 import { startTap } from '../faults/tap.ts';
 import { ACCOUNT, REGION } from '../lab/aws/clients.ts';
@@ -123,7 +124,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     expect([shop.broker.deletes().length, run.code], run.output).toEqual([1, 1]);
   });
 
-  it.concurrent('a journal is neither resumed nor undone in another cluster at the same address', async ({
+  it.concurrent('a journal is not resumed or undone, nor a plan applied, in another cluster at the same address', async ({
     expect,
     onTestFinished,
   }) => {
@@ -153,6 +154,35 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     await sweeper.run(`${orphans} --delete --yes`);
     const there = await sweeper.run(orphans, { env: { KUBECONFIG: other.kubeconfig } });
     expect([cloud.negs.size, there.code, there.stdout]).toEqual([0, 1, expect.stringContaining('may be wrong')]);
+
+    // In another cluster or namespace, all that a plan is about would look gone.
+    vi.stubEnv('XDG_STATE_HOME', user.home);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const planned = await lab.kit.held('default', uniqueName('planned'), 'example.com/hold');
+    const kubeconfig = tunnel.leadTo(lab.kit.cluster);
+    const cluster = await connect({ kubeconfig });
+    const plan = await cluster.plan({ targets: [`cm/${planned.metadata.name}`], abandon: ['example.com/hold'] });
+    const elsewhere = await connect({ kubeconfig: other.kubeconfig });
+    await expect.soft(elsewhere.apply(plan)).rejects.toThrow(/another cluster/);
+    const config = JSON.parse(readFileSync(kubeconfig, 'utf8'));
+    config.contexts[0].context.namespace = 'kube-public';
+    writeFileSync(kubeconfig, JSON.stringify(config));
+    expect.soft([(await cluster.apply(plan)).complete, await lab.api.get(planned)]).toEqual([true, undefined]);
+
+    const { clusters, users } = JSON.parse(readFileSync(other.kubeconfig, 'utf8'));
+    config.clusters.push({ ...clusters[0], name: 'other' });
+    config.users.push({ ...users[0], name: 'other' });
+    config.contexts.push({ name: 'other', context: { cluster: 'other', user: 'other' } });
+    writeFileSync(kubeconfig, JSON.stringify({ ...config, 'current-context': 'other' }));
+    const bystander = await other.api.create({
+      ...held,
+      metadata: { name: 'bystander', namespace: 'default', finalizers: ['example.com/hold'] },
+    });
+    await other.api.delete(bystander);
+    await cluster.apply(
+      await cluster.plan({ targets: ['cm/bystander'], namespace: 'default', abandon: ['example.com/hold'] }),
+    );
+    expect(await other.api.get(bystander)).toBeDefined();
   });
 
   it.concurrent('undo does not call a namesake restored that is created while the question is open', async ({
