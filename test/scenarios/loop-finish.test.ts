@@ -5,6 +5,8 @@ import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { fileWith, installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
 import { LOGIN } from '../lab/broker/server.ts';
 import { renderChart } from '../lab/controller.ts';
+import { ComputeSimulator, negLink } from '../lab/gcp/simulator.ts';
+import * as gke from '../lab/gcp/story.ts';
 import { CLUSTER, FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
 import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';
@@ -178,6 +180,31 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await lab.api.gone(failed);
     expect(broker.broker.holds.size).toBe(0);
     await controller.stop();
+  });
+
+  it.concurrent('logs what a plan warns of, such as a backend that stays', async ({ expect }) => {
+    const cloud = await ComputeSimulator.start();
+    const story = await gke.stageService(lab.kit, cloud, { inherited: true, svcneg: false });
+    cloud.setBackends('global/dropped', [{ group: negLink(story.ours[0]) }]);
+    await lab.api.delete(story.service);
+    const own = [
+      `finalizers={${gke.FINALIZER}}`,
+      'olderThan=0s',
+      'resources[0].apiGroups={*}',
+      'resources[0].resources={services}',
+    ];
+    const chart = await installLoop(
+      lab.kit,
+      'finish',
+      own,
+      `namespaces={${story.namespace}}`,
+      'providerOptions.project=lab-project',
+    );
+    const controller = await chart.start(cloud.env());
+    await story.gone();
+    await controller.stop();
+    expect([story.attached(), cloud.attached('global/dropped')]).toEqual([[story.foreignNeg], [story.ours[0]]]);
+    expect(controller.logged('backend service dropped')).toHaveLength(1);
   });
 
   it("takes any provider's options from the chart", async ({ expect }) => {

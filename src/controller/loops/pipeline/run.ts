@@ -52,6 +52,12 @@ export async function runUnattended(
   work: (run: Omit<Run, 'goals'>) => Promise<Result>,
 ): Promise<Result> {
   const steps = stepCounter(metrics);
+  // Some name what a release leaves behind, so they are logged before it.
+  const warned = new Set<string>();
+  const onWarning = (warning: string): void => {
+    if (!warned.has(warning)) log.warn(warning);
+    warned.add(warning);
+  };
   const result = await work({
     policy,
     consent: NO_CONSENT,
@@ -61,7 +67,9 @@ export async function runUnattended(
     journal: new LeadersJournal(loop, log, term),
     approver: {
       isAutomatic: true,
+      onWarning,
       async approve(plan) {
+        if (plan.steps.length > 0) plan.warnings.forEach(onWarning);
         if (options.dryRun) for (const { action } of plan.steps) log.info(`would ${sentence(describeAction(action))}`);
         return !options.dryRun;
       },
