@@ -223,11 +223,15 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     expect(cloud.attached(next)).toEqual(story.ours);
   });
 
-  const deleteWithForgottenZone = async () => {
+  const deleteWithForgottenZone = async (failures = 0) => {
     const story = await synced({ inherited: true });
     const forgotten = `zone-c/${story.neg}`;
     cloud.addNeg(forgotten, story.marks);
     cloud.setBackends(story.target, [...cloud.backends(story.target), { group: negLink(forgotten) }]);
+    let failed = 0;
+    cloud.hooks.add(({ path }) => {
+      if (negLink(forgotten).endsWith(path) && failed++ < failures) throw new Refusal(503, 'backendError');
+    });
     await lab.api.delete(story.service);
     await story.gone();
     return { ...story, forgotten };
@@ -504,6 +508,8 @@ describeLive("the neg loop, under the chart's ServiceAccount", {}, (lab) => {
     await admin.leading();
     const { attached, foreignNeg } = await deleteWithForgottenZone();
     expect(attached()).toEqual([foreignNeg]);
+    const afterErrors = await deleteWithForgottenZone(3);
+    expect(afterErrors.attached()).toEqual([afterErrors.foreignNeg]);
     await admin.stop();
   });
 });

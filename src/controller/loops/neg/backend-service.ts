@@ -111,7 +111,9 @@ export class BackendServiceReconciler {
 
     const isMissing = !this.#service && claims.some(({ wanted }) => wanted.size > 0);
     this.#answer(claims, goal, isMissing ? `it does not exist in the project ${compute.project}` : undefined);
-    const isAmiss = isMissing || (!isDryRun && editsFor(this.#service, goal, compute.project).length > 0);
+    const isUnsearched = claims.some(({ searchError, dropped }) => searchError && dropped.size > 0);
+    const isAmiss =
+      isMissing || isUnsearched || (!isDryRun && editsFor(this.#service, goal, compute.project).length > 0);
     this.#service = undefined;
     if (!isAmiss) this.#failures = 0;
     else if (clock.elapsed() >= this.#retryAt) this.#retryAt = clock.elapsed() + backoff(++this.#failures);
@@ -256,14 +258,14 @@ export class BackendServiceReconciler {
       const isCleared = (neg: NegId): boolean =>
         !goal.has(neg) || goal.get(neg) !== undefined || (!left.has(neg) && (isSettled || claim.cleared.has(neg)));
       claim.attached = new Set([...claim.wanted.keys()].filter((neg) => service && !left.has(neg)));
-      claim.cleared = new Set([...claim.dropped].filter(isCleared));
+      claim.cleared = new Set(claim.searchError ? [] : [...claim.dropped].filter(isCleared));
       claim.readAt = this.#readAt;
       const open = [
         ...[...claim.wanted.keys()].filter((neg) => !claim.attached?.has(neg)),
         ...[...claim.dropped].filter((neg) => !claim.cleared.has(neg)),
       ];
       const refusal = open.map((neg) => this.#shelved.get(neg)?.reason).find(Boolean);
-      this.#tell(claim, open.length > 0 ? (refusal ?? trouble) : undefined);
+      this.#tell(claim, open.length > 0 ? (refusal ?? trouble ?? claim.searchError) : undefined);
     }
   }
 

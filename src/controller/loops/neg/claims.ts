@@ -32,6 +32,8 @@ export interface Claim {
   cleared: Set<NegId>;
   /** When that read was made, by `clock.elapsed()`. Undefined if a later one has failed. */
   readAt?: number | undefined;
+  /** Why the search for NEGs that it has no record of failed. Nothing is cleared until one succeeds. */
+  searchError?: string | undefined;
   problem?: string | undefined;
 }
 

@@ -25,7 +25,7 @@ export async function namesakesOf(
   view: ProjectView,
   cluster: Cluster,
 ): Promise<Namesakes> {
-  const marksOf = async (neg: NegId): Promise<Marks | undefined> => (await view.neg(neg).catch(() => undefined))?.marks;
+  const marksOf = async (neg: NegId): Promise<Marks | undefined> => (await view.neg(neg))?.marks;
   const staying = new Set([...wanted.keys(), ...held].map(nameOf));
   const leaving = desired.dropped.filter((one) => one.target === target && !staying.has(nameOf(one.neg)));
   const found: Namesakes = { own: [], unknown: [] };

@@ -5,6 +5,7 @@ import { isNotFound, isSuccess } from '../../../kube/replies.ts';
 import { patchMetadata } from '../../../kube/write.ts';
 import { cached, groupBy } from '../../../model/collections.ts';
 import { text } from '../../../model/json.ts';
+import { messageOf } from '../../../model/words.ts';
 import { configInUse } from '../../../providers/gcp/autoneg/config.ts';
 import { type Attachment, attachmentKey, recordsOf } from '../../../providers/gcp/autoneg/records.ts';
 import type { Compute } from '../../../providers/gcp/compute.ts';
@@ -202,7 +203,14 @@ export class Reconciler {
     const view = new ProjectView(this.#setup.compute);
     for (const claim of claims.filter(({ dropped }) => dropped.size > 0)) {
       const { member } = claim;
-      const { own, unknown } = await namesakesOf(claim, target, unclaimed, view, this.#cluster);
+      claim.searchError = undefined;
+      // One zone's outage must not hold up the other Services of this backend service.
+      const { own, unknown } = await namesakesOf(claim, target, unclaimed, view, this.#cluster).catch(
+        (error: unknown) => {
+          claim.searchError = `the owner of one of its NEGs could not be read: ${messageOf(error)}`;
+          return { own: [], unknown: [] };
+        },
+      );
       await this.#warnOfStaying(member.service, unknown, 'no annotation names its zone and its owner is not proved');
       if (own.length > 0 && this.members.get(member.key) === member)
         this.#track(member.service, member.isGone, [...member.unrecorded, ...own]);
