@@ -76,6 +76,21 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     expect(story.attached()).toEqual([story.foreignNeg]);
   });
 
+  it.concurrent('says so if it could not look for other backend services that hold the NEGs', async ({ expect }) => {
+    const { cloud, user, argument, ours } = await deleted();
+    cloud.setBackends('region-1/dropped', [{ group: negLink(ours[0]) }]);
+    cloud.unreachable = ['regions/region-1'];
+    const run = await user.run(`finish ${argument} --yes`);
+    expect([run.code, run.stdout]).toEqual([0, expect.stringContaining('could not be listed in regions/region-1')]);
+  });
+
+  it.concurrent('takes no word in a name for the reason of an error', async ({ expect }) => {
+    const { cloud, user, argument, target } = await deleted({ target: 'global/fingerprint-api' });
+    cloud.services.delete(target);
+    const run = await user.run(`finish ${argument} --yes`);
+    expect(run.code, run.output).toBe(0);
+  });
+
   it.concurrent("spares another cluster's NEG that a restored Service's annotations name", async ({ expect }) => {
     const story = await deleted();
     story.cloud.addNeg(story.ours[1], { ...story.marks, 'cluster-uid': 'another-cluster' });

@@ -50,7 +50,8 @@ export function errorFrom(body: unknown, httpStatus?: number): ComputeError {
   const said = text(first, 'message') ?? text(body, 'error.message');
   const status = httpStatus ?? count(body, 'httpErrorStatusCode') ?? 500;
   const message = (said ?? `HTTP ${status}`).replace(/\.$/, '');
-  if (/fingerprint/i.test(message)) return new ComputeError('contended', message);
+  // A resource's name may hold the word too.
+  if (/fingerprint/i.test(message.replace(/\S*projects\/\S+/g, ''))) return new ComputeError('contended', message);
   // Neither a proxy's 404 nor one about the project says that a resource is gone.
   if (status === 404 && (!said || /'projects\/[^/']+'/.test(said))) return new ComputeError('failed', message);
   return new ComputeError(

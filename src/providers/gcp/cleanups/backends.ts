@@ -1,6 +1,7 @@
 import type { ExternalResource, ObjectSubject } from '../../../model/cleanup.ts';
 import { unique, uniqueBy } from '../../../model/collections.ts';
 import type { KubeObject } from '../../../model/object.ts';
+import { messageOf } from '../../../model/words.ts';
 import { byRecords, type Claims, clusterIn, listed } from '../../contract.ts';
 import { mustKnow, Unverified } from '../../unknown.ts';
 import { AUTONEG_DEFAULTS, type ConfigDefaults, readConfig } from '../autoneg/config.ts';
@@ -119,8 +120,9 @@ async function findBackends(
   }
   // With no record, the name may have come from a template that only autoneg's flags knew.
   const strays = await strayHolders(view, service, [...owed, ...unlisted]).catch((error: unknown) => {
-    if (isRecorded) return [];
-    throw error;
+    if (!isRecorded) throw error;
+    warnings.push(`Backend services that no annotation names were not checked: ${messageOf(error)}.`);
+    return [];
   });
   for (const { target, neg } of strays) {
     const resource = view.attachment(target, neg, '');
