@@ -83,6 +83,8 @@ function candidatesIn(view: View, query: ListQuery): Listing {
 function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
   const { type, field, equals = 'metadata.name', where, anyNamespace, unresolved, isUsers } = rule;
   if (unresolved) return { items: [], gaps: [{ resource: type, reason: 'failed', detail: unresolved }] };
+  if (rule.isDeletedWithIt && view.options.isForecast && !isDeleting(known(view.present.object(object)) ?? object))
+    return { items: [], gaps: [] };
   const wanted = valuesAt(object, equals);
   if (isUsers && field && object.body && foundAt(object, equals).every(isObject)) return noValueAt(object, equals);
   if (field && wanted.length === 0) return { items: [], gaps: [] };

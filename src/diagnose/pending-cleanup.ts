@@ -55,7 +55,7 @@ export function pendingCleanupOf(
     return { kind: 'unsupported', loses, because: `the cleanup ${name} is not turned on` };
   if (entry?.cleanup) return ofCleanup(view, { cleanup: entry.cleanup, object, finalizer }, entry);
   if (!entry?.controller) return { kind: 'unsupported', loses };
-  if (entry.class === 'bookkeeping') return { kind: 'nothing', because: 'it has no cleanup to do' };
+  if (entry.class === 'bookkeeping') return { kind: 'nothing', because: `only bookkeeping; at stake: ${loses}` };
   return entry.class === 'guard' && entry.heldBy
     ? { kind: 'nothing', because: 'nothing uses it' }
     : { kind: 'unsupported', loses };

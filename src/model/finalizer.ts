@@ -44,6 +44,8 @@ export interface HolderRule {
   where?: Record<string, string>;
   /** Holders may be in any namespace, though the protected object is in one. */
   anyNamespace?: boolean;
+  /** The controller deletes the holder itself, so a deletion that has not begun will not hang on it. */
+  isDeletedWithIt?: boolean;
   /** Why the user's spelling of `type` names no one served type, or that of a path cannot be read. */
   unresolved?: string;
   /** The user wrote it, so a path that leads to no value may be mistyped. */

@@ -519,6 +519,9 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     }
     const { stdout } = await kit.user().run(`delete ns/${namespace} --dry-run`);
     expect(stdout).toContain('go with their snapshots: volumesnapshotcontent/nightly.');
+    const checked = await kit.user().run(`check volumesnapshot/nightly -n ${namespace}`);
+    expect(checked.stdout).toContain('volumesnapshotcontent/nightly');
+    expect(checked.stdout).not.toContain('in use by');
 
     const tenant = await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }], namespace);
     const blind = await kit.user().run(`delete volumesnapshot/nightly -n ${namespace} --dry-run --as ${tenant}`);

@@ -58,16 +58,16 @@ const RESTORES: HolderRule = {
 
 /** The controller deletes a snapshot's content before it removes any finalizer, and the bound one is added last. */
 function ofSnapshot(finalizer: string, holders: HolderRule[], loses: string, remedy: string): FinalizerEntry {
-  const where = { 'spec.deletionPolicy': 'Delete' };
+  const content = { type: CONTENTS, where: { 'spec.deletionPolicy': 'Delete' }, isDeletedWithIt: true };
   return {
     finalizers: [`snapshot.storage.kubernetes.io/${finalizer}`],
     controller: snapshotController,
     class: 'guard',
     heldBy: [
       ...holders,
-      { type: CONTENTS, field: 'metadata.name', equals: 'status.boundVolumeSnapshotContentName', where },
+      { ...content, field: 'metadata.name', equals: 'status.boundVolumeSnapshotContentName' },
       // The content is made first, and named in the status later.
-      { type: CONTENTS, field: 'spec.volumeSnapshotRef.uid', equals: 'metadata.uid', where },
+      { ...content, field: 'spec.volumeSnapshotRef.uid', equals: 'metadata.uid' },
     ],
     loses,
     remedy,
