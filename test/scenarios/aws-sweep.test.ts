@@ -174,6 +174,39 @@ describeLive('sweep aws', { moto: true, cluster: false }, (lab) => {
     expect(await direct.existing(needed), next.output).toEqual([RouteTableId]);
   });
 
+  it.concurrent("a spared endpoint's interface keeps neither a NAT instance nor its group", async ({ expect }) => {
+    const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    const { vpc: VpcId, subnets } = network;
+    const group = await scalingGroup(aws, network, owned(name));
+    const nat = await aws.instance(network, { ...owned(name), 'aws:autoscaling:groupName': group });
+    const RouteTableId = await MAKERS['route table'](aws, network, owned(name));
+    await aws.ec2.createRoute({ RouteTableId, DestinationCidrBlock: '0.0.0.0/0', InstanceId: nat });
+    await aws.ec2.associateRouteTable({ RouteTableId, SubnetId: subnets[1] });
+    const used = await aws.securityGroup(network, owned(name));
+    const { VpcEndpointId, NetworkInterfaceIds } = (
+      await aws.ec2.createVpcEndpoint({
+        ...{ VpcId, ServiceName: `com.amazonaws.${aws.region}.sts`, SubnetIds: [subnets[1]] },
+        ...{ VpcEndpointType: 'Interface', SecurityGroupIds: [used], PrivateDnsEnabled: false },
+      })
+    ).VpcEndpoint;
+    await aws.tag([VpcEndpointId], owned(name));
+    proxy.edits = {
+      DescribeNetworkInterfaces({ networkInterfaceSet }) {
+        for (const item of networkInterfaceSet.item ?? [])
+          if (NetworkInterfaceIds.includes(item.networkInterfaceId))
+            Object.assign(item, { requesterManaged: true, description: `VPC Endpoint Interface ${VpcEndpointId}` });
+      },
+    };
+
+    const run = await sweep();
+
+    expect([run.code, await direct.existing([group, nat, used])], run.output).toEqual([1, [used]]);
+    expect(run.stdout).toContain(`is kept (it takes --include-network); it holds security group ${used}`);
+    expect(run.stdout).not.toContain('--also');
+  });
+
   it.concurrent("keeps the NAT instance behind another's firewall", async ({ expect }) => {
     const { aws, direct, name, proxy, sweep } = await stageRegion(lab.moto);
     proxy.teardown.polls = 0;

@@ -99,7 +99,9 @@ function keptForOthers(
   kept: ReadonlyMap<string, string>,
 ): Map<string, string> {
   const byId = new Map(everything.map((resource) => [resource.id, resource]));
-  const usedBy = ({ uses }: AwsResource): AwsResource[] => uses.flatMap((id) => byId.get(id) ?? []);
+  // What a part needs, its host has among its own needs.
+  const usedBy = ({ isPartOfAnother, uses }: AwsResource): AwsResource[] =>
+    isPartOfAnother ? [] : uses.flatMap((id) => byId.get(id) ?? []);
   const forwardsTo = (resource: AwsResource): AwsResource[] =>
     usedBy(resource).filter(({ type }) => type === targetGroup || type === loadBalancer);
   // Another's group need not be a blocker: the target group that it fills may be another's too.
@@ -168,8 +170,10 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
 
   const everything = asHolders(found, toDelete, reasons);
   const holds = new Holds(found.cluster, everything);
+  // A blocker is a copy of what was spared.
+  const sparedFor = new Map([...spared].map(([{ id }, reason]) => [id, reason]));
   const whose = (blocker: AwsResource): string => {
-    const reason = spared.get(blocker);
+    const reason = sparedFor.get(blocker.id);
     return reason ? `is kept (${reason})` : likelyOwner(found.cluster, blocker);
   };
   const entries: Owned[] = [
@@ -185,7 +189,7 @@ export async function teardown(view: AwsView, found: Survey, limits: Limits): Pr
   ];
   for (const id of toDelete.keys()) view.memory.found.add(id);
   const nameable = await pLimit(8).map(blockers, async (blocker) =>
-    isNameable(found, blocker) && !spared.has(blocker) && !(await protectionOf(view, blocker)) ? blocker.id : [],
+    isNameable(found, blocker) && !sparedFor.has(blocker.id) && !(await protectionOf(view, blocker)) ? blocker.id : [],
   );
   const goes = ({ id, host }: AwsResource): boolean => toDelete.has(host && !host.isOutlived ? host.id : id);
   return {
