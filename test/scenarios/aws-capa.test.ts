@@ -1,9 +1,9 @@
 import { beforeAll, it } from 'vitest';
 import { CAPA_FINALIZER, installCapaTypes, stageCapaCluster } from '../lab/aws/capa-story.ts';
 import { ACCOUNT } from '../lab/aws/clients.ts';
-import { capaOwned, scalingGroup } from '../lab/aws/cluster-story.ts';
+import { capaOwned, MAKERS, scalingGroup } from '../lab/aws/cluster-story.ts';
 import { observationOf } from '../lab/aws/in-process.ts';
-import { owned } from '../lab/aws/kit.ts';
+import { owned, type Tags } from '../lab/aws/kit.ts';
 import { secondAfter } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { ownedBy } from '../lab/manifests.ts';
@@ -155,6 +155,23 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     const { resources, spared } = await view(awsCluster);
     expect(resources.filter(({ id, kept }) => given.includes(id) && !kept)).toEqual([]);
     expect(spared.map(({ id }) => id)).toEqual(expect.arrayContaining(given));
+  });
+
+  it.concurrent("spares an interface that the user supplied, though Cluster API gave it its instance's tags", async ({
+    expect,
+  }) => {
+    const { aws, direct, awsCluster, name, namespace, user, target, proxy } = await stage();
+    proxy.teardown.polls = 0;
+    const network = await aws.network();
+    await lab.api.patch(awsCluster, { spec: { network: { vpc: { id: network.vpc } } } });
+    const make = (tags: Tags) => MAKERS['network interface'](aws, network, tags);
+    const given = await make({ ...capaOwned(name), ...owned(name), MachineName: `${namespace}/m` });
+    const leaked = await make({ 'cluster.k8s.amazonaws.com/name': name });
+
+    const run = await user.run(`finish ${target} --yes`);
+
+    expect([run.code, await direct.existing([given, leaked])], run.output).toEqual([0, [given]]);
+    expect(run.output).toContain(`This leaves network interface ${given}`);
   });
 
   it.concurrent('looks under its identity, if that allows its namespace', async ({ expect }) => {

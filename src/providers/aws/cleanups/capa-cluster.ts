@@ -120,6 +120,9 @@ async function findCluster(view: ObjectView, workload: WorkloadCluster): Promise
   const supplied = suppliedByUser(object, found);
   const reasonToSpare = (resource: AwsResource): string | undefined => {
     if (resource.type.tier === 'data') return 'it holds data';
+    // The interfaces that Cluster API makes go with their instance. It gives a supplied one the same tags.
+    if (resource.type === networkInterface && resource.tags.MachineName && isCapas(resource))
+      return 'it was supplied to an AWSMachine';
     if (isCapas(resource)) return undefined;
     if (resource.type.tier === 'network' || supplied.has(resource.id)) return 'Cluster API did not make it';
     const annotation = optOut(resource.type);
