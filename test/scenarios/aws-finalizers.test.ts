@@ -233,6 +233,17 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     ).toEqual([`2 ${office}`, `3 ${office}`]);
   });
 
+  it.concurrent('a Service is not called clean while a load balancer with other tags is named for its UID', async ({
+    expect,
+  }) => {
+    const { aws, namespace, finish, proxy } = await stage();
+    const object = await deleting(service(namespace), CLEANUP);
+    const name = await aws.classicLoadBalancer(site.network, owned(CLUSTER), [], balancerNameOf(object));
+    const run = await finish(object, `--take-over ${CLEANUP}`);
+    expect([proxy.writes(), await lab.api.finalizersOf(object)], run.output).toEqual([[], [CLEANUP]]);
+    expect(run.stdout).toContain(`${name} is named for its UID`);
+  });
+
   it.concurrent('a network load balancer that an endpoint service holds keeps its parts and the finalizer', async ({
     expect,
   }) => {
@@ -243,6 +254,42 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const object = await deleting(service(namespace), 'service.k8s.aws/resources');
     expect((await finish(object)).stdout).toContain('is used by endpoint service');
     expect([proxy.writes(), await lab.api.finalizersOf(object)]).toEqual([[], ['service.k8s.aws/resources']]);
+  });
+
+  it.concurrent('orphans marks as kept the parts behind a load balancer that an endpoint service holds', async ({
+    expect,
+  }) => {
+    const { aws, namespace, user } = await stage();
+    const tags = { 'elbv2.k8s.aws/cluster': CLUSTER, 'service.k8s.aws/stack': `${namespace}/gone` };
+    const group = await aws.securityGroup(site.network, tags);
+    await aws.allow(await aws.securityGroup(site.network), group);
+    const nlb = await aws.networkLoadBalancer(site.network, tags, [group]);
+    await aws.ec2.createVpcEndpointServiceConfiguration({ NetworkLoadBalancerArns: [nlb] });
+
+    const { orphans } = (await user.run('orphans --cloud aws --older-than 0s -o json')).json();
+
+    expect(orphans.filter(({ reason }) => reason.includes(`${namespace}/gone`)).map(({ kept }) => kept)).toEqual(
+      Array(3).fill(expect.stringContaining('is used by endpoint service')),
+    );
+  });
+
+  it.concurrent('a TargetGroupBinding that has only the name of a target group claims it, and its targets', async ({
+    expect,
+  }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const stack = await aws.ingressStack(site.network, CLUSTER, `${namespace}/web`, { tag: 'service.k8s.aws/stack' });
+    const TargetGroupArn = stack.targetGroup;
+    await aws.elb.registerTargets({ TargetGroupArn, Targets: [{ Id: site.instance, Port: 80 }] });
+    const spec = { targetGroupName: TargetGroupArn.split('/')[1] };
+    await lab.api.create({ ...binding(namespace, 'by-name', ''), spec });
+
+    const first = await finish(await deleting(binding(namespace, 'old', TargetGroupArn), 'elbv2.k8s.aws/resources'));
+    const { TargetHealthDescriptions } = await direct.elb.describeTargetHealth({ TargetGroupArn });
+    const second = await finish(await deleting(service(namespace), 'service.k8s.aws/resources'));
+
+    expect([TargetHealthDescriptions.length, await direct.partsOf(stack)], second.output).toEqual([1, WHOLE_STACK]);
+    for (const { stdout } of [first, second])
+      expect(stdout).toContain('claimed by the live targetgroupbinding/by-name');
   });
 
   it.concurrent("names the nodes' rule for a security group that the user gave a classic load balancer", async ({

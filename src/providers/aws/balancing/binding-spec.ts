@@ -9,6 +9,14 @@ export function targetGroupOf({ body }: KubeObject): string {
   return text(body, 'spec.targetGroupARN') ?? '';
 }
 
+/** The controller's webhook turns a name into an ARN, so a binding that was made without it has only the name. */
+export function bindsTo(binding: KubeObject, arn: string): boolean {
+  const own = targetGroupOf(binding);
+  if (own) return own === arn;
+  const name = text(binding.body, 'spec.targetGroupName');
+  return Boolean(name) && arn.includes(`:targetgroup/${name}/`);
+}
+
 function isSource(peer: unknown, source: string): boolean {
   const range = text(peer, 'ipBlock.cidr');
   if (!range) return text(peer, 'securityGroup.groupID') === source;

@@ -5,7 +5,7 @@ import { isDeleting, type KubeObject } from '../../../model/object.ts';
 import { TYPES, targetKey } from '../../../model/ref.ts';
 import type { Claims } from '../../contract.ts';
 import { targetGroup } from '../resources/target-group.ts';
-import { mayNeedRule } from './binding-spec.ts';
+import { bindsTo, mayNeedRule } from './binding-spec.ts';
 import { matchesOf, mayHaveRulesOn, mayNeedPort, targetGroupNames, targetGroupTags } from './ingress-spec.ts';
 import {
   AUTO_MODE_KEY,
@@ -63,7 +63,7 @@ export const BALANCING_CLAIMS: Claims = {
       mayNeedRule(other, locator) ||
       reliesOnRule(other, nodePorts) ||
       hostnamesOf(other).includes(hostname) ||
-      text(other.body, 'spec.targetGroupARN') === id ||
+      bindsTo(other, id) ||
       (type === targetGroup.name && targetGroupNames(other).includes(name)) ||
       Object.values(other.annotations).some((value) => value.includes(id))
     );

@@ -20,7 +20,7 @@ import { stackOf } from './stack-marks.ts';
 const MANAGED_GROUP = '[k8s] Managed SecurityGroup for LoadBalancer';
 const GIVEN_GROUPS = 'service.beta.kubernetes.io/aws-load-balancer-security-groups';
 
-function balancerNameOf({ uid }: KubeObject): string {
+export function balancerNameOf({ uid }: KubeObject): string {
   return `a${uid.replaceAll('-', '')}`.slice(0, 32);
 }
 

@@ -1,5 +1,5 @@
 import type { ExternalResource, OrphanSweep, Spared, SweepSubject } from '../../../model/cleanup.ts';
-import { groupBy, unique, uniqueBy } from '../../../model/collections.ts';
+import { groupBy, indexBy, unique, uniqueBy } from '../../../model/collections.ts';
 import { count, texts } from '../../../model/json.ts';
 import { COPIES } from '../../../model/rescue.ts';
 import { age, some } from '../../../model/words.ts';
@@ -143,15 +143,24 @@ async function orphanedVolumes(view: ClusterView, disks: AwsResource[]): Promise
 }
 
 /** What forwards to a target group answers for its claimants, even if the group was not named, or not made with it. */
-function withTargetGroups(resource: ExternalResource, listed: AwsResource[]): ExternalResource {
-  const uses = listed.find(({ id }) => id === resource.id)?.uses ?? [];
-  const arns = listed.flatMap(({ type, id }) => (type === targetGroup && uses.includes(id) ? id : []));
+function withTargetGroups(resource: ExternalResource, listed: ReadonlyMap<string, AwsResource>): ExternalResource {
+  const arns = unique(listed.get(resource.id)?.uses ?? []).filter((id) => listed.get(id)?.type === targetGroup);
   return arns.length > 0 ? { ...resource, locator: { ...resource.locator, forwardsTo: arns.join() } } : resource;
 }
 
 function targetGroupsOf(resource: ExternalResource): ExternalResource[] {
   const arns = resource.locator.forwardsTo?.split(',') ?? [];
   return arns.map((id) => ({ ...resource, type: targetGroup.name, id, name: id.split('/')[1] ?? id }));
+}
+
+/** What has to wait for something that stays is never deleted, so it is listed as kept, for the same reason. */
+function withFollowersKept(resources: ExternalResource[]): ExternalResource[] {
+  const followers = indexBy(resources, ({ after }) => after);
+  const reasons = new Map(resources.flatMap(({ id, kept }) => (kept ? [[id, kept]] : [])));
+  // The loop also visits the entries that it adds.
+  for (const [id, reason] of reasons)
+    for (const follower of followers(id)) if (!reasons.has(follower.id)) reasons.set(follower.id, reason);
+  return resources.map((resource) => ({ ...resource, kept: reasons.get(resource.id) }));
 }
 
 async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep): Promise<Findings> {
@@ -193,9 +202,11 @@ async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep):
   const madeFor = 'a TargetGroupBinding';
   const rules = await orphanedNodeRules(view);
   const loose = rules.going.map((resource) => ({ resource, madeFor })).filter(isMeant);
-  const resources = uniqueBy(
-    [...whole.flatMap((stack) => stack.resources), ...shares, ...loose.map((rule) => external(rule))],
-    ({ id }) => id,
+  const resources = withFollowersKept(
+    uniqueBy(
+      [...whole.flatMap((stack) => stack.resources), ...shares, ...loose.map((rule) => external(rule))],
+      ({ id }) => id,
+    ),
   );
   const unsure = uniqueBy(
     [
@@ -211,7 +222,7 @@ async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep):
   );
   const ofMembers = stacks.groups.flatMap((group) => group.orphans).filter(isMeant);
   const ofGroups = stacks.groups.flatMap((group) => group.orphans).map((one) => one.resource);
-  const listed = uniqueBy([...parts, ...ofGroups], ({ id }) => id);
+  const listed = new Map([...ofGroups, ...parts].map((part) => [part.id, part]));
   return {
     resources: resources.map((resource) => ({
       ...withTargetGroups(resource, listed),

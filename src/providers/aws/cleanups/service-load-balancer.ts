@@ -1,7 +1,8 @@
 import { texts } from '../../../model/json.ts';
 import { Unverified } from '../../unknown.ts';
 import { BALANCING_CLAIMS } from '../balancing/claims.ts';
-import { partsOfService } from '../balancing/cloud-provider.ts';
+import { balancerNameOf, partsOfService } from '../balancing/cloud-provider.ts';
+import { isBalancer, listStackParts } from '../balancing/parts.ts';
 import { hostnamesOf } from '../balancing/stack-marks.ts';
 import { type AwsCleanup, answerOf, viewFor } from '../cleanup.ts';
 import { findStack } from './load-balancer.ts';
@@ -23,6 +24,14 @@ export const serviceLoadBalancerCleanup: AwsCleanup = {
     if (address && hostnamesOf(subject.object).length === 0)
       throw new Unverified(`its load balancer at ${address} has no host name, so AWS's cloud provider did not make it`);
     const view = await viewFor(subject, aws);
-    return answerOf(view, await findStack(view, partsOfService), 'by-name');
+    const found = await findStack(view, partsOfService);
+    // The cloud provider finds it by this name, whatever its tags say.
+    const name = balancerNameOf(subject.object);
+    const named = (await listStackParts(view)).find((one) => isBalancer(one) && one.name === name);
+    if (named && !found.resources.some(({ id }) => id === named.id))
+      throw new Unverified(
+        `load balancer ${name} is named for its UID, but lacks the tags of cluster ${view.scope.clusterName} and this Service`,
+      );
+    return answerOf(view, found, 'by-name');
   },
 };

@@ -5,7 +5,7 @@ import { Unverified } from '../../unknown.ts';
 import { external } from '../arrange.ts';
 import { gatedPodsOf, trackedTargetsOf } from '../balancing/binding-leftovers.ts';
 import { isOwnerBy, ownerListsFor, ownerOfBinding } from '../balancing/binding-owner.ts';
-import { mayNeedRule, targetGroupOf } from '../balancing/binding-spec.ts';
+import { bindsTo, mayNeedRule, targetGroupOf } from '../balancing/binding-spec.ts';
 import { bindingListsFor } from '../balancing/claims.ts';
 import { rulesOfBinding } from '../balancing/node-rules.ts';
 import { foreignAmong } from '../balancing/traffic.ts';
@@ -98,7 +98,7 @@ export const targetsCleanup: AwsCleanup = {
   claims: {
     lists: (resource) => [...bindingListsFor(resource), ...ownerListsFor(resource.locator)],
     isClaimant: (other, { locator }, _, listed) =>
-      targetGroupOf(other) === locator.group || mayNeedRule(other, locator) || isOwnerBy(locator, other, listed),
+      bindsTo(other, locator.group ?? '') || mayNeedRule(other, locator) || isOwnerBy(locator, other, listed),
   },
   async observe(subject, aws) {
     const view = await viewFor(subject, aws);
