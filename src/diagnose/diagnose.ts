@@ -12,13 +12,14 @@ import { examine } from './examine.ts';
 import { type Aim, aimAt } from './goals.ts';
 import { nameStrayDependents } from './invalid-owners.ts';
 import { spareTheUnnamed } from './orphans/orphans.ts';
+import { isOfRemovedApi } from './orphans/silent-apis.ts';
 import { openRescuesAmong } from './rescue/copy.ts';
 import { reasonToRescue } from './rescue/offer.ts';
 import { rescueOf } from './rescue/rescue.ts';
 import { reviewRevival } from './revival/revival.ts';
 import { isStuck, tooRecentIn } from './stuck.ts';
 import { surveyOfCluster } from './surveys.ts';
-import { temporaryChangesIn } from './temporary.ts';
+import { temporaryChangesIn, unsearchedIn } from './temporary.ts';
 import { type DiagnoseOptions, View } from './view.ts';
 
 const LEAST_LOOK_AHEAD = 200;
@@ -68,7 +69,8 @@ export function diagnose(
     aims.flatMap((aim): NonNullable<Aim[K]>[number][] => aim[key] ?? []);
 
   const findings = follow(view, all('deleting'));
-  if (goals.some(({ kind }) => kind === 'no-orphans')) spareTheUnnamed(findings.values());
+  const seeksOrphans = goals.some(({ kind }) => kind === 'no-orphans');
+  if (seeksOrphans) spareTheUnnamed(findings.values());
   if (goals.some(({ kind }) => kind === 'explained'))
     nameStrayDependents(view, findings.values(), () => view.survey({ keep: 'relevant' }));
   if (goals.some((goal) => goal.kind === 'unstuck' && goal.namespace === undefined))
@@ -115,7 +117,10 @@ export function diagnose(
     revival,
     rescue,
     openRescues: openRescuesAmong(view, temporaryChanges),
-    unseen: sortBy(uniqueBy(view.gaps, describeGap), describeGap),
+    unseen: sortBy(uniqueBy(view.gaps, describeGap), describeGap).filter(
+      (gap) => !(seeksOrphans && isOfRemovedApi(view, gap)),
+    ),
+    unsearched: [...unsearchedIn(view)],
   };
   return { diagnosis, needs: [...view.needs.values()] };
 }

@@ -1,6 +1,6 @@
 import { unique } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
-import { indexOf, known } from '../model/fact.ts';
+import { indexOf, known, type Unseen } from '../model/fact.ts';
 import { at, type JsonObject, objects } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type Ref, TYPES, type TypeName, targetKey } from '../model/ref.ts';
@@ -15,6 +15,11 @@ export function surveyedHolders(view: View): readonly KubeObject[] | undefined {
   return survey && indexOf(survey).marked();
 }
 
+/** The gaps in this pass's lists of the objects that may carry a record. */
+export function unsearchedIn(view: View): Set<Unseen> {
+  return view.main.once('unsearched', () => new Set());
+}
+
 /**
  * The objects of a type that may carry a record. A survey of the cluster keeps them, and a scan of one namespace spends no
  * request on them. Whoever may not list the type has changed none, but may be looking for another's changes.
@@ -24,8 +29,10 @@ export function holdersOfRecords(view: View, type: TypeName, labelSelector?: str
   if (surveyed) return surveyed.filter((object) => object.type === type);
   if (view.snapshot.freshness === 'cached') return [];
   const { items, gaps } = view.aside.list({ type, labelSelector, metadataOnly: true });
-  for (const gap of gaps)
+  for (const gap of gaps) {
+    unsearchedIn(view).add(gap);
     if (view.options.seeksRecords || ['failed', 'unavailable'].includes(gap.reason)) view.gaps.add(gap);
+  }
   return items;
 }
 

@@ -175,6 +175,8 @@ export interface Diagnosis {
   /** The objects that a rescue has saved, and not completed. */
   openRescues?: Ref[] | undefined;
   unseen: Unseen[];
+  /** Where a temporary change could not be looked for. Most users may not list those types, so it need not be in `unseen`. */
+  unsearched: Unseen[];
 }
 
 export function awaited(findings: Diagnosis['findings'], finding: Finding): Finding[] {

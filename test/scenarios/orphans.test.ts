@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { startTap } from '../faults/tap.ts';
+import { type Interceptor, type Reply, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { AwsKit, CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
 import { CLUSTER, stageIngress, stageSite } from '../lab/ingress-story.ts';
@@ -324,19 +324,158 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(after, output).toEqual(wanted.map(({ metadata }) => metadata.name));
   });
 
-  /** Runs `orphans`, which may list a type only so many times. */
-  async function refusedAfter(allowed: number, resource: string) {
+  async function through(intercept: Interceptor, line: string) {
     const { cluster } = lab.kit;
-    let lists = 0;
-    const tap = await startTap(
-      'kubernetes',
-      cluster.server,
-      ({ call, forward }) => forward(call.name === `LIST ${resource}` && ++lists > allowed ? { user: 'nobody' } : {}),
-      cluster.tls,
-    );
+    const tap = await startTap('kubernetes', cluster.server, intercept, cluster.tls);
     const user = lab.kit.user({ KUBECONFIG: cluster.kubeconfigFor({ token: cluster.token }, { server: tap.url }) });
-    return user.run('orphans').finally(tap.stop);
+    return user.run(line).finally(tap.stop);
   }
+
+  /** Runs `orphans`, which may list a type only so many times. */
+  function refusedAfter(allowed: number, resource: string) {
+    let lists = 0;
+    return through(
+      ({ call, forward }) => forward(call.name === `LIST ${resource}` && ++lists > allowed ? { user: 'nobody' } : {}),
+      'orphans',
+    );
+  }
+
+  const DELETE_ALL = 'orphans --delete --yes --older-than 0s';
+  const RETIRED = { apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' };
+  const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }: Manifest) => ({ apiVersion, kind, name, uid });
+  async function survivorsOf(objects: Manifest[]) {
+    const after = await existing(objects);
+    for (const object of objects) await lab.api.delete(object).catch(() => undefined);
+    await Promise.all(objects.map((object) => lab.api.gone(object)));
+    return after;
+  }
+  /** With no selector, it counts as installed. It has no endpoints, so nothing is called. */
+  async function installedService() {
+    const service = { namespace: await lab.kit.namespace(), name: 'elsewhere' };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Service', metadata: service, spec: { ports: [{ port: 443 }] } });
+    return service;
+  }
+  async function silentApi(group: string, service: object) {
+    const apiService = await lab.api.create({
+      ...{ apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', metadata: { name: `v1.${group}` } },
+      spec: { group, version: 'v1', service, groupPriorityMinimum: 1, versionPriority: 1 },
+    });
+    await expect.poll(async () => (await lab.kit.user().run('orphans')).stdout).toContain(`${group}/v1`);
+    return apiService;
+  }
+
+  it('in doubt, keeps what an owner that is stored but not served may own', async () => {
+    const { kit, api } = lab;
+    const [namespace, crd] = [await kit.namespace(), await kit.crd('stored.example.com', 'Stored')];
+    const owner = await api.create({
+      ...{ apiVersion: 'stored.example.com/v1', kind: 'Stored' },
+      metadata: { name: 'a', namespace },
+    });
+    const path = await api.path(owner);
+    const owned = await kit.configMap(namespace, 'owned', { ownerReferences: [referenceTo(owner)] });
+    await api.patch(crd, [{ op: 'replace', path: '/spec/versions/0/served', value: false }]);
+    await until('it to be withdrawn', async () => (await api.request('GET', path)).status === 404);
+    const { code, output } = await through(async ({ forward }) => {
+      const reply = await forward();
+      // The survey's list has only metadata, and gets through.
+      return String(reply.body).includes('"CustomResourceDefinitionList"') ? forward({ user: 'nobody' }) : reply;
+    }, `orphans --delete --yes cm/owned -n ${namespace}`);
+    expect([code, await survivorsOf([owned, crd])], output).toEqual([1, ['owned', crd.metadata.name]]);
+  });
+
+  it('in doubt, keeps a webhook whose release may have its record elsewhere', async () => {
+    const { kit, api } = lab;
+    const labels = { owner: 'helm', name: 'apart', version: '1', status: 'deployed' };
+    const record = await kit.configMap(await kit.namespace(), 'apart.v1', { labels });
+    const metadata = { name: 'apart', ...ofRelease('apart') };
+    const webhook = await api.create({ ...kit.webhookManifest({ resources: ['tests'] }), metadata });
+    let lists = 0;
+    const { output } = await through(({ call: { address }, forward }) => {
+      if (address === '/apis') lists = 0;
+      // In each observation, the survey's list comes first.
+      return forward(address === '/api/v1/configmaps' && ++lists > 1 ? { user: 'nobody' } : {});
+    }, DELETE_ALL);
+    expect(await survivorsOf([webhook, record]), output).toEqual(['apart', 'apart.v1']);
+  });
+
+  it('in doubt, keeps what may own objects of a type or an API that is down', async () => {
+    const { kit, api } = lab;
+    const [namespace, crd] = [await kit.namespace(), await kit.crd('down.example.com', 'Store')];
+    const parent = await role('owns-a-store', ofRelease('former'));
+    await api.create({
+      ...{ apiVersion: 'down.example.com/v1', kind: 'Store' },
+      metadata: { name: 'a', namespace, ownerReferences: [referenceTo(parent)] },
+    });
+    const { output } = await through(
+      async ({ call, forward }) =>
+        call.name === 'LIST stores' ? { status: 503, headers: {}, body: Buffer.from('') } : forward(),
+      DELETE_ALL,
+    );
+    expect.soft(await survivorsOf([parent, crd]), output).toEqual(['owns-a-store', crd.metadata.name]);
+
+    const service = await installedService();
+    const [apiService, left] = [await silentApi('restarting.example.com', service), await role('b', ofRelease('b'))];
+    const unnamed = await kit.user().run(DELETE_ALL);
+    expect.soft(await existing([left]), unnamed.output).toEqual(['b']);
+    const named = await kit.user().run(`${DELETE_ALL} clusterrole/b`);
+    expect(await survivorsOf([left, apiService]), named.output).toEqual([apiService.metadata.name]);
+  });
+
+  it.for([false, true])('has a gap for a deleted APIService only if it is back: %s', async (isBack) => {
+    const group = `back-${isBack}.example.com`;
+    const apiService = await silentApi(group, deadService);
+    const spec = { ...apiService.spec, service: await installedService() };
+    let discovery: Reply | undefined;
+    const run = await through(async ({ call, forward }) => {
+      // Discovery goes on naming an API for a moment.
+      if (call.address === '/apis') {
+        discovery ??= await forward();
+        return discovery;
+      }
+      const reply = await forward();
+      if (isBack && call.name === 'DELETE apiservices' && !(await lab.api.get(apiService)))
+        await lab.api.create({ ...apiService, metadata: { name: apiService.metadata.name }, spec });
+      return reply;
+    }, `${DELETE_ALL} -o json`);
+    const after = await survivorsOf([apiService]);
+    const gaps = run.json().unseen.map(({ resource }) => resource);
+    expect([run.code, after.length, gaps], run.output).toEqual(isBack ? [1, 1, [`${group}/v1`]] : [0, 0, []]);
+  });
+
+  it('finds what has lost several owners, of which the collector cannot look up one', async () => {
+    const { kit } = lab;
+    const namespace = await kit.namespace();
+    const living = await kit.configMap(namespace, 'living');
+    const ownedBy = (owner: object) => ({ ownerReferences: [owner, RETIRED] });
+    const left = await kit.configMap(namespace, 'left', ownedBy({ ...referenceTo(living), name: 'b', uid: 'lost' }));
+    const owned = await kit.configMap(namespace, 'owned', ownedBy(referenceTo(living)));
+    const { code } = await kit.user().run('orphans');
+    const { output } = await kit.user().run(DELETE_ALL);
+    expect([code, await survivorsOf([left, owned])], output).toEqual([1, ['owned']]);
+  });
+
+  it('sees the use by a ReplicationController, and by a role with every verb', async () => {
+    const { kit, api } = lab;
+    const [namespace, rbac] = [await kit.namespace(), 'rbac.authorization.k8s.io'];
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'idled' } }];
+    const template = { metadata: { labels: { app: 'a' } }, spec: { containers: [{ name: 'a', image: 'a' }], volumes } };
+    const wanted = await Promise.all([
+      kit.configMap(namespace, 'settings', { ownerReferences: [RETIRED] }),
+      role('bindable', ofRelease('former')),
+      api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'idled', namespace } },
+        spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+      }),
+      api.create({
+        ...{ apiVersion: 'v1', kind: 'ReplicationController', metadata: { name: 'idle', namespace } },
+        spec: { replicas: 0, template },
+      }),
+    ]);
+    await kit.userWith([{ apiGroups: [rbac], resources: ['clusterroles'], verbs: ['*'], resourceNames: ['bindable'] }]);
+    const { output } = await kit.user().run(DELETE_ALL);
+    expect.soft(output).not.toContain('unused-claim');
+    expect(await survivorsOf(wanted), output).toEqual(wanted.map(({ metadata }) => metadata.name));
+  });
 
   it.for(['rolebindings', 'clusterroles'])('is not clean if only the metadata of %s was listed', async (resource) => {
     const { code, output } = await refusedAfter(1, resource);

@@ -7,9 +7,9 @@ import { isTypeName } from '../../kube/resolve-type.ts';
 import { type OrphanSweep, resourcesOf } from '../../model/cleanup.ts';
 import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import { observationsOf } from '../../model/diagnosis.ts';
-import { isPartial, type Unseen } from '../../model/fact.ts';
+import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { type Target, TYPES, targetKey, targetLabel } from '../../model/ref.ts';
+import { type Target, targetKey, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
 import { PROVIDERS } from '../../providers/index.ts';
@@ -72,12 +72,6 @@ async function warnOfNamespace(request: Request, { world }: Session): Promise<vo
   ]);
 }
 
-/** Discovery goes on naming an API for a moment after its APIService has been deleted. */
-function unseenAfter({ unseen, absent }: Diagnosis): Unseen[] {
-  const gone = absent.filter(({ type }) => type === TYPES.apiServices).map(({ name }) => name);
-  return unseen.filter(({ resource }) => !gone.includes(resource.split('/').reverse().join('.')));
-}
-
 function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[] {
   const left = orphanRows(after);
   // Leaving the list shows nothing: it may be stuck now, wanted again, unreadable, or deleted by someone else.
@@ -91,7 +85,7 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =
     removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];
-  return paragraphs(summary, columns(orphanTable(shown, after.now)), isComplete ? unseenLines(unseenAfter(after)) : []);
+  return paragraphs(summary, columns(orphanTable(shown, after.now)), isComplete ? unseenLines(after.unseen) : []);
 }
 
 export function run(request: Request): Promise<number> {
@@ -114,7 +108,7 @@ export function run(request: Request): Promise<number> {
     if (flags.delete) {
       const checkFirst = (diagnosis: Diagnosis): void => requireOrphans(diagnosis, inside, outside);
       const isLacking = ({ after }: Result): boolean =>
-        inside ? orphanRows(after).length > 0 : isPartial(unseenAfter(after));
+        inside ? orphanRows(after).length > 0 : isPartial(after.unseen);
       return runChange(request, session.world, { goals, checkFirst, verdict, isLacking });
     }
     const { diagnosis, snapshot } = await observe(session.world, goals, { dryRuns: false, providers: true }, io.signal);

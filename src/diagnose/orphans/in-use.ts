@@ -1,5 +1,5 @@
 import { reachable } from '../../model/collections.ts';
-import { describeGap, joinListings } from '../../model/fact.ts';
+import { describeGap, joinListings, type Listing } from '../../model/fact.ts';
 import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { placedLabel, TYPES, type TypeName } from '../../model/ref.ts';
@@ -9,15 +9,28 @@ import { DERIVED } from '../cascade.ts';
 import { isForType, RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
 import { accountOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { isInstalled, recordsElsewhere, releaseOf } from '../helm.ts';
+import { helmRecords } from '../helm-records.ts';
 import { typeOf } from '../references.ts';
 import type { View } from '../view.ts';
 
-const USER_TYPES = [...WORKLOAD_TYPES, 'cronjobs.batch', 'jobs.batch', 'pods', 'replicasets.apps'];
+const USER_TYPES = [
+  ...WORKLOAD_TYPES,
+  'cronjobs.batch',
+  'jobs.batch',
+  'pods',
+  'replicasets.apps',
+  'replicationcontrollers',
+];
 const POLICY_TYPES = [TYPES.policies, 'mutatingadmissionpolicies.admissionregistration.k8s.io'];
+
+/** The pods in a namespace, and all that may make one. */
+export function podsAndMakers(view: View, namespace: string): Listing {
+  return joinListings(USER_TYPES.map((type) => view.list({ type, namespace })));
+}
 
 /** Why a pod in this namespace may need it, now or once it is made. */
 function byPods(view: View, namespace: string, needs: (user: KubeObject) => boolean): string | undefined {
-  const { items, gaps } = joinListings(USER_TYPES.map((type) => view.list({ type, namespace })));
+  const { items, gaps } = podsAndMakers(view, namespace);
   const user = items.find((one) =>
     needs(one.type === 'cronjobs.batch' ? { ...one, body: Object(at(one.body, 'spec.jobTemplate')) } : one),
   );
@@ -59,7 +72,9 @@ function bindingsOf(bindings: readonly KubeObject[], roles: readonly KubeObject[
 /** An operator may bind a role only when it needs to, and has the right to do so by that role's name. */
 function mayBind({ body }: KubeObject, { name }: KubeObject): boolean {
   return objects(body, 'rules[]').some(
-    (rule) => texts(rule, 'verbs[]').includes('bind') && texts(rule, 'resourceNames[]').includes(name),
+    (rule) =>
+      texts(rule, 'verbs[]').some((verb) => ['bind', '*'].includes(verb)) &&
+      texts(rule, 'resourceNames[]').includes(name),
   );
 }
 
@@ -130,7 +145,8 @@ export function mayBeInstalled(view: View, object: KubeObject): boolean {
   const release = releaseOf(object);
   if (!release) return false;
   const { name, namespace } = release;
-  return isInstalled(view, name, namespace) !== false || recordsElsewhere(view, name, namespace).length > 0;
+  if (isInstalled(view, name, namespace) !== false || helmRecords(view).gaps.length > 0) return true;
+  return recordsElsewhere(view, name, namespace).length > 0;
 }
 
 /** Why any of what is `going` with an object may still be needed. A later install can have taken it over. */

@@ -51,18 +51,22 @@ export function strandedObjects(view: View, { items }: Listing): Leftover[] {
 }
 
 /** A CRD that serves no version keeps its instances, where no list shows them. */
-function isStillStored(view: View, { apiVersion, kind }: OwnerReference): boolean {
+function definitionsOf(view: View, { apiVersion, kind }: OwnerReference): Listing {
+  if (typeOf(view, { apiVersion, kind })) return { items: [], gaps: [] };
   const { group } = splitApiVersion(apiVersion);
-  return view
-    .list({ type: TYPES.crds })
-    .items.some(({ body }) => text(body, 'spec.group') === group && text(body, 'spec.names.kind') === kind);
+  const { items, gaps } = view.list({ type: TYPES.crds });
+  return {
+    items: items.filter(({ body }) => text(body, 'spec.group') === group && text(body, 'spec.names.kind') === kind),
+    gaps,
+  };
 }
 
 /** Why the collector can never settle a reference. Undefined if it can, or the owner may live. */
 function deadEnd(view: View, dependent: KubeObject, owner: OwnerReference): string | undefined {
   const type = typeOf(view, owner);
   const named = `its owner, ${owner.kind} ${owner.name}, is gone`;
-  if (!type) return isStillStored(view, owner) ? undefined : `${named}, and that kind is no longer served`;
+  if (!type)
+    return definitionsOf(view, owner).items.length > 0 ? undefined : `${named}, and that kind is no longer served`;
   if (type.namespaced && !dependent.namespace) return `${named}, and was in a namespace`;
   if (type.apiVersion === owner.apiVersion) return undefined;
   const isGone = ownerOf(view, dependent, owner).state === 'absent';
@@ -72,14 +76,19 @@ function deadEnd(view: View, dependent: KubeObject, owner: OwnerReference): stri
 /** An owner is matched by UID: it may live on under another version or group. */
 export function uncollectable(view: View, { items, gaps }: Listing): Leftover[] {
   const uids = new Set(items.map(({ uid }) => uid));
-  const gap = gaps.find((found) => couldHideObjects(view, found));
+  const unlisted = gaps.filter((found) => couldHideObjects(view, found));
   const byName = groupBy(items, ({ kind, name }) => `${kind}/${name}`);
   return items
     .filter(({ owners }) => owners.length > 0 && !owners.some(({ uid }) => uids.has(uid)))
     .flatMap((object): Leftover[] => {
-      const [reason, ...others] = object.owners.map((owner) => deadEnd(view, object, owner));
+      const deadEnds = object.owners.map((owner) => deadEnd(view, object, owner));
+      const reason = deadEnds.find(Boolean);
+      // One such reference stops the collector, however plainly the other owners are gone.
+      const isGone = (owner: OwnerReference, index: number): boolean =>
+        deadEnds[index] !== undefined || ownerOf(view, object, owner).state === 'absent';
+      if (!reason || !object.owners.every(isGone)) return [];
+      const [gap] = [...unlisted, ...object.owners.flatMap((owner) => definitionsOf(view, owner).gaps)];
       const unsure = gap && `its owner may be in what could not be listed: ${describeGap(gap)}`;
-      if (!reason || !others.every(Boolean)) return [];
       // A restore from a backup gives the owner a new UID.
       const namesakes = object.owners
         .flatMap(({ kind, name }) => byName.get(`${kind}/${name}`) ?? [])

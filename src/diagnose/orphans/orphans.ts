@@ -25,6 +25,7 @@ import {
   uncollectable,
   withDeadBackends,
 } from './leftovers.ts';
+import { isOfDeadApi } from './silent-apis.ts';
 import { unusedClaims } from './unused-claims.ts';
 
 const DATA = ['persistentvolumes', 'persistentvolumeclaims', 'namespaces', 'secrets', 'statefulsets.apps'];
@@ -36,10 +37,10 @@ const isData = (type: string): boolean => DATA.includes(type) || type.endsWith('
 
 const isCasualty = (type: string): boolean => isData(type) || ['pods', TYPES.crds].includes(type);
 
-/** Any type may hold an object that is marked to keep. That alone is not held against one that is excluded, or whose API is down. */
+/** Any type may hold an object that is marked to keep. That alone is not held against one that is excluded, or whose API is dead. */
 function gapsAmongDependents(view: View, everything: Listing): Unseen[] {
   const unread = everything.gaps.filter(
-    (gap) => ['forbidden', 'failed', 'unreadable'].includes(gap.reason) && couldHideObjects(view, gap),
+    (gap) => gap.reason !== 'excluded' && couldHideObjects(view, gap) && !isOfDeadApi(view, gap),
   );
   return [...gapsHiding(view, everything, isCasualty), ...unread];
 }

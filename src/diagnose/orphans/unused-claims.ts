@@ -1,13 +1,11 @@
 import { groupBy } from '../../model/collections.ts';
-import { joinListings, type Listing } from '../../model/fact.ts';
+import type { Listing } from '../../model/fact.ts';
 import { texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import type { View } from '../view.ts';
-import { mayBeInstalled } from './in-use.ts';
+import { mayBeInstalled, podsAndMakers } from './in-use.ts';
 import type { Leftover } from './leftovers.ts';
 
-const USER_TYPES = ['pods', ...WORKLOAD_TYPES, 'replicasets.apps', 'jobs.batch', 'cronjobs.batch'];
 const POD_SPECS = ['spec', 'spec.template.spec', 'spec.jobTemplate.spec.template.spec'];
 
 /** A workload counts even with no pod, and a StatefulSet keeps the claims of the replicas that it had. */
@@ -35,7 +33,7 @@ export function unusedClaims(view: View, { items }: Listing, olderThan: number):
       view.now - (object.createdAt ?? view.now) >= olderThan,
   );
   return [...groupBy(unowned, ({ namespace = '' }) => namespace)].flatMap(([namespace, claims]) => {
-    const users = joinListings(USER_TYPES.map((type) => view.list({ type, namespace })));
+    const users = podsAndMakers(view, namespace);
     if (users.gaps.length > 0) return [];
     const isUsed = usesAmong(users.items);
     return claims

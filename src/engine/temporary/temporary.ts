@@ -2,8 +2,7 @@ import { cached } from '../../model/collections.ts';
 import { describeBlocker, managedBy } from '../../model/describe.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { isPartial, type Unseen } from '../../model/fact.ts';
-import type { Need } from '../../model/need.ts';
-import { label, type Ref, shortArgumentsFor, TYPES } from '../../model/ref.ts';
+import { label, type Ref, shortArgumentsFor } from '../../model/ref.ts';
 import { type Discovery, Snapshot } from '../../model/snapshot.ts';
 import type { Action, Outcome, Refusal } from '../../model/step.ts';
 import { newestFirst, type Presence, restoreCommand, type TemporaryChange } from '../../model/temporary-change.ts';
@@ -32,11 +31,10 @@ export interface TemporaryOptions {
 
 const kindOf = ({ bypass }: TemporaryChange): TemporaryKind => TEMPORARY_KINDS[bypass.via];
 
-const isUnread = (unseen: readonly Unseen[], blocker: Ref): boolean =>
-  isPartial(unseen.filter(({ resource }) => resource === blocker.type));
+const gapsIn = ({ unseen, unsearched }: Diagnosis): Unseen[] => [...unseen, ...unsearched];
 
-/** Most users may not list these, so a diagnosis does not count that as a gap. */
-const POLICIES: Need<'list'> = { kind: 'list', query: { type: TYPES.policies, metadataOnly: true } };
+const isUnread = (diagnosis: Diagnosis, blocker: Ref): boolean =>
+  isPartial(gapsIn(diagnosis).filter(({ resource }) => resource === blocker.type));
 
 /** Makes and restores temporary changes of every kind, and knows which of them a run answers for. */
 export class TemporaryChanges {
@@ -52,8 +50,6 @@ export class TemporaryChanges {
   readonly #world: World;
   readonly #options: TemporaryOptions;
   #unrestored: Unrestored[] | undefined;
-  /** The gaps in the last list of policies. */
-  #unlisted: readonly Unseen[] = [];
   #discovery: Discovery | undefined;
   #count = 0;
 
@@ -85,14 +81,12 @@ export class TemporaryChanges {
    */
   async review(diagnosis: Diagnosis, snapshot: Snapshot, isFirst: boolean): Promise<Diagnosis> {
     this.#discovery = snapshot.discovery;
-    this.#unlisted = snapshot.get(POLICIES)?.gaps ?? [];
-    const unseen = [...diagnosis.unseen, ...this.#unlisted];
-    if (isPartial(unseen)) this.#unrestored ??= await this.#readUnrestored();
+    if (isPartial(gapsIn(diagnosis))) this.#unrestored ??= await this.#readUnrestored();
     const seen = new Set(diagnosis.temporaryChanges.map(({ id }) => id));
-    const unread = this.inherited().filter(({ id, blocker }) => !seen.has(id) && isUnread(unseen, blocker));
+    const unread = this.inherited().filter(({ id, blocker }) => !seen.has(id) && isUnread(diagnosis, blocker));
     this.#shields = [
       ...(diagnosis.rescue?.shields ?? diagnosis.temporaryChanges.filter(({ rescue }) => rescue)),
-      ...this.#shields.filter(({ id, blocker }) => !seen.has(id) && isUnread(unseen, blocker)),
+      ...this.#shields.filter(({ id, blocker }) => !seen.has(id) && isUnread(diagnosis, blocker)),
     ];
     const others = diagnosis.temporaryChanges.filter(({ run, rescue }) => run !== this.#options.run && !rescue);
     const known = others.filter(({ id, run }) => this.#inherited.has(id) || this.#isRepeated(run));
@@ -117,7 +111,7 @@ export class TemporaryChanges {
   /** What the journal shows to be open, where this observation cannot tell. */
   unverified(diagnosis: Diagnosis): Refusal[] {
     return (this.#unrestored ?? [])
-      .filter(({ blocker }) => isUnread([...diagnosis.unseen, ...this.#unlisted], blocker))
+      .filter(({ blocker }) => isUnread(diagnosis, blocker))
       .map(({ run: { run }, blocker }) => ({
         reason: `run ${run} may have left a temporary change on ${label(blocker)}, which could not be read`,
         advice: [{ purpose: 'Restore it, as a user with the right to edit it', command: restoreCommand(run) }],
