@@ -140,6 +140,20 @@ describeLive('what closeout refuses to do for an Ingress', { moto: true }, (lab)
     await expectRefusal(story, /down but not uninstalled/);
   });
 
+  it.for([
+    ['apps/v1', 'ReplicaSet', { matchLabels: { app: 'bare' } }],
+    ['v1', 'ReplicationController', { app: 'bare' }],
+  ] as const)('past a webhook whose only workload is a %s %s with no pod', async ([apiVersion, kind, selector]) => {
+    const service = { namespace: await lab.kit.namespace(), name: 'bare' };
+    const labels = { app: 'bare' };
+    const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'lab.test/bare' }] } };
+    await lab.api.create({ apiVersion, kind, metadata: service, spec: { replicas: 0, selector, template } });
+    const spec = { selector: labels, ports: [{ port: 443 }] };
+    await lab.api.create({ apiVersion: 'v1', kind: 'Service', metadata: service, spec });
+    const story = await stageIngress(site, { webhook: { clientConfig: { service } } });
+    await expectRefusal(story, /down but not uninstalled/);
+  });
+
   it('when it may not edit the webhook or patch the Ingress', async () => {
     const story = await stageIngress(site);
     const read = { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] };

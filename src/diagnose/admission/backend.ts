@@ -25,6 +25,13 @@ function isFilledByAnother({ labels, body }: KubeObject): boolean {
   return manager !== 'endpointslice-controller.k8s.io' && objects(body, 'endpoints[]').length > 0;
 }
 
+/** Those that no Deployment stands for, such as an Argo Rollout's. The released roles cannot list them. */
+function replicaSetsIn({ aside }: View, namespace: string): KubeObject[] {
+  return ['replicasets.apps', 'replicationcontrollers']
+    .flatMap((type) => aside.list({ type, namespace }).items)
+    .filter(({ owners }) => !owners.some(({ kind }) => kind === 'Deployment'));
+}
+
 function backendAt(view: View, namespace: string, name: string): Backend {
   const title = `Service ${namespace}/${name}`;
   const service = view.object({ type: 'services', namespace, name });
@@ -36,7 +43,8 @@ function backendAt(view: View, namespace: string, name: string): Backend {
   if (Object.keys(selector.matchLabels).length === 0 || text(service.value.body, 'spec.type') === 'ExternalName')
     return elsewhere;
   const [allWorkloads, allPods] = [workloadsIn(view, namespace), view.list({ type: 'pods', namespace })];
-  const workloads = allWorkloads.items.filter((workload) => selects(selector, podLabels(workload)));
+  const isSelected = (workload: KubeObject): boolean => selects(selector, podLabels(workload));
+  const workloads = allWorkloads.items.filter(isSelected);
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
   if (
     pods.some((pod) => isConditionTrue(pod, 'Ready')) ||
@@ -44,7 +52,7 @@ function backendAt(view: View, namespace: string, name: string): Backend {
   ) {
     return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
   }
-  const behind = workloads[0] ?? pods[0];
+  const behind = workloads[0] ?? pods[0] ?? replicaSetsIn(view, namespace).find(isSelected);
   if (behind)
     return {
       state: 'down',
