@@ -20,12 +20,8 @@ interface Entry {
 /** One of a finalizer's steps. */
 type Owed = Entry & { object: WholeObject; finalizer: string };
 
-function isNamesake(one: Ref, other: Ref): boolean {
-  return one.name === other.name && one.uid !== other.uid && targetKey(one) === targetKey(other);
-}
-
-/** What a later step makes of a cleanup that was begun. */
-function effectOn(begun: Owed, { run, step, object }: Entry): 'ended' | 'namesake' | 'abandon' | undefined {
+/** What a later step makes of a cleanup that was begun. `named` is the object of that name which the step was for. */
+function effectOn(begun: Owed, { run, step, object }: Entry, named: Ref): 'ended' | 'namesake' | 'abandon' | undefined {
   // A rescue has taken that deletion back.
   if (step.action === 'create' && object?.annotations[RESCUED_FROM] === begun.object.uid) return 'ended';
   if (object?.uid === begun.object.uid && step.finalizer === begun.finalizer) {
@@ -35,8 +31,7 @@ function effectOn(begun: Owed, { run, step, object }: Entry): 'ended' | 'namesak
     if (step.action === 'release' && step.status === 'done') return 'ended';
   }
   // A later object of that name may have had the same resources, and a policy that keeps them.
-  const isLater = (other: Ref | undefined): boolean => other !== undefined && isNamesake(begun.object, other);
-  return isLater(object) || step.unblocks?.some(isLater) ? 'namesake' : undefined;
+  return named.uid === begun.object.uid ? undefined : 'namesake';
 }
 
 /** Cleanups that a run began for these objects, or inside them. The steps after the last removal say what became of each. */
@@ -58,13 +53,14 @@ function unfinishedIn(
       lastRemovals.set(`${object.uid}:${finalizer}`, { run, step, object, finalizer, index });
   }
   // Only a step for an object of the same name can bear on a cleanup.
-  const stepsFor = indexBy(entries.entries(), ([, { object, step }]) =>
-    [object ?? [], step.unblocks ?? []].flat().map(targetKey),
+  const mentions = entries.flatMap((later, index) =>
+    [later.object ?? [], later.step.unblocks ?? []].flat().map((named) => ({ index, later, named })),
   );
+  const stepsFor = indexBy(mentions, ({ named }) => [targetKey(named)]);
   return [...lastRemovals.values()].flatMap((begun) => {
     let superseded: ObjectSubject['superseded'];
-    for (const [index, later] of stepsFor(targetKey(begun.object))) {
-      const by = index > begun.index ? effectOn(begun, later) : undefined;
+    for (const { index, later, named } of stepsFor(targetKey(begun.object))) {
+      const by = index > begun.index ? effectOn(begun, later, named) : undefined;
       if (by === 'ended') return [];
       if (by) superseded = { by, run: later.run.run };
     }

@@ -2,7 +2,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { Journal } from '../../src/engine/journal.ts';
+import { resumable } from '../../src/engine/resume.ts';
 import { undoing } from '../../src/engine/undo.ts';
+import type { World } from '../../src/engine/world.ts';
 import { standIn } from '../../src/model/object.ts';
 import { changeStep } from '../../src/plan/remedy.ts';
 import { User } from '../lab/cli.ts';
@@ -30,6 +32,30 @@ it('undo lists a removal whose reply may have been lost', () => {
   const steps = [{ id: '1', at: '', description: 'delete disk a', action: 'clean', status: 'retry' }];
   const { irreversible } = undoing({ run: 'r', startedAt: '', command: [], steps });
   expect(irreversible).toEqual(['delete disk a (it may not have happened)']);
+});
+
+it('resuming reads the objects of one exemption a few times each, however many cleanups were begun', async () => {
+  const names = Array.from({ length: 300 }, (_, index) => `o${index}`);
+  const [type, common] = ['configmaps', { id: '1', at: '', description: '', status: 'done' }];
+  const stepsOf = (action: string) =>
+    names.map((name) => {
+      const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'n', uid: name } };
+      return { ...common, action, finalizer: 'a.test/b', object: { type, namespaced: true, manifest, isWhole: true } };
+    });
+  let reads = 0;
+  const unblocks = names.map((uid) => ({
+    ...{ type, apiVersion: 'v1', kind: 'ConfigMap', namespace: 'n', uid },
+    get name() {
+      reads++;
+      return uid;
+    },
+  }));
+  const steps = [...stepsOf('clean'), { ...common, action: 'open', unblocks }, ...stepsOf('release')];
+  // Every cleanup has ended, so the cluster is not asked.
+  const world = { cluster: {}, sameCluster: { isThatOf: async () => 'yes' } } as unknown as World;
+  const runs = [{ run: 'r', startedAt: '', command: [], steps }];
+  expect(await resumable(world, [{ type: 'namespaces', name: 'n' }], () => runs)).toEqual([]);
+  expect(reads).toBeLessThan(5 * names.length);
 });
 
 it('a step is written down once while it waits, and again before each later try', async () => {
