@@ -1,9 +1,11 @@
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { reachable, unique } from '../../model/collections.ts';
+import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel, splitTypeName } from '../../model/ref.ts';
-import { CLAIMS, type Rescue, rescueCommand } from '../../model/rescue.ts';
+import { CLAIMS, type Rescue, rescueCommand, VOLUMES } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { areRelated, isCustom } from '../controllers/names.ts';
 import type { View } from '../view.ts';
+import { outlookOf } from './going.ts';
 import { crdOf } from './obstacles.ts';
 
 const MOST_FOLLOW_UPS = 10;
@@ -20,9 +22,17 @@ interface Parts {
 /** What a rescue does not bring back, and what it puts at risk. */
 export function aftermathOf(view: View, parts: Parts): Pick<Rescue, 'warnings' | 'followUps'> {
   const { saved, deleting, toCreate, dependents, others, workloads } = parts;
-  const going = dependents.filter(isDeleting);
+  const ownedBy = dependentsAmong(others.filter(({ uid }) => uid !== deleting?.uid));
+  const withAllBelow = (owners: KubeObject[]): KubeObject[] => [...reachable(owners, ({ uid }) => ownedBy(uid))];
+  const mayBeKept = ({ type }: KubeObject): boolean =>
+    [CLAIMS, VOLUMES].includes(type) || crdOf(view.aside, type) !== undefined;
+  const deleted = withAllBelow(dependents).filter(isDeleting);
+  const going = unique([...dependents.filter(isDeleting), ...deleted.filter(mayBeKept)]);
+  const next = withAllBelow(deleted).filter(
+    (one) => one.type === CLAIMS && !isDeleting(one) && outlookOf(view, one) !== 'stays',
+  );
   const followUps = going
-    .filter(({ type }) => type === CLAIMS || crdOf(view.aside, type))
+    .filter(mayBeKept)
     .slice(0, MOST_FOLLOW_UPS)
     .map((one) => ({ purpose: `${placedLabel(one)} is still being deleted. To keep it`, command: rescueCommand(one) }));
   if (!toCreate) return { warnings: [], followUps };
@@ -40,6 +50,8 @@ export function aftermathOf(view: View, parts: Parts): Pick<Rescue, 'warnings' |
     'What its controller or the garbage collector has already destroyed does not come back. The new object has a new UID.',
     going.length > 0 &&
       `These dependents are already being deleted, and this rescue does not stop that: ${some(going.map(placedLabel), 10)}.`,
+    next.length > 0 &&
+      `These claims may go with a dependent that is being deleted, and their disks with them: ${some(next.map(placedLabel), 10)}.`,
     deleting?.finalizers.includes('foregroundDeletion') &&
       'It is being deleted in the foreground, so the garbage collector has already deleted its dependents.',
     deleting?.finalizers.includes('orphan') &&
