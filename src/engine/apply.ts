@@ -8,8 +8,9 @@ import { restoreStep } from '../plan/temporary.ts';
 import { clock } from '../system/clock.ts';
 import { Gate } from './gate/gate.ts';
 import type { Journal } from './journal.ts';
+import { noteRelease } from './temporary/saved.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
-import type { World } from './world.ts';
+import { transportOf, type World } from './world.ts';
 
 const STEPS_AT_ONCE = 32;
 /** The last attempt to restore a change outlasts an outage of this length. */
@@ -112,7 +113,13 @@ export class Applier {
 
   async #execute(step: Step, gate: Gate, { expires }: Round): Promise<Outcome> {
     const { action } = step;
-    if (action.do === 'change') return gate.change(action.change, step, action.mayLeak !== undefined);
+    if (action.do === 'change') {
+      const outcome = await gate.change(action.change, step, action.mayLeak !== undefined);
+      // Within the step, so that a Ctrl-C cannot come between the two.
+      if (step.isNoted && outcome.status === 'done' && !outcome.note)
+        await noteRelease(transportOf(this.#world), action.change.object);
+      return outcome;
+    }
     if (action.do === 'clean') return gate.remove(action, step);
     await gate.requireSameCluster();
     const objection = await gate.objectionToRescue(step);

@@ -16,6 +16,7 @@ import { BegunCleanups } from './begun.ts';
 import { interruptible } from './interruptible.ts';
 import { observe } from './observe.ts';
 import { pinned, withSuperseded } from './pinning.ts';
+import { Lateness } from './rescue.ts';
 import { resultOf } from './result.ts';
 import type { Run } from './run.ts';
 import { StepResults } from './step-results.ts';
@@ -51,6 +52,7 @@ class Convergence {
   readonly #warnings = new Set<string>();
   readonly #followUps: Advice[] = [];
   readonly #begun = new BegunCleanups();
+  readonly #lateness = new Lateness();
   #goals: readonly Goal[];
   #consent: Consent;
   #first: Observed | undefined;
@@ -160,6 +162,7 @@ class Convergence {
     const took = clock.elapsed() - started;
     let staleAt = clock.now() + Math.max(OBSERVATION_LIFETIME, 3 * took);
     if (!this.#first) checkFirst?.(diagnosis);
+    this.#lateness.note(diagnosis);
     this.#seeksRecords ||= diagnosis.temporaryChanges.some(({ bypass }) => revivalOf(bypass));
     this.#goals = withSuperseded(pinned(this.#goals, diagnosis), diagnosis);
     if (this.#last && diagnosis.findings.size < this.#last.diagnosis.findings.size)
@@ -274,7 +277,7 @@ class Convergence {
       ...{ ending, run: this.#run.journal.run, goals: this.#goals },
       ...{ before: first.diagnosis, after: last.diagnosis, plan: last.plan },
       ...{ warnings: [...this.#warnings], followUps: this.#followUps },
-      ...{ results: this.#results, temporary: this.#temporary },
+      ...{ results: this.#results, temporary: this.#temporary, lateness: this.#lateness },
     });
   }
 }

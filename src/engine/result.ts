@@ -8,7 +8,7 @@ import type { Refusal } from '../model/step.ts';
 import { restoreCommand, type TemporaryChange } from '../model/temporary-change.ts';
 import { restoreStep } from '../plan/temporary.ts';
 import { lostLeftovers } from './lost-leftovers.ts';
-import { cameTooLate, hasGivenUp } from './rescue.ts';
+import { hasGivenUp, type Lateness } from './rescue.ts';
 import type { StepResults } from './step-results.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
 
@@ -19,9 +19,10 @@ interface Ended extends Pick<Result, 'ending' | 'before' | 'after' | 'plan' | 'w
   followUps: Advice[];
   results: StepResults;
   temporary: TemporaryChanges;
+  lateness: Lateness;
 }
 
-function refusalsOf({ ending, goals, before, after, plan, results, temporary }: Ended): Refusal[] {
+function refusalsOf({ ending, goals, before, after, plan, results, temporary, lateness }: Ended): Refusal[] {
   const tried = ending === 'interrupted' ? [] : plan.steps;
   const failed = uniqueBy([...tried, ...temporary.own().map(restoreStep)], ({ id }) => id);
   const isUndone = ({ run }: TemporaryChange): boolean =>
@@ -31,7 +32,7 @@ function refusalsOf({ ending, goals, before, after, plan, results, temporary }: 
     ...failed.flatMap((step) => results.refusalFor(step) ?? []),
     ...temporary.unverified(after),
     ...lostLeftovers(goals, { before, after, outcomes: results.outcomes() }),
-    ...cameTooLate(before, after, results.outcomes()),
+    ...lateness.refusals(after, results.outcomes()),
     ...adviceToComplete(temporary.shields().filter(isUndone)).map(({ command }) => ({
       reason: 'that run is a rescue, and lifting its shields could lose the disk or the dependents',
       advice: [{ purpose: 'Complete the rescue', command }],

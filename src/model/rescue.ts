@@ -67,8 +67,10 @@ export interface Rescue extends Stopping {
   /** The new object, before it exists and once it does. */
   toCreate?: KubeObject | undefined;
   successor?: KubeObject | undefined;
-  /** Unless this run releases the old object, it is a controller that does, after its cleanup. */
-  mayBeCleanedUp: boolean;
+  /** Something is lost if the old object goes now, or went, by another hand. Unset if that cannot be read. */
+  isExposed?: boolean | undefined;
+  /** The finalizers that go only after a controller's cleanup, on the old object or its copy. */
+  cleanups: string[];
   /** There is no copy, or the object has changed since. */
   mustSave: boolean;
   /** Those that still name the old object as an owner. */

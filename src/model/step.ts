@@ -82,6 +82,8 @@ export interface Step {
   abandons?: { stakes: Stake[]; controller?: string | undefined } | undefined;
   /** It is part of this object's rescue, which must still be ready for it at the last moment. */
   rescues?: Target | undefined;
+  /** A rescue's release that races a running controller. The saved copy then notes that the release won. */
+  isNoted?: boolean | undefined;
   grounds?: AnyGrounds | undefined;
   /** The user wants it even if the deletion that calls for it came from a CRD's. */
   despiteUninstall?: boolean | undefined;

@@ -126,6 +126,7 @@ export function planRescue(rescue: Rescue, given: Consent): Remedy {
       id: `rescue:${targetKey(target)}:${original.uid}:${change.op === 'patch' ? change.what : change.op}`,
       serves: [],
       rescues: target,
+      isNoted: change.op === 'patch' && change.verb === 'release' && rescue.unstoppable.length > 0,
       later: stop.length === 0 && running.length > 0,
     }),
   ];

@@ -206,6 +206,56 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
   });
 
+  test('a second run claims no rescue if a controller that was left running has finished', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const object = await widget(namespace, { finalizers: ['unheard-of.test/cleanup'] });
+    await api.delete(object);
+    const target = `widget/w -n ${namespace} --take-over unheard-of.test/cleanup`;
+    const cut = { how: 'Ctrl-C', write: ({ name }: Call) => name === 'POST configmaps' } as const;
+    await watchedRescue(kit, { target, assertSafe: async () => {} }, cut);
+    await api.patch(object, { metadata: { finalizers: null } });
+    const { code, output } = await kit.user().run(`rescue ${target} --yes`);
+    expect((await api.get(object)).metadata.deletionTimestamp).toBeUndefined();
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test.for([
+    ['it is saved', ({ name }: Call) => name === 'POST configmaps'],
+    ['the release', isRelease],
+  ] as const)('it claims no rescue if one of two cleanups ends just before %s', async ([, isHit]) => {
+    const [namespace, finalizers] = [await lab.kit.namespace(), ['unheard-of.test/disk', 'unheard-of.test/dns']];
+    const object = await widget(namespace, { finalizers });
+    await lab.api.delete(object);
+    const finishOne: Interceptor = async ({ call, forward }) => {
+      if (call.isWrite && isHit(call)) await lab.api.patch(object, { metadata: { finalizers: finalizers.slice(1) } });
+      return forward();
+    };
+    const target = `widget/w -n ${namespace} --take-over ${finalizers.join(' --take-over ')}`;
+    const { code, output } = await rescueThrough(target, finishOne, '60s');
+    expect((await lab.api.get(object)).metadata.deletionTimestamp).toBeUndefined();
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
+  test('it names the claims that are going below its dependents', async () => {
+    const { kit, api } = lab;
+    const [namespace, finalizers] = [await kit.namespace(), ['unheard-of.test/cleanup']];
+    const object = await widget(namespace, { finalizers });
+    const stays = await kit.configMap(namespace, 'stays', controlledBy(object));
+    const goes = await kit.configMap(namespace, 'goes', { ...controlledBy(object), finalizers });
+    const [{ claim, volume }] = await Promise.all([
+      stageDisk(kit, namespace, 'deleted', controlledBy(stays)),
+      stageDisk(kit, namespace, 'next', controlledBy(goes)),
+      stageDisk(kit, namespace, 'safe', controlledBy(stays)),
+    ]);
+    await Promise.all([object, goes, claim].map((one) => api.delete(one)));
+    const { code, output } = await kit.user().run(`rescue widget/w -n ${namespace} --take-over ${finalizers[0]} --yes`);
+    expect([code, (await api.get(volume)).spec.persistentVolumeReclaimPolicy], output).toEqual([0, 'Retain']);
+    expect(output).toContain('closeout rescue persistentvolumeclaim/deleted');
+    expect(output).toContain('persistentvolumeclaim/next');
+    expect(output).not.toContain('persistentvolumeclaim/safe');
+  });
+
   test('it claims no rescue of an owner that went before its dependents were detached', async () => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

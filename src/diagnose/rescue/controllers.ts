@@ -4,7 +4,7 @@ import { at, count, text } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { hasEnded } from '../../model/pod.ts';
 import { fullName, placedLabel } from '../../model/ref.ts';
-import { type Stopping, VOLUMES } from '../../model/rescue.ts';
+import { type Rescue, type Stopping, VOLUMES } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { statusOf } from '../controllers/controller-status.ts';
 import { holderOf, isCurrent, isHeldBy } from '../controllers/leases.ts';
@@ -89,7 +89,7 @@ export function stoppingFor(
   view: View,
   object: KubeObject,
   stopped: KubeObject[],
-): Stopping & { workloads: KubeObject[] } {
+): Stopping & Pick<Rescue, 'cleanups'> & { workloads: KubeObject[] } {
   const found = object.finalizers.map((finalizer) => ({
     finalizer,
     ...controllerOf(view, object, finalizer, stopped),
@@ -97,6 +97,7 @@ export function stoppingFor(
   const workloads = uniqueBy([...stopped, ...found.flatMap((one) => one.workloads)], ({ uid }) => uid);
   return {
     workloads,
+    cleanups: found.flatMap((one) => (one.problem || one.workloads.length > 0 ? one.finalizer : [])),
     toStop: workloads.filter((workload) => replicasOf(workload).wanted > 0),
     running: workloads.flatMap((workload) => stillRunning(view, workload)),
     unstoppable: found.flatMap(({ finalizer, problem }) => (problem ? { finalizer, problem } : [])),

@@ -39,6 +39,11 @@ export function savedCopy(view: View, target: Target): Fact<Copy> {
   return present({ holder, manifest, original: { type: target.type, apiVersion, kind, namespace, name, uid } });
 }
 
+/** Whether a run has noted that it released the old object itself. */
+export function isReleased({ holder, original }: Copy): boolean {
+  return text(holder.body, 'data.released') === original.uid;
+}
+
 /** A tenant can forge a shield, so the copy decides. For a user who may not read that, any shield will do. */
 export function openRescuesAmong(view: View, changes: readonly TemporaryChange[]): Ref[] {
   return changes.flatMap(({ rescue, bypass }) =>

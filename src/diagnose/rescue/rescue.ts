@@ -18,7 +18,6 @@ import { some } from '../../model/words.ts';
 import { webhooksOf } from '../admission/webhooks.ts';
 import { isCustom } from '../controllers/names.ts';
 import { workloadsIn } from '../controllers/workloads.ts';
-import { losesData } from '../data.ts';
 import { lastingOwners } from '../restoration.ts';
 import { SCALABLE } from '../revival/choice.ts';
 import { ownableFrom } from '../surveys.ts';
@@ -27,7 +26,8 @@ import type { View } from '../view.ts';
 import { admissionOf } from './admission.ts';
 import { aftermathOf } from './consequences.ts';
 import { stoppingFor } from './controllers.ts';
-import { type Copy, isCopyOf, savedCopy } from './copy.ts';
+import { type Copy, isCopyOf, isReleased, savedCopy } from './copy.ts';
+import { lacksShield } from './exposure.ts';
 import {
   closedTo,
   crdOf,
@@ -46,7 +46,7 @@ import { asSaved, lastRepair, statusRepair, successorOf } from './successor.ts';
 const NOTHING: Omit<Rescue, 'target'> = {
   ...{
     mustSave: false,
-    mayBeCleanedUp: false,
+    cleanups: [],
     isOver: false,
     toRetain: [],
     toDetach: [],
@@ -107,6 +107,7 @@ interface Found {
   saved: KubeObject;
   /** The old object or the new, whichever has the name. */
   now: KubeObject | undefined;
+  copy: Copy | undefined;
   mustSave: boolean;
   others: readonly KubeObject[];
   shields: TemporaryChange[];
@@ -133,13 +134,14 @@ function obstaclesBeforeCreation(view: View, found: Found, workloads: KubeObject
 }
 
 function underWay(view: View, target: Target, found: Found): Rescue {
-  const { saved, now, mustSave, others, shields } = found;
+  const { saved, now, copy, mustSave, others, shields } = found;
   const [deleting, successor] = now && isDeleting(now) ? [now, undefined] : [undefined, now];
   const toDetach = others.filter(({ owners }) => owners.some(({ uid }) => uid === saved.uid || uid === deleting?.uid));
   const heldBy = (via: string): KubeObject[] =>
     others.filter(({ uid }) => shields.some(({ blocker, bypass }) => blocker.uid === uid && bypass.via === via));
   const dependents = uniqueBy([...toDetach, ...heldBy('detached')], ({ uid }) => uid);
-  const { workloads, ...stopping } = stoppingFor(view, deleting ?? { ...saved, finalizers: [] }, heldBy('scale'));
+  const controllers = stoppingFor(view, deleting ?? { ...saved, finalizers: [] }, heldBy('scale'));
+  const { workloads, cleanups, ...stopping } = controllers;
   const storage =
     target.type === CLAIMS
       ? storageOfClaim(view, saved, successor)
@@ -171,18 +173,22 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     ? admissionOf(view, { object: subject, changes, dependents, workloads, shields })
     : NOTHING;
   const consequences = aftermathOf(view, { saved, deleting, toCreate, dependents, others, workloads });
-  // A rescue releases only while the disk is retained and the controller is stopped. A volume's copy then says Retain.
-  const wasCleanedUp =
-    !now &&
-    (target.type === CLAIMS
-      ? storage.toRetain.some(({ policy }) => policy !== 'Retain')
-      : (target.type === VOLUMES && losesData(saved)) || stoppingFor(view, saved, heldBy('scale')).toStop.length > 0);
+  const ofCopy =
+    copy && !successor && (!deleting || deleting.uid === copy.original.uid)
+      ? stoppingFor(view, asSaved(copy.original, copy.manifest), heldBy('scale'))
+      : controllers;
+  const shielded = { toRetain: storage.toRetain, toDetach, controllers: deleting ? controllers : ofCopy };
+  const isExposed =
+    successor || isPartial(storage.gaps)
+      ? undefined
+      : !(!now && copy && isReleased(copy)) && lacksShield({ object: deleting ?? saved, ...shielded });
   const wayOut = now ? [] : givingUp(saved);
   return {
     ...{ target, original: refOf(saved), deleting, toCreate, successor, mustSave, toDetach, repairs, shields },
     // Once the new object exists there is nothing to clean up, and a controller that is back does no harm.
     ...(successor ? { toStop: [], running: [], unstoppable: [] } : stopping),
-    mayBeCleanedUp: deleting ? workloads.length + stopping.unstoppable.length > 0 : wasCleanedUp,
+    isExposed,
+    cleanups: unique([...cleanups, ...ofCopy.cleanups]),
     dependents: dependents.map(({ uid }) => uid).sort(),
     toRetain: storage.toRetain,
     awaited: storage.awaited,
@@ -194,7 +200,7 @@ function underWay(view: View, target: Target, found: Found): Rescue {
       advice: [...(one.advice ?? []), ...wayOut],
     })),
     warnings: [
-      ...(wasCleanedUp ? [CLEANED_UP] : []),
+      ...(!now && isExposed ? [CLEANED_UP] : []),
       ...consequences.warnings,
       ...storage.warnings,
       ...admission.warnings,
@@ -269,11 +275,12 @@ export function rescueOf(view: View, target: Target): Rescue {
   const isIncomplete =
     copy !== undefined && now?.uid !== copy.original.uid && RESCUE_PENDING in (now?.annotations ?? {});
   if (now?.body && isDeleting(now) && !isIncomplete && !(copy && isCopyOf(copy, now)))
-    return underWay(view, target, { saved: asSaved(refOf(now), now.body), now, mustSave: true, others, shields });
+    return underWay(view, target, { saved: asSaved(refOf(now), now.body), now, copy, mustSave: true, others, shields });
   if (!copy) return withoutCopy(target, now, shields);
   return underWay(view, target, {
     saved: asSaved(copy.original, copy.manifest),
     now,
+    copy,
     mustSave: false,
     others,
     shields,

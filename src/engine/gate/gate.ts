@@ -108,7 +108,7 @@ export class Gate {
       change.op === 'release' && !isAbandoned ? this.#holder({ object, finalizer: change.finalizer }) : undefined,
     ]);
     if (objection) return { status: 'retry', reason: objection };
-    const restsOnFinalizers = step.isKept || change.op === 'keep';
+    const restsOnFinalizers = step.isKept || change.op === 'keep' || (step.rescues && isDeleting(object));
     const isSame = (now: KubeObject): boolean =>
       isUnchanged(object, now) && (!restsOnFinalizers || isDeepStrictEqual(object.finalizers, now.finalizers));
     // Abandoning rests on nothing that the object says.

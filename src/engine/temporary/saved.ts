@@ -1,13 +1,25 @@
 import { surveyedHolders } from '../../diagnose/temporary.ts';
+import type { Transport } from '../../kube/connection/transport.ts';
 import { edit } from '../../kube/exemptions/exemptions.ts';
 import { collectionPath, objectPath } from '../../kube/paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from '../../kube/replies.ts';
 import { known } from '../../model/fact.ts';
 import { text } from '../../model/json.ts';
-import { COPIES, COPY_FORMAT, COPY_LABEL } from '../../model/rescue.ts';
+import type { Ref } from '../../model/ref.ts';
+import { COPIES, COPY_FORMAT, COPY_LABEL, copyOf } from '../../model/rescue.ts';
 import { outcomeOf } from '../../model/step.ts';
 import { encodeRecord, recordAnnotation } from '../../model/temporary-change.ts';
 import type { TemporaryKind } from './kind.ts';
+
+/** Tells a later run that no controller let the old object go. If this write fails, that run only doubts it. */
+export async function noteRelease(transport: Transport, object: Ref): Promise<void> {
+  const copy = copyOf(object);
+  const uid = text((await transport.send({ path: objectPath(copy) })).body, 'metadata.uid');
+  if (uid)
+    await edit(transport, { ...copy, uid }, (_, accepted) =>
+      accepted > 0 ? [] : [{ op: 'add', path: '/data/released', value: object.uid }],
+    );
+}
 
 /** The ConfigMap that holds an object during its rescue. */
 export const savedObject: TemporaryKind = {
