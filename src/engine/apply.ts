@@ -8,7 +8,7 @@ import { restoreStep } from '../plan/temporary.ts';
 import { clock } from '../system/clock.ts';
 import { Gate } from './gate/gate.ts';
 import type { Journal } from './journal.ts';
-import { noteRelease } from './temporary/saved.ts';
+import { noteOnCopy } from './temporary/saved.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
 import { transportOf, type World } from './world.ts';
 
@@ -117,7 +117,7 @@ export class Applier {
       const outcome = await gate.change(action.change, step, action.mayLeak !== undefined);
       // Within the step, so that a Ctrl-C cannot come between the two.
       if (step.isNoted && outcome.status === 'done' && !outcome.note)
-        await noteRelease(transportOf(this.#world), action.change.object);
+        await noteOnCopy(transportOf(this.#world), action.change.object, 'released');
       return outcome;
     }
     if (action.do === 'clean') return gate.remove(action, step);

@@ -4,6 +4,8 @@ import type { Target } from '../model/ref.ts';
 import type { Rescue } from '../model/rescue.ts';
 import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
+import { noteOnCopy } from './temporary/saved.ts';
+import { transportOf, type World } from './world.ts';
 
 /** `rescue`, for the command and the library alike. */
 export function rescueGoal([target, ...others]: readonly Target[]): Goal {
@@ -30,18 +32,35 @@ export class Lateness {
   readonly #cleanups = new Set<string>();
   /** The last observation that had the old object, or else the first. */
   #last: Rescue | undefined;
+  #isNoted = false;
 
   note({ rescue }: Diagnosis): void {
+    this.#isNoted ||= rescue?.isLate === true;
     for (const finalizer of rescue?.cleanups ?? []) this.#cleanups.add(finalizer);
     if (rescue?.isExposed !== undefined && (rescue.deleting || !this.#last)) this.#last = rescue;
   }
 
-  refusals(after: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
-    const [object, last] = [after.rescue?.successor, this.#last];
-    if (!object || !last) return [];
-    const left = last.deleting?.finalizers;
-    const isCleanedUp = left && [...this.#cleanups].some((finalizer) => !left.includes(finalizer));
-    if (!isCleanedUp && (!last.isExposed || hasReleased(last, outcomes))) return [];
+  #isLate(now: Rescue, outcomes: Result['outcomes']): boolean {
+    const last = this.#last;
+    const left = last?.deleting?.finalizers;
+    if (this.#isNoted || (left && [...this.#cleanups].some((finalizer) => !left.includes(finalizer)))) return true;
+    return (
+      (now.toCreate ?? now.successor) !== undefined &&
+      !now.deleting &&
+      last?.isExposed === true &&
+      !hasReleased(last, outcomes)
+    );
+  }
+
+  /** The next steps hide the signs of it from a run that completes this one. */
+  async record(world: World, { rescue }: Diagnosis, outcomes: () => Result['outcomes']): Promise<void> {
+    if (rescue?.original && !this.#isNoted && this.#isLate(rescue, outcomes()))
+      await noteOnCopy(transportOf(world), rescue.original, 'late');
+  }
+
+  refusals({ rescue }: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
+    const object = rescue?.successor;
+    if (!object || !this.#isLate(rescue, outcomes)) return [];
     const reason =
       'the rescue came too late, as far as closeout can tell: the deletion or a cleanup finished first. Only the object is back: what it stood for may be destroyed, whatever its status says. Check that now';
     return [{ object, reason }];

@@ -15,6 +15,8 @@ export const RESCUE_PENDING = 'closeout.dev/rescue-pending';
 
 export const COPY_LABEL = 'closeout.dev/rescue';
 export const COPY_FORMAT = '1';
+/** A key of the copy, with the old object's UID: closeout released it past a running controller, or came too late. */
+export type CopyNote = 'released' | 'late';
 /** Lists the copies of all open rescues. */
 export const COPIES = { type: 'configmaps', namespace: 'kube-system', labelSelector: COPY_LABEL };
 
@@ -69,6 +71,8 @@ export interface Rescue extends Stopping {
   successor?: KubeObject | undefined;
   /** Something is lost if the old object goes now, or went, by another hand. Unset if that cannot be read. */
   isExposed?: boolean | undefined;
+  /** A run has noted on the copy that it came too late. */
+  isLate?: boolean | undefined;
   /** The finalizers that go only after a controller's cleanup, on the old object or its copy. */
   cleanups: string[];
   /** There is no copy, or the object has changed since. */

@@ -206,6 +206,22 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
   });
 
+  test('a third run claims no rescue if the second came too late, and was cut off', async () => {
+    const { target, claim, volume } = await stageStorageMistake(lab.kit, 'claim');
+    const cutAt = (call: string) =>
+      watchedRescue(
+        lab.kit,
+        { target, assertSafe: async () => {} },
+        { how: 'Ctrl-C', write: ({ name }) => name === call },
+      );
+    await cutAt('POST configmaps');
+    await lab.api.patch(claim, { metadata: { finalizers: null } });
+    await cutAt('PATCH persistentvolumes');
+    const { code, output } = await lab.kit.user().run(`rescue ${target} --yes`);
+    expect((await lab.api.get(volume)).spec.claimRef.uid).toBe((await lab.api.get(claim)).metadata.uid);
+    expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+  });
+
   test('a second run claims no rescue if a controller that was left running has finished', async () => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

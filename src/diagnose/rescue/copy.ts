@@ -3,7 +3,7 @@ import { at, isObject, type JsonObject, parseJson, text, textMap } from '../../m
 import type { KubeObject } from '../../model/object.ts';
 import { redactAnnotations } from '../../model/redaction.ts';
 import { type Ref, splitApiVersion, splitTypeName, type Target } from '../../model/ref.ts';
-import { COPY_FORMAT, copyOf } from '../../model/rescue.ts';
+import { COPY_FORMAT, type CopyNote, copyOf } from '../../model/rescue.ts';
 import type { TemporaryChange } from '../../model/temporary-change.ts';
 import type { View } from '../view.ts';
 
@@ -39,9 +39,8 @@ export function savedCopy(view: View, target: Target): Fact<Copy> {
   return present({ holder, manifest, original: { type: target.type, apiVersion, kind, namespace, name, uid } });
 }
 
-/** Whether a run has noted that it released the old object itself. */
-export function isReleased({ holder, original }: Copy): boolean {
-  return text(holder.body, 'data.released') === original.uid;
+export function hasNote(copy: Copy | undefined, note: CopyNote): boolean {
+  return copy !== undefined && text(copy.holder.body, `data.${note}`) === copy.original.uid;
 }
 
 /** A tenant can forge a shield, so the copy decides. For a user who may not read that, any shield will do. */

@@ -26,7 +26,7 @@ import type { View } from '../view.ts';
 import { admissionOf } from './admission.ts';
 import { aftermathOf } from './consequences.ts';
 import { stoppingFor } from './controllers.ts';
-import { type Copy, isCopyOf, isReleased, savedCopy } from './copy.ts';
+import { type Copy, hasNote, isCopyOf, savedCopy } from './copy.ts';
 import { lacksShield } from './exposure.ts';
 import {
   closedTo,
@@ -181,13 +181,14 @@ function underWay(view: View, target: Target, found: Found): Rescue {
   const isExposed =
     successor || isPartial(storage.gaps)
       ? undefined
-      : !(!now && copy && isReleased(copy)) && lacksShield({ object: deleting ?? saved, ...shielded });
+      : !(!now && hasNote(copy, 'released')) && lacksShield({ object: deleting ?? saved, ...shielded });
   const wayOut = now ? [] : givingUp(saved);
   return {
     ...{ target, original: refOf(saved), deleting, toCreate, successor, mustSave, toDetach, repairs, shields },
     // Once the new object exists there is nothing to clean up, and a controller that is back does no harm.
     ...(successor ? { toStop: [], running: [], unstoppable: [] } : stopping),
     isExposed,
+    isLate: hasNote(copy, 'late'),
     cleanups: unique([...cleanups, ...ofCopy.cleanups]),
     dependents: dependents.map(({ uid }) => uid).sort(),
     toRetain: storage.toRetain,

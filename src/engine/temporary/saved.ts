@@ -4,21 +4,19 @@ import { edit } from '../../kube/exemptions/exemptions.ts';
 import { collectionPath, objectPath } from '../../kube/paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from '../../kube/replies.ts';
 import { known } from '../../model/fact.ts';
-import { text } from '../../model/json.ts';
+import { text, textMap } from '../../model/json.ts';
 import type { Ref } from '../../model/ref.ts';
-import { COPIES, COPY_FORMAT, COPY_LABEL, copyOf } from '../../model/rescue.ts';
+import { COPIES, COPY_FORMAT, COPY_LABEL, type CopyNote, copyOf } from '../../model/rescue.ts';
 import { outcomeOf } from '../../model/step.ts';
 import { encodeRecord, recordAnnotation } from '../../model/temporary-change.ts';
 import type { TemporaryKind } from './kind.ts';
 
-/** Tells a later run that no controller let the old object go. If this write fails, that run only doubts it. */
-export async function noteRelease(transport: Transport, object: Ref): Promise<void> {
+/** Tells a later run what the cluster will no longer show of the old object. */
+export async function noteOnCopy(transport: Transport, object: Ref, note: CopyNote): Promise<void> {
   const copy = copyOf(object);
   const uid = text((await transport.send({ path: objectPath(copy) })).body, 'metadata.uid');
-  if (uid)
-    await edit(transport, { ...copy, uid }, (_, accepted) =>
-      accepted > 0 ? [] : [{ op: 'add', path: '/data/released', value: object.uid }],
-    );
+  const operations = [{ op: 'add', path: `/data/${note}`, value: object.uid } as const];
+  if (uid) await edit(transport, { ...copy, uid }, (_, accepted) => (accepted > 0 ? [] : operations));
 }
 
 /** The ConfigMap that holds an object during its rescue. */
@@ -56,7 +54,7 @@ export const savedObject: TemporaryKind = {
         isReplaced(current)
           ? []
           : [
-              { op: 'add', path: '/data', value: data },
+              { op: 'add', path: '/data', value: { ...textMap(current, 'data'), ...data } },
               { op: 'add', path: '/metadata/annotations', value: annotations },
             ],
       ),
