@@ -94,6 +94,7 @@ function stakesFor(
     const left = whatWasSeen(object, pending, entry).left ?? stakesOf(view, object, entry, children);
     return withWhatWasMade(view, given, [...holders.items.map(placedStake), ...left]);
   }
+  if (pending.kind === 'nothing') return { stakes: holders.items.map(placedStake) };
   const ids = pending.kind === 'external' && pending.observation?.state === 'unknown' ? idStakes(object) : [];
   // A built-in cleanup knows what its controller makes. A user's program may know only what is outside.
   return entry?.programs && isDeleting(object) ? withWhatWasMade(view, given, ids) : { stakes: ids };

@@ -33,7 +33,7 @@ function lossOf({ pending, entry }: ControllerCause): string {
 function mayLeak(cause: ControllerCause): Stake[] {
   const [{ pending, stakes, unsearched }, observation] = [cause, observationOf(cause)];
   const named = [...stakes, ...(unsearched ? [{ text: unsearched }] : [])];
-  if (pending.kind === 'nothing') return [];
+  if (pending.kind === 'nothing') return named;
   if (pending.kind === 'unsupported' || !observation || observation.state === 'unknown')
     return [{ text: lossOf(cause) }, ...named];
   return [

@@ -116,6 +116,10 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     const areLeft = await Promise.all(snapshots.map(async (one) => Boolean(await lab.api.get(one))));
     expect([code, ...areLeft], output).toEqual([1, true, true, false]);
     expect(output).toContain('volumesnapshotcontent/of-new');
+
+    const abandon = `finish volumesnapshot/new -n ${namespace} --dry-run --abandon ${finalizerOf('as-source')} -o json`;
+    const { steps } = (await lab.kit.user().run(abandon)).json();
+    expect(JSON.stringify(steps)).toContain('volumesnapshotcontent/of-new');
   });
 
   it.concurrent("deletes what OLM made for a CSV, once no CRD converts through it, and not a namesake's", async ({
