@@ -1,5 +1,5 @@
 import { indexBy } from '../model/collections.ts';
-import { known } from '../model/fact.ts';
+import { known, present } from '../model/fact.ts';
 import { at, text, texts } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel } from '../model/ref.ts';
@@ -14,7 +14,14 @@ const DATA_KINDS =
   /database|db(instance|cluster)|bucket|volume|filesystem|blockpool|objectstore|topic|queue$|table$|postgres|mysql|mariadb|mongo|redis|kafka$|elasticsearch|etcd|ceph/i;
 /** Each takes two requests, so the rest share one list of the volumes. */
 const MOST_READ = 20;
-const UNREAD = 'its volume could not be read, and its data may go too';
+
+/** What the going of a claim or a volume does to its disk. */
+interface Fate {
+  words: string;
+  mayBeLost: boolean;
+}
+
+const UNREAD: Fate = { words: 'its volume could not be read, and its data may go too', mayBeLost: true };
 
 /** Whether it is a claim, a volume, or a custom resource that stands for data. */
 export function isData(view: View, object: KubeObject): boolean {
@@ -45,19 +52,13 @@ export const policyOf = (volume: KubeObject): string | undefined =>
 
 export const losesData = (volume: KubeObject): boolean => ['Delete', 'Recycle'].includes(policyOf(volume) ?? '');
 
-function fateOfVolume(volume: KubeObject): string {
-  const fate = losesData(volume) ? 'is destroyed' : 'stays';
-  return `the data of ${label(volume)} ${fate}: its reclaim policy is ${policyOf(volume) ?? 'Retain'}`;
-}
-
-/** Undefined if it has gone since it was listed. */
-function fateOfDisk(view: View, seen: KubeObject): string | undefined {
-  const fact = view.object(seen);
-  if (fact.state === 'absent') return undefined;
-  const object = known(fact);
-  if (object?.type === CLAIMS && !text(object.body, 'spec.volumeName')) return 'not bound';
-  const volume = object?.type === CLAIMS ? known(volumeOf(view, object)) : object;
-  return volume ? fateOfVolume(volume) : UNREAD;
+function fateOfVolume(volume: KubeObject): Fate {
+  const mayBeLost = losesData(volume);
+  const fate = mayBeLost ? 'is destroyed' : 'stays';
+  return {
+    words: `the data of ${label(volume)} ${fate}: its reclaim policy is ${policyOf(volume) ?? 'Retain'}`,
+    mayBeLost,
+  };
 }
 
 /** By a volume's UID, or its claim's. */
@@ -67,31 +68,39 @@ function listedVolume(view: View, uid: string): KubeObject | undefined {
   )(uid)[0];
 }
 
-/** As `fateOfDisk`, with no request of its own unless a complete list lacks its volume. */
-function fateByList(view: View, seen: KubeObject): string | undefined {
-  const volume = listedVolume(view, seen.uid);
-  if (volume) return fateOfVolume(volume);
-  return view.list({ type: VOLUMES }).gaps.length > 0 ? UNREAD : fateOfDisk(view, seen);
+/** Undefined if it has gone since it was listed. `byList` makes no request of its own, unless a complete list lacks its volume. */
+function fateOfDisk(view: View, seen: KubeObject, byList: boolean): Fate | undefined {
+  const isUnbound = ({ type, body }: KubeObject): boolean =>
+    type === CLAIMS && body !== undefined && !text(body, 'spec.volumeName');
+  if (byList && !isUnbound(seen)) {
+    const listed = listedVolume(view, seen.uid);
+    if (listed) return fateOfVolume(listed);
+    if (view.list({ type: VOLUMES }).gaps.length > 0) return UNREAD;
+  }
+  const fact = seen.body ? present(seen) : view.object(seen);
+  if (fact.state !== 'present') return fact.state === 'unknown' ? UNREAD : undefined;
+  if (isUnbound(fact.value)) return { words: 'not bound', mayBeLost: false };
+  const volume = seen.type === CLAIMS ? volumeOf(view, fact.value) : fact;
+  if (volume.state === 'absent') return { words: 'its volume does not exist', mayBeLost: false };
+  return volume.state === 'present' ? fateOfVolume(volume.value) : UNREAD;
 }
 
 function lossWithSnapshot(view: View, seen: KubeObject): string[] {
-  const snapshot = seen.type === SNAPSHOTS ? known(view.object(seen)) : undefined;
-  const content = snapshot && contentOfSnapshot(view, snapshot);
+  if (seen.type !== SNAPSHOTS) return [];
+  const fact = view.object(seen);
+  const content = fact.state === 'absent' ? undefined : contentOfSnapshot(view, known(fact) ?? seen);
+  if (content === 'unread') return ['its deletion policy could not be read, and its data may go too'];
   return goesWithSnapshot(content) ? [`the data of ${label(content)} is destroyed: its deletion policy is Delete`] : [];
 }
 
 /** Names a claim with what its going does to the disk, unless that stays. A scan and the loops read no volume for it. */
 export function diskLostWith({ aside: view }: View, claim: KubeObject): string | undefined {
   const { providers, cleanups, isForecast } = view.options;
-  if (claim.type !== CLAIMS || !providers || cleanups || isForecast || !text(claim.body, 'spec.volumeName'))
-    return undefined;
+  if (claim.type !== CLAIMS || !providers || cleanups || isForecast) return undefined;
   const read = view.once('disks-read', () => new Set<string>());
   if (read.size < MOST_READ) read.add(claim.uid);
-  const fact = read.has(claim.uid) ? volumeOf(view, claim) : undefined;
-  const volume = fact ? known(fact) : listedVolume(view, claim.uid);
-  const isUnread = fact ? fact.state === 'unknown' : view.list({ type: VOLUMES }).gaps.length > 0;
-  if (volume ? !losesData(volume) : !isUnread) return undefined;
-  return `${placedLabel(claim)} (${volume ? fateOfVolume(volume) : UNREAD})`;
+  const fate = fateOfDisk(view, claim, !read.has(claim.uid));
+  return fate?.mayBeLost ? `${placedLabel(claim)} (${fate.words})` : undefined;
 }
 
 /** Names those that are data. Claims and volumes come first, with what their deletion does to the disk. */
@@ -102,8 +111,8 @@ export function dataAmong(view: View, objects: readonly KubeObject[]): string[] 
     placedLabel(one) + fates.map((fate) => ` (${fate})`).join('');
   return [
     ...disks.flatMap((one, index) => {
-      const fate = (index < MOST_READ ? fateOfDisk : fateByList)(view, one);
-      return fate ? named(one, [fate]) : [];
+      const fate = fateOfDisk(view, one, index >= MOST_READ);
+      return fate ? named(one, [fate.words]) : [];
     }),
     ...data.filter(({ type }) => isCustom(type)).map((one) => named(one, lossWithSnapshot(view, one))),
   ];

@@ -108,20 +108,19 @@ function cascadesOf(steps: readonly Step[], findings: readonly Finding[]): Casca
   });
 }
 
-/** Gives each step its share of the data that `warningsOfCascade` names. */
-export function withDataAtStake(steps: Step[], findings: readonly Finding[]): Step[] {
-  const releases = releasesIn(steps);
+type Releases = ReturnType<typeof releasesIn>;
+
+function withDataAtStake(cascades: readonly Cascade[], releases: Releases): Step[] {
   const lostWith = (one: Finding): string[] =>
     [one.disk ?? [], one.collected?.data ?? [], cleanupsOf(one, releases(one.object.uid))].flat();
-  return cascadesOf(steps, findings).map(({ step, going, heldBack }) => {
+  return cascades.map(({ step, going, heldBack }) => {
     const data = [...going.flatMap(lostWith), ...heldBack];
     return data.length > 0 ? { ...step, dataAtStake: unique([...(step.dataAtStake ?? []), ...data]) } : step;
   });
 }
 
-/** What Kubernetes and controllers delete because of these steps. Unless they release the owner, data alone is worth a word. */
-export function warningsOfCascade(steps: readonly Step[], findings: readonly Finding[]): string[] {
-  const [releases, cascades] = [releasesIn(steps), cascadesOf(steps, findings)];
+/** Unless the steps release the owner, data alone is worth a word. */
+function warningsOf(cascades: readonly Cascade[], releases: Releases, findings: readonly Finding[]): string[] {
   const reached = new Set(cascades.flatMap(({ going }) => going));
   const going = findings.filter((finding) => reached.has(finding));
   const owners = going.filter(
@@ -148,4 +147,13 @@ export function warningsOfCascade(steps: readonly Step[], findings: readonly Fin
       ? [`Once ${names} ${owners.length > 1 ? 'go' : 'goes'}, the garbage collector deletes ${taken}.`]
       : []),
   ];
+}
+
+/** Says what Kubernetes and controllers delete because of these steps, and gives each step its share of that data. */
+export function withCascades(
+  steps: readonly Step[],
+  findings: readonly Finding[],
+): { steps: Step[]; warnings: string[] } {
+  const [cascades, releases] = [cascadesOf(steps, findings), releasesIn(steps)];
+  return { steps: withDataAtStake(cascades, releases), warnings: warningsOf(cascades, releases, findings) };
 }

@@ -16,7 +16,7 @@ import { argumentsFor, placedLabel, targetKey, targetLabel } from '../model/ref.
 import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
-import { warningsOfCascade, withDataAtStake, withoutFreed } from './cascade.ts';
+import { withCascades, withoutFreed } from './cascade.ts';
 import { planCleanup } from './cleanup.ts';
 import { consentFor } from './consent.ts';
 import { planExemptions } from './exemptions.ts';
@@ -151,10 +151,11 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
     return { ...step, after: unique([...step.after, ...needed.map(({ id }) => id)]) };
   });
   const asPlanned = findings.map((finding) => asRevived(finding, revival));
+  const cascades = withCascades(steps, asPlanned);
   const planned: Plan = {
     ...all,
     steps: layers(
-      withDataAtStake(steps, asPlanned),
+      cascades.steps,
       ({ id }) => id,
       ({ after }) => after,
     ).flat(),
@@ -162,7 +163,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
       ? all.refusals.map(needsTheCluster)
       : all.refusals.map((refusal) => withMissingRights(refusal, diagnosis)),
     scopes: uniqueBy(all.scopes, ({ name, proofs }) => [name, proofs].join()),
-    warnings: unique([...all.warnings, ...warningsOfCascade(steps, asPlanned)]),
+    warnings: unique([...all.warnings, ...cascades.warnings]),
     followUps: uniqueBy(all.followUps, (advice) => JSON.stringify(advice)),
   };
   return sparingRescues(planned, diagnosis);
