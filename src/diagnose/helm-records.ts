@@ -3,7 +3,7 @@ import { type Fact, joinListings, known, type Listing } from '../model/fact.ts';
 import { type ChartObject, RECORD_TYPES, type ReleaseContent } from '../model/helm-release.ts';
 import type { TextMap } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { splitApiVersion } from '../model/ref.ts';
+import { type ResourceType, splitApiVersion } from '../model/ref.ts';
 import { readAtStorageVersion } from './conversion.ts';
 import type { View } from './view.ts';
 
@@ -53,16 +53,34 @@ export function releaseIn(view: View, record: KubeObject): Release {
   return { record, name: record.labels.name ?? '', namespace: content.namespace ?? record.namespace ?? '', content };
 }
 
+/** Where the kinds of `extensions` went. They kept their objects, as a custom resource that changes its group does not. */
+const AFTER_EXTENSIONS = ['apps', 'networking.k8s.io', 'policy'];
+
+/** The type that serves a chart's object now, at whatever version. */
+export function typeInChart(view: View, { apiVersion, kind }: ChartObject): ResourceType | undefined {
+  return groupsOf(apiVersion).flatMap((group) => view.typeOfKind(group, kind) ?? [])[0];
+}
+
+function groupsOf(apiVersion: string): string[] {
+  const { group } = splitApiVersion(apiVersion);
+  return group === 'extensions' ? [...AFTER_EXTENSIONS, group] : [group];
+}
+
 /** The object that a chart names. A kind that is not served has none, unless its group failed to answer. */
 export function readChartObject(view: View, { namespace }: Release, object: ChartObject): Fact<KubeObject> {
-  const { group } = splitApiVersion(object.apiVersion);
-  const type = view.typeOfKind(group, object.kind);
+  const type = typeInChart(view, object);
   if (!type) {
-    const gap = view.snapshot.discovery.gaps.find(({ resource }) => splitApiVersion(resource).group === group);
+    const groups = groupsOf(object.apiVersion);
+    const gap = view.snapshot.discovery.gaps.find(({ resource }) => groups.includes(splitApiVersion(resource).group));
     return gap ? { state: 'unknown', gap } : { state: 'absent' };
   }
   const home = type.namespaced ? (object.namespace ?? namespace) : undefined;
   return readAtStorageVersion(view, { type: type.name, namespace: home, name: object.name });
+}
+
+/** The objects that a record lists and that are seen to exist. */
+export function listedIn(view: View, release: Release): KubeObject[] {
+  return release.content.objects.flatMap((object) => known(readChartObject(view, release, object)) ?? []);
 }
 
 /** Tells whether an uninstall would delete an object. Without the record's content, it may delete any. */

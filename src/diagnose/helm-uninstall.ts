@@ -7,13 +7,13 @@ import { type ChartObject, type DeleteHook, finishCommand } from '../model/helm-
 import { objects, text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { redactQuote } from '../model/redaction.ts';
-import { argumentsFor, label, splitApiVersion } from '../model/ref.ts';
+import { argumentsFor, label } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
 import { complaintsAbout, reasonAndMessage } from './controllers/complaints.ts';
 import { objectionToFinishing } from './helm-finish.ts';
-import { type Release, readChartObject, releaseIn } from './helm-records.ts';
+import { listedIn, type Release, readChartObject, releaseIn, typeInChart } from './helm-records.ts';
 import type { View } from './view.ts';
 
 function isUnserved(view: View, { apiVersion, kind }: ChartObject): boolean {
@@ -64,8 +64,7 @@ function unservedKinds(view: View, release: Release): PlainCause | undefined {
   if (unserved.length === 0) return undefined;
   const kinds = [...groupBy(unserved, ({ apiVersion, kind }) => `${kind} (${apiVersion})`)];
   const evidence = kinds.slice(0, 5).map(([, group]) => {
-    const [{ apiVersion, kind }] = group;
-    const now = view.typeOfKind(splitApiVersion(apiVersion).group, kind);
+    const now = typeInChart(view, group[0]);
     const why = now ? `the cluster now serves ${now.apiVersion}` : 'its CRD or API is gone';
     return `the release has ${some(group.map(label))}, but ${why}`;
   });
@@ -168,8 +167,7 @@ export function hooksToRun(view: View, record: KubeObject): Effect[] {
 }
 
 function liveObjects(view: View, release: Release): KubeObject[] {
-  const found = release.content.objects.flatMap((object) => known(readChartObject(view, release, object)) ?? []);
-  return found.filter(({ deletedAt }) => deletedAt === undefined);
+  return listedIn(view, release).filter(({ deletedAt }) => deletedAt === undefined);
 }
 
 function refusedObjects(view: View, release: Release): PlainCause[] {

@@ -3,13 +3,15 @@ import { at, objects, text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { managersOf } from './controllers/field-managers.ts';
 import { isCustom } from './controllers/names.ts';
+import { readAtStorageVersion } from './conversion.ts';
 import { helmRecords } from './helm-records.ts';
 import { isLosingItsOwners, ownersOf } from './owners.ts';
-import { surveyed } from './surveys.ts';
+import { everythingInCluster, surveyed } from './surveys.ts';
 import type { View } from './view.ts';
 
 const POLICY = 'helm.sh/resource-policy';
 const RELEASE_NAME = 'meta.helm.sh/release-name';
+const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** What `undo` cannot bring back. */
 const DATA = /^(secrets|persistentvolumes|persistentvolumeclaims)$|snapshot\.storage\.k8s\.io$/;
 
@@ -19,10 +21,12 @@ export interface HelmRelease {
   kept: KubeObject[];
   /** In another namespace, where a restored copy has the same annotations as a member. */
   elsewhere: KubeObject[];
-  /** With an owner that stays, whose controller may have copied the annotations, as a StatefulSet's does. */
+  /** With an owner that stays or is no member, whose controller may have copied the annotations, as a StatefulSet's does. */
   owned: KubeObject[];
   /** Data or a custom resource that has no owner, and may have got the annotations from an operator that means it to outlive the release. */
   copied: KubeObject[];
+  /** Without Helm's label, as when another tool has taken it over. Helm's uninstall may delete it all the same. */
+  relabelled: KubeObject[];
   /** Where its objects are, if this namespace has only its record, as with Flux's storageNamespace. */
   installedIn: string | undefined;
   /** Undefined if its records could not be read. */
@@ -45,9 +49,16 @@ export function isMarkedToKeep({ annotations }: KubeObject): boolean {
   return annotations[POLICY] !== undefined;
 }
 
+const hasHelmsLabel = ({ labels }: KubeObject): boolean => labels[MANAGED_BY] === 'Helm';
+
+/** One with an owner goes or stays by that, and one that is being deleted is nobody's to take over. */
+export function isRelabelled(object: KubeObject): boolean {
+  return !hasHelmsLabel(object) && object.owners.length === 0 && !isDeleting(object);
+}
+
 /** The field managers of an annotation. */
 function writersOf(view: View, object: KubeObject, key: string): string[] {
-  return objects(known(view.object(object))?.body, 'metadata.managedFields[]')
+  return objects(known(readAtStorageVersion(view, object))?.body, 'metadata.managedFields[]')
     .filter((entry) => Object.hasOwn(Object(at(entry, 'fieldsV1.f:metadata.f:annotations')), `f:${key}`))
     .map((entry) => text(entry, 'manager') ?? '');
 }
@@ -58,8 +69,8 @@ const isHelmOrPerson = (manager: string): boolean => /helm|^kubectl/i.test(manag
 function mayBeCopy(view: View, object: KubeObject): boolean {
   const isData = DATA.test(object.type);
   if (!(isData || isCustom(object.type)) || object.owners.length > 0 || isDeleting(object)) return false;
-  const fact = (isData ? view : view.aside).object(object);
-  if (fact.state !== 'present') return isData && fact.state === 'unknown';
+  const fact = readAtStorageVersion(view, object);
+  if (fact.state !== 'present') return fact.state === 'unknown';
   const managers = writersOf(view, object, RELEASE_NAME);
   if (managers.length === 0 || managers.some(isHelmOrPerson)) return false;
   // Whatever runs Helm writes no status, so that is the operator, as with the Backups of a Velero Schedule.
@@ -102,7 +113,7 @@ export function isInstalled(view: View, name: string, namespace: string): boolea
 }
 
 function managedByHelm(view: View): Listing {
-  return surveyed(view, { keep: 'all', labelSelector: 'app.kubernetes.io/managed-by=Helm' });
+  return surveyed(view, { keep: 'all', labelSelector: `${MANAGED_BY}=Helm` });
 }
 
 /**
@@ -120,23 +131,43 @@ export function recordsElsewhere(view: View, name: string, namespace: string): K
 
 /** A release's objects are found by their annotations, since an uninstall deletes the manifest even while they hang. */
 export function helmRelease(view: View, name: string, namespace: string): HelmRelease {
-  const { items } = managedByHelm(view);
+  const { items } = everythingInCluster(view);
   const members = items.filter((object) => isOfRelease(object, name, namespace));
   const unmarked = members.filter((object) => !isMarkedToKeep(object));
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;
-  const here = unmarked.filter((object) => !isElsewhere(object) && !mayBeCopy(view, object));
-  const unowned = new Set(here.filter(({ owners }) => owners.length === 0).map(({ uid }) => uid));
-  const isGoing = (object: KubeObject): boolean => unowned.has(object.uid) || isDeleting(object);
-  const goes = (object: KubeObject): boolean => isGoing(object) || isLosingItsOwners(view, object, isGoing);
+  const local = unmarked.filter((object) => !isElsewhere(object));
+  const labelled = local.filter((object) => !isRelabelled(object));
+  const here = labelled.filter((object) => !mayBeCopy(view, object));
+  const roots = new Set(here.filter((one) => one.owners.length === 0 || isDeleting(one)).map(({ uid }) => uid));
+  const isRoot = ({ uid }: KubeObject): boolean => roots.has(uid);
+  // A copy is its owner's controller's to keep, so the deletion of an owner outside the release makes it no target.
+  const goes = (object: KubeObject): boolean =>
+    isRoot(object) ||
+    isLosingItsOwners(view, object, isRoot) ||
+    (hasHelmsLabel(object) &&
+      isLosingItsOwners(view, object, (owner) => isRoot(owner) || isDeleting(owner)) &&
+      writersOf(view, object, RELEASE_NAME).some(isHelmOrPerson));
   const installed = isInstalled(view, name, namespace);
   const namesakes = installed && members.length === 0 ? items.flatMap((object) => releaseOf(object) ?? []) : [];
   return {
     objects: here.filter(goes),
     owned: here.filter((object) => !goes(object)),
-    copied: unmarked.filter((object) => !isElsewhere(object) && mayBeCopy(view, object)),
+    copied: labelled.filter((object) => mayBeCopy(view, object)),
+    relabelled: local.filter(isRelabelled),
     installedIn: namesakes.find((other) => other.name === name && !isInstalled(view, name, other.namespace))?.namespace,
     kept: members.filter(isMarkedToKeep),
     elsewhere: unmarked.filter(isElsewhere),
     isInstalled: installed,
   };
+}
+
+/** What has the release's annotations, is not marked to keep, and is no target all the same. */
+export function leftOf({ elsewhere, owned, copied, relabelled }: HelmRelease): KubeObject[] {
+  return [...elsewhere, ...owned, ...copied, ...relabelled];
+}
+
+/** Those of a record's objects that were not found by their annotations. */
+export function unmarkedAmong(listed: readonly KubeObject[], release: HelmRelease): KubeObject[] {
+  const found = new Set([...release.objects, ...release.kept, ...leftOf(release)].map(({ uid }) => uid));
+  return listed.filter(({ uid }) => !found.has(uid));
 }

@@ -1,14 +1,21 @@
 import { readAtStorageVersion } from '../diagnose/conversion.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
 import { lacksNamespace } from '../diagnose/goals.ts';
-import { type HelmRelease, helmRelease, isMarkedByHand, withoutDependents } from '../diagnose/helm.ts';
-import { latestRecord, listedBy } from '../diagnose/helm-records.ts';
+import {
+  type HelmRelease,
+  helmRelease,
+  isMarkedByHand,
+  leftOf,
+  unmarkedAmong,
+  withoutDependents,
+} from '../diagnose/helm.ts';
+import { latestRecord, listedBy, listedIn, releaseIn } from '../diagnose/helm-records.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import { deletions } from '../model/advice.ts';
 import { sortBy, uniqueBy } from '../model/collections.ts';
 import type { Absent } from '../model/diagnosis.ts';
-import { describeGap, joinListings, known, type Unseen } from '../model/fact.ts';
+import { describeGap, gapsOf, joinListings, known, type Unseen } from '../model/fact.ts';
 import { Failure } from '../model/failure.ts';
 import type { Deletion, Effect, Forecast } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
@@ -41,6 +48,12 @@ export function unlistedNote(objects: KubeObject[]): Effect {
   return leftNote('unlisted', "Helm's record keeps them, or does not list them", objects);
 }
 
+/** A record can list anybody's object, so no command is offered for these. */
+export function unmarkedNote(objects: KubeObject[]): Effect {
+  const reason = "Helm's record lists them, but their own annotations do not name the release";
+  return { ...leftNote('unmarked', reason, objects), advice: [] };
+}
+
 export function unreadRecords(gaps: readonly Unseen[]): Failure {
   return new Failure(
     `Cannot read Helm's records: ${gaps.map(describeGap).join(', ')}.`,
@@ -64,7 +77,7 @@ export function membersOf(
 
 /** Why some of a release's objects stay. */
 export function notesOn(
-  { elsewhere, owned, copied }: HelmRelease,
+  { elsewhere, owned, copied, relabelled }: HelmRelease,
   surviving: KubeObject[],
   namespace: string,
 ): Effect[] {
@@ -75,35 +88,56 @@ export function notesOn(
       `they have the release's annotations but are outside ${namespace}, and may be restored copies`,
       elsewhere,
     ),
-    leftNote('other-owner', "they have the release's annotations but also an owner that stays", owned),
+    leftNote(
+      'other-owner',
+      "they have the release's annotations but also an owner that stays, or is no part of it",
+      owned,
+    ),
     leftNote(
       'other-writer',
       "they may hold data, and an operator may have copied the release's annotations to them",
       copied,
     ),
+    leftNote(
+      'other-manager',
+      "they have the release's annotations, but their managed-by label is not Helm",
+      relabelled,
+    ),
   ];
 }
+
+/** The forecast tells of a record that cannot be read, but its own read may succeed after one of these. */
+const FAILURES: Unseen['reason'][] = ['failed', 'unavailable'];
 
 export async function selectRelease(name: string, given: string | undefined, session: Session): Promise<Selection> {
   const [{ world }, namespace] = [session, namespaceFor(given, session)];
   const snapshot = await emptySnapshot(world);
   const { release, surviving, gaps } = await membersOf(name, namespace, world, snapshot);
-  const { objects, kept, elsewhere, owned, copied, installedIn, isInstalled } = release;
+  const { objects, kept, installedIn, isInstalled } = release;
+  const left = leftOf(release);
   if (isInstalled === undefined) throw unreadRecords(gaps.slice(-2));
   if (installedIn)
     throw new Failure(
       `Helm release "${name}" has its record in ${namespace}, but its objects name ${installedIn}.`,
       `Run it with -n ${installedIn}.`,
     );
-  if (!isInstalled && objects.length + kept.length + elsewhere.length + owned.length + copied.length === 0)
+  if (!isInstalled && objects.length + kept.length + left.length === 0)
     throw new Failure(
       `Nothing belongs to a Helm release "${name}" in ${namespace}.`,
       'List the releases with: helm list -A',
     );
   // Clearing the way deletes nothing that Helm would leave.
-  const isListed = await ask(world, snapshot, ({ aside: view }) =>
-    listedBy(view, isInstalled ? latestRecord(view, name, namespace) : undefined),
-  );
+  const { isListed, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
+    const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
+    return {
+      isListed: listedBy(view, record),
+      unmarked: record ? unmarkedAmong(listedIn(view, releaseIn(view, record)), release) : [],
+      failed: record ? gapsOf(view.release(record)).filter(({ reason }) => FAILURES.includes(reason)) : [],
+      unread: [...view.gaps],
+    };
+  });
+  if (failed.length > 0)
+    throw new Failure(`Cannot read Helm's record: ${failed.map(describeGap).join(', ')}.`, 'Run it again.');
   const unlisted = objects.filter((object) => !isListed(object) && !object.owners.length && !isDeleting(object));
   const due = objects.filter((object) => isListed(object) || isDeleting(object));
   const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));
@@ -112,12 +146,12 @@ export async function selectRelease(name: string, given: string | undefined, ses
       targets: targets.map(refOf),
       early: [],
       onlyClearTheWay: isInstalled,
-      release: { name, namespace, kept, elsewhere: [...elsewhere, ...owned, ...copied, ...unlisted] },
+      release: { name, namespace, kept, elsewhere: [...left, ...unlisted, ...unmarked] },
     },
-    notes: [...notesOn(release, surviving, namespace), unlistedNote(unlisted)].filter(
+    notes: [...notesOn(release, surviving, namespace), unlistedNote(unlisted), unmarkedNote(unmarked)].filter(
       (note) => note.objects.length > 0,
     ),
-    gaps,
+    gaps: uniqueBy([...gaps, ...unread], describeGap),
     absent: [],
     installed: isInstalled ? { name, namespace } : undefined,
   };

@@ -1,15 +1,16 @@
+import { leftOf, unmarkedAmong } from '../diagnose/helm.ts';
 import { objectionToFinishing } from '../diagnose/helm-finish.ts';
-import { latestRecord, readChartObject, recordsOf, releaseIn } from '../diagnose/helm-records.ts';
+import { latestRecord, listedIn, recordsOf, releaseIn } from '../diagnose/helm-records.ts';
 import { explainUninstall } from '../diagnose/helm-uninstall.ts';
 import type { Goal } from '../model/diagnosis.ts';
-import { describeGap, known } from '../model/fact.ts';
+import { describeGap } from '../model/fact.ts';
 import { Failure } from '../model/failure.ts';
 import type { Effect } from '../model/forecast.ts';
 import { releaseLabel, uninstallingSince } from '../model/helm-release.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
-import { refOf } from '../model/ref.ts';
+import { argumentsFor, label, refOf } from '../model/ref.ts';
 import { ask, emptySnapshot } from './observe.ts';
-import { leftNote, membersOf, notesOn, unlistedNote, unreadRecords } from './selection.ts';
+import { membersOf, notesOn, unlistedNote, unmarkedNote, unreadRecords } from './selection.ts';
 import type { World } from './world.ts';
 
 /** The record of a release's latest revision. */
@@ -34,6 +35,19 @@ export function requireUninstalling(record: KubeObject): void {
   );
 }
 
+/** As when an upgrade has dropped an object, and its finalizer has held it since. */
+function stuckNote(objects: KubeObject[]): Effect {
+  return {
+    kind: 'note',
+    code: 'unlisted-deleting',
+    summary: "closeout does not wait for these, which are being deleted already, as Helm's record does not list them",
+    objects,
+    advice: objects
+      .slice(0, 3)
+      .map((one) => ({ purpose: `Finish ${label(one)}`, command: ['closeout', 'finish', ...argumentsFor(one)] })),
+  };
+}
+
 /**
  * The rest of an uninstall: the deletion of what the record lists and whose own annotations agree, then of the
  * records. Where closeout may not take Helm's place, the goal only explains why.
@@ -49,7 +63,7 @@ export async function goalForRelease(world: World, record: KubeObject, olderThan
       return {
         release,
         objection: objectionToFinishing(view, release, mayPass, olderThan),
-        listed: release.content.objects.flatMap((object) => known(readChartObject(view, release, object)) ?? []),
+        listed: listedIn(view, release),
         records: recordsOf(view, release.name, record.namespace).items,
       };
     },
@@ -59,9 +73,9 @@ export async function goalForRelease(world: World, record: KubeObject, olderThan
 
   const { name, namespace, content } = release;
   const members = await membersOf(name, namespace, world, snapshot);
-  const { objects, kept, elsewhere, owned, copied } = members.release;
+  const { objects, kept } = members.release;
   const isAmong = (group: readonly KubeObject[], { uid }: KubeObject): boolean => group.some((one) => one.uid === uid);
-  const unmarked = listed.filter((object) => !isAmong([objects, kept, elsewhere, owned, copied].flat(), object));
+  const unmarked = unmarkedAmong(listed, members.release);
   const gap = members.gaps.find(({ resource }) => unmarked.some(({ type }) => type === resource));
   if (gap)
     throw new Failure(
@@ -69,21 +83,22 @@ export async function goalForRelease(world: World, record: KubeObject, olderThan
       'It takes the right to list that type in every namespace.',
     );
   const targets = objects.filter((object) => isAmong(listed, object));
-  const unlisted = objects.filter((object) => !isAmong(listed, object) && !object.owners.length && !isDeleting(object));
+  const others = objects.filter((object) => !isAmong(listed, object));
+  const unlisted = others.filter((object) => !object.owners.length && !isDeleting(object));
   const hooks = content.hooks.map((hook) => standIn({ ...hook, type: hook.kind }));
   const notes: Effect[] = [
     { kind: 'note', code: 'hooks', summary: 'closeout neither runs nor deletes these delete hooks', objects: hooks },
     ...notesOn(members.release, kept, namespace),
-    // A record can list anybody's object, so no command is offered for these.
-    { ...leftNote('unmarked', 'their own label and annotations do not name the release', unmarked), advice: [] },
+    unmarkedNote(unmarked),
     unlistedNote(unlisted),
+    stuckNote(others.filter(isDeleting)),
   ];
   const uninstall = {
     record,
     earlier: records.filter(({ uid }) => uid !== record.uid).map(refOf),
     notes: notes.filter((note) => note.objects.length > 0),
   };
-  const staying = [elsewhere, owned, copied, unlisted, unmarked].flat();
+  const staying = [...leftOf(members.release), ...unlisted, ...unmarked];
   return {
     kind: 'deleted',
     deletion: {

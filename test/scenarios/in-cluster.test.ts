@@ -135,6 +135,27 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     expect(journal).not.toContain(latest.data.release);
   });
 
+  it('finishes a release whose Ingress has changed its group, and names what is stuck and not listed', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const dropped = await member(namespace, 'dropped');
+    const { labels, annotations } = dropped.metadata;
+    const ingress = await lab.kit.ingress(namespace, 'web', { labels, annotations });
+    await lab.api.patch(dropped, { metadata: { finalizers: ['example.com/x'] } });
+    await lab.api.delete(dropped);
+    const old = { apiVersion: 'extensions/v1beta1', kind: 'Ingress', metadata: { name: 'web' } };
+    await record(namespace, 1, 'uninstalling', [old]);
+
+    const release = `--helm-release db -n ${namespace}`;
+    expect.soft((await lab.kit.user().run(`why ${release}`)).stdout).toContain('now serves networking.k8s.io/v1');
+    const { code, stdout } = await lab.kit.user().run(`finish ${release} --yes`);
+    expect
+      .soft([code, await lab.api.get(ingress), await namesIn(namespace)], stdout)
+      .toEqual([0, undefined, ['dropped']]);
+    expect(stdout).toMatch(/Left in place: configmap\/dropped.*\n.*closeout finish configmap\/dropped/);
+  });
+
   it('leaves a release that Helm is at work on, that is installed again, or that a record elsewhere names', async ({
     expect,
   }) => {

@@ -250,6 +250,57 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(output).toMatch(/an owner that stays.*controllerrevision/);
   });
 
+  it.concurrent("a release's deletion names and leaves what is relabelled, or a copy that a stranger owns", async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const marks = ofRelease(namespace);
+    const member = await lab.kit.configMap(namespace, 'member', marks, 'helm');
+    const labels = { 'app.kubernetes.io/managed-by': 'Terraform' };
+    const relabelled = await lab.kit.configMap(namespace, 'relabelled', { ...marks, labels }, 'helm');
+    const stranger = await lab.kit.held(namespace, 'stranger', 'example.com/retain');
+    const copy = await claim(namespace, { ...marks, ...ownedBy(stranger) }, 'store-operator');
+    const owned = await lab.kit.configMap(namespace, 'owned', { ...marks, ...ownedBy(stranger) }, 'helm');
+
+    const { stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect.soft(await live(member, owned, relabelled, copy), stdout).toEqual([false, false, true, true]);
+    expect(stdout).toMatch(/label is not Helm: configmap\/relabelled.*\n.*closeout delete configmap\/relabelled/);
+    expect(stdout).toMatch(/no part of it: persistentvolumeclaim\/data/);
+  });
+
+  it.concurrent.for(['labels', 'annotations'])(
+    "check sees the uninstall take an operator that has lost Helm's %s",
+    async (field, { expect }) => {
+      const [namespace, operator] = [await lab.kit.namespace(), new Operator(lab.kit)];
+      await operator.prepare();
+      const manifests = operator.manifests(namespace);
+      await install(namespace, manifests);
+      await operator.leading(namespace);
+      await operator.database(await lab.kit.namespace(), 'a');
+      const key = field === 'labels' ? 'app.kubernetes.io/managed-by' : 'meta.helm.sh/release-name';
+      await lab.api.patch(manifests[0], { metadata: { [field]: { [key]: null } } });
+      const { code, stdout } = await run(`check --helm-release ${namespace} -n ${namespace}`);
+      expect([code, stdout]).toEqual([1, expect.stringMatching(/database\/a .*would be left without/)]);
+    },
+  );
+
+  it.concurrent("one failed read does not make an operator's copy a release's own", async ({ expect }) => {
+    const [namespace, group] = [await lab.kit.namespace(), `${uniqueName('backups')}.example.com`];
+    await lab.kit.crd(group, 'Backup');
+    const metadata = { name: 'nightly', namespace, ...ofRelease(namespace) };
+    const copy = await lab.api.create(
+      { apiVersion: `${group}/v1`, kind: 'Backup', metadata, status: { phase: 'Completed' } },
+      'velero-server',
+    );
+    let reads = 0;
+    const { code, output } = await tapped(
+      `delete --helm-release ${namespace} -n ${namespace} --yes`,
+      ({ call, forward }) =>
+        forward(call.address.endsWith('/backups/nightly') && reads++ === 0 ? { user: 'nobody' } : {}),
+    );
+    expect([code, await isLive(copy)], output).toEqual([1, true]);
+  });
+
   it.concurrent("a copy of a release's annotations does not take the data that an operator has kept", async ({
     expect,
   }) => {

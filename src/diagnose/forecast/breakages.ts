@@ -132,8 +132,7 @@ function takenAlong(
     .map((object) => ({
       kind: 'breakage',
       code: 'kept-destroyed',
-      summary:
-        'an object that is marked to keep would be deleted with its namespace, CRD or owner, which is part of the release',
+      summary: `an object that ${isMarkedToKeep(object) ? 'is marked to keep' : 'closeout leaves'} would be deleted with its namespace, CRD or owner, which is part of the release`,
       objects: [object],
       advice: [{ purpose }],
       abandon: label(object),
