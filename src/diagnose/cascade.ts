@@ -2,7 +2,7 @@ import { unlistedTypes } from '../model/abandoned.ts';
 import { type Cause, deletionsHeldBy } from '../model/cause.ts';
 import { indexBy, uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
-import { known, type Listing } from '../model/fact.ts';
+import { gapsOf, known, type Listing, present } from '../model/fact.ts';
 import { text, textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
 import { placedLabel, TYPES } from '../model/ref.ts';
@@ -10,22 +10,43 @@ import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
 import { dataAmong, isData } from './data.ts';
 import { entryFor } from './finalizer-owner.ts';
-import { isLosingItsOwners, ownerOf } from './owners.ts';
+import { isUnresolvable, type Outlook, outlookByOwners, ownerOf } from './owners.ts';
 import { contentsOf, dependentsOf } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
-import type { View } from './view.ts';
+import { isPending, type View } from './view.ts';
 
 /** Kubernetes derives these from their owner, and would again. */
 export const DERIVED = ['replicasets.apps', 'controllerrevisions.apps', 'endpointslices.discovery.k8s.io'];
 
-/** The owners that have not gone, and that no deletion is taking yet. */
+function outlookOfOwner(view: View, dependent: KubeObject, reference: OwnerReference): Outlook {
+  if (isUnresolvable(view, dependent, reference)) return 'stays';
+  const fact = ownerOf(view, dependent, reference);
+  if (fact.state !== 'present') return fact.state === 'absent' ? 'goes' : fact.gap;
+  const owner = fact.value;
+  if (isDeleting(owner)) return 'goes';
+  return owner.owners.some((above) => isUnresolvable(view, owner, above)) ? 'stays' : outlookByOwners(view, owner);
+}
+
+/** The owners that are seen to stay. One that could not be read may have gone. A read still to come leads to no others. */
 function stayingOwners({ aside: view }: View, dependent: KubeObject): OwnerReference[] {
   return view.once(`staying-owners|${dependent.uid}`, () =>
     dependent.owners.filter((reference) => {
-      const owner = ownerOf(view, dependent, reference);
-      if (owner.state !== 'present') return owner.state === 'unknown';
-      return !isDeleting(owner.value) && !isLosingItsOwners(view, owner.value);
+      const outlook = outlookOfOwner(view, dependent, reference);
+      return typeof outlook === 'string' ? outlook === 'stays' : isPending([outlook]);
     }),
+  );
+}
+
+/** Those of a cascade that count as going only because an owner outside it could not be read. */
+export function withUnreadOwner(
+  { aside: view }: View,
+  objects: readonly KubeObject[],
+  going: { has(uid: string): boolean },
+): KubeObject[] {
+  return objects.filter(
+    (one) =>
+      one.owners.some(({ uid }) => going.has(uid)) &&
+      one.owners.some((owner) => !going.has(owner.uid) && typeof outlookOfOwner(view, one, owner) !== 'string'),
   );
 }
 
@@ -43,9 +64,14 @@ function removedWith({ aside: view }: View, object: KubeObject): KubeObject[] {
       .list({ type: 'pods', fieldSelector: `spec.nodeName=${name}` })
       .items.filter((pod) => text(pod.body, 'spec.nodeName') === name && !isDeleting(pod))
       .filter((pod) => pod.owners.length === 0 || dependentsOf(view, pod).items.some((one) => isData(view, one)));
-  const body = type === 'services' ? (object.body ?? known(view.object(object))?.body) : undefined;
-  if (!body || Object.keys(textMap(body, 'spec.selector')).length > 0) return [];
-  return [known(view.object({ type: 'endpoints', namespace, name })) ?? []].flat();
+  if (type !== 'services') return [];
+  // One that could not be read may have no selector.
+  const service = object.body ? present(object) : view.object(object);
+  if (service.state === 'absent' || isPending(gapsOf(service))) return [];
+  if (Object.keys(textMap(known(service)?.body, 'spec.selector')).length > 0) return [];
+  const endpoints = view.object({ type: 'endpoints', namespace, name });
+  if (endpoints.state !== 'unknown' || isPending([endpoints.gap])) return [known(endpoints) ?? []].flat();
+  return view.list({ type: 'endpoints', namespace, metadataOnly: true }).items.filter((one) => one.name === name);
 }
 
 function heldIn(view: View, object: KubeObject): Listing {
@@ -134,14 +160,21 @@ export function collectedWith({ aside: view }: View, object: KubeObject): Collec
     const { items, gaps } = allBelow(view, object);
     const unlisted = unlistedTypes(gaps);
     const objects = items.filter((one) => !isDeleting(one) || !isHeld(one));
-    const others = objects.filter((one) => !isData(view, one));
-    const named = [
-      ...others.filter(isHeld).map((one) => describeHeld(view, one)),
-      ...others.filter((one) => !isHeld(one)).map(placedLabel),
+    if (objects.length + unlisted.length === 0) return undefined;
+    const doubtful = withUnreadOwner(view, objects, new Set([object, ...items].map(({ uid }) => uid)));
+    const certain = objects.filter((one) => !doubtful.includes(one));
+    const named = (namesOf: (group: KubeObject[]) => string[]): string[] => [
+      ...namesOf(certain),
+      ...namesOf(doubtful).map((name) => `${name} unless an owner that could not be read stays`),
     ];
-    return objects.length + unlisted.length > 0
-      ? { objects, data: dataAmong(view, objects), others: named, unlisted }
-      : undefined;
+    const others = named((group) => {
+      const rest = group.filter((one) => !isData(view, one));
+      return [
+        ...rest.filter(isHeld).map((one) => describeHeld(view, one)),
+        ...rest.filter((one) => !isHeld(one)).map(placedLabel),
+      ];
+    });
+    return { objects, data: named((group) => dataAmong(view, group)), others, unlisted };
   });
 }
 

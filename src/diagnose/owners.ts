@@ -1,6 +1,7 @@
 import { reachable } from '../model/collections.ts';
 import { type Fact, known, type Unseen } from '../model/fact.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
+import { splitApiVersion } from '../model/ref.ts';
 import { typeOf } from './references.ts';
 import type { View } from './view.ts';
 
@@ -20,6 +21,14 @@ export function ownerOf(view: View, dependent: KubeObject, owner: OwnerReference
     name: owner.name,
   });
   return fact.state === 'present' && fact.value.uid !== owner.uid ? { state: 'absent' } : fact;
+}
+
+/** The collector cannot look such an owner up, and so never takes the dependent. No read has failed. */
+export function isUnresolvable(view: View, dependent: KubeObject, owner: OwnerReference): boolean {
+  const type = typeOf(view, owner);
+  if (type) return type.namespaced && !dependent.namespace;
+  const { group } = splitApiVersion(owner.apiVersion);
+  return !view.snapshot.discovery.gaps.some(({ resource }) => splitApiVersion(resource).group === group);
 }
 
 /** A gap is the read that would tell. */

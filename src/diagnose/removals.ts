@@ -12,8 +12,8 @@ import { consequencesOf } from './forecast/consequences.ts';
 import { alsoDeleted, type DeletedSet, deletedBy, including, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { gapsInCascade } from './forecast/gaps.ts';
-import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadSnapshots } from './forecast/losses.ts';
-import { isInstalled, isMarkedToKeep, isOfRelease } from './helm.ts';
+import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadPolicies } from './forecast/losses.ts';
+import { isInstalled, isMarkedToKeep, isOfRelease, isRelabelled } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
 import { isLosingItsOwners } from './owners.ts';
@@ -51,7 +51,7 @@ function changeInRelease(view: View, { release, onlyClearTheWay }: Deletion, tar
   if (!release) return undefined;
   const { name, namespace } = release;
   if (isMarkedToKeep(target)) return KEEP;
-  if (!isOfRelease(target, name, namespace)) return `it has left Helm release ${name}`;
+  if (!isOfRelease(target, name, namespace) || isRelabelled(target)) return `it has left Helm release ${name}`;
   if (onlyClearTheWay || release.uninstall || isInstalled(view, name, namespace) === false) return undefined;
   return `Helm release ${name} may be installed again`;
 }
@@ -157,7 +157,7 @@ function lostWith(
     objects: all.filter(({ uid }) => uid !== object.uid),
     said: [
       ...(data.length > 0 ? [`that destroys the data of ${some(data.map(label), 10)}`] : []),
-      ...unreadSnapshots(view, all).map(({ summary, objects }) => `${summary}: ${some(objects.map(label))}`),
+      ...unreadPolicies(view, all).map(({ summary, objects }) => `${summary}: ${some(objects.map(label))}`),
       ...unique(consequences.map(summaryOf)),
       ...(unlisted.length > 0 ? [`it may own objects that could not be listed: ${some(unlisted)}`] : []),
     ],

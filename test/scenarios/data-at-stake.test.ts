@@ -5,7 +5,7 @@ import { deletionsIn } from '../lab/deletions.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { file } from '../lab/manifests.ts';
-import { stageOperator } from '../lab/operator.ts';
+import { Operator, stageOperator } from '../lab/operator.ts';
 
 const HOLD = 'broker.example.com/cleanup';
 
@@ -130,6 +130,75 @@ describeLive('what a way out destroys', {}, (lab) => {
       expect(steps[0].dataAtStake).toEqual([expect.stringMatching(/claim\/data .* is destroyed/)]);
     }
     expect((await run('check', owners[0])).stdout).toMatch(/go with their claims\n.*claim\/data .* deletes these too/);
+  });
+
+  /** A user who may do anything but read these types. */
+  async function blindTo(...types: string[]) {
+    const core = (await lab.api.must('GET', '/api/v1')).resources.map(({ name }) => name);
+    const apiGroups = (await lab.api.must('GET', '/apis')).groups.map(({ name }) => name);
+    return lab.kit.userWith([
+      { apiGroups: [''], resources: core.filter((name) => !types.includes(name)), verbs: ['*'] },
+      { apiGroups, resources: ['*'], verbs: ['*'] },
+    ]);
+  }
+
+  it.concurrent.for(['other owner', "other owner's owner"])(
+    'names a claim whose %s cannot be read',
+    async (which, { expect }) => {
+      const object = await instance('Broker.broker.example.com', HOLD);
+      const { namespace } = object.metadata;
+      const metadata = { name: 'leaving', namespace, finalizers: [HOLD] };
+      const unread = await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata });
+      const other = which === 'other owner' ? unread : await lab.kit.configMap(namespace, 'between', ownedBy(unread));
+      const ownerReferences = [object, other].flatMap((one) => ownedBy(one).ownerReferences);
+      await lab.api.patch(await claimOf(object, 'data', 'Delete'), { metadata: { ownerReferences } });
+      await lab.api.delete(unread);
+      const flags = `--as ${await blindTo('secrets')} --abandon unseen --abandon ${HOLD} --dry-run`;
+
+      const { steps, warnings } = (await run('delete', object, `${flags} -o json`)).json();
+      expect(steps[0].dataAtStake).toEqual([expect.stringMatching(/claim\/data .* is destroyed/)]);
+      expect(warnings.join()).toContain('unless an owner that could not be read stays: persistentvolumeclaim/data');
+      await lab.api.delete(object);
+      expect((await run('finish', object, flags)).stdout).toMatch(
+        /claim\/data .* is destroyed.* unless an owner that could not be read stays/,
+      );
+    },
+  );
+
+  it.concurrent('tells a volume that does not exist from one that cannot be read', async ({ expect }) => {
+    const parent = await lab.kit.configMap(await lab.kit.namespace(), 'parent');
+    const volume = volumeOf(await claimOf(parent, 'data', 'Delete'));
+    await lab.api.delete(volume);
+    await lab.api.request(
+      'PATCH',
+      await lab.api.path(volume),
+      { metadata: { finalizers: null } },
+      'application/merge-patch+json',
+    );
+    await lab.api.gone(volume);
+    const { steps } = (await run('delete', parent, '--dry-run -o json')).json();
+    expect(steps[0].dataAtStake).toEqual([expect.stringContaining('its volume does not exist')]);
+    const { stdout } = await run('delete', parent, `--dry-run --as ${await blindTo('persistentvolumes')}`);
+    expect(stdout).toMatch(/reclaim policy could not be read, so their data may go too: persistentvolumeclaim\/data/);
+  });
+
+  it.concurrent("deletes no driver's volume for a user who cannot see whether it is in use", async ({ expect }) => {
+    const disk = await instance('ZFSVolume.zfs.example.com', undefined);
+    const as = `--as ${await blindTo('persistentvolumes')}`;
+    expect.soft((await run('check', disk, as)).code).toBe(1);
+    const { code, stdout } = await run('delete', disk, `${as} --yes`);
+    expect([code, await lab.api.get(disk)], stdout).toEqual([1, disk]);
+    expect(stdout).toMatch(/persistentvolumes.*--abandon unseen/s);
+  });
+
+  it.concurrent("names what an operator's inventory lists and the user cannot read", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const status = { inventory: { entries: [{ id: `${namespace}_login__Secret`, v: 'v1' }] } };
+    const operator = new Operator(lab.kit);
+    await operator.install(namespace);
+    const object = await lab.api.patch(await operator.database(namespace, 'a'), { status });
+    const { stdout } = await run('check', object, `--as ${await blindTo('secrets')}`);
+    expect(stdout).toMatch(/secret\/login .*which could not be read/);
   });
 
   it.concurrent('says what a controller destroys for such a dependent, and cannot keep it', async ({ expect }) => {

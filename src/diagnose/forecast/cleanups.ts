@@ -1,6 +1,6 @@
 import type { ControllerStatus } from '../../model/cause.ts';
 import type { Intent, ManagedResource } from '../../model/consequence.ts';
-import { known } from '../../model/fact.ts';
+import { describeGap, gapsOf, known } from '../../model/fact.ts';
 import type { FinalizerEntry } from '../../model/finalizer.ts';
 import { textMap, texts } from '../../model/json.ts';
 import { isWhole, type KubeObject } from '../../model/object.ts';
@@ -11,7 +11,7 @@ import { isCustom } from '../controllers/names.ts';
 import { controllerFor, entryFor, rowsOf } from '../finalizer-owner.ts';
 import { inventoryOf, isRemote } from '../inventory.ts';
 import { madeFor } from '../made-for.ts';
-import { referredTo } from '../references.ts';
+import { referredTo, targetOf } from '../references.ts';
 import { externalIdsOf } from '../stakes.ts';
 import type { View } from '../view.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
@@ -64,11 +64,19 @@ function idsOf(object: KubeObject): ManagedResource[] {
   ];
 }
 
-/** What the object's own records list. In another cluster, that is only names. */
+/** What the object's own records list. In another cluster, or where it cannot be listed, that is only names. */
 function recorded(view: View, object: KubeObject): Pick<Cleanup, 'objects' | 'unnamed'> {
   if (isRemote(object))
     return { objects: [], unnamed: inventoryOf(object).map((one) => `${placedLabel(one)} in another cluster`) };
-  return { objects: inventoryOf(object).length > 0 ? childrenOf(view, object).own : [], unnamed: [] };
+  const listed = inventoryOf(object).flatMap((one) => {
+    const target = targetOf(view, one, object.namespace);
+    return target ? { one, ...target } : [];
+  });
+  const unread = listed.filter(({ type, namespace }) => view.list({ type, namespace, metadataOnly: true }).gaps.length);
+  return {
+    objects: inventoryOf(object).length > 0 ? childrenOf(view, object).own : [],
+    unnamed: unread.map(({ one }) => `${placedLabel(one)} (which could not be read)`),
+  };
 }
 
 type Work = Omit<Cleanup, 'finalizer' | 'controller' | 'status' | 'isDown'>;
@@ -78,7 +86,10 @@ function byIntent(view: View, object: KubeObject, intent: Intent, entry: Finaliz
   const { objects, resources, doubt } = intent;
   if (!doubt || objects.length + resources.length > 0) return { isKnown: true, objects, resources, unnamed: [], doubt };
   const listed = recorded(view, object);
-  const unnamed = listed.unnamed.length > 0 ? listed.unnamed : [entry?.revivalDeletes ?? []].flat();
+  const unnamed =
+    isRemote(object) && listed.unnamed.length > 0
+      ? listed.unnamed
+      : [entry?.revivalDeletes ?? [], listed.unnamed].flat();
   return { isKnown: true, objects: listed.objects, resources, unnamed, doubt };
 }
 
@@ -100,13 +111,14 @@ function byEvidence(view: View, object: KubeObject, finalizer: string, entry: Fi
   const what =
     entry?.revivalDeletes ?? (isOutside && resources.length === 0 ? 'its resources outside the cluster' : []);
   // A Crossplane claim names its composite so, and a Cluster API machine its instance.
-  const referred = (entry?.waitsFor ?? []).flatMap((path) => known(referredTo(view, object, path)) ?? []);
+  const referred = (entry?.waitsFor ?? []).map((path) => referredTo(view, object, path));
+  const unread = referred.flatMap(gapsOf).map((gap) => `what it refers to among ${describeGap(gap)}`);
   const made = entry?.controller ? [] : madeFor(view, object, finalizer).objects;
   return {
     isKnown,
-    objects: [...listed.objects, ...referred, ...made],
+    objects: [...listed.objects, ...referred.flatMap((fact) => known(fact) ?? []), ...made],
     resources,
-    unnamed: [what, listed.unnamed, isKnown ? [] : byOwnPolicy(object)].flat(),
+    unnamed: [what, listed.unnamed, unread, isKnown ? [] : byOwnPolicy(object)].flat(),
   };
 }
 

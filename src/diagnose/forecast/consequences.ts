@@ -3,7 +3,7 @@ import { COLLECTOR, type Consequence } from '../../model/consequence.ts';
 import { describeGap, type Unseen } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject, standIn } from '../../model/object.ts';
-import { type Ref, TYPES, targetKey } from '../../model/ref.ts';
+import { placedLabel, type Ref, TYPES, targetKey } from '../../model/ref.ts';
 import { CLAIMS } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { DERIVED } from '../cascade.ts';
@@ -16,7 +16,7 @@ import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { type Cleanup, cleanupsOf, isAbsent } from './cleanups.ts';
 import { type DeletedSet, deletedBy, goesWithOwners, ownersIn, typesDeleted } from './deleted-set.ts';
-import { claimsData, dataLostWith, holdsMore } from './losses.ts';
+import { claimsData, dataLostWith, holdsMore, unreadPolicies } from './losses.ts';
 import { controllerParts } from './needs.ts';
 import { sparedBy } from './spared.ts';
 
@@ -49,10 +49,15 @@ function clusterIn(view: View): Cluster {
 }
 
 /** Follows a cleanup through Kubernetes' own cascades and further cleanups. What is in the deletion answers for itself. */
-function followed(view: View, first: Cleanup, toDelete: DeletedSet): { cleanups: Cleanup[]; objects: KubeObject[] } {
+function followed(
+  view: View,
+  first: Cleanup,
+  toDelete: DeletedSet,
+): { cleanups: Cleanup[]; objects: KubeObject[]; unread: KubeObject[] } {
   const cleanups = [first];
   const going = new Map<string, KubeObject>();
   const named = new Set<string>();
+  const unread: KubeObject[] = [];
   const add = (object: KubeObject): void => {
     if (!toDelete.has(object.uid) && !going.has(object.uid) && !isDeleting(object)) going.set(object.uid, object);
   };
@@ -68,6 +73,7 @@ function followed(view: View, first: Cleanup, toDelete: DeletedSet): { cleanups:
     for (const next of clusterIn(view).under(object))
       if (holdsAll || next.owners.every(({ uid }) => going.has(uid) || toDelete.has(uid))) add(next);
     const whole = object.finalizers.length > 0 ? inFull(view, object) : undefined;
+    if (whole && !whole.body) unread.push(whole);
     for (const cleanup of whole ? cleanupsOf(view, whole) : []) {
       named.add(object.uid);
       cleanups.push(cleanup);
@@ -77,7 +83,7 @@ function followed(view: View, first: Cleanup, toDelete: DeletedSet): { cleanups:
   // A namespace's name speaks for its contents, but a CRD's instances may be anyone's, anywhere.
   const crds = typesDeleted(going);
   const isNamed = (one: KubeObject): boolean => named.has(one.uid) || holdsMore(one) || crds.has(one.type);
-  return { cleanups, objects: [...going.values()].filter(isNamed) };
+  return { cleanups, objects: [...going.values()].filter(isNamed), unread };
 }
 
 /** A chart can give a controller any name, and it prunes all the same. Its role gives it away. */
@@ -88,8 +94,10 @@ function byRights(view: View, object: KubeObject, toDelete: DeletedSet): KubeObj
 
 function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelete: DeletedSet): Consequence {
   const { finalizer, controller, isDown, isKnown, status } = cleanup;
-  const { cleanups, objects } = followed(view, cleanup, toDelete);
-  const stores = objects.filter((one) => claimsData(one) || one.type === 'persistentvolumes');
+  const { cleanups, objects, unread } = followed(view, cleanup, toDelete);
+  const stores = objects
+    .filter((one) => claimsData(one) || one.type === 'persistentvolumes')
+    .flatMap((one) => inFull(view, one) ?? []);
   const gaps = objects.length > 0 ? clusterIn(view).gaps : [];
   const found = status ? controllerParts(view, object, finalizer).running : [];
   const isUnfound = found.length === 0 && isKnown && isCustom(object.type);
@@ -108,13 +116,12 @@ function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelet
       cleanups.flatMap(({ resources }) => resources),
       ({ type, id }) => `${type} ${id}`,
     ),
-    volumes: dataLostWith(
-      view,
-      stores.flatMap((one) => inFull(view, one) ?? []),
-    ),
+    volumes: dataLostWith(view, stores),
     unnamed: unique(cleanups.flatMap(({ unnamed }) => unnamed)),
     doubts: unique([
       ...cleanups.flatMap(({ doubt }) => doubt ?? []),
+      ...unreadPolicies(view, stores).map((note) => `${note.summary}: ${some(note.objects.map(placedLabel))}`),
+      ...(unread.length > 0 ? [`these could not be read: ${some(unread.map(placedLabel))}`] : []),
       ...(gaps.length > 0 ? [`these could not be listed: ${some(unique(gaps.map(describeGap)))}`] : []),
     ]),
     dependents: dependents.filter(({ type }) => !DERIVED.includes(type)),

@@ -23,12 +23,11 @@ import {
   ownersIn,
   replacedAmong,
 } from './deleted-set.ts';
-import { gapsInCascade } from './gaps.ts';
+import { gapsInCascade, gapsInParents } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
-import { alsoDeletedNote, lossesOf, strandedReleases, strangersIn } from './losses.ts';
+import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
 import { operatorAlone } from './operator-alone.ts';
-import { activeAppliers } from './parents.ts';
 import { unattended } from './unattended.ts';
 import { wavesOf } from './waves.ts';
 
@@ -69,13 +68,13 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   return {
     size: destroyed.size,
     mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
-    gaps: [...gapsInCascade(view, deletion, destroyed), ...(keeping?.objects.length ? activeAppliers(view).gaps : [])],
+    gaps: [...gapsInCascade(view, deletion, destroyed), ...gapsInParents(view, keeping?.objects ?? [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
       ...lossesOf(view, targets, destroyed),
-      ...alsoDeletedNote(view, others),
+      ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
       ...strangersIn(deletion, targets, whole),
       ...notesOf(keeping ? unkeepable : consequences),

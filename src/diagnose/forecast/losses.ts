@@ -6,7 +6,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted, some } from '../../model/words.ts';
-import { isWorthNaming } from '../cascade.ts';
+import { isWorthNaming, withUnreadOwner } from '../cascade.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
 import { isData, losesData, policyOf } from '../data.ts';
@@ -79,11 +79,18 @@ function snapshotsLostWith(view: View, objects: readonly KubeObject[]): KubeObje
   return objects.map((object) => contentOf(view, object)).filter(goesWithSnapshot);
 }
 
-/** The policy is on the cluster-scoped content, which a namespace's users can seldom read. */
-export function unreadSnapshots(view: View, objects: readonly KubeObject[]): Effect[] {
-  const unread = objects.filter((object) => contentOf(view, object) === 'unread');
-  const summary = "these snapshots' deletion policy could not be read, so their data may go too";
-  return unread.length > 0 ? [{ kind: 'note', code: 'snapshot-unread', summary, objects: unread }] : [];
+/** The policy is on the cluster-scoped volume or content, which a namespace's users can seldom read. */
+export function unreadPolicies(view: View, all: readonly KubeObject[]): Effect[] {
+  const note = (code: string, whose: string, objects: KubeObject[]): Effect[] =>
+    objects.length > 0
+      ? [{ kind: 'note', code, summary: `${whose} could not be read, so their data may go too`, objects }]
+      : [];
+  const claims = all.filter((one) => one.type === CLAIMS && (!one.body || volumeOf(view, one).state === 'unknown'));
+  const snapshots = all.filter((one) => contentOf(view, one) === 'unread');
+  return [
+    ...note('volume-unread', "these claims' reclaim policy", claims),
+    ...note('snapshot-unread', "these snapshots' deletion policy", snapshots),
+  ];
 }
 
 function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
@@ -134,7 +141,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     ),
     ...effect('note', 'volume-deleted', reclaimed, 'these volumes and their data go with their claims'),
     ...effect('note', 'snapshot-deleted', snapshotsLostWith(view, all), 'these and their data go with their snapshots'),
-    ...unreadSnapshots(view, all),
+    ...unreadPolicies(view, all),
   ];
 }
 
@@ -166,13 +173,14 @@ export function strandedReleases(view: View, { release: own }: Deletion, toDelet
     });
   return [...groupBy(members, ({ name, namespace }) => `${namespace}/${name}`).values()].flatMap((group): Effect[] => {
     const [{ name, namespace }] = group;
-    const records = helmRecords(view.aside, namespace).items;
-    if (!records.some(({ uid, labels }) => labels.name === name && !toDelete.has(uid))) return [];
+    const { items, gaps } = helmRecords(view.aside, namespace);
+    const isInstalled = items.some(({ uid, labels }) => labels.name === name && !toDelete.has(uid));
+    if (!isInstalled && gaps.length === 0) return [];
     return [
       {
         kind: 'note',
         code: 'release-stranded',
-        summary: `once their CRD has gone, Helm can neither upgrade nor uninstall release ${name} in ${namespace}, which has these`,
+        summary: `once their CRD has gone, Helm can neither upgrade nor uninstall release ${name} in ${namespace}, which ${isInstalled ? 'has' : 'may still have'} these`,
         objects: group.map(({ object }) => object),
         advice: [
           {
@@ -229,10 +237,19 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
   return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
 }
 
-export function alsoDeletedNote(view: View, others: readonly KubeObject[]): Effect[] {
-  const objects = gravestFirst(view, others);
-  const summary = 'Kubernetes deletes these too, and closeout does not wait for them';
-  return objects.length > 0 ? [{ kind: 'note', code: 'also-deleted', summary, objects }] : [];
+export function alsoDeletedNotes(view: View, others: readonly KubeObject[], destroyed: DeletedSet): Effect[] {
+  const all = gravestFirst(view, others);
+  const doubtful = withUnreadOwner(view, all, destroyed);
+  const note = (code: string, rest: string, objects: KubeObject[]): Effect[] =>
+    objects.length > 0 ? [{ kind: 'note', code, summary: `Kubernetes deletes these too, ${rest}`, objects }] : [];
+  return [
+    ...note(
+      'also-deleted',
+      'and closeout does not wait for them',
+      all.filter((one) => !doubtful.includes(one)),
+    ),
+    ...note('owner-unread', 'unless an owner that could not be read stays', doubtful),
+  ];
 }
 
 /** What a deletion would leak, or destroy beyond what it names. */

@@ -71,7 +71,7 @@ function unreclaimed(view: View, toDelete: DeletedSet, drivers: readonly string[
 
 /** Claims that stay, whose volume loses its CSI driver, or the driver's own object that its volumeHandle names. */
 export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
-  const drivers = driversLost(view.aside, toDelete);
+  const drivers = driversLost(view, toDelete);
   const custom = [...toDelete.values()].filter(({ type }) => isCustom(type));
   if (drivers.length + custom.length === 0) return [];
   const named = indexBy(custom, ({ name }) => [name]);
