@@ -105,6 +105,12 @@ describeLive("the cluster-gc loop, under the chart's ServiceAccount", { moto: tr
     await refuses('was not found');
 
     expect(await controller.metric('cluster_gc_blocked')).toBe(1);
+    const bindings = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
+    for (const { metadata, subjects } of (await api.must('GET', bindings)).items)
+      if (subjects?.[0].namespace === story.chart.home) await api.must('DELETE', `${bindings}/${metadata.name}`);
+    await api.must('DELETE', `/apis/rbac.authorization.k8s.io/v1/namespaces/${story.namespace}/rolebindings`);
+    await controller.passes(0, 'error');
+    expect(await controller.metric('cluster_gc_blocked'), 'once it cannot be listed').toBe(1);
     await controller.stop();
     expect([proxy.writes(), await story.left()]).toEqual([[], story.all]);
   });

@@ -87,12 +87,18 @@ export function createLoop(context: LoopContext): Loop {
       const queries = Object.keys(FINALIZERS).flatMap((type) =>
         scopesOf(context).map((namespace) => ({ type, namespace })),
       );
-      const { items, gaps } = joinListings(await Promise.all(queries.map((query) => cluster.list(query))));
+      const listings = await Promise.all(queries.map((query) => cluster.list(query)));
+      const { items, gaps } = joinListings(listings);
       const held = items
         .filter(isWhole)
         .filter((item) => isDeleting(item) && item.finalizers.includes(FINALIZERS[item.type] ?? ''));
-      deleting = new Map(held.map((object) => [object.uid, object]));
-      backoff.keepOnly(held);
+      // A list that failed does not show that a cluster has gone.
+      const failed = queries.filter((_, index) => listings[index]?.gaps.length);
+      const unlisted = [...deleting.values()].filter((one) =>
+        failed.some(({ type, namespace = one.namespace }) => type === one.type && namespace === one.namespace),
+      );
+      deleting = new Map([...unlisted, ...held].map((object) => [object.uid, object]));
+      backoff.keepOnly([...deleting.values()]);
       for (const uid of blocked) if (!deleting.has(uid)) blocked.delete(uid);
       for (const { uid } of held) if (backoff.isDue(uid) && !running.has(uid)) sweeps.add(uid);
       if (gaps.length > 0) throw new Error(`${some(gaps.map(describeGap))} could not be listed`);
