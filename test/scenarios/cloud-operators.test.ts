@@ -25,6 +25,7 @@ describeLive('cloud operators', { moto: true, controllers: 'serviceaccount' }, (
     await Promise.all([
       kit.crd('sqs.services.k8s.aws', 'Queue'),
       kit.crd('s3.aws.m.upbound.io', 'Bucket'),
+      kit.crd('kubernetes.m.crossplane.io', 'Object'),
       kit.crd('storage.cnrm.cloud.google.com', 'StorageBucket'),
       kit.crd('resources.azure.com', 'ResourceGroup'),
       kit.crd('storage.azure.com', 'StorageAccount'),
@@ -92,6 +93,36 @@ describeLive('cloud operators', { moto: true, controllers: 'serviceaccount' }, (
     const [run] = (await user.run('history -o json')).json().runs;
     expect(run.steps.map((step) => step.kept[0].id).sort()).toEqual(['acme-observed', 'acme-old', 'acme-orphan']);
     expect((await user.run(`history ${run.run}`)).stdout).toMatch(kept);
+  });
+
+  it("names the finalizers that provider-kubernetes would have taken off an Object's references", async () => {
+    const namespace = await lab.kit.namespace();
+    const references = [
+      { patchesFrom: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'held' } },
+      { dependsOn: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'held' } },
+      { dependsOn: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'free' } },
+      { dependsOn: { apiVersion: 'v1', kind: 'ConfigMap', namespace, name: 'missing' } },
+    ];
+    const objects = await deleted({
+      ...bucket(namespace, 'copy', { managementPolicies: ['Observe'], references }),
+      ...{ apiVersion: 'kubernetes.m.crossplane.io/v1', kind: 'Object' },
+    });
+    const finalizer = `kubernetes.crossplane.io/referred-by-object-${objects[0].metadata.uid}`;
+    const configMap = (name: string, finalizers: string[]) =>
+      lab.api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace, finalizers } });
+    const [held] = [await configMap('held', [finalizer]), await configMap('free', [])];
+
+    const { code, left, output, json } = await finish(objects, {}, ' -o json');
+
+    expect([code, left, await lab.api.finalizersOf(held)], output).toEqual([0, [], [finalizer]]);
+    expect(
+      json().kept.map(({ name }) => name),
+      output,
+    ).toEqual(['acme-copy', `${finalizer} on ConfigMap ${namespace}/held`]);
+
+    await lab.api.delete(held);
+    const later = await lab.kit.user().run(`finish configmap/held -n ${namespace} --yes --abandon ${finalizer}`);
+    expect(await lab.api.get(held), later.output).toBeUndefined();
   });
 
   it('releases nothing whose policy changed while it was asking', async () => {

@@ -20,10 +20,12 @@ export function operatorCleanup(
     const { effect, because } = await operator
       .policyOf(object, reads)
       .catch((error): Policy => ({ effect: 'unknown', because: `its policy is unknown: ${failed(error).reason}` }));
+    const spared = (await operator.leftBehindBy?.(object, reads)) ?? [];
     // A resource that is gone is gone under any policy.
-    if (effect !== 'keep') return lookUp?.(reads, object) ?? { state: 'unknown', reason: because };
+    if (effect !== 'keep') return lookUp?.(reads, object) ?? { state: 'unknown', reason: because, spared };
     const objection = await operator.objectionTo?.(object, reads, finalizer).catch(failed);
-    if (objection) return { ...objection, state: 'unknown', reason: `${because}, but ${objection.reason}` };
-    return { state: 'retained', policy: because, spared: [{ ...resourceOf(operator, object), reason: because }] };
+    if (objection) return { ...objection, spared, state: 'unknown', reason: `${because}, but ${objection.reason}` };
+    const kept = { ...resourceOf(operator, object), reason: because };
+    return { state: 'retained', policy: because, spared: [kept, ...spared] };
   });
 }

@@ -4,6 +4,7 @@ import { at, text, texts } from '../../model/json.ts';
 import type { WholeObject } from '../../model/object.ts';
 import { argumentsFor } from '../../model/ref.ts';
 import type { Operator, Policy } from './operator.ts';
+import { finalizersOnReferences } from './provider-kubernetes.ts';
 
 const PAUSED = 'crossplane.io/paused';
 const ALL_BUT_DELETE = ['Observe', 'Create', 'Update', 'LateInitialize'];
@@ -39,6 +40,7 @@ function keepOf(object: WholeObject): Intent['keep'] {
 export const crossplane: Operator = {
   policyOf: async (object) => policyOf(object),
   keepOf,
+  leftBehindBy: finalizersOnReferences,
   idOf: ({ body, annotations }) =>
     text(body, 'status.atProvider.arn') ??
     (annotations['crossplane.io/external-name'] || text(body, 'status.atProvider.id')),

@@ -1,4 +1,5 @@
 import type { Advice } from '../../model/advice.ts';
+import type { Spared } from '../../model/cleanup.ts';
 import type { Intent, KeepPolicy, ManagedResource } from '../../model/consequence.ts';
 import type { KubeObject, WholeObject } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
@@ -25,6 +26,8 @@ export interface Operator {
   /** Only the object's own fields count as set, as its DELETE can be conditional on nothing else. */
   keepOf(object: WholeObject): Intent['keep'];
   objectionTo?(object: WholeObject, reads: Reads, finalizer: string): Promise<Objection | undefined>;
+  /** What the operator would undo in the cluster under any policy, and closeout only names. It does not throw. */
+  leftBehindBy?(object: WholeObject, reads: Reads): Promise<Spared[]>;
 }
 
 export function resourceOf(operator: Operator, object: WholeObject): ManagedResource {
