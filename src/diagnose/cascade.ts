@@ -1,4 +1,4 @@
-import { unlistedTypes } from '../model/abandoned.ts';
+import { namesOfTypes, unlistedTypes } from '../model/abandoned.ts';
 import { type Cause, deletionsHeldBy } from '../model/cause.ts';
 import { indexBy, uniqueBy } from '../model/collections.ts';
 import type { Collected } from '../model/diagnosis.ts';
@@ -186,19 +186,25 @@ export function liveData(view: View, objects: readonly KubeObject[]): string[] {
   );
 }
 
+/** What could not be listed goes too, and may be data. */
+function dataIn(view: View, { items, gaps }: Listing): string[] {
+  const unlisted = namesOfTypes(unlistedTypes(gaps.filter((gap) => couldHideObjects(view, gap))));
+  return [...liveData(view, items), ...(unlisted ? [`any among the types that could not be listed: ${unlisted}`] : [])];
+}
+
 /** The data that Kubernetes deletes for an object once these causes are out of its way. */
 export function dataBehind({ aside: view }: View, object: KubeObject, causes: readonly Cause[]): string[] {
   if (!view.options.providers || view.options.cleanups) return [];
-  const dataIn = (namespace: string): string[] =>
-    view.once(`data-in|${namespace}`, () => liveData(view, contentsOf(view, namespace).items));
   const missing = causes.find((cause) => cause.code === 'namespace-missing');
-  if (missing) return dataIn(missing.object.namespace ?? '');
+  const { namespace = '' } = missing?.object ?? {};
+  if (missing) return view.once(`data-in|${namespace}`, () => dataIn(view, contentsOf(view, namespace)));
   const blocked = causes.flatMap(deletionsHeldBy);
   if (blocked.length === 0) return [];
-  return object.type === 'namespaces'
-    ? dataIn(object.name)
-    : liveData(
-        view,
-        blocked.flatMap((one) => [one, ...allBelow(view, one).items]),
-      );
+  // A namespace's finding has the gaps in its contents.
+  if (object.type === 'namespaces') return liveData(view, contentsOf(view, object.name).items);
+  const below = blocked.map((one) => allBelow(view, one));
+  return dataIn(view, {
+    items: [...blocked, ...below.flatMap(({ items }) => items)],
+    gaps: [...new Set(below.flatMap(({ gaps }) => gaps))],
+  });
 }

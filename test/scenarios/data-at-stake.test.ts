@@ -333,6 +333,19 @@ describeLive('what a way out destroys', {}, (lab) => {
     expect(stdout).toMatch(/exempt .*begin to delete data: .*could not be listed: persistentvolumeclaims/s);
   });
 
+  it.concurrent("says that a dependent's exemption lets go what cannot be listed below it", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const top = await lab.kit.configMap(namespace, 'top');
+    const ownerReferences = ownedBy(top).ownerReferences.map((one) => ({ ...one, blockOwnerDeletion: true }));
+    const metadata = { name: 'middle', namespace, ownerReferences };
+    const middle = await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata });
+    await claimOf(middle, 'data', 'Delete');
+    await lab.kit.webhook({ resources: ['secrets'], operations: ['DELETE'], namespace, blocks: middle });
+    await lab.api.delete(top, { propagationPolicy: 'Foreground' });
+    const { stdout } = await run('finish', top, `--as ${await blindTo('persistentvolumeclaims')} --dry-run`);
+    expect(stdout).toMatch(/exempt .*begin to delete data: .*could not be listed: persistentvolumeclaims/s);
+  });
+
   it.concurrent('names a claim that goes only because two owners do', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const [a, b] = await Promise.all(
