@@ -87,7 +87,7 @@ export function listedIn(view: View, release: Release): KubeObject[] {
 export function listedBy(view: View, record: KubeObject | undefined): (object: KubeObject) => boolean {
   if (!record || view.release(record).state !== 'present') return () => true;
   const { content, namespace: home } = releaseIn(view, record);
-  const byName = groupBy(content.objects, ({ kind, name }) => `${kind}/${name}`);
-  return ({ kind, name, namespace }) =>
-    byName.get(`${kind}/${name}`)?.some((one) => !namespace || (one.namespace ?? home) === namespace) ?? false;
+  const byName = groupBy(content.objects, (one) => `${typeInChart(view, one)?.name}/${one.name}`);
+  return ({ type, name, namespace }) =>
+    byName.get(`${type}/${name}`)?.some((one) => !namespace || (one.namespace ?? home) === namespace) ?? false;
 }

@@ -1,12 +1,13 @@
+import { uniqueBy } from '../model/collections.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { at, objects, text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { managersOf } from './controllers/field-managers.ts';
 import { isCustom } from './controllers/names.ts';
 import { readAtStorageVersion } from './conversion.ts';
-import { helmRecords } from './helm-records.ts';
+import { helmRecords, listedBy } from './helm-records.ts';
 import { isLosingItsOwners, ownersOf } from './owners.ts';
-import { everythingInCluster, surveyed } from './surveys.ts';
+import { contentsOf, everythingInCluster, surveyed } from './surveys.ts';
 import type { View } from './view.ts';
 
 const POLICY = 'helm.sh/resource-policy';
@@ -91,10 +92,18 @@ export function withoutDependents({ aside: view }: View, members: readonly KubeO
   );
 }
 
-/** Helm's uninstall reads the policy from its record of the chart, and not from the live object. */
-export function isMarkedByHand(view: View, object: KubeObject): boolean {
+function isMarkedByHand(view: View, object: KubeObject): boolean {
   const managers = writersOf(view, object, POLICY);
   return managers.length > 0 && managers.every((manager) => manager.startsWith('kubectl'));
+}
+
+/**
+ * Those that Helm's uninstall deletes all the same, as it reads the policy from its record of the chart, and not from
+ * the live object. Without the record's content, only the field managers tell.
+ */
+export function markedInVainAmong(view: View, kept: readonly KubeObject[], record?: KubeObject): KubeObject[] {
+  const isRead = record && view.aside.release(record).state === 'present';
+  return kept.filter(isRead ? listedBy(view, record) : (object) => isMarkedByHand(view, object));
 }
 
 /** The namespace that an object is in, is, or holds the data of. */
@@ -129,9 +138,16 @@ export function recordsElsewhere(view: View, name: string, namespace: string): K
   );
 }
 
+/** Who may not list a type everywhere may still list it in the release's namespace. */
+function candidatesFor(view: View, namespace: string): readonly KubeObject[] {
+  const { items, gaps } = everythingInCluster(view);
+  if (!gaps.some(({ reason }) => reason === 'forbidden')) return items;
+  return uniqueBy([...items, ...contentsOf(view, namespace).items], ({ uid }) => uid);
+}
+
 /** A release's objects are found by their annotations, since an uninstall deletes the manifest even while they hang. */
 export function helmRelease(view: View, name: string, namespace: string): HelmRelease {
-  const { items } = everythingInCluster(view);
+  const items = candidatesFor(view, namespace);
   const members = items.filter((object) => isOfRelease(object, name, namespace));
   const unmarked = members.filter((object) => !isMarkedToKeep(object));
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;

@@ -4,8 +4,9 @@ import { lacksNamespace } from '../diagnose/goals.ts';
 import {
   type HelmRelease,
   helmRelease,
-  isMarkedByHand,
+  isOfRelease,
   leftOf,
+  markedInVainAmong,
   unmarkedAmong,
   withoutDependents,
 } from '../diagnose/helm.ts';
@@ -70,7 +71,8 @@ export function membersOf(
 ): Promise<{ release: HelmRelease; surviving: KubeObject[]; gaps: Unseen[] }> {
   return ask(world, snapshot, (view) => {
     const release = helmRelease(view, name, namespace);
-    const surviving = release.kept.filter((object) => !(release.isInstalled && isMarkedByHand(view, object)));
+    const lost = release.isInstalled ? markedInVainAmong(view, release.kept, latestRecord(view, name, namespace)) : [];
+    const surviving = release.kept.filter((object) => !lost.includes(object));
     return { release, surviving, gaps: [...view.gaps].filter((gap) => couldHideObjects(view, gap)) };
   });
 }
@@ -141,6 +143,8 @@ export async function selectRelease(name: string, given: string | undefined, ses
   const unlisted = objects.filter((object) => !isListed(object) && !object.owners.length && !isDeleting(object));
   const due = objects.filter((object) => isListed(object) || isDeleting(object));
   const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));
+  // The others are of a type that could not be listed, as the gaps say.
+  const strangers = unmarked.filter((object) => !isOfRelease(object, name, namespace));
   return {
     deletion: {
       targets: targets.map(refOf),
@@ -148,7 +152,7 @@ export async function selectRelease(name: string, given: string | undefined, ses
       onlyClearTheWay: isInstalled,
       release: { name, namespace, kept, elsewhere: [...left, ...unlisted, ...unmarked] },
     },
-    notes: [...notesOn(release, surviving, namespace), unlistedNote(unlisted), unmarkedNote(unmarked)].filter(
+    notes: [...notesOn(release, surviving, namespace), unlistedNote(unlisted), unmarkedNote(strangers)].filter(
       (note) => note.objects.length > 0,
     ),
     gaps: uniqueBy([...gaps, ...unread], describeGap),

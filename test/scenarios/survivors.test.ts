@@ -370,23 +370,108 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     ]);
   });
 
-  it.concurrent('a resource policy that is not in the chart is not said to survive the uninstall', async ({
+  it.concurrent.for(['kubectl-annotate', 'Terraform'])(
+    'a resource policy from %s, and not in the chart, is not said to survive the uninstall',
+    async (manager, { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const [byChart, byHand] = ['by-chart', 'by-hand'].map((name) => ({
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name, namespace, annotations: name === 'by-chart' ? { [POLICY]: 'keep' } : {} },
+      }));
+      await install(namespace, [byChart, byHand]);
+      await lab.kit.cluster.kubectl(
+        'annotate',
+        'cm/by-hand',
+        '-n',
+        namespace,
+        `${POLICY}=keep`,
+        `--field-manager=${manager}`,
+      );
+
+      const { code, output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+      await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
+      expect(await live(byChart, byHand)).toEqual([true, false]);
+      expect(code, output).toBe(1);
+      expect(output).toMatch(/not by the chart: configmap\/by-hand/);
+    },
+  );
+
+  /** Helm then has a record that lists only these, and has deleted nothing. */
+  const failUpgrade = (namespace: string, manifests: Manifest[]) => {
+    const invalid = {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'bad' },
+      spec: { ports: [{ port: 99999 }] },
+    };
+    return lab.kit.cluster.helm('upgrade', namespace, chart([...manifests, invalid]), '-n', namespace).catch(() => {});
+  };
+
+  it.concurrent("clearing the way leaves a namesake of another group than Helm's record lists", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [dropped, listed] = await Promise.all(
+      ['old', 'new'].map(async (age) => {
+        const group = `${uniqueName(age)}.example.com`;
+        await lab.kit.crd(group, 'Store');
+        const metadata = { name: 'db', namespace, finalizers: ['results.tekton.dev/taskrun'] };
+        return { apiVersion: `${group}/v1`, kind: 'Store', metadata };
+      }),
+    );
+    await install(namespace, [dropped]);
+    await failUpgrade(namespace, [listed]);
+    const { output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect(await isLive(dropped), output).toBe(true);
+  });
+
+  it.concurrent("check does not count on the uninstall to take what Helm's record does not list", async ({
     expect,
   }) => {
     const namespace = await lab.kit.namespace();
-    const [byChart, byHand] = ['by-chart', 'by-hand'].map((name) => ({
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name, namespace, annotations: name === 'by-chart' ? { [POLICY]: 'keep' } : {} },
-    }));
-    await install(namespace, [byChart, byHand]);
-    await lab.kit.cluster.kubectl('annotate', 'cm/by-hand', '-n', namespace, `${POLICY}=keep`);
-
-    const { code, output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    const metadata = { name: 'hook', namespace };
+    const service = { apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 443 }] } };
+    const hook = lab.kit.webhookManifest({ resources: ['ingresses'], namespace, clientConfig: { service: metadata } });
+    await install(namespace, [service, hook]);
+    await failUpgrade(namespace, [service]);
+    const { code, stdout } = await run(`check --helm-release ${namespace} -n ${namespace}`);
     await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
-    expect(await live(byChart, byHand)).toEqual([true, false]);
-    expect(code, output).toBe(1);
-    expect(output).toMatch(/not by the chart: configmap\/by-hand/);
+    expect(await live(service, hook)).toEqual([false, true]);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('left without its backend')]);
+  });
+
+  it.concurrent('check sees the uninstall hang, and destroy data, in another namespace', async ({ expect }) => {
+    const [namespace, other, volumeName] = [await lab.kit.namespace(), await lab.kit.namespace(), uniqueName('disk')];
+    const [accessModes, size] = [['ReadWriteOnce'], { storage: '1Gi' }];
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: volumeName },
+      spec: { accessModes, capacity: size, persistentVolumeReclaimPolicy: 'Delete', hostPath: { path: '/none' } },
+    });
+    const spec = { accessModes, volumeName, resources: { requests: size } };
+    const data = {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data', namespace: other },
+      spec,
+    };
+    await install(namespace, [data, configMap('held', { namespace: other, finalizers: ['example.com/nobody'] })]);
+    const { code, stdout } = await run(`check --helm-release ${namespace} -n ${namespace}`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/Would hang:\s+configmap\/held/)]);
+    expect(stdout).toContain(`${volumeName}: these volumes and their data go with their claims`);
+  });
+
+  it.concurrent("a user with rights in one namespace finds a release's objects there", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const user = await lab.kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }], namespace);
+    const [held, bystander] = [
+      configMap('held', { namespace, finalizers: ['results.tekton.dev/taskrun'] }),
+      await lab.kit.configMap(namespace, 'bystander'),
+    ];
+    await install(namespace, [held]);
+    const { stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --as ${user} --dry-run`);
+    expect(stdout).toMatch(/delete +configmap\/held/);
+    expect(stdout).not.toMatch(new RegExp(`do not name the release|${bystander.metadata.name}`));
   });
 
   it.concurrent("check sees what the uninstall takes with a release's other namespace", async ({ expect }) => {

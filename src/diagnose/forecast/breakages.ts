@@ -12,7 +12,7 @@ import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
-import { isMarkedByHand, isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
+import { isMarkedToKeep, isOfRelease, markedInVainAmong, recordsElsewhere } from '../helm.ts';
 import { latestRecord, listedBy } from '../helm-records.ts';
 import { claimOf } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
@@ -141,32 +141,39 @@ function takenAlong(
 }
 
 function markedInVain(view: View, { release, onlyClearTheWay }: Deletion): Effect[] {
-  const objects = release && onlyClearTheWay ? release.kept.filter((object) => isMarkedByHand(view, object)) : [];
+  if (!release || !onlyClearTheWay) return [];
+  const objects = markedInVainAmong(view, release.kept, latestRecord(view, release.name, release.namespace));
   if (objects.length === 0) return [];
   return [
     {
       kind: 'breakage',
       code: 'policy-ignored',
-      summary: "Helm's uninstall may delete what was marked to keep with kubectl, and not by the chart",
+      summary: "Helm's uninstall may delete what was marked to keep in the cluster, and not by the chart",
       objects,
       advice: [{ purpose: 'Unless `helm get manifest` shows the annotation, put it in the chart, and upgrade' }],
-      abandon: release?.name,
+      abandon: release.name,
       risk: 'the uninstall deletes those that its manifest has without the annotation',
     },
   ];
 }
 
+/** What closeout leaves, and Helm's uninstall deletes. */
+function leftToHelm({ aside: view }: View, { release, onlyClearTheWay }: Deletion): KubeObject[] {
+  if (!release || !onlyClearTheWay) return [];
+  return release.elsewhere.filter(listedBy(view, latestRecord(view, release.name, release.namespace)));
+}
+
 /** closeout sets no policy on what it leaves to Helm, whose uninstall would then take what was to be kept. */
-function keptInVain(view: View, { release, onlyClearTheWay, managed }: Deletion, ownPart: DeletedSet): Effect[] {
-  if (!release || !onlyClearTheWay || managed !== 'keep') return [];
-  const isListed = listedBy(view.aside, latestRecord(view.aside, release.name, release.namespace));
+function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet): Effect[] {
+  const { release, managed } = deletion;
+  if (!release || managed !== 'keep') return [];
   const needsPolicy = (one: KubeObject): boolean => {
     const object = withPolicy(view, one);
     if (object) return intentOf(view, object)?.keep !== 'set';
     return !one.finalizers.includes('orphan') && sparedBy(view, one, new Map([[one.uid, one]])).length > 0;
   };
-  const objects = release.elsewhere.filter(
-    (one) => !ownPart.has(one.uid) && !isDeleting(one) && isListed(one) && needsPolicy(one),
+  const objects = leftToHelm(view, deletion).filter(
+    (one) => !ownPart.has(one.uid) && !isDeleting(one) && needsPolicy(one),
   );
   if (objects.length === 0) return [];
   return [
@@ -199,11 +206,19 @@ function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDe
   ];
 }
 
-/** Helm may delete what closeout leaves in other namespaces. What has a finalizer would hang there, so it counts as staying. */
-export function withHelmsPart(view: View, deletion: Deletion, toDelete: DeletedSet): DeletedSet {
-  const elsewhere = (deletion.onlyClearTheWay && deletion.release?.elsewhere) || [];
-  const targets = elsewhere.filter(({ finalizers }) => finalizers.length === 0);
-  return new Map([...deletedBy(view, { ...deletion, targets, early: [] }), ...toDelete]);
+/**
+ * The deletion with what is left to Helm. Helm keeps no order, so what an operator holds may outlast that operator.
+ * It is `held` apart from the `whole`, to count as staying where that shows a breakage.
+ */
+export function withHelmsPart(
+  view: View,
+  deletion: Deletion,
+  toDelete: DeletedSet,
+): { whole: DeletedSet; held: KubeObject[] } {
+  const left = leftToHelm(view, deletion);
+  const takenBy = (targets: KubeObject[]): DeletedSet => deletedBy(view, { ...deletion, targets, early: [] });
+  const whole = new Map([...takenBy(left.filter((one) => foreignFinalizers(view, one).length === 0)), ...toDelete]);
+  return { whole, held: [...takenBy(left).values()].filter(({ uid }) => !whole.has(uid)) };
 }
 
 /**

@@ -40,7 +40,7 @@ function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[]
 /** What a deletion would do, and the order that works. */
 export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet = deletedBy(view, deletion)): Forecast {
   const { managed, orphaned = [] } = deletion;
-  const whole = withHelmsPart(view, deletion, toDelete);
+  const { whole, held } = withHelmsPart(view, deletion, toDelete);
   const others = alsoDeleted(view, whole);
   const destroyed = including(whole, others);
   const consequences = [
@@ -56,7 +56,11 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
   );
-  const hangs = hangsOf(view, whole);
+  const [isHeld, all] = [new Set(held.map(({ uid }) => uid)), including(destroyed, held)];
+  // No order of closeout's helps what is left to Helm, so a breakage says that its controller goes.
+  const hangs = hangsOf(view, including(whole, held)).filter(
+    ({ cause, byOrder }) => !byOrder || !isHeld.has(cause.object.uid),
+  );
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const awaited = waves.flatMap((wave) => wave.awaited);
   const holding = holdingIn(toDelete);
@@ -66,18 +70,19 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const failures = record ? whyHelmFails(view, record) : [];
   const breakages = breakagesOf(view, deletion, toDelete, whole, destroyed);
   return {
-    size: destroyed.size,
+    size: all.size,
     mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
     gaps: [...gapsInCascade(view, deletion, destroyed), ...gapsInParents(view, keeping?.objects ?? [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
-      ...lossesOf(view, targets, destroyed),
+      ...lossesOf(view, targets, all),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
       ...strangersIn(deletion, targets, whole),
       ...notesOf(keeping ? unkeepable : consequences),
+      ...notesOf(consequencesOf(view, including(new Map(), held), false)),
       ...unattended(view, destroyed, breakages),
       ...(record ? unreadRecord(view, record) : []),
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),
