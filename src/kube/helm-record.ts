@@ -11,11 +11,11 @@ function documentsOf(manifest: string): unknown[] {
   return manifest
     .split(/^---/m)
     .filter((source) => /^\s*[^\s#]/m.test(source))
-    .map((source) => load(source, { json: true }))
-    .flatMap((document) => (Array.isArray(at(document, 'items')) ? objects(document, 'items[]') : [document]));
+    .map((source) => load(source, { json: true }));
 }
 
 function identityOf(document: unknown): ChartObject[] {
+  if (Array.isArray(at(document, 'items'))) return objects(document, 'items[]').flatMap(identityOf);
   const [apiVersion, kind, name] = ['apiVersion', 'kind', 'metadata.name'].map((path) => text(document, path));
   return apiVersion && kind && name
     ? [{ apiVersion, kind, name, namespace: text(document, 'metadata.namespace') }]
@@ -42,6 +42,7 @@ export function parseRecord(raw: unknown, type: TypeName): ReleaseContent | unde
     const release: unknown = JSON.parse(String(isZipped ? gunzipSync(bytes, { maxOutputLength: MAX_BYTES }) : bytes));
     return {
       namespace: text(release, 'namespace'),
+      // Helm looks for the policy on the document, and not on the items of a List.
       objects: documentsOf(text(release, 'manifest') ?? '')
         .filter((document) => !('helm.sh/resource-policy' in textMap(document, 'metadata.annotations')))
         .flatMap(identityOf),

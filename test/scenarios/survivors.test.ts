@@ -397,6 +397,18 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     },
   );
 
+  it.concurrent('a resource policy on an item of a List is not said to survive the uninstall', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const metadata = { name: 'item', namespace, annotations: { [POLICY]: 'keep' } };
+    const item = { apiVersion: 'v1', kind: 'ConfigMap', metadata };
+    await install(namespace, [{ apiVersion: 'v1', kind: 'List', metadata: { name: 'all' }, items: [item] }]);
+
+    const { code, output } = await run(`check --helm-release ${namespace} -n ${namespace}`);
+    await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
+    expect([code, ...(await live(item))], output).toEqual([1, false]);
+    expect(output).toContain('configmap/item');
+  });
+
   /** Helm then has a record that lists only these, and has deleted nothing. */
   const failUpgrade = (namespace: string, manifests: Manifest[]) => {
     const invalid = {
