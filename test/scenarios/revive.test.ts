@@ -267,6 +267,39 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(output).toContain('not named: bucket/other');
   });
 
+  it('asks again about a deletion that began after the plan was shown', async ({ expect }) => {
+    const [operator, namespace] = await Promise.all([stageOperator(lab.kit, 'scaled to zero'), lab.kit.namespace()]);
+    const [shown, later] = await Promise.all(['shown', 'later'].map((name) => operator.database(namespace, name)));
+    await lab.api.delete(shown);
+    const line = `finish --all -n ${namespace} --older-than 0s --revive ${operator.finalizer}`;
+    const { screen } = await lab.kit.user().atTerminal(line, [() => lab.api.delete(later).then(() => 'y'), 'n']);
+    expect([operator.databases.size, screen]).toEqual([2, expect.stringMatching(/Since the last plan.*\/later/)]);
+  });
+
+  it.concurrent("ties the catalog's other finalizers to a controller that has another name", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [operator, group] = [new Operator(kit), 'cluster.x-k8s.io'];
+    const [home, namespace] = await Promise.all([kit.namespace(), kit.namespace(), operator.prepare()]);
+    const [machine, cluster] = await Promise.all(
+      ['Machine', 'Cluster'].map(async (kind) => {
+        await kit.crd(group, kind);
+        const metadata = { name: 'one', namespace, finalizers: [`${kind.toLowerCase()}.${group}`] };
+        const object = await api.create({ apiVersion: `${group}/v1`, kind, metadata });
+        await api.delete(object);
+        return object;
+      }),
+    );
+    const manifests = operator.manifests(home);
+    manifests[2].rules.push({ apiGroups: [group], resources: ['machines', 'clusters'], verbs: ['*'] });
+    const finalizers = null;
+    operator.onStart = ({ api }) =>
+      Promise.all([machine, cluster].map((one) => api.patch(one, { metadata: { finalizers } })));
+    const flags = `--revive machine.${group} --revive-from ${file(manifests)} --yes --timeout 20s`;
+    const { output } = await run('finish', machine, flags);
+    expect(await api.get(cluster), output).toBeDefined();
+    expect(output).toMatch(/not named: cluster\S*\/one.*the whole workload cluster/);
+  });
+
   it.concurrent('names the disk of another claim that the controller would let go', async ({ expect }) => {
     const finalizer = 'snapshot.storage.kubernetes.io/pvc-as-source-protection';
     const { namespace, wasScaled } = await stopped('snapshot-controller', '', 'persistentvolumeclaims');

@@ -1,5 +1,6 @@
 import { unique, uniqueBy } from '../../model/collections.ts';
 import { describeGap, joinListings, known, type Listing, type Unseen } from '../../model/fact.ts';
+import type { Controller } from '../../model/finalizer.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, placedLabel, splitApiVersion, type Target, targetKey } from '../../model/ref.ts';
@@ -12,7 +13,7 @@ import { PROVISIONER } from '../catalog/storage.ts';
 import { hasStatusSubresource } from '../controllers/clues.ts';
 import { adderOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, groupOf, isCustom } from '../controllers/names.ts';
-import { grantAllows, isForType, letsUpdate, UPDATING } from '../controllers/rbac.ts';
+import { type Grant, grantAllows, isForType, letsUpdate, UPDATING } from '../controllers/rbac.ts';
 import { isNamedLike } from '../controllers/traces.ts';
 import { exclusionFrom } from '../controllers/watch-scope.ts';
 import { namesOf } from '../controllers/workloads.ts';
@@ -68,9 +69,13 @@ function reachOf(
   const own = unique(targets.map(({ type }) => type));
   const domains = [domainOf(finalizer), ...own.filter(isCustom).map(groupOf)];
   const isRelated = (domain: string): boolean => domains.some((one) => areRelated(one, domain));
+  // Manifests can give a controller any name, but it is still the one that serves the targets.
+  const revived = targets.map((target) => entryFor(view, target, finalizer)?.controller?.name);
+  const isIt = (controller: Controller): boolean =>
+    revived.includes(controller.name) || isNamedLike(controller, workload);
   const isAnothers = (type: string): boolean => {
     const controllers = rowsOf(view, finalizer, type).flatMap(({ controller }) => controller ?? []);
-    return controllers.length > 0 && !controllers.some((controller) => isNamedLike(controller, workload));
+    return controllers.length > 0 && !controllers.some(isIt);
   };
   const isItsType = (type: string): boolean =>
     grants.some(({ role }) =>
@@ -82,20 +87,27 @@ function reachOf(
     .filter(({ name, verbs }) => isCustom(name) && verbs.includes('list'))
     .flatMap(({ name }) => (own.includes(name) || (isItsType(name) && !isAnothers(name)) ? name : []));
   const managers = [...namesOf(workload), ...targets.map((target) => adderOf(target, finalizer)?.name)];
-  // Names and the right to write a status miss an operator that may do anything, and a type that has no status.
-  const mayFinish = (object: KubeObject, name: string): boolean => {
-    const roles = isDeleting(object) ? grants.filter(({ role }) => letsUpdate(role, object.type)) : [];
-    if (roles.length === 0) return false;
-    const crd = roles.some(({ role }) => isForType(role, object.type)) && crdOf(view, object.type);
-    if (crd && !hasStatusSubresource(crd)) return true;
+  const hasAdded = (object: KubeObject, name: string): boolean => {
     const adder = adderOf(known(view.object(object)) ?? object, name);
     return adder?.kind === 'specific' ? managers.includes(adder.name) : adder?.name === workload.name;
+  };
+  const rolesOver = (object: KubeObject): Grant[] =>
+    isDeleting(object) ? grants.filter(({ role }) => letsUpdate(role, object.type)) : [];
+  // Names and the right to write a status miss an operator that may do anything, and a type that has no status.
+  const mayFinish = (object: KubeObject, name: string): boolean => {
+    const roles = rolesOver(object);
+    if (roles.length === 0) return false;
+    const crd = roles.some(({ role }) => isForType(role, object.type)) && crdOf(view, object.type);
+    return (crd && !hasStatusSubresource(crd)) || hasAdded(object, name);
   };
   const finalizersOn = (object: KubeObject): string[] =>
     object.finalizers.filter((name) => {
       const { controller } = entryFor(view, object, name) ?? {};
       if (name === finalizer && own.includes(object.type)) return true;
-      if (controller) return isNamedLike(controller, workload);
+      if (controller)
+        return (
+          isIt(controller) || (controller.runs !== 'built-in' && rolesOver(object).length > 0 && hasAdded(object, name))
+        );
       return (
         name === finalizer ||
         isRelated(domainOf(name)) ||
@@ -158,7 +170,7 @@ function nameOf(view: View, { type, namespace, name }: Target): string {
 interface Pending {
   object: KubeObject;
   effect: string;
-  /** What Kubernetes then deletes. For a target, the plan says that by itself. */
+  /** What it destroys, and what Kubernetes then deletes. For a target, the plan says the latter by itself. */
   data: string[];
   doubt: string | undefined;
 }
@@ -201,7 +213,8 @@ function pendingIn(view: View, reaches: Reach[], targets: readonly KubeObject[],
     const doubt = wanted.has(object.uid) ? doubtAbout(view, object, followers) : 'it is no target';
     return {
       object,
-      data,
+      // No step names the object, so this is what binds an agreed plan to it.
+      data: loss || further.length > 0 ? [`what goes with ${placedLabel(object)} (UID ${object.uid})`, ...data] : [],
       effect: [loss ?? 'only removes its finalizer', ...(further.length > 0 ? [some(further, 8)] : [])].join('; '),
       doubt: (loss || further.length > 0) && !keys.has(targetKey(object)) ? doubt : undefined,
     };
