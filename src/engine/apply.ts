@@ -1,14 +1,18 @@
 import pLimit from 'p-limit';
 import { TurnedAway } from '../kube/connection/transport.ts';
+import type { Ref } from '../model/ref.ts';
+import type { CopyNote } from '../model/rescue.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { Outcome, Step } from '../model/step.ts';
 import { revivalOf, type TemporaryChange } from '../model/temporary-change.ts';
 import { messageOf } from '../model/words.ts';
+import { changeStep } from '../plan/remedy.ts';
+import { noteOn } from '../plan/rescue.ts';
 import { restoreStep } from '../plan/temporary.ts';
 import { clock } from '../system/clock.ts';
 import { Gate } from './gate/gate.ts';
 import type { Journal } from './journal.ts';
-import { noteOnCopy } from './temporary/saved.ts';
+import { editCopy } from './temporary/saved.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
 import { transportOf, type World } from './world.ts';
 
@@ -77,6 +81,15 @@ export class Applier {
     if (errors.length > 0) throw errors[0];
   }
 
+  /** Tells a later run what the cluster will no longer show of the old object. A rescue goes on if that fails. */
+  async note(original: Ref, note: CopyNote): Promise<void> {
+    const change = noteOn(original, note);
+    const step = changeStep(change, 'for a run that completes this one');
+    await this.#journal.intend(step);
+    await this.#world.sameCluster?.require();
+    this.#journal.conclude(step, await editCopy(transportOf(this.#world), change));
+  }
+
   /** Restores this run's temporary changes. Nothing stops it: not an interrupt, nor a journal that cannot be written. */
   async restoreAll(): Promise<void> {
     for (const change of this.#temporary.own()) {
@@ -116,8 +129,7 @@ export class Applier {
     if (action.do === 'change') {
       const outcome = await gate.change(action.change, step, action.mayLeak !== undefined);
       // Within the step, so that a Ctrl-C cannot come between the two.
-      if (step.isNoted && outcome.status === 'done' && !outcome.note)
-        await noteOnCopy(transportOf(this.#world), action.change.object, 'released');
+      if (step.isNoted && outcome.status === 'done' && !outcome.note) await this.note(action.change.object, 'released');
       return outcome;
     }
     if (action.do === 'clean') return gate.remove(action, step);

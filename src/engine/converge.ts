@@ -124,7 +124,8 @@ class Convergence {
       const due = ready.filter((step) => this.#results.isDue(step));
       const expires =
         observation.snapshot.now + Math.min(this.#deadline - clock.elapsed(), LONGEST_EXEMPTION) + EXPIRY_MARGIN;
-      await this.#lateness.record(this.#world, observation.diagnosis, () => this.#results.outcomes());
+      const late = this.#lateness.toNote(observation.diagnosis, () => this.#results.outcomes());
+      if (late) await this.#applier.note(late, 'late');
       await this.#applier.run(due, {
         snapshot: observation.snapshot,
         staleAt: observation.staleAt,

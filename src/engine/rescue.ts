@@ -1,11 +1,9 @@
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { Failure } from '../model/failure.ts';
-import type { Target } from '../model/ref.ts';
-import type { Rescue } from '../model/rescue.ts';
+import { argumentsFor, type Ref, type Target } from '../model/ref.ts';
+import { RESCUED_LATE, type Rescue } from '../model/rescue.ts';
 import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
-import { noteOnCopy } from './temporary/saved.ts';
-import { transportOf, type World } from './world.ts';
 
 /** `rescue`, for the command and the library alike. */
 export function rescueGoal([target, ...others]: readonly Target[]): Goal {
@@ -52,10 +50,9 @@ export class Lateness {
     );
   }
 
-  /** The next steps hide the signs of it from a run that completes this one. */
-  async record(world: World, { rescue }: Diagnosis, outcomes: () => Result['outcomes']): Promise<void> {
-    if (rescue?.original && !this.#isNoted && this.#isLate(rescue, outcomes()))
-      await noteOnCopy(transportOf(world), rescue.original, 'late');
+  /** The old object, if its copy has yet to say so. The next steps hide the signs from a run that completes this one. */
+  toNote({ rescue }: Diagnosis, outcomes: () => Result['outcomes']): Ref | undefined {
+    return rescue && !this.#isNoted && this.#isLate(rescue, outcomes()) ? rescue.original : undefined;
   }
 
   refusals({ rescue }: Diagnosis, outcomes: Result['outcomes']): Refusal[] {
@@ -63,7 +60,10 @@ export class Lateness {
     if (!object || !this.#isLate(rescue, outcomes)) return [];
     const reason =
       'the rescue came too late, as far as closeout can tell: the deletion or a cleanup finished first. Only the object is back: what it stood for may be destroyed, whatever its status says. Check that now';
-    return [{ object, reason }];
+    const command = ['kubectl', 'annotate', ...argumentsFor(object), `${RESCUED_LATE}-`];
+    return [
+      { object, reason, advice: [{ purpose: 'Once you have checked, clear this warning', command, ends: true }] },
+    ];
   }
 }
 

@@ -37,9 +37,12 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
   // A step with no outcome may have happened, as may one that failed: its reply can have been lost.
   const steps = run.steps.filter(({ status }) => status !== 'refused');
   const goals: Goal[] = [{ kind: 'reverted', run: run.run }];
-  const irreversible = steps
-    .filter(({ action }) => ['clean', 'disown', 'scale', 'keep'].includes(action))
-    .map(({ description, status }) => `${description}${status === 'done' ? '' : ' (it may not have happened)'}`);
+  const irreversible = steps.flatMap((step) => {
+    const doubt = step.status === 'done' ? '' : ' (it may not have happened)';
+    const created = step.action === 'create' && objectBefore(step);
+    if (created) return `the creation of ${placedLabel(created)}${doubt}, as undo leaves deleting it to you`;
+    return ['clean', 'disown', 'scale', 'keep'].includes(step.action) ? step.description + doubt : [];
+  });
   const removals = steps.flatMap((step) => {
     const object = REMOVALS.includes(step.action) ? objectBefore(step) : undefined;
     return object ? [{ step, object }] : [];

@@ -12,6 +12,8 @@ export const VOLUMES = 'persistentvolumes';
 export const RESCUED_FROM = 'closeout.dev/rescued-from';
 /** On the new object, until it has its status or its volume. */
 export const RESCUE_PENDING = 'closeout.dev/rescue-pending';
+/** On the new object, until the user removes it: the UID of the old one, if the rescue came too late for that. */
+export const RESCUED_LATE = 'closeout.dev/rescued-late';
 
 export const COPY_LABEL = 'closeout.dev/rescue';
 export const COPY_FORMAT = '1';
@@ -71,7 +73,7 @@ export interface Rescue extends Stopping {
   successor?: KubeObject | undefined;
   /** Something is lost if the old object goes now, or went, by another hand. Unset if that cannot be read. */
   isExposed?: boolean | undefined;
-  /** A run has noted on the copy that it came too late. */
+  /** A run has noted on the copy or the new object that it came too late. */
   isLate?: boolean | undefined;
   /** The finalizers that go only after a controller's cleanup, on the old object or its copy. */
   cleanups: string[];

@@ -2,7 +2,7 @@ import type { Change } from '../model/change.ts';
 import { count } from '../model/json.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
 import { label, type Ref, type Target, targetKey } from '../model/ref.ts';
-import { copyOf, LIFTING_ORDER, type Rescue, releaseOf, type SilentWebhook } from '../model/rescue.ts';
+import { type CopyNote, copyOf, LIFTING_ORDER, type Rescue, releaseOf, type SilentWebhook } from '../model/rescue.ts';
 import type { Consent, Refusal, Step } from '../model/step.ts';
 import { type Bypass, newestFirst, type TemporaryChange } from '../model/temporary-change.ts';
 import { counted, fingerprint } from '../model/words.ts';
@@ -38,6 +38,17 @@ function exemptionStep(original: Ref, { blocker, name }: SilentWebhook, dependen
     { via: 'match-condition', webhook: name, expressions },
     reachOf([standIn(original)]) + others,
   );
+}
+
+const NOTES: Record<CopyNote, string> = {
+  released: 'that closeout has released the old object, on',
+  late: 'that the rescue came too late, on',
+};
+
+/** It only records what has happened, so no plan has it. */
+export function noteOn(original: Ref, note: CopyNote): Extract<Change, { op: 'patch' }> {
+  const operations = [{ op: 'add', path: `/data/${note}`, value: original.uid } as const];
+  return { op: 'patch', object: standIn(copyOf(original)), verb: 'note', what: NOTES[note], operations };
 }
 
 function refusalsOf({ original: object, obstacles, unstoppable, webhooks }: Rescue, consent: Consent): Refusal[] {

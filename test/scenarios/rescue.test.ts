@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { connect } from '../../src/library/index.ts';
 import type { Call } from '../faults/call.ts';
@@ -148,6 +150,13 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     const { code, output } = await watchedRescue(kit, { target, assertSafe: finish });
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
     expect(output).not.toContain('is rescued');
+
+    const user = kit.user();
+    const again = await user.run(`rescue ${target} --yes`);
+    expect([again.code, again.output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
+    expect(again.output).toMatch(/kubectl annotate .* closeout.dev\/rescued-late-\n/);
+    await api.patch(object, { metadata: { annotations: { 'closeout.dev/rescued-late': null } } });
+    expect((await user.run(`rescue ${target} --yes`)).code).toBe(0);
   });
 
   async function rescueThrough(target: string, intercept: Interceptor, timeout = '2s') {
@@ -198,6 +207,7 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     const target = `databases.${own.group}/a -n ${namespace}`;
     const cut = { how: 'Ctrl-C', write: ({ name }: Call) => name.includes('deployments') } as const;
     await watchedRescue(kit, { target, assertSafe: async () => {} }, cut);
+    await until('the old pod to go', async () => !(await own.pod()));
     await own.become('healthy');
     await api.patch(own.installed[0], { spec: { replicas: 1 } });
     await api.gone(object);
@@ -216,7 +226,9 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
       );
     await cutAt('POST configmaps');
     await lab.api.patch(claim, { metadata: { finalizers: null } });
-    await cutAt('PATCH persistentvolumes');
+    const { user } = await cutAt('PATCH persistentvolumes');
+    const run = readdirSync(join(user.home, 'closeout'))[0];
+    expect(readFileSync(join(user.home, 'closeout', run), 'utf8')).toContain('note that the rescue came too late');
     const { code, output } = await lab.kit.user().run(`rescue ${target} --yes`);
     expect((await lab.api.get(volume)).spec.claimRef.uid).toBe((await lab.api.get(claim)).metadata.uid);
     expect([code, output]).toEqual([1, expect.stringContaining('the rescue came too late')]);
@@ -342,6 +354,8 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect((await user.follow(rescued.output)).code).toBe(0);
     const [now, itsClaim] = [await api.get(owner), await api.get(claim)];
     expect([now.metadata.finalizers, now.status]).toEqual([undefined, owner.status]);
+    const undone = await user.run(`undo ${/as run (\S+)\./.exec(rescued.output)?.[1]} --yes`);
+    expect([undone.code, undone.output]).toEqual([1, expect.stringContaining('the creation of widget/w')]);
     expect(itsClaim.metadata.deletionTimestamp).toBeUndefined();
     expect(itsClaim.metadata.ownerReferences).toEqual(controlledBy(now).ownerReferences);
   });

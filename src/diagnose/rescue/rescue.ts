@@ -9,6 +9,7 @@ import {
   type Obstacle,
   RESCUE_PENDING,
   RESCUED_FROM,
+  RESCUED_LATE,
   type Rescue,
   releaseOf,
   VOLUMES,
@@ -156,7 +157,8 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     needsRepairs && at(storedVersion(view, target), 'subresources.status')
       ? statusRepair(successor ?? deleting ?? saved, saved)
       : [];
-  const repairs = [...status, ...storage.repairs, ...(needsRepairs ? [lastRepair(subject, saved)] : [])];
+  const isLate = hasNote(copy, 'late');
+  const repairs = [...status, ...storage.repairs, ...(needsRepairs ? [lastRepair(subject, saved, isLate)] : [])];
   const obstacles = [
     ...(successor ? [] : obstaclesBeforeCreation(view, found, workloads)),
     ...storage.obstacles,
@@ -188,7 +190,7 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     // Once the new object exists there is nothing to clean up, and a controller that is back does no harm.
     ...(successor ? { toStop: [], running: [], unstoppable: [] } : stopping),
     isExposed,
-    isLate: hasNote(copy, 'late'),
+    isLate,
     cleanups: unique([...cleanups, ...ofCopy.cleanups]),
     dependents: dependents.map(({ uid }) => uid).sort(),
     toRetain: storage.toRetain,
@@ -234,7 +236,8 @@ function withoutCopy(target: Target, now: KubeObject | undefined, shields: Tempo
     },
   ];
   const obstacles = successor ? [] : [{ problem, advice, stopsOnlyRelease: true }];
-  return { ...NOTHING, target, original: shields[0]?.rescue, successor, shields, obstacles, isOver: true };
+  const isLate = successor && successor.annotations[RESCUED_LATE] === successor.annotations[RESCUED_FROM];
+  return { ...NOTHING, target, original: shields[0]?.rescue, successor, isLate, shields, obstacles, isOver: true };
 }
 
 /** How far the rescue of an object has come, and what is left to do. */

@@ -12,7 +12,7 @@ import {
 } from '../../model/json.ts';
 import { isDeleting, type KubeObject, standIn } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
-import { CLAIMS, RESCUE_PENDING, RESCUED_FROM, VOLUMES } from '../../model/rescue.ts';
+import { CLAIMS, RESCUE_PENDING, RESCUED_FROM, RESCUED_LATE, VOLUMES } from '../../model/rescue.ts';
 import { lastingFinalizers, lastingOwners } from '../restoration.ts';
 import type { View } from '../view.ts';
 
@@ -79,10 +79,14 @@ export function statusRepair(object: KubeObject, saved: KubeObject): Change[] {
 }
 
 /** A create makes closeout the manager of every field, and the next server-side apply would conflict with it. */
-export function lastRepair(object: KubeObject, saved: KubeObject): Change {
+export function lastRepair(object: KubeObject, saved: KubeObject, isLate: boolean): Change {
   const managers = objects(saved.body, 'metadata.managedFields[]');
   const operations: PatchOperation[] = [
     { op: 'remove', path: pointer('metadata', 'annotations', RESCUE_PENDING) },
+    // The copy, which says so until now, is about to go.
+    ...(isLate
+      ? [{ op: 'add', path: pointer('metadata', 'annotations', RESCUED_LATE), value: saved.uid } as const]
+      : []),
     // An empty list would mean no change.
     { op: 'add', path: '/metadata/managedFields', value: managers.length > 0 ? managers : [{}] },
   ];

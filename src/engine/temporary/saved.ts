@@ -3,20 +3,23 @@ import type { Transport } from '../../kube/connection/transport.ts';
 import { edit } from '../../kube/exemptions/exemptions.ts';
 import { collectionPath, objectPath } from '../../kube/paths.ts';
 import { isNotFound, isSuccess, rejectionFrom } from '../../kube/replies.ts';
+import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
 import { text, textMap } from '../../model/json.ts';
-import type { Ref } from '../../model/ref.ts';
-import { COPIES, COPY_FORMAT, COPY_LABEL, type CopyNote, copyOf } from '../../model/rescue.ts';
-import { outcomeOf } from '../../model/step.ts';
+import { COPIES, COPY_FORMAT, COPY_LABEL } from '../../model/rescue.ts';
+import { type Outcome, outcomeOf } from '../../model/step.ts';
 import { encodeRecord, recordAnnotation } from '../../model/temporary-change.ts';
 import type { TemporaryKind } from './kind.ts';
 
-/** Tells a later run what the cluster will no longer show of the old object. */
-export async function noteOnCopy(transport: Transport, object: Ref, note: CopyNote): Promise<void> {
-  const copy = copyOf(object);
-  const uid = text((await transport.send({ path: objectPath(copy) })).body, 'metadata.uid');
-  const operations = [{ op: 'add', path: `/data/${note}`, value: object.uid } as const];
-  if (uid) await edit(transport, { ...copy, uid }, (_, accepted) => (accepted > 0 ? [] : operations));
+/** Patches whichever copy has that name now. */
+export async function editCopy(
+  transport: Transport,
+  { object, operations }: Extract<Change, { op: 'patch' }>,
+): Promise<Outcome> {
+  const read = await transport.send({ path: objectPath(object) });
+  const uid = text(read.body, 'metadata.uid');
+  if (!uid) return { status: 'retry', reason: read.message };
+  return outcomeOf(await edit(transport, { ...object, uid }, (_, accepted) => (accepted > 0 ? [] : operations)));
 }
 
 /** The ConfigMap that holds an object during its rescue. */
