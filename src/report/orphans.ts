@@ -1,11 +1,14 @@
 import type { Abandoned } from '../model/abandoned.ts';
+import type { Advice } from '../model/advice.ts';
 import { providerOf, resourcesOf, scopeOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
+import { adviceToComplete, describeTemporary } from '../model/describe.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { observationsOf } from '../model/diagnosis.ts';
 import { isPartial } from '../model/fact.ts';
 import type { OrphansOutput } from '../model/output.ts';
 import { placedLabel } from '../model/ref.ts';
+import { restoreCommand } from '../model/temporary-change.ts';
 import { age, counted } from '../model/words.ts';
 import { abandonedJson, abandonedLines, byOrigin } from './abandoned.ts';
 import { adviceLine, commandLine, type Invocation, shell } from './commands.ts';
@@ -56,6 +59,24 @@ export function unverifiedOf(diagnosis: Diagnosis): string[] {
   );
 }
 
+/** Whether all was read and nothing found. What was abandoned does not count: this is about the cluster, whoever's journal is at hand. */
+export function isClean(diagnosis: Diagnosis): boolean {
+  const found = [orphanRows(diagnosis), diagnosis.temporaryChanges, unverifiedOf(diagnosis)];
+  return found.every(({ length }) => length === 0) && !isPartial(diagnosis.unseen);
+}
+
+/** Each temporary change that is in place, with the command that ends it. */
+export function adviceToRestore({ temporaryChanges }: Diagnosis): Advice[] {
+  const others = temporaryChanges.filter(({ rescue }) => !rescue);
+  return [
+    ...adviceToComplete(temporaryChanges),
+    ...others.map((change) => ({
+      purpose: `From run ${change.run}, ${describeTemporary(change)}. If that run has ended, restore it`,
+      command: restoreCommand(change.run),
+    })),
+  ];
+}
+
 export function orphanTable(rows: readonly OrphanRow[], now: number): string[][] {
   const cells = rows.map(({ code, name, createdAt, reason, spared }) => [
     code,
@@ -86,13 +107,16 @@ export function orphansVerdict(diagnosis: Diagnosis, { entries }: Abandoned): st
   const caveat = isPartial(diagnosis.unseen) || unverifiedOf(diagnosis).length > 0 ? ', among what could be read' : '';
   const cloud = diagnosis.sweeps.length > 0 ? '' : ' No cloud was checked; add --cloud for that.';
   const covered = diagnosis.sweeps.map(({ subject }) => COVERED[providerOf(subject)] ?? '').join('');
-  const none = entries.length > 0 ? 'Nothing else is left over' : 'Nothing is left over';
+  const changes = diagnosis.temporaryChanges.length;
+  const inPlace =
+    changes > 0 ? `${counted(changes, 'temporary change')} ${changes > 1 ? 'are' : 'is'} still in place. ` : '';
+  const none = entries.length + changes > 0 ? 'Nothing else is left over' : 'Nothing is left over';
   const earlier =
     entries.length > 0
       ? `${counted(entries.length, 'cleanup')} that earlier runs abandoned may have left something, which --delete does not take. `
       : '';
   const found = `${length > 0 ? `${counted(length, 'leftover')} of past deletions` : none}${caveat}.`;
-  return (length > 0 ? `${found} ${earlier}` : `${earlier}${found} ${UNMARKED}${covered}`).trimEnd() + cloud;
+  return (length > 0 ? `${found} ${earlier}` : `${inPlace}${earlier}${found} ${UNMARKED}${covered}`).trimEnd() + cloud;
 }
 
 export function orphansLines(
@@ -102,7 +126,7 @@ export function orphansLines(
   invocation: Invocation,
 ): Line[] {
   const rows = orphanRows(diagnosis);
-  const tone = rows.length > 0 ? 'red' : abandoned.entries.length > 0 ? 'yellow' : 'green';
+  const tone = rows.length > 0 ? 'red' : isClean(diagnosis) && abandoned.entries.length === 0 ? 'green' : 'yellow';
   return paragraphs(
     [[toned(tone, orphansVerdict(diagnosis, abandoned))]],
     ...orphanTables(diagnosis).map(({ heading, table }): Line[] =>

@@ -477,6 +477,90 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(await survivorsOf(wanted), output).toEqual(wanted.map(({ metadata }) => metadata.name));
   });
 
+  it("names another run's exemption in every output, and is not clean while it is there", async () => {
+    const { kit, api } = lab;
+    const service = await installedService();
+    const manifest = kit.webhookManifest({ resources: ['tests'], clientConfig: { service } });
+    const { uid } = (await kit.configMap(service.namespace, 'served')).metadata;
+    const record = {
+      ...{ formatVersion: 1, run: 'other', expires: '2100-01-01T00:00:00Z' },
+      bypass: { via: 'failure-policy', webhook: manifest.webhooks[0].name },
+      objects: [{ type: 'configmaps', apiVersion: 'v1', kind: 'ConfigMap', ...service, name: 'served', uid }],
+    };
+    manifest.metadata.annotations = { 'closeout.dev/opening-other-1': JSON.stringify(record) };
+    manifest.webhooks[0].failurePolicy = 'Ignore';
+    const webhook = await api.create(manifest, 'closeout');
+    for (const flags of ['', '-o html', '--delete --yes', '--delete --yes -o json']) {
+      const { code, stdout, output } = await kit.user().run(`orphans ${flags}`.trim());
+      expect.soft([code, stdout], output).toEqual([1, expect.stringContaining('undo other --temporary')]);
+      expect.soft(stdout, flags).not.toMatch(/Nothing is left over|class="clean"/);
+    }
+    const { webhooks } = await api.get(webhook);
+    await api.delete(webhook);
+    expect(webhooks[0].failurePolicy).toBe('Ignore');
+  });
+
+  it('does not show a partial view as clean', async () => {
+    const name = await lab.kit.userWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['list'] }]);
+    const { code, stdout } = await lab.kit.user().run(`orphans -o html --as ${name}`);
+    expect([code, stdout.includes('class="clean"')]).toEqual([1, false]);
+  });
+
+  it('names in JSON what --delete has kept', async () => {
+    const kept = await role('spared', ofRelease('former', { 'helm.sh/resource-policy': 'keep' }));
+    const run = await lab.kit.user().run(`${DELETE_ALL} -o json`);
+    expect([await survivorsOf([kept]), run.json().warnings], run.output).toEqual([
+      ['spared'],
+      [expect.stringMatching(/clusterrole\/spared.*marked to keep/)],
+    ]);
+  });
+
+  it('says that a new claim asks for a released volume', async () => {
+    const { kit, api } = lab;
+    const [namespace, accessModes] = [await kit.namespace(), ['ReadWriteOnce']];
+    const volume = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'asked-for' } },
+      spec: {
+        ...{ accessModes, capacity: { storage: '1Gi' }, csi: { driver: 'd.example.com', volumeHandle: 'd' } },
+        claimRef: { namespace, name: 'data', uid: 'gone' },
+      },
+    });
+    await api.waitFor(volume, ({ status }) => status.phase === 'Released');
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+      spec: { accessModes, volumeName: 'asked-for', resources: { requests: { storage: '1Gi' } } },
+    });
+    const { output } = await kit.user().run('orphans --delete pv/asked-for --dry-run');
+    await kit.user().run(DELETE_ALL);
+    expect(await survivorsOf([volume, claim]), output).toEqual(['asked-for', 'data']);
+    expect(output).toContain('though it is in use by persistentvolumeclaim/data');
+  });
+
+  it('leaves what comes into use while the question is open', async () => {
+    const { kit, api } = lab;
+    const [namespace, group, rbac] = [await kit.namespace(), 'meanwhile.example.com', 'rbac.authorization.k8s.io'];
+    const [service, empty] = [{ namespace, name: 'back' }, await kit.namespace()];
+    const wanted = await Promise.all([
+      kit.crd(group, 'Thing', { metadata: ofRelease('former') }),
+      role('bound-later', ofRelease('former')),
+      api.create(kit.webhookManifest({ resources: ['tests'], clientConfig: { service } })),
+      kit.configMap(empty, 'read-later', { ownerReferences: [RETIRED] }),
+    ]);
+    const meanwhile = async () => {
+      await api.create({ apiVersion: `${group}/v1`, kind: 'Thing', metadata: service });
+      await api.create({ apiVersion: 'v1', kind: 'Service', metadata: service, spec: { ports: [{ port: 443 }] } });
+      await api.create({
+        ...{ apiVersion: `${rbac}/v1`, kind: 'RoleBinding', metadata: service },
+        roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'bound-later' },
+        subjects: [{ kind: 'User', name: 'someone' }],
+      });
+      await kit.pod(empty, 'reader');
+      return 'y';
+    };
+    const { screen } = await kit.user().atTerminal('orphans --delete --older-than 0s', [meanwhile]);
+    expect(await survivorsOf(wanted), screen).toEqual(wanted.map(({ metadata }) => metadata.name));
+  });
+
   it.for(['rolebindings', 'clusterroles'])('is not clean if only the metadata of %s was listed', async (resource) => {
     const { code, output } = await refusedAfter(1, resource);
     expect([code, output]).toEqual([1, expect.stringContaining(`forbidden: ${resource}`)]);

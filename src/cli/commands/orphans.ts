@@ -5,17 +5,21 @@ import { observe } from '../../engine/observe.ts';
 import type { Session } from '../../engine/session.ts';
 import { isTypeName } from '../../kube/resolve-type.ts';
 import { type OrphanSweep, resourcesOf } from '../../model/cleanup.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import type { Diagnosis, Goal } from '../../model/diagnosis.ts';
 import { observationsOf } from '../../model/diagnosis.ts';
 import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
-import { type Target, targetKey, targetLabel } from '../../model/ref.ts';
+import type { ResultOutput } from '../../model/output.ts';
+import { placedLabel, type Target, targetKey, targetLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { counted } from '../../model/words.ts';
 import { PROVIDERS } from '../../providers/index.ts';
+import { adviceOutput, type Invocation } from '../../report/commands.ts';
 import { unseenLines } from '../../report/gaps.ts';
 import { columns, type Line, paragraphs, toned } from '../../report/lines.ts';
-import { orphanRows, orphansJson, orphansLines, orphanTable, unverifiedOf } from '../../report/orphans.ts';
+import { adviceToRestore, isClean, orphanRows, orphansJson, orphansLines, orphanTable } from '../../report/orphans.ts';
+import { temporaryChangeLines } from '../../report/temporary.ts';
 import { runChange } from '../change.ts';
 import { EXIT, print } from '../io.ts';
 import { emit } from '../output.ts';
@@ -72,7 +76,7 @@ async function warnOfNamespace(request: Request, { world }: Session): Promise<vo
   ]);
 }
 
-function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[] {
+function verdict({ before, after, ending, isComplete, outcomes }: Result, invocation: Invocation): Line[] {
   const left = orphanRows(after);
   // Leaving the list shows nothing: it may be stuck now, wanted again, unreadable, or deleted by someone else.
   const absent = new Set(after.absent.map(targetKey));
@@ -85,7 +89,22 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result): Line[
   const shown = ending === 'not-approved' ? left.filter(({ spared }) => spared) : left;
   const summary =
     removed > 0 ? [[`Removed ${counted(removed, 'leftover')}.`]] : isComplete ? [['There was nothing to remove.']] : [];
-  return paragraphs(summary, columns(orphanTable(shown, after.now)), isComplete ? unseenLines(after.unseen) : []);
+  // Every command's ending names the open rescues.
+  const temporaryChanges = after.temporaryChanges.filter(({ rescue }) => !rescue);
+  const rest = [temporaryChangeLines({ ...after, temporaryChanges }, invocation), unseenLines(after.unseen)];
+  return paragraphs(summary, columns(orphanTable(shown, after.now)), ...(isComplete ? rest : []));
+}
+
+/** What stays in the cluster. The JSON's `kept` is only for outside resources. */
+function stayingJson({ after, plan, warnings, isComplete }: Result, invocation: Invocation): Partial<ResultOutput> {
+  const kept = after.orphans.flatMap(({ object, spared }) =>
+    spared ? `${placedLabel(object)} is kept: ${spared}.` : [],
+  );
+  const followUps = uniqueBy(
+    [...plan.followUps, ...(isComplete ? adviceToRestore(after) : [])],
+    ({ purpose, command }) => [purpose, command].join(),
+  );
+  return { warnings: [...warnings, ...kept], followUps: followUps.map((advice) => adviceOutput(advice, invocation)) };
 }
 
 export function run(request: Request): Promise<number> {
@@ -108,8 +127,14 @@ export function run(request: Request): Promise<number> {
     if (flags.delete) {
       const checkFirst = (diagnosis: Diagnosis): void => requireOrphans(diagnosis, inside, outside);
       const isLacking = ({ after }: Result): boolean =>
-        inside ? orphanRows(after).length > 0 : isPartial(after.unseen);
-      return runChange(request, session.world, { goals, checkFirst, verdict, isLacking });
+        inside ? orphanRows(after).length > 0 : isPartial(after.unseen) || after.temporaryChanges.length > 0;
+      return runChange(request, session.world, {
+        goals,
+        checkFirst,
+        isLacking,
+        verdict: (result) => verdict(result, invocation),
+        data: (result) => stayingJson(result, invocation),
+      });
     }
     const { diagnosis, snapshot } = await observe(session.world, goals, { dryRuns: false, providers: true }, io.signal);
     requireOrphans(diagnosis, inside, outside);
@@ -124,8 +149,6 @@ export function run(request: Request): Promise<number> {
       text: () => orphansLines(diagnosis, abandoned, deleteCommand, invocation),
       data: () => orphansJson(diagnosis, abandoned),
     });
-    // What was abandoned does not count: the status is about the cluster, whoever's journal is at hand.
-    const found = orphanRows(diagnosis).length + diagnosis.temporaryChanges.length + unverifiedOf(diagnosis).length;
-    return found > 0 || isPartial(diagnosis.unseen) ? EXIT.stuck : EXIT.clean;
+    return isClean(diagnosis) ? EXIT.clean : EXIT.stuck;
   });
 }

@@ -12,7 +12,7 @@ import { adviceOutput, type Invocation, shell } from '../commands.ts';
 import { type CauseGroup, causeGroups } from '../groups.ts';
 import { leaksOf } from '../leaks.ts';
 import { capitalised } from '../lines.ts';
-import { orphanRows, orphansVerdict, orphanTables, unverifiedOf } from '../orphans.ts';
+import { adviceToRestore, isClean, orphanRows, orphansVerdict, orphanTables, unverifiedOf } from '../orphans.ts';
 import { mayLeakOf, stepPhrases } from '../plan.ts';
 import { isHarmless, predictionsOf, wayPastHelm } from '../predictions.ts';
 import { refusalGroups, refusedNames, withoutRepeats } from '../refusals.ts';
@@ -209,10 +209,17 @@ export function orphansPage(
   };
   return {
     verdict: orphansVerdict(diagnosis, abandoned),
-    isClean: rows.length + abandoned.entries.length === 0,
+    isClean: isClean(diagnosis) && abandoned.entries.length === 0,
     sections: [
       ...orphanTables(diagnosis).map(({ heading = 'Leftovers', table }) => ({ heading, table })),
       ...abandonedSections(abandoned, invocation),
+      {
+        heading: 'Temporary changes not restored',
+        items: adviceToRestore(diagnosis).map((advice) => ({
+          title: advice.purpose,
+          commands: [adviceOutput({ ...advice, purpose: 'Run' }, invocation)],
+        })),
+      },
       { heading: 'What could not be checked', items: titled(unverifiedOf(diagnosis)) },
       { heading: 'The way out', items: rows.some(({ spared }) => !spared) ? [next] : [] },
       unseenSection(diagnosis.unseen),
