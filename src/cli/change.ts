@@ -72,7 +72,7 @@ export async function runChange(request: Request, world: World, command: ChangeC
   const complete = result.isComplete && !command.isLacking?.(result);
   await emit<ResultOutput>(request, {
     about: identity,
-    page: (pages) => pages.planPage(result, context),
+    page: (pages) => pages.planPage(result, context, complete),
     text: () => resultLines(result, command.verdict(result), context),
     data: () => ({ ...resultJson(result, context), complete, ...command.data?.(result) }),
   });

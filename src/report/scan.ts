@@ -70,6 +70,10 @@ function groupLines(group: CauseGroup, now: number, context: ScanContext): Line[
   ];
 }
 
+export function isScanClean({ roots, temporaryChanges, unseen }: Diagnosis): boolean {
+  return roots.length + temporaryChanges.length === 0 && !isPartial(unseen);
+}
+
 export function scanVerdict(diagnosis: Diagnosis, { namespace }: ScanContext): string {
   const { roots, unseen } = diagnosis;
   const where = namespace ? ` in ${namespace}` : '';
@@ -80,7 +84,7 @@ export function scanVerdict(diagnosis: Diagnosis, { namespace }: ScanContext): s
 export function scanLines(diagnosis: Diagnosis, context: ScanContext): Line[] {
   const { roots, unseen, now } = diagnosis;
   return paragraphs(
-    [[toned(roots.length > 0 ? 'red' : 'green', scanVerdict(diagnosis, context))]],
+    [[toned(roots.length > 0 ? 'red' : isScanClean(diagnosis) ? 'green' : 'yellow', scanVerdict(diagnosis, context))]],
     ...causeGroups(diagnosis).map((group) => groupLines(group, now, context)),
     tooRecentLines(diagnosis, context.invocation, context.scope),
     temporaryChangeLines(diagnosis, context.invocation),

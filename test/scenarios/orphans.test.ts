@@ -502,8 +502,10 @@ describeLive('orphans', { moto: true }, (lab) => {
 
   it('does not show a partial view as clean', async () => {
     const name = await lab.kit.userWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['list'] }]);
-    const { code, stdout } = await lab.kit.user().run(`orphans -o html --as ${name}`);
-    expect([code, stdout.includes('class="clean"')]).toEqual([1, false]);
+    for (const command of ['orphans', 'orphans --delete --dry-run', 'scan -A']) {
+      const { code, stdout } = await lab.kit.user().run(`${command} -o html --as ${name}`);
+      expect([code, stdout.includes('class="clean"')], command).toEqual([1, false]);
+    }
   });
 
   it('names in JSON what --delete has kept', async () => {

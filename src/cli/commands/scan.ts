@@ -1,8 +1,7 @@
 import { observe } from '../../engine/observe.ts';
 import { namespaceCheck } from '../../engine/targets.ts';
-import { isPartial } from '../../model/fact.ts';
 import { diagnosisJson } from '../../report/json.ts';
-import { scanLines } from '../../report/scan.ts';
+import { isScanClean, scanLines } from '../../report/scan.ts';
 import { type Scanned, scanFleet } from '../fleet.ts';
 import { EXIT } from '../io.ts';
 import { emit } from '../output.ts';
@@ -32,9 +31,8 @@ function scanOne(request: Request): Promise<Scanned> {
       namespace: goal.namespace,
       scope: request.given('--namespace', '--selector', '--exclude', '--from'),
     };
-    const { roots, temporaryChanges, unseen } = diagnosis;
     return {
-      isClean: roots.length + temporaryChanges.length === 0 && !isPartial(unseen),
+      isClean: isScanClean(diagnosis),
       report: {
         about: session.world.transport?.identity,
         text: () => scanLines(diagnosis, context),

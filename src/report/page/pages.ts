@@ -1,7 +1,7 @@
 import type { Abandoned } from '../../model/abandoned.ts';
 import { groupBy, unique } from '../../model/collections.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
-import type { Unseen } from '../../model/fact.ts';
+import { isPartial, type Unseen } from '../../model/fact.ts';
 import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import type { Plan } from '../../model/step.ts';
@@ -19,7 +19,7 @@ import { refusalGroups, refusedNames, withoutRepeats } from '../refusals.ts';
 import { rerunOfFinish } from '../rerun.ts';
 import { rescueOffer } from '../rescue.ts';
 import type { ResultContext } from '../result.ts';
-import { nextCommand, type ScanContext, scanVerdict, withAge } from '../scan.ts';
+import { isScanClean, nextCommand, type ScanContext, scanVerdict, withAge } from '../scan.ts';
 import { type Bundle, graphOf, objectsNode, stepGraph, waitGraph } from './graphs.ts';
 import type { Item, Page, Section } from './page.ts';
 
@@ -86,7 +86,7 @@ export function scanPage(diagnosis: Diagnosis, context: ScanContext): Page {
   const recent = diagnosis.tooRecent.map(({ object }) => withAge(object, diagnosis.now));
   return {
     verdict: scanVerdict(diagnosis, context),
-    isClean: diagnosis.roots.length === 0,
+    isClean: isScanClean(diagnosis),
     sections: [
       ...causeSections(diagnosis, context.invocation, (group) => nextCommand(group, context)),
       { heading: 'Left out as too recent', items: titled(recent.length > 0 ? [some(recent, 10)] : []) },
@@ -130,13 +130,14 @@ export function whyPage(diagnosis: Diagnosis, plan: Plan, finish: string[], invo
   };
 }
 
-export function planPage({ plan, after, isComplete }: Result, context: ResultContext): Page {
+/** `isClean` is false if something is left although the run is complete. */
+export function planPage({ plan, after, isComplete }: Result, context: ResultContext, isClean: boolean): Page {
   const { steps, refusals, scopes } = plan;
   return {
     verdict: isComplete
-      ? 'There is nothing to do.'
+      ? `There is nothing to do${isClean ? '' : ', but something stays or could not be read'}.`
       : `A plan of ${counted(steps.length, 'step')}${refusals.length > 0 ? `, with ${counted(refusals.length, 'refusal')}` : ''}. Nothing was changed.`,
-    isClean: isComplete,
+    isClean,
     sections: [
       ...causeSections(after, context.invocation),
       {
@@ -185,7 +186,7 @@ export function checkPage(check: Check): Page {
   const pastHelm = wayPastHelm(forecast).map((advice) => adviceOutput(advice, invocation));
   return {
     verdict: checkVerdict(check),
-    isClean: isHarmless(forecast),
+    isClean: isHarmless(forecast) && !isPartial(unseen),
     sections: [
       ...sections,
       { heading: 'Effects', graph: graphOf(bundles) },
