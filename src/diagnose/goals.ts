@@ -165,7 +165,10 @@ export function aimAt(view: View, goal: Goal): Aim {
     case 'deleted':
       return atDeletion(view, goal);
     case 'no-orphans': {
-      const orphans = orphansIn(view, goal);
+      // One that was just deleted can still be in the list, which is the earlier read.
+      const orphans = orphansIn(view, goal).filter(
+        ({ object, spared }) => spared || !view.options.dryRuns || view.aside.object(object).state !== 'absent',
+      );
       const taken = orphans.filter(({ spared }) => !spared);
       const removals = view.options.dryRuns ? removalsOfOrphans(view, taken, goal.planned) : [];
       return { orphans, removals, deleting: taken.map(({ object }) => object).filter(isDeleting) };

@@ -442,6 +442,15 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect([run.code, after.length, gaps], run.output).toEqual(isBack ? [1, 1, [`${group}/v1`]] : [0, 0, []]);
   });
 
+  it('does not list a leftover that went between the list and its own read', async () => {
+    const raced = await role('raced', ofRelease('raced'));
+    const run = await through(async ({ call, forward }) => {
+      if (call.address.endsWith('/raced') && (await lab.api.get(raced))) await lab.api.delete(raced);
+      return forward();
+    }, DELETE_ALL);
+    expect([run.code, run.stdout], run.output).toEqual([0, expect.not.stringContaining('raced')]);
+  });
+
   it('finds what has lost several owners, of which the collector cannot look up one', async () => {
     const { kit } = lab;
     const namespace = await kit.namespace();
