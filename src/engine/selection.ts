@@ -49,6 +49,11 @@ export function unlistedNote(objects: KubeObject[]): Effect {
   return leftNote('unlisted', "Helm's record keeps them, or does not list them", objects);
 }
 
+function helmsNote(objects: KubeObject[]): Effect {
+  const summary = 'closeout leaves these to Helm, whose uninstall deletes them';
+  return { kind: 'note', code: 'helm-deletes', summary, objects };
+}
+
 /** A record can list anybody's object, so no command is offered for these. */
 export function unmarkedNote(objects: KubeObject[]): Effect {
   const reason = "Helm's record lists them, but their own annotations do not name the release";
@@ -77,34 +82,33 @@ export function membersOf(
   });
 }
 
-/** Why some of a release's objects stay. */
+/** Why some of a release's objects stay, apart from those that Helm is going to delete. */
 export function notesOn(
   { elsewhere, owned, copied, relabelled }: HelmRelease,
   surviving: KubeObject[],
   namespace: string,
+  isHelms: (object: KubeObject) => boolean = () => false,
 ): Effect[] {
+  const note = (code: string, reason: string, objects: KubeObject[]): Effect =>
+    leftNote(
+      code,
+      reason,
+      objects.filter((one) => !isHelms(one)),
+    );
   return [
     { kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: surviving },
-    leftNote(
+    note(
       'other-namespace',
       `they have the release's annotations but are outside ${namespace}, and may be restored copies`,
       elsewhere,
     ),
-    leftNote(
-      'other-owner',
-      "they have the release's annotations but also an owner that stays, or is no part of it",
-      owned,
-    ),
-    leftNote(
+    note('other-owner', "they have the release's annotations but also an owner that stays, or is no part of it", owned),
+    note(
       'other-writer',
       "they may hold data, and an operator may have copied the release's annotations to them",
       copied,
     ),
-    leftNote(
-      'other-manager',
-      "they have the release's annotations, but their managed-by label is not Helm",
-      relabelled,
-    ),
+    note('other-manager', "they have the release's annotations, but their managed-by label is not Helm", relabelled),
   ];
 }
 
@@ -129,10 +133,11 @@ export async function selectRelease(name: string, given: string | undefined, ses
       'List the releases with: helm list -A',
     );
   // Clearing the way deletes nothing that Helm would leave.
-  const { isListed, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
+  const { isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
     const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
     return {
       isListed: listedBy(view, record),
+      isRead: record !== undefined && view.release(record).state === 'present',
       unmarked: record ? unmarkedAmong(listedIn(view, releaseIn(view, record)), release) : [],
       failed: record ? gapsOf(view.release(record)).filter(({ reason }) => FAILURES.includes(reason)) : [],
       unread: [...view.gaps],
@@ -145,6 +150,13 @@ export async function selectRelease(name: string, given: string | undefined, ses
   const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));
   // The others are of a type that could not be listed, as the gaps say.
   const strangers = unmarked.filter((object) => !isOfRelease(object, name, namespace));
+  const isHelms = (object: KubeObject): boolean => isRead && isListed(object);
+  const notes = [
+    ...notesOn(release, surviving, namespace, isHelms),
+    helmsNote(left.filter(isHelms)),
+    unlistedNote(unlisted),
+    unmarkedNote(strangers),
+  ];
   return {
     deletion: {
       targets: targets.map(refOf),
@@ -152,9 +164,7 @@ export async function selectRelease(name: string, given: string | undefined, ses
       onlyClearTheWay: isInstalled,
       release: { name, namespace, kept, elsewhere: [...left, ...unlisted, ...unmarked] },
     },
-    notes: [...notesOn(release, surviving, namespace), unlistedNote(unlisted), unmarkedNote(strangers)].filter(
-      (note) => note.objects.length > 0,
-    ),
+    notes: notes.filter((note) => note.objects.length > 0),
     gaps: uniqueBy([...gaps, ...unread], describeGap),
     absent: [],
     installed: isInstalled ? { name, namespace } : undefined,

@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import { it } from 'vitest';
 import { type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
+import { gitOpsIn } from '../lab/gitops.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { BLOCKING, chart, configMap, file, ownedBy } from '../lab/manifests.ts';
-import { Operator } from '../lab/operator.ts';
+import { Operator, stageOperator } from '../lab/operator.ts';
 import { until } from '../lab/processes.ts';
 
 const POLICY = 'helm.sh/resource-policy';
@@ -486,20 +487,78 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(stdout).not.toMatch(new RegExp(`do not name the release|${bystander.metadata.name}`));
   });
 
-  it.concurrent("check sees what the uninstall takes with a release's other namespace", async ({ expect }) => {
-    const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
-    const kept = {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name: 'kept', namespace: other, annotations: { [POLICY]: 'keep' } },
-    };
-    await install(namespace, [lab.kit.namespaceRef(other), kept]);
-    await lab.kit.configMap(other, 'held', { finalizers: ['example.com/nobody'] });
+  it.concurrent.for([
+    { name: 'no finalizer', finalizers: [] },
+    { name: 'a finalizer', finalizers: ['controller.cattle.io/namespace-auth'] },
+  ])(
+    "check sees what the uninstall takes with a release's other namespace, with $name",
+    async ({ finalizers }, { expect }) => {
+      const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
+      const kept = configMap('kept', { namespace: other, annotations: { [POLICY]: 'keep' } });
+      await install(namespace, [lab.kit.namespaceRef(other), kept]);
+      await lab.api.patch(lab.kit.namespaceRef(other), { metadata: { finalizers } });
+      const metadata = { name: 'hook', namespace: other };
+      await lab.api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 443 }] } });
+      await lab.kit.webhook({ resources: ['ingresses'], namespace, clientConfig: { service: metadata } });
 
-    const { code, output } = await run(`check --helm-release ${namespace} -n ${namespace}`);
-    expect(code, output).toBe(1);
-    expect(output).toContain('marked to keep would be deleted with its namespace');
-    expect(output).toContain('example.com/nobody');
+      const check = `check --helm-release ${namespace} -n ${namespace}`;
+      const { code, output } = await run(check);
+      expect(code, output).toBe(1);
+      expect(output).toContain('marked to keep would be deleted with its namespace');
+      expect(output).toContain('left without its backend');
+      expect(output).toMatch(/service\/hook .* is part of the release, and takes 1 other object/);
+      expect(output).toContain(`namespace/${other}: closeout leaves these to Helm, whose uninstall deletes them`);
+
+      await lab.kit.configMap(other, 'held', { finalizers: ['example.com/nobody'] });
+      expect((await run(check)).output).toContain('example.com/nobody');
+    },
+  );
+
+  it.concurrent("the uninstall is not left to prune for what is in a release's other namespace", async ({ expect }) => {
+    const [namespace, other, flux] = [await lab.kit.namespace(), uniqueName('tenant'), await lab.kit.namespace()];
+    await Promise.all([
+      lab.kit.crd('kustomize.toolkit.fluxcd.io', 'Kustomization'),
+      lab.kit.lease(flux, 'kustomize-controller-leader-election'),
+      install(namespace, [lab.kit.namespaceRef(other)]),
+    ]);
+    const { kustomization, labelsOf } = gitOpsIn(lab.kit, other);
+    await lab.kit.configMap(flux, 'rates', { labels: labelsOf('kustomize', 'apps') });
+    await kustomization('apps', {}, [`${flux}_rates__ConfigMap`]);
+
+    const release = `--helm-release ${namespace} -n ${namespace}`;
+    expect.soft((await run(`check ${release}`)).stdout).toContain('will delete configmap/rates');
+    const { code, stdout } = await run(`delete ${release} --managed=keep --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/no keep policy.*kustomization\/apps/)]);
+  });
+
+  it.concurrent('the uninstall is not left to take what a cleanup in another namespace needs', async ({ expect }) => {
+    const [namespace, other, user] = [await lab.kit.namespace(), await lab.kit.namespace(), lab.kit.user()];
+    const operator = await stageOperator(lab.kit, 'healthy');
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace: other } };
+    const database = operator.manifest(other, 'a', { secretRef: { name: 'creds' } });
+    await install(namespace, [secret, database]);
+
+    const release = `--helm-release ${namespace} -n ${namespace}`;
+    const kept = await run(`delete ${release} --managed=keep --yes --abandon order-ignored:${namespace}`);
+    expect.soft([kept.code, kept.stdout]).toEqual([1, expect.stringContaining('no known keep policy for database/a')]);
+    const check = await run(`check ${release}`);
+    expect.soft([check.code, check.stdout]).toEqual([1, expect.stringMatching(/Would hang:\s+database\/a.*creds/)]);
+    const { code, stdout } = await user.run(`delete ${release} --yes`);
+    expect([code, ...(await live(secret, database))], stdout).toEqual([1, true, true]);
+    await user.run(`${/Delete those first.*: {2}closeout (.*)/.exec(stdout)?.[1]} --yes`);
+    expect((await user.run(`delete ${release} --yes`)).stdout).toContain('Nothing blocks the uninstall');
+    expect([...operator.databases]).toEqual([]);
+  });
+
+  it.concurrent('check sees the uninstall hang on what is marked to keep in vain', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const held = configMap('held', { namespace, finalizers: ['example.com/nobody'] });
+    await install(namespace, [held]);
+    await lab.api.patch(held, { metadata: { annotations: { [POLICY]: 'keep' } } });
+    const { code, stdout } = await run(
+      `delete --helm-release ${namespace} -n ${namespace} --yes --abandon policy-ignored:${namespace}`,
+    );
+    expect([code, await isLive(held), stdout]).toEqual([1, true, expect.stringContaining('still has 1 problem')]);
   });
 
   it.concurrent('check does not pass a release by the namespace that has only its record', async ({ expect }) => {

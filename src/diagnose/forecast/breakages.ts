@@ -3,7 +3,7 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt } from '../../model/json.ts';
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
@@ -12,17 +12,16 @@ import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
-import { isMarkedToKeep, isOfRelease, markedInVainAmong, recordsElsewhere } from '../helm.ts';
-import { latestRecord, listedBy } from '../helm-records.ts';
+import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
 import { claimOf } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, deletedBy } from './deleted-set.ts';
+import type { DeletedSet } from './deleted-set.ts';
+import { keptInVain, leftToHelm, markedInVain } from './helms-part.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
 import { Projection } from './projection.ts';
-import { sparedBy, withPolicy } from './spared.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
@@ -112,12 +111,10 @@ function withoutBackend(view: View, toDelete: DeletedSet): Effect[] {
 }
 
 /** What is said to stay, and would go with its namespace, CRD or owner all the same. */
-function takenAlong(
-  { release, targets, onlyClearTheWay }: Deletion,
-  ownPart: DeletedSet,
-  toDelete: DeletedSet,
-): Effect[] {
+function takenAlong(view: View, deletion: Deletion, ownPart: DeletedSet, toDelete: DeletedSet): Effect[] {
+  const { release, targets, onlyClearTheWay } = deletion;
   if (!release) return [];
+  const byHelm = new Set(leftToHelm(view, deletion).map(({ uid }) => uid));
   const purpose = `Annotate that with helm.sh/resource-policy=keep too${onlyClearTheWay ? ', in the chart, and upgrade' : ''}`;
   const elsewhere = release.elsewhere.filter(({ uid }) => ownPart.has(uid));
   // A user who may list a type in one namespace alone sees such an object here first.
@@ -128,7 +125,7 @@ function takenAlong(
       !targets.some(({ uid }) => uid === object.uid),
   );
   return uniqueBy([...release.kept, ...elsewhere, ...marked], ({ uid }) => uid)
-    .filter(({ uid }) => toDelete.has(uid))
+    .filter(({ uid }) => ownPart.has(uid) || (toDelete.has(uid) && !byHelm.has(uid)))
     .map((object) => ({
       kind: 'breakage',
       code: 'kept-destroyed',
@@ -138,55 +135,6 @@ function takenAlong(
       abandon: label(object),
       risk: 'it is deleted too',
     }));
-}
-
-function markedInVain(view: View, { release, onlyClearTheWay }: Deletion): Effect[] {
-  if (!release || !onlyClearTheWay) return [];
-  const objects = markedInVainAmong(view, release.kept, latestRecord(view, release.name, release.namespace));
-  if (objects.length === 0) return [];
-  return [
-    {
-      kind: 'breakage',
-      code: 'policy-ignored',
-      summary: "Helm's uninstall may delete what was marked to keep in the cluster, and not by the chart",
-      objects,
-      advice: [{ purpose: 'Unless `helm get manifest` shows the annotation, put it in the chart, and upgrade' }],
-      abandon: release.name,
-      risk: 'the uninstall deletes those that its manifest has without the annotation',
-    },
-  ];
-}
-
-/** What closeout leaves, and Helm's uninstall deletes. */
-function leftToHelm({ aside: view }: View, { release, onlyClearTheWay }: Deletion): KubeObject[] {
-  if (!release || !onlyClearTheWay) return [];
-  return release.elsewhere.filter(listedBy(view, latestRecord(view, release.name, release.namespace)));
-}
-
-/** closeout sets no policy on what it leaves to Helm, whose uninstall would then take what was to be kept. */
-function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet): Effect[] {
-  const { release, managed } = deletion;
-  if (!release || managed !== 'keep') return [];
-  const needsPolicy = (one: KubeObject): boolean => {
-    const object = withPolicy(view, one);
-    if (object) return intentOf(view, object)?.keep !== 'set';
-    return !one.finalizers.includes('orphan') && sparedBy(view, one, new Map([[one.uid, one]])).length > 0;
-  };
-  const objects = leftToHelm(view, deletion).filter(
-    (one) => !ownPart.has(one.uid) && !isDeleting(one) && needsPolicy(one),
-  );
-  if (objects.length === 0) return [];
-  return [
-    {
-      kind: 'breakage',
-      code: 'left-to-helm',
-      summary: "Helm's uninstall would delete these with no keep policy, which destroys what they manage",
-      objects,
-      advice: deletions('Delete those first, and keep what they manage', objects, '--managed=keep'),
-      abandon: release.name,
-      risk: 'the uninstall destroys what they manage',
-    },
-  ];
 }
 
 function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Effect[] {
@@ -207,21 +155,6 @@ function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDe
 }
 
 /**
- * The deletion with what is left to Helm. Helm keeps no order, so what an operator holds may outlast that operator.
- * It is `held` apart from the `whole`, to count as staying where that shows a breakage.
- */
-export function withHelmsPart(
-  view: View,
-  deletion: Deletion,
-  toDelete: DeletedSet,
-): { whole: DeletedSet; held: KubeObject[] } {
-  const left = leftToHelm(view, deletion);
-  const takenBy = (targets: KubeObject[]): DeletedSet => deletedBy(view, { ...deletion, targets, early: [] });
-  const whole = new Map([...takenBy(left.filter((one) => foreignFinalizers(view, one).length === 0)), ...toDelete]);
-  return { whole, held: [...takenBy(left).values()].filter(({ uid }) => !whole.has(uid)) };
-}
-
-/**
  * What a deletion would break in the rest of the cluster, in the order in which to see to it. What is `destroyed`
  * beyond `toDelete` is in no wave, so it may outlast its controller.
  */
@@ -237,9 +170,9 @@ export function breakagesOf(
   const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
   return [
     ...stillInstalled(view, deletion, ownPart),
-    ...takenAlong(deletion, ownPart, destroyed),
+    ...takenAlong(view, deletion, ownPart, destroyed),
     ...markedInVain(view, deletion),
-    ...keptInVain(view, deletion, ownPart),
+    ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
     ...(takesWorkloads ? stranded(view, toDelete, destroyed) : []),
     ...(takesWorkloads || takes(['services']) ? withoutBackend(view, destroyed) : []),

@@ -9,7 +9,7 @@ import { inFull } from '../examine.ts';
 import { latestRecord } from '../helm-records.ts';
 import { hooksToRun, unreadRecord, whyHelmFails } from '../helm-uninstall.ts';
 import type { View } from '../view.ts';
-import { BACKEND_TYPES, breakagesOf, withHelmsPart } from './breakages.ts';
+import { BACKEND_TYPES, breakagesOf } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
 import {
@@ -25,6 +25,7 @@ import {
 } from './deleted-set.ts';
 import { gapsInCascade, gapsInParents } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
+import { leftToHelm, outOfOrder, withHelmsPart } from './helms-part.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
 import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
 import { operatorAlone } from './operator-alone.ts';
@@ -40,27 +41,29 @@ function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[]
 /** What a deletion would do, and the order that works. */
 export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet = deletedBy(view, deletion)): Forecast {
   const { managed, orphaned = [] } = deletion;
-  const { whole, held } = withHelmsPart(view, deletion, toDelete);
+  const { whole, unheld, helmsPart } = withHelmsPart(view, deletion, toDelete);
   const others = alsoDeleted(view, whole);
   const destroyed = including(whole, others);
   const consequences = [
     ...consequencesOf(view, including(toDelete, others), managed === 'keep'),
     ...collectedWithCrds(view, deletion, toDelete),
   ];
+  const ofHelm = consequencesOf(view, helmsPart, managed === 'keep');
   const keeping = managed === 'keep' ? keepingOf(view, toDelete) : undefined;
   const undecided = managed ? [] : undecidedAmong(consequences);
   const ifKept = undecided.length > 0 ? refusedIfKept(view, deletion) : [];
-  const withoutPolicy = keeping ? withoutPolicyAmong(view, toDelete, consequences) : ifKept;
+  const withoutPolicy = keeping ? withoutPolicyAmong(view, whole, [...consequences, ...ofHelm]) : ifKept;
   const unkeepable = consequences.filter((one) => !canKeep(view, toDelete, one));
   const targets = uniqueBy(
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
   );
-  const [isHeld, all] = [new Set(held.map(({ uid }) => uid)), including(destroyed, held)];
-  // No order of closeout's helps what is left to Helm, so a breakage says that its controller goes.
-  const hangs = hangsOf(view, including(whole, held)).filter(
-    ({ cause, byOrder }) => !byOrder || !isHeld.has(cause.object.uid),
+  const breakages = breakagesOf(view, deletion, toDelete, unheld, destroyed);
+  const stranded = new Set(
+    breakages.flatMap(({ code, objects }) => (code === 'controller-lost' ? objects : [])).map(({ uid }) => uid),
   );
+  // What is left to Helm and loses its controller is said once, as a breakage.
+  const hangs = hangsOf(view, whole).filter(({ cause, byOrder }) => !byOrder || !stranded.has(cause.object.uid));
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const awaited = waves.flatMap((wave) => wave.awaited);
   const holding = holdingIn(toDelete);
@@ -68,21 +71,21 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
-  const breakages = breakagesOf(view, deletion, toDelete, whole, destroyed);
   return {
-    size: all.size,
+    size: destroyed.size,
     mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
     gaps: [...gapsInCascade(view, deletion, destroyed), ...gapsInParents(view, keeping?.objects ?? [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
-      ...lossesOf(view, targets, all),
+      ...outOfOrder(deletion, helmsPart, hangs),
+      ...lossesOf(view, targets, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
-      ...strangersIn(deletion, targets, whole),
+      ...strangersIn(deletion, [...targets, ...leftToHelm(view, deletion)], whole),
       ...notesOf(keeping ? unkeepable : consequences),
-      ...notesOf(consequencesOf(view, including(new Map(), held), false)),
+      ...notesOf(ofHelm),
       ...unattended(view, destroyed, breakages),
       ...(record ? unreadRecord(view, record) : []),
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),

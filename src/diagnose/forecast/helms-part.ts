@@ -1,0 +1,101 @@
+import { deletions } from '../../model/advice.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import type { Deletion, Effect, Forecast } from '../../model/forecast.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { markedInVainAmong } from '../helm.ts';
+import { latestRecord, listedBy } from '../helm-records.ts';
+import type { View } from '../view.ts';
+import { intentOf } from './cleanups.ts';
+import { type DeletedSet, deletedBy } from './deleted-set.ts';
+import { foreignFinalizers } from './needs.ts';
+import { sparedBy, withPolicy } from './spared.ts';
+
+/** What closeout leaves, and Helm's uninstall deletes. */
+export function leftToHelm({ aside: view }: View, { release, onlyClearTheWay }: Deletion): KubeObject[] {
+  if (!release || !onlyClearTheWay) return [];
+  const record = latestRecord(view, release.name, release.namespace);
+  return [...release.elsewhere.filter(listedBy(view, record)), ...markedInVainAmong(view, release.kept, record)];
+}
+
+interface WithHelmsPart {
+  /** All that goes. */
+  whole: DeletedSet;
+  /** Without what is left to Helm and has an operator, which it may outlast, as Helm keeps no order. */
+  unheld: DeletedSet;
+  /** What goes only with the uninstall. */
+  helmsPart: DeletedSet;
+}
+
+export function withHelmsPart(view: View, deletion: Deletion, ownPart: DeletedSet): WithHelmsPart {
+  const left = leftToHelm(view, deletion);
+  const taken = left.length > 0 ? deletedBy(view, { ...deletion, targets: [...deletion.targets, ...left] }) : [];
+  const helmsPart = new Map([...taken].filter(([uid]) => !ownPart.has(uid)));
+  if (helmsPart.size === 0) return { whole: ownPart, unheld: ownPart, helmsPart };
+  const unheld = [...helmsPart].filter(([, one]) => foreignFinalizers(view, one).length === 0);
+  return { whole: new Map([...ownPart, ...helmsPart]), unheld: new Map([...ownPart, ...unheld]), helmsPart };
+}
+
+export function markedInVain(view: View, { release, onlyClearTheWay }: Deletion): Effect[] {
+  if (!release || !onlyClearTheWay) return [];
+  const objects = markedInVainAmong(view, release.kept, latestRecord(view, release.name, release.namespace));
+  if (objects.length === 0) return [];
+  return [
+    {
+      kind: 'breakage',
+      code: 'policy-ignored',
+      summary: "Helm's uninstall may delete what was marked to keep in the cluster, and not by the chart",
+      objects,
+      advice: [{ purpose: 'Unless `helm get manifest` shows the annotation, put it in the chart, and upgrade' }],
+      abandon: release.name,
+      risk: 'the uninstall deletes those that its manifest has without the annotation',
+    },
+  ];
+}
+
+/** closeout sets no policy on what it leaves to Helm, whose uninstall would then take what was to be kept. */
+export function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet, destroyed: DeletedSet): Effect[] {
+  const { release, managed } = deletion;
+  if (!release || managed !== 'keep' || leftToHelm(view, deletion).length === 0) return [];
+  const needsPolicy = (one: KubeObject): boolean => {
+    const object = withPolicy(view, one);
+    if (object) return intentOf(view, object)?.keep !== 'set';
+    return !one.finalizers.includes('orphan') && sparedBy(view, one, destroyed).length > 0;
+  };
+  const objects = [...destroyed.values()].filter(
+    (one) => !ownPart.has(one.uid) && !isDeleting(one) && needsPolicy(one),
+  );
+  if (objects.length === 0) return [];
+  return [
+    {
+      kind: 'breakage',
+      code: 'left-to-helm',
+      summary: "Helm's uninstall would delete these with no keep policy, which destroys what they manage",
+      objects,
+      advice: deletions('Delete those first, and keep what they manage', objects, '--managed=keep'),
+      abandon: release.name,
+      risk: 'the uninstall destroys what they manage',
+    },
+  ];
+}
+
+/** The hangs that only an order avoids, where the object is in no wave of closeout's. */
+export function outOfOrder({ release }: Deletion, helmsPart: DeletedSet, hangs: Forecast['hangs']): Effect[] {
+  const objects = uniqueBy(
+    hangs.flatMap(({ cause, byOrder }) => (byOrder && helmsPart.get(cause.object.uid)) || []),
+    ({ uid }) => uid,
+  ).filter(({ type }) => type !== 'namespaces');
+  if (!release || objects.length === 0) return [];
+  const ways = deletions('and destroy what they manage', objects);
+  return [
+    {
+      kind: 'breakage',
+      code: 'order-ignored',
+      summary: "these are left to Helm's uninstall, which does not wait for them before it deletes what they need",
+      objects,
+      advice: deletions('Delete those first, which destroys what they manage', objects),
+      deleteFirst: { reason: 'while what they need is still there', ways },
+      abandon: release.name,
+      risk: 'they stay stuck after the uninstall',
+    },
+  ];
+}
