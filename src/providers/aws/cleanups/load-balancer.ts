@@ -1,3 +1,4 @@
+import type { Spared } from '../../../model/cleanup.ts';
 import { unique } from '../../../model/collections.ts';
 import { isDeleting } from '../../../model/object.ts';
 import type { Evidence } from '../../../model/scope.ts';
@@ -31,7 +32,7 @@ import {
 } from '../balancing/stack-marks.ts';
 import { type AwsCleanup, answerOf, type Findings, viewFor } from '../cleanup.ts';
 import { regionOfZone } from '../cluster-clues.ts';
-import { type AwsResource, vpcsOf } from '../resource.ts';
+import { type AwsResource, sparing, vpcsOf } from '../resource.ts';
 import { classicLoadBalancer } from '../resources/classic-load-balancer.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
 import { isAnotherCluster, nameInUse, nameProvedBy, seenHere } from '../scope.ts';
@@ -103,15 +104,23 @@ async function evidenceOfStatus(
     .map((value) => ({ what: 'region', value, source, from: 'tenant' }));
 }
 
+/** The controller's --aws-vpc-id need not be the Nodes' VPC. But a cluster of the same name leaves the same tags there. */
+async function inOtherVpcs(view: ObjectView, isTagged: (resource: AwsResource) => boolean): Promise<Spared[]> {
+  const all = await listStackParts({ ...view, account: view.account.wholeRegion() });
+  return all
+    .filter(isTagged)
+    .map((one) => sparing(one, `it lies outside ${view.scope.vpc}, so it may belong to a cluster of the same name`));
+}
+
 export async function findStack(view: ObjectView, sift?: Sifter): Promise<Findings> {
   const { object, finalizer } = view;
   const stack = stackBehind(object, finalizer);
   if (!stack) throw new Unverified(`closeout does not know what ${finalizer} stands for in AWS on a ${object.kind}`);
   const name = requireClusterName(view);
   const all = await listStackParts(view);
-  const tagged = all.filter(
-    (resource) => isSameStack(stackOf(resource), stack) && clustersOf(stack, resource).includes(name),
-  );
+  const isTagged = (resource: AwsResource): boolean =>
+    isSameStack(stackOf(resource), stack) && clustersOf(stack, resource).includes(name);
+  const tagged = all.filter(isTagged);
   const { parts, spared, evidence: sifted = [] } = (await sift?.(view, all, tagged)) ?? { parts: tagged };
 
   const vpcs = vpcsOf(parts);
@@ -125,6 +134,9 @@ export async function findStack(view: ObjectView, sift?: Sifter): Promise<Findin
     ...(await evidenceOfName(view, all, stack)),
   ];
 
+  const isUnseen = isOfController(stack) && tagged.length + view.memory.found.size === 0;
+  const elsewhere = isUnseen ? await inOtherVpcs(view, isTagged) : [];
+
   const members = isGroup(stack) ? await heirsOf(view, stack) : [];
   const others = members.filter((member) => member.uid !== object.uid);
   const live = others.filter((member) => !isDeleting(member));
@@ -133,7 +145,7 @@ export async function findStack(view: ObjectView, sift?: Sifter): Promise<Findin
     const staying = parts.filter((part) => !resources.some(({ id }) => id === part.id));
     return {
       resources,
-      spared: [...unproved, ...sparedForHeirs(stack, live, staying), ...certificatesOf(object)],
+      spared: [...unproved, ...elsewhere, ...sparedForHeirs(stack, live, staying), ...certificatesOf(object)],
       evidence,
       vpc: vpcs[0],
       dependents: await bindingsOf(view, stack, resources, object.namespace),
@@ -151,7 +163,7 @@ export async function findStack(view: ObjectView, sift?: Sifter): Promise<Findin
   const isEarly = parts.some(isBalancer);
   return {
     resources: resources.map((resource) => ({ ...resource, obstacle: resource.obstacle && !isEarly })),
-    spared: [...(spared ?? []), ...rules, ...certificatesOf(object)],
+    spared: [...(spared ?? []), ...elsewhere, ...rules, ...certificatesOf(object)],
     evidence,
     vpc: vpcs[0],
     dependents: kept ? [] : await bindingsOf(view, stack, resources),
