@@ -60,7 +60,7 @@ export function createLoop(context: LoopContext): Loop {
   let deleting = new Map<string, WholeObject>();
   new Gauge({
     name: 'closeout_cluster_gc_blocked',
-    help: 'Clusters in deletion whose last sweep was refused, or left something that it could not remove.',
+    help: 'Clusters in deletion whose last sweep failed, was refused, or left something that it could not remove.',
     registers: [context.metrics],
     collect() {
       this.set(blocked.size);
@@ -76,7 +76,12 @@ export function createLoop(context: LoopContext): Loop {
         const object = deleting.get(uid);
         if (!object) return undefined;
         running.add(uid);
-        const ending = await collect(context, leaderTerm, object).finally(() => running.delete(uid));
+        const ending = await collect(context, leaderTerm, object)
+          .catch((error: unknown) => {
+            if (!leaderTerm.signal.aborted) blocked.add(uid);
+            throw error;
+          })
+          .finally(() => running.delete(uid));
         backoff.record(uid, ending !== 'blocked');
         blocked[ending === 'blocked' ? 'add' : 'delete'](uid);
         return undefined;
