@@ -4,10 +4,12 @@ import { capaOwned } from '../lab/aws/cluster-story.ts';
 import { owned } from '../lab/aws/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';
+import { startTunnel } from '../lab/tunnel.ts';
 
 const API = 'infrastructure.cluster.x-k8s.io/v1';
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
 const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+const OK_TO_DELETE = 'runtime.cluster.x-k8s.io/ok-to-delete';
 
 describeLive("the cluster-gc loop, under the chart's ServiceAccount", { moto: true }, (lab) => {
   beforeAll(() => Promise.all([installCapaTypes(lab.kit), lab.kit.namespace('capa-system')]));
@@ -150,6 +152,42 @@ describeLive("the cluster-gc loop, under the chart's ServiceAccount", { moto: tr
 
     await expect.poll(story.refusals).toContain('could not delete security group');
     expect(await story.left()).toEqual([strays.group]);
+    await controller.stop();
+  });
+
+  it.concurrent('waits for a BeforeClusterDelete hook, and so does finish', async ({ expect }) => {
+    const story = await stage({}, 'reconcilePeriod=200ms');
+    const { cluster, proxy, user, target } = story;
+    const conditions = [{ type: 'Deleting', status: 'True', reason: 'WaitingForBeforeDeleteHook' }];
+    await lab.api.patch(cluster, { spec: { topology: { class: 'aws' } }, status: { conditions } });
+    const controller = await story.start();
+    await expect.poll(async () => proxy.writes().length > 0 || /hook/.test(await story.refusals())).toBe(true);
+    expect(proxy.writes()).toEqual([]);
+    // As v1beta1 has it.
+    await lab.api.patch(cluster, { status: { conditions: null, v1beta2: { conditions } } });
+    const run = await user.run(`finish ${target} --yes`);
+    expect([run.code, proxy.writes(), run.stdout]).toEqual([1, [], expect.stringContaining(`${OK_TO_DELETE}=`)]);
+
+    await lab.api.patch(cluster, { metadata: { annotations: { [OK_TO_DELETE]: '' } } });
+
+    await expect.poll(story.left, slowly).toEqual([]);
+    await controller.stop();
+  });
+
+  it.concurrent('counts a cluster as blocked while its sweep fails with an error', async ({ expect }) => {
+    const story = await stage();
+    const tunnel = await startTunnel();
+    story.proxy.before = ({ isWrite }) => void (isWrite && tunnel.close());
+    const controller = await story.start(`--kubeconfig=${tunnel.leadTo(lab.kit.cluster)}`);
+
+    await expect
+      .poll(() => controller.metric('reconciles_total{queue="cluster-gc",result="error"}'))
+      .toBeGreaterThan(0);
+
+    expect([await controller.metric('cluster_gc_blocked'), await story.left()]).toEqual([
+      1,
+      expect.arrayContaining([story.strays.group]),
+    ]);
     await controller.stop();
   });
 

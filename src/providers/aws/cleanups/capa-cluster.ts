@@ -1,7 +1,7 @@
 import type { ExternalResource } from '../../../model/cleanup.ts';
-import { text, textMap, texts } from '../../../model/json.ts';
+import { objects, text, textMap, texts } from '../../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../../model/object.ts';
-import { placedLabel } from '../../../model/ref.ts';
+import { argumentsFor, placedLabel } from '../../../model/ref.ts';
 import { some } from '../../../model/words.ts';
 import { Unverified } from '../../unknown.ts';
 import { external } from '../arrange.ts';
@@ -29,6 +29,7 @@ import { instanceIdOf } from './capa-machine.ts';
 
 const COLLECT = 'aws.cluster.x-k8s.io/external-resource-gc';
 const TASKS = 'aws.cluster.x-k8s.io/external-resource-tasks-gc';
+const OK_TO_DELETE = 'runtime.cluster.x-k8s.io/ok-to-delete';
 const TASK_TYPES = new Map<string, ResourceType[]>([
   ['load-balancer', [loadBalancer, classicLoadBalancer]],
   ['target-group', [targetGroup]],
@@ -48,6 +49,19 @@ function optOutsOf({ annotations }: KubeObject): (type: ResourceType) => string 
     return named;
   });
   return (type) => (types.includes(type) ? undefined : TASKS);
+}
+
+/** A foreground or namespace deletion reaches the object while a hook, such as a backup, still needs the cluster. */
+function requireDeletionBegun(parent: KubeObject): void {
+  if (!isDeleting(parent)) throw new Unverified(`its ${placedLabel(parent)} is not being deleted`);
+  const isWaiting = ['status', 'status.v1beta2']
+    .flatMap((path) => objects(parent.body, `${path}.conditions[]`))
+    .some(({ type, reason }) => type === 'Deleting' && reason === 'WaitingForBeforeDeleteHook');
+  if (!isWaiting || OK_TO_DELETE in parent.annotations) return;
+  const command = ['kubectl', 'annotate', ...argumentsFor(parent), `${OK_TO_DELETE}=`];
+  throw new Unverified(`its ${placedLabel(parent)} waits for a BeforeClusterDelete hook`, {
+    advice: [{ purpose: "If the hook's work is done, or no longer needed, skip it", command }],
+  });
 }
 
 /** Whoever can write the object chooses its name and VPC, so only AWS can show that they are its own. */
@@ -101,7 +115,7 @@ async function findCluster(view: ObjectView, workload: WorkloadCluster): Promise
   const { object } = view;
   const optOut = optOutsOf(object);
   const { parent } = workload;
-  if (parent && !isDeleting(parent)) throw new Unverified(`its ${placedLabel(parent)} is not being deleted`);
+  if (parent) requireDeletionBegun(parent);
   const found = await survey(view, workload);
   if (object.type === CAPA.controlPlanes && found.eksFailure)
     throw new Unverified(`EKS could not be asked about the cluster: ${found.eksFailure}`);
