@@ -174,25 +174,6 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect(await keptFor(object)).toBeUndefined();
   });
 
-  it.concurrent("names what has an Ingress's tags in another VPC than the Nodes', and leaves it", async ({
-    expect,
-  }) => {
-    const { aws, direct, namespace, finish } = await stage();
-    const stack = await aws.ingressStack(await aws.network(), CLUSTER, `${namespace}/web`);
-    const ingress = await lab.kit.ingress(namespace, 'web', { finalizers: ['ingress.k8s.aws/resources'] });
-    await lab.api.delete(ingress);
-
-    const run = await finish(ingress, '-o json');
-
-    expect([run.code, await direct.partsOf(stack)], run.output).toEqual([0, WHOLE_STACK]);
-    expect(run.json().kept.map(({ id }) => id)).toEqual([stack.loadBalancer, stack.targetGroup, stack.group]);
-    // Later tests sweep this cluster's name, with no --vpc.
-    const keys = ['elbv2.k8s.aws/cluster'];
-    for (const arn of [stack.loadBalancer, stack.targetGroup])
-      await direct.elb.removeTags({ ResourceArns: [arn], TagKeys: keys });
-    await direct.ec2.deleteTags({ Resources: [stack.group], Tags: keys.map((Key) => ({ Key })) });
-  });
-
   it.concurrent("another cloud's load balancer is not called gone because some Nodes are in AWS", async ({
     expect,
   }) => {
@@ -934,6 +915,19 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect(nodes.IpPermissions.map(({ FromPort }) => FromPort)).toEqual([30001, 30002]);
     expect(await direct.existing([...balancers, managed, lone])).toEqual([balancers[1], lone]);
     expect(resources).toContainEqual(expect.objectContaining({ id: lone, kept: expect.any(String) }));
+  });
+
+  // It gives the cluster's name a second VPC, so it comes after the sweeps.
+  it("names what has an Ingress's tags in another VPC than the Nodes', and leaves it", async ({ expect }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const stack = await aws.ingressStack(await aws.network(), CLUSTER, `${namespace}/web`);
+    const ingress = await lab.kit.ingress(namespace, 'web', { finalizers: ['ingress.k8s.aws/resources'] });
+    await lab.api.delete(ingress);
+
+    const run = await finish(ingress, '-o json');
+
+    expect([run.code, await direct.partsOf(stack)], run.output).toEqual([0, WHOLE_STACK]);
+    expect(run.json().kept.map(({ id }) => id)).toEqual([stack.loadBalancer, stack.targetGroup, stack.group]);
   });
 
   it('a resumed run keeps the instance of a Node that has registered again', async ({ expect }) => {
