@@ -917,6 +917,19 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect(resources).toContainEqual(expect.objectContaining({ id: lone, kept: expect.any(String) }));
   });
 
+  // It gives the cluster's name a second VPC, so it comes after the sweeps.
+  it("names what has an Ingress's tags in another VPC than the Nodes', and leaves it", async ({ expect }) => {
+    const { aws, direct, namespace, finish } = await stage();
+    const stack = await aws.ingressStack(await aws.network(), CLUSTER, `${namespace}/web`);
+    const ingress = await lab.kit.ingress(namespace, 'web', { finalizers: ['ingress.k8s.aws/resources'] });
+    await lab.api.delete(ingress);
+
+    const run = await finish(ingress, '-o json');
+
+    expect([run.code, await direct.partsOf(stack)], run.output).toEqual([0, WHOLE_STACK]);
+    expect(run.json().kept.map(({ id }) => id)).toEqual([stack.loadBalancer, stack.targetGroup, stack.group]);
+  });
+
   it('a resumed run keeps the instance of a Node that has registered again', async ({ expect }) => {
     const { aws, direct, finish, proxy } = await stage();
     const instance = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'resumed' });
