@@ -5,7 +5,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { managersOf } from './controllers/field-managers.ts';
 import { isCustom } from './controllers/names.ts';
 import { readAtStorageVersion } from './conversion.ts';
-import { helmRecords, listedBy } from './helm-records.ts';
+import { helmRecords, listedBy, releaseIn } from './helm-records.ts';
 import { isLosingItsOwners, ownersOf } from './owners.ts';
 import { contentsOf, everythingInCluster, surveyed } from './surveys.ts';
 import type { View } from './view.ts';
@@ -127,14 +127,16 @@ function managedByHelm(view: View): Listing {
 
 /**
  * Records in other namespaces that may be this release's, as with Flux's storageNamespace. Their labels do not say
- * where the release is, so one counts as a namesake's only if a release of its own namespace has objects.
+ * where the release is, so one counts as a namesake's only if a release of its own namespace has objects, and its
+ * content does not name this one.
  */
 export function recordsElsewhere(view: View, name: string, namespace: string): KubeObject[] {
+  const isNamesakes = (record: KubeObject, home: string): boolean =>
+    managedByHelm(view).items.some((object) => isOfRelease(object, name, home) && !isMarkedToKeep(object)) &&
+    releaseIn(view.aside, record).namespace !== namespace;
   return helmRecords(view).items.filter(
-    ({ labels, namespace: home = '' }) =>
-      labels.name === name &&
-      home !== namespace &&
-      !managedByHelm(view).items.some((object) => isOfRelease(object, name, home) && !isMarkedToKeep(object)),
+    (record) =>
+      record.labels.name === name && record.namespace !== namespace && !isNamesakes(record, record.namespace ?? ''),
   );
 }
 

@@ -163,7 +163,8 @@ export function scopeOf(observation: Observation | undefined): ProvenScope | und
 /** For an observation that is `retained` or `gone`. */
 export function whyNothingIsOwed(observation: Observation | undefined): string {
   if (observation?.state === 'retained') return observation.policy;
-  return observation?.proof ?? `none of its resources remain in ${scopeOf(observation)?.name}`;
+  const what = observation?.spared?.length ? 'nothing remains to delete' : 'none of its resources remain';
+  return observation?.proof ?? `${what} in ${scopeOf(observation)?.name}`;
 }
 
 export function failedRead(provider: string, gap: Unseen): Extract<Observation<never>, { state: 'unknown' }> {

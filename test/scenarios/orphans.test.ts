@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { type Interceptor, type Reply, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
@@ -396,6 +397,24 @@ describeLive('orphans', { moto: true }, (lab) => {
       return forward(address === '/api/v1/configmaps' && ++lists > 1 ? { user: 'nobody' } : {});
     }, DELETE_ALL);
     expect(await survivorsOf([webhook, record]), output).toEqual(['apart', 'apart.v1']);
+  });
+
+  it('keeps what a record elsewhere is for, though an earlier install left objects beside that record', async () => {
+    const { kit } = lab;
+    const home = await kit.namespace();
+    const labels = { owner: 'helm', name: 'moved', version: '1', status: 'deployed' };
+    const release = gzipSync(JSON.stringify({ name: 'moved', namespace: 'gone', manifest: '' })).toString('base64');
+    const helms = { labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
+    const staged = await Promise.all([
+      role('moved', { ...helms, ...ofRelease('moved') }),
+      kit.configMap(home, 'earlier', { ...helms, ...ofRelease('moved', { 'meta.helm.sh/release-namespace': home }) }),
+      lab.api.create({
+        ...{ apiVersion: 'v1', kind: 'ConfigMap', data: { release } },
+        metadata: { name: 'moved.v1', namespace: home, labels },
+      }),
+    ]);
+    const { output } = await kit.user().run(DELETE_ALL);
+    expect(await survivorsOf(staged), output).toEqual(['moved', 'earlier', 'moved.v1']);
   });
 
   it('in doubt, keeps what may own objects of a type or an API that is down', async () => {
