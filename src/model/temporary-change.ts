@@ -152,8 +152,11 @@ function decodeBypass(raw: unknown): Bypass | undefined {
   return { via, webhook, field, key, values: texts(raw, 'values[]') };
 }
 
-function decodeRef(raw: JsonObject): Ref {
+/** Anyone who may annotate an object can write a record, so it may name nothing that a request could ask for. */
+function decodeRef(raw: JsonObject): Ref | undefined {
   const field = (key: string): string => text(raw, key) ?? '';
+  const isWellFormed = /^(\w[\w.-]*\/)?\w[\w-]*$/.test(field('apiVersion')) && /^\w[\w-]*$/.test(field('kind'));
+  if (!isWellFormed || !field('type') || !field('name')) return undefined;
   return {
     type: field('type'),
     apiVersion: field('apiVersion'),
@@ -176,7 +179,9 @@ export function temporaryChangesOn(blocker: KubeObject): TemporaryChange[] {
     if (!rescue && ['saved', 'detached', 'retained'].includes(bypass.via)) return [];
     const id = key.slice(ANNOTATION_PREFIX.length);
     const formerManagers = objects(raw, 'formerManagers[]');
-    const served = objects(raw, 'objects[]').map(decodeRef);
+    const refs = objects(raw, 'objects[]').map(decodeRef);
+    // A part of the list could end the change while the rest still need it.
+    const served = refs.every((ref) => ref !== undefined) ? refs : [];
     return [{ blocker, id, run, expires, bypass, objects: served, formerManagers, ...(rescue && { rescue }) }];
   });
 }

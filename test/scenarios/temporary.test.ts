@@ -259,6 +259,31 @@ describeLive('temporary changes', { controllers: 'namespace,serviceaccount' }, (
     await lab.api.patch(namespace, { metadata: { annotations: { [key]: null } } });
   });
 
+  it('reports and restores a change whose record does not say where its objects are', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const deployment = await lab.kit.deployment(namespace, 'app', { replicas: 0 });
+    const record = {
+      formatVersion: 1,
+      run: 'r',
+      expires: '2100-01-01T00:00:00Z',
+      bypass: { via: 'scale', from: 0, to: 1 },
+    };
+    const object = { type: 'configmaps', namespace, name: 'a', uid: '1' };
+    const annotations = {
+      'closeout.dev/opening-r-1': JSON.stringify({ ...record, objects: [object] }),
+      'closeout.dev/opening-r-2': JSON.stringify({
+        ...record,
+        objects: [{ ...object, apiVersion: '../v1', kind: 'A' }],
+      }),
+    };
+    await lab.api.patch(deployment, { metadata: { annotations } });
+    const [scan, orphans] = [await user.run('scan'), await user.run('orphans')];
+    expect([scan.code, scan.output]).toEqual([1, expect.stringContaining('closeout undo r --temporary')]);
+    expect(orphans.code, orphans.output).not.toBe(2);
+    expect((await user.run('undo r --temporary --yes')).code).toBe(0);
+    expect(JSON.stringify((await lab.api.get(deployment)).metadata.annotations ?? {})).not.toContain('closeout');
+  });
+
   it('restores in reverse order', async ({ expect }) => {
     const story = await stage();
     const second = await lab.kit.webhook({ resources: ['configmaps'], namespace: story.namespace, mutating: true });

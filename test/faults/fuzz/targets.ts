@@ -117,7 +117,7 @@ const annotations = {
 
 const temporary = (bypass: object) => ({
   ...{ formatVersion: 1, run: 'r', expires: deleted.deletionTimestamp, bypass },
-  objects: [{ type: 'pods', name: 'a', uid: '1' }],
+  objects: [{ type: 'pods', apiVersion: 'v1', kind: 'Pod', name: 'a', uid: '1' }],
 });
 const schema = {
   openAPIV3Schema: { properties: { spec: { required: ['a'], 'x-kubernetes-validations': [{ rule: 'a' }] } } },
