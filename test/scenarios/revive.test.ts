@@ -6,10 +6,10 @@ import { type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import type { User } from '../lab/cli.ts';
 import { deletionsIn } from '../lab/deletions.ts';
-import { microTime } from '../lab/kit.ts';
+import { microTime, secondAfter } from '../lab/kit.ts';
 import { MISSING_IMAGE } from '../lab/kubelet.ts';
 import { describeLive } from '../lab/live.ts';
-import { file } from '../lab/manifests.ts';
+import { file, ownedBy } from '../lab/manifests.ts';
 import { Operator, stageOperator } from '../lab/operator.ts';
 import { scratchFolder } from '../lab/processes.ts';
 import { OLD_VERSION } from '../lab/programs.ts';
@@ -113,6 +113,38 @@ describeLive('reviving a controller', {}, (lab) => {
     );
     expect(stdout).toContain('it has been changed by helm');
     expect([code, await tracesOf(operator)]).toEqual([1, [`ServiceAccount ${operator.name}`]]);
+  });
+
+  it.concurrent('leaves the older objects that the controller made dependents of its Deployment or namespace', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const { operator, home, namespace, object, revive, manifests } = await uninstalled();
+    const older = [await kit.configMap(home, 'settings'), await kit.configMap(namespace, 'settings')];
+    await secondAfter(older[1].metadata.creationTimestamp);
+    const owners: Manifest[] = [];
+    const adopt = async (dependent: Manifest, owner: Manifest) => {
+      owners.push(await api.get(owner));
+      await api.patch(dependent, { metadata: ownedBy(owners.at(-1)) });
+    };
+    operator.onStart = () => adopt(older[0], manifests[0]);
+    const first = await run('finish', object, `${revive(manifests)} --yes`);
+
+    const second = await operator.database(namespace, 'invoices');
+    await api.delete(second);
+    operator.onStart = async () => {
+      const all = await api.list({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: {} });
+      const { metadata } = all.find(({ metadata }) => metadata.name === operator.name);
+      await adopt(older[1], kit.namespaceRef(metadata.namespace));
+    };
+    const moved = await run('finish', second, `${revive(operator.manifests('missing'))} --yes`);
+
+    expect([first.code, moved.code, owners.length], first.output + moved.output).toEqual([0, 0, 2]);
+    const now = (await Promise.all(older.map((one) => api.get(one)))).map((one) => one?.metadata);
+    expect(now.map((one) => [one?.uid, one?.ownerReferences])).toEqual(
+      older.map((one) => [one.metadata.uid, undefined]),
+    );
+    expect(await tracesOf(operator)).toEqual([]);
   });
 
   it.concurrent('leaves the claim that scaling a StatefulSet back would delete', async ({ expect, skip }) => {

@@ -1,14 +1,14 @@
 import { RBAC_GROUP } from '../../diagnose/controllers/rbac.ts';
 import { workloadsIn } from '../../diagnose/controllers/workloads.ts';
 import { SCALABLE } from '../../diagnose/revival/choice.ts';
-import { surveyIfMade } from '../../diagnose/surveys.ts';
+import { dependentsOf, surveyIfMade } from '../../diagnose/surveys.ts';
 import { holdersOfRecords } from '../../diagnose/temporary.ts';
 import type { View } from '../../diagnose/view.ts';
 import { edit } from '../../kube/exemptions/exemptions.ts';
 import { perform } from '../../kube/write.ts';
 import type { Change } from '../../model/change.ts';
 import { unique } from '../../model/collections.ts';
-import { describeGap, known } from '../../model/fact.ts';
+import { describeGap, gapsOf, known } from '../../model/fact.ts';
 import { at, count, textMap } from '../../model/json.ts';
 import { isDeleting, type KubeObject, standIn } from '../../model/object.ts';
 import { redactQuote } from '../../model/redaction.ts';
@@ -23,6 +23,7 @@ import {
   temporaryChangesOn,
 } from '../../model/temporary-change.ts';
 import { some } from '../../model/words.ts';
+import type { Remains } from '../gate/gate.ts';
 import type { Access, TemporaryKind } from './kind.ts';
 import { adoptionOf, adviceToKeep, presenceOf } from './records.ts';
 import { remainsOfRevived, waitingForRevived } from './revived.ts';
@@ -115,6 +116,19 @@ function ownObject(view: View, change: TemporaryChange): KubeObject | Outcome {
   return reason ? { status: 'refused', reason, advice: [adviceToKeep(change), byHand] } : object;
 }
 
+/** A controller may make its Deployment or namespace the owner of what was there before, which must not go with that. */
+function removalOf({ aside: view }: View, object: KubeObject): ReturnType<Remains> {
+  const older = dependentsOf(view, object)
+    .items.filter((one) => !isDeleting(one) && (one.createdAt ?? 0) < (object.createdAt ?? 0))
+    .map((one) => view.object(one));
+  const [gap] = older.flatMap(gapsOf);
+  if (gap) return { status: 'retry', reason: `what it has come to own could not be read: ${describeGap(gap)}` };
+  const detaching = older.flatMap((fact): Change[] =>
+    fact.state === 'present' ? [{ op: 'disown', object: fact.value, ownerUid: object.uid }] : [],
+  );
+  return { status: 'done', writes: [...detaching, { op: 'delete', object }] };
+}
+
 async function restore(access: Access, change: TemporaryChange): Promise<Outcome> {
   const mark = SCALABLE.includes(change.blocker.type) ? revivalOf(change.bypass) : undefined;
   // A workload holds the record, so it is stopped first, and goes only after what it has left.
@@ -129,11 +143,14 @@ async function restore(access: Access, change: TemporaryChange): Promise<Outcome
   return access.putBack((view) => {
     const object = ownObject(view, change);
     if ('status' in object) return object;
-    const last: Change = { op: 'delete', object };
-    if (!mark) return { ...(object.type === 'namespaces' ? BEING_DELETED : { status: 'done' }), writes: [last] };
-    const since = Math.min(mark.since, object.createdAt ?? mark.since);
-    const remains = remainsOfRevived(view, object, { ...mark, since });
-    return remains.status === 'done' ? { ...remains, writes: [...(remains.writes ?? []), last] } : remains;
+    const remains: ReturnType<Remains> = mark
+      ? remainsOfRevived(view, object, { ...mark, since: Math.min(mark.since, object.createdAt ?? mark.since) })
+      : { status: 'done' };
+    if (remains.status !== 'done') return remains;
+    const removal = removalOf(view, object);
+    if (!removal.writes) return removal;
+    const writes = [...(remains.writes ?? []), ...removal.writes];
+    return { ...(object.type === 'namespaces' ? BEING_DELETED : remains), writes };
   });
 }
 
