@@ -249,6 +249,25 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
   });
 
   test.for([
+    ['its controller', 1, ({ name }: Call) => name === 'POST configmaps'],
+    ['closeout', 0, isRelease],
+  ] as const)('a namesake stands in for an object that %s released, with exit code %i', async ([, expected, write]) => {
+    const { kit, api } = lab;
+    const [namespace, finalizers] = [await kit.namespace(), ['unheard-of.test/cleanup']];
+    const object = await widget(namespace, { finalizers });
+    await api.delete(object);
+    const target = `widget/w -n ${namespace} --take-over ${finalizers[0]}`;
+    await watchedRescue(kit, { target, assertSafe: async () => {} }, { how: 'Ctrl-C', write });
+    if (await api.get(object)) await api.patch(object, { metadata: { finalizers: null } });
+    await widget(namespace, { finalizers });
+    const rescue = () => kit.user().run(`rescue ${target} --yes`);
+    const pairs = /kubectl annotate .* --overwrite (.*)/.exec((await rescue()).output)?.[1].split(' ') ?? [];
+    await api.patch(object, { metadata: { annotations: Object.fromEntries(pairs.map((pair) => pair.split('='))) } });
+    for (const { code, output } of [await rescue(), await rescue()])
+      expect([code, output]).toEqual([expected, expect.stringContaining(expected ? 'came too late' : 'rescued')]);
+  });
+
+  test.for([
     ['it is saved', ({ name }: Call) => name === 'POST configmaps'],
     ['the release', isRelease],
   ] as const)('it claims no rescue if one of two cleanups ends just before %s', async ([, isHit]) => {

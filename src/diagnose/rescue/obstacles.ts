@@ -3,7 +3,15 @@ import { describeGap, known } from '../../model/fact.ts';
 import { at, text, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, placedLabel, type Ref, TYPES, targetKey } from '../../model/ref.ts';
-import { CLAIMS, copyOf, type Obstacle, RESCUED_FROM, rescueCommand, VOLUMES } from '../../model/rescue.ts';
+import {
+  CLAIMS,
+  copyOf,
+  type Obstacle,
+  RESCUED_FROM,
+  RESCUED_LATE,
+  rescueCommand,
+  VOLUMES,
+} from '../../model/rescue.ts';
 import { temporaryChangesOn } from '../../model/temporary-change.ts';
 import { isServedBy } from '../admission/backend.ts';
 import { isCustom } from '../controllers/names.ts';
@@ -116,20 +124,21 @@ export function obstaclesOfConversion(view: View, { type }: Ref, workloads: read
     : [];
 }
 
-/** Something has created an object of that name while it was absent. */
-export function obstacleOfNamesake(namesake: KubeObject, original: Ref): Obstacle {
+/** Something has created an object of that name while it was absent. Once that stands in, only it can say that the rescue was late. */
+export function obstacleOfNamesake(namesake: KubeObject, original: Ref, isLate: boolean): Obstacle {
   const names = argumentsFor(namesake);
   if (isDeleting(namesake))
     return {
       problem:
         'the saved copy is of an earlier object of this name. To bring that back, wait until the present one has gone',
     };
+  const marks = [RESCUED_FROM, ...(isLate ? [RESCUED_LATE] : [])].map((key) => `${key}=${original.uid}`);
   const adopt = {
     purpose: 'Or let it stand in, with the status and finalizers that it has now',
-    command: ['kubectl', 'annotate', ...names, '--overwrite', `${RESCUED_FROM}=${original.uid}`],
+    command: ['kubectl', 'annotate', ...names, '--overwrite', ...marks],
   };
   return {
-    problem: 'something has created another object of its name, which closeout does not delete',
+    problem: `something has created another object of its name, which closeout does not delete${isLate ? '. The old one may have gone while it was not shielded, so what it stood for may be destroyed' : ''}`,
     advice: [
       {
         purpose: 'Pause what created it. If it holds nothing that you need, delete it',

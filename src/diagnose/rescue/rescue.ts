@@ -103,6 +103,10 @@ function isSuccessor(object: KubeObject, { original, manifest }: Copy): boolean 
   return object.annotations[RESCUED_FROM] === original.uid && hasItsVolume;
 }
 
+function isMarkedLate(successor: KubeObject | undefined): boolean {
+  return successor !== undefined && successor.annotations[RESCUED_LATE] === successor.annotations[RESCUED_FROM];
+}
+
 interface Found {
   /** The object to save, or as it was saved. */
   saved: KubeObject;
@@ -157,7 +161,7 @@ function underWay(view: View, target: Target, found: Found): Rescue {
     needsRepairs && at(storedVersion(view, target), 'subresources.status')
       ? statusRepair(successor ?? deleting ?? saved, saved)
       : [];
-  const isLate = hasNote(copy, 'late');
+  const isLate = hasNote(copy, 'late') || isMarkedLate(successor);
   const repairs = [...status, ...storage.repairs, ...(needsRepairs ? [lastRepair(subject, saved, isLate)] : [])];
   const obstacles = [
     ...(successor ? [] : obstaclesBeforeCreation(view, found, workloads)),
@@ -236,7 +240,7 @@ function withoutCopy(target: Target, now: KubeObject | undefined, shields: Tempo
     },
   ];
   const obstacles = successor ? [] : [{ problem, advice, stopsOnlyRelease: true }];
-  const isLate = successor && successor.annotations[RESCUED_LATE] === successor.annotations[RESCUED_FROM];
+  const isLate = isMarkedLate(successor);
   return { ...NOTHING, target, original: shields[0]?.rescue, successor, isLate, shields, obstacles, isOver: true };
 }
 
@@ -266,7 +270,10 @@ export function rescueOf(view: View, target: Target): Rescue {
   if (unseen.length > 0) return blocked(unseen, { original: copy?.original ?? now ?? shields[0]?.rescue, shields });
 
   if (now && copy && now.uid !== copy.original.uid && !isSuccessor(now, copy)) {
-    const { advice = [], ...obstacle } = obstacleOfNamesake(now, copy.original);
+    const saved = asSaved(copy.original, copy.manifest);
+    const absent = underWay(view.aside, target, { saved, now: undefined, copy, mustSave: false, others, shields });
+    const isLate = absent.isLate === true || absent.isExposed !== false;
+    const { advice = [], ...obstacle } = obstacleOfNamesake(now, copy.original, isLate);
     return blocked([{ ...obstacle, advice: [...advice, ...givingUp(copy.original)] }], {
       original: copy.original,
       shields,
