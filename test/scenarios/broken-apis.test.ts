@@ -118,6 +118,16 @@ describeLive(
       expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/sibling.*went with its namespace/)]);
     });
 
+    it.concurrent('does not take a force-removed namespace for finished while a deletion in it is not', async ({
+      expect,
+    }) => {
+      const { namespace, objects } = await strand('stuck');
+      const refused = await lab.kit.user().run(`finish ns/${namespace} --yes`);
+      expect([refused.code, await lab.api.finalizersOf(objects[0])], refused.output).toEqual([1, [HOLD]]);
+      const { code, output } = await lab.kit.user().follow(refused.output);
+      expect([code, await lab.api.get(objects[0]), await exists(namespace)], output).toEqual([0, undefined, false]);
+    });
+
     it.concurrent('works at the storage version, and leaves the CRD alone', async ({ expect }) => {
       const { namespace, things, killConverter } = await twoVersions('one.example.com');
       const crd = await killConverter();
