@@ -17,6 +17,7 @@ import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
 import { SCALABLE } from './revival/choice.ts';
 import { isUninstalling, overdue } from './stuck.ts';
+import { contentsOf } from './surveys.ts';
 import { hasWork, uninstallOf } from './terminating-crd.ts';
 import { causeOfGap } from './unreadable.ts';
 import type { View } from './view.ts';
@@ -74,6 +75,10 @@ function atExplanation(view: View, target: Target): Aim {
   const aim = atObject(view, target, undefined);
   const [[live], [deleting]] = [aim.live ?? [], aim.deleting ?? []];
   if (live) return atLiveObject(view, live);
+  // A namespace that was force-removed leaves the deletions in it unfinished.
+  const stranded =
+    aim.absent && target.type === 'namespaces' ? contentsOf(view, target.name).items.filter(isDeleting) : [];
+  if (stranded.length > 0) return { deleting: stranded };
   const owner = deleting && invalidOwnerOf(view, deleting);
   return { ...aim, notes: aim.absent ? collectedByMistake(view, target) : owner ? [owner.cause] : [] };
 }

@@ -122,6 +122,7 @@ describeLive(
       expect,
     }) => {
       const { namespace, objects } = await strand('stuck');
+      expect(await lab.kit.user().causes(`ns/${namespace}`)).toContain('finalizer-unknown');
       const refused = await lab.kit.user().run(`finish ns/${namespace} --yes`);
       expect([refused.code, await lab.api.finalizersOf(objects[0])], refused.output).toEqual([1, [HOLD]]);
       const { code, output } = await lab.kit.user().follow(refused.output);

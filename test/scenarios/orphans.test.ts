@@ -399,7 +399,7 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(await survivorsOf([webhook, record]), output).toEqual(['apart', 'apart.v1']);
   });
 
-  it('keeps what a record elsewhere is for, though an earlier install left objects beside that record', async () => {
+  it('does not list what a record elsewhere is for, though an earlier install left objects beside that record', async () => {
     const { kit } = lab;
     const home = await kit.namespace();
     const labels = { owner: 'helm', name: 'moved', version: '1', status: 'deployed' };
@@ -415,6 +415,7 @@ describeLive('orphans', { moto: true }, (lab) => {
     ]);
     const { output } = await kit.user().run(DELETE_ALL);
     expect(await survivorsOf(staged), output).toEqual(['moved', 'earlier', 'moved.v1']);
+    expect(output).not.toContain('clusterrole/moved');
   });
 
   it('in doubt, keeps what may own objects of a type or an API that is down', async () => {
