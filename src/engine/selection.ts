@@ -18,7 +18,7 @@ import { sortBy, uniqueBy } from '../model/collections.ts';
 import type { Absent } from '../model/diagnosis.ts';
 import { describeGap, gapsOf, joinListings, known, type Unseen } from '../model/fact.ts';
 import { Failure } from '../model/failure.ts';
-import type { Deletion, Effect, Forecast } from '../model/forecast.ts';
+import { type Deletion, type Effect, type Forecast, withoutDestroyed } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { refOf, type Target, targetKey } from '../model/ref.ts';
 import { parseSelector, selects } from '../model/selector.ts';
@@ -233,7 +233,7 @@ export async function forecastFor(
     { dryRuns: true, providers: false, accessReviews: true },
   );
   return {
-    forecast: { ...forecast, effects: [...forecast.effects, ...notes] },
+    forecast: { ...forecast, effects: [...forecast.effects, ...withoutDestroyed(notes, forecast.effects)] },
     unseen: sortBy(uniqueBy(unseen, describeGap), describeGap),
   };
 }

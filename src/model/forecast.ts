@@ -47,6 +47,16 @@ export interface Effect {
   deleteFirst?: { reason: string; ways: Advice[] } | undefined;
 }
 
+/** The notes on what stays, without what a breakage says would go all the same. */
+export function withoutDestroyed(notes: readonly Effect[], effects: readonly Effect[]): Effect[] {
+  const going = new Set(
+    effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : [])).map(({ uid }) => uid),
+  );
+  return notes
+    .map((note) => ({ ...note, objects: note.objects.filter(({ uid }) => !going.has(uid)) }))
+    .filter(({ objects }) => objects.length > 0);
+}
+
 export interface Wave {
   reason: string;
   /** What is deleted. */

@@ -550,6 +550,48 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect([...operator.databases]).toEqual([]);
   });
 
+  it.concurrent('clearing the way does not take what a cleanup that is left to Helm needs', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const operator = await stageOperator(lab.kit, 'healthy');
+    const metadata = { name: 'creds', namespace, finalizers: ['results.tekton.dev/taskrun'] };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata };
+    const database = operator.manifest(namespace, 'a', { secretRef: { name: 'creds' } });
+    await install(namespace, [secret, database]);
+    await lab.api.patch(database, { metadata: { labels: { 'app.kubernetes.io/managed-by': 'other' } } });
+
+    const clear = `delete --helm-release ${namespace} -n ${namespace} --yes`;
+    const { code, stdout } = await user.run(clear);
+    expect([code, ...(await live(secret, database))], stdout).toEqual([1, true, true]);
+    await user.run(`${/Delete those first.*: {2}closeout (.*)/.exec(stdout)?.[1]} --yes`);
+    expect((await user.run(clear)).stdout).toContain('Nothing blocks the uninstall');
+    expect([...operator.databases, ...(await live(secret))]).toEqual([false]);
+  });
+
+  it.concurrent('what goes with its namespace is not said to be kept', async ({ expect }) => {
+    const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
+    const annotations = { [POLICY]: 'keep' };
+    const [taken, kept] = [configMap('taken', { namespace: other, annotations }), configMap('kept', { annotations })];
+    await install(namespace, [lab.kit.namespaceRef(other), taken, kept]);
+    const release = `--helm-release ${namespace} -n ${namespace}`;
+    for (const line of [`check ${release}`, `delete ${release} --yes`, `delete ${release} --yes -o json`]) {
+      const { stdout } = await run(line);
+      const note = stdout.split('\n').find((one) => one.includes('keeps these'));
+      expect.soft(note, stdout).toContain('configmap/kept');
+      expect.soft(note, stdout).not.toContain('configmap/taken');
+    }
+  });
+
+  it.concurrent("check sees the uninstall take what Helm's record does not list, with its namespace", async ({
+    expect,
+  }) => {
+    const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
+    await install(namespace, [lab.kit.namespaceRef(other), configMap('dropped', { namespace: other })]);
+    await failUpgrade(namespace, [lab.kit.namespaceRef(other)]);
+    const { code, stdout } = await run(`check --helm-release ${namespace} -n ${namespace}`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/configmap\/dropped.*deleted with its namespace/)]);
+    expect(stdout).not.toContain('If they may go');
+  });
+
   it.concurrent('check sees the uninstall hang on what is marked to keep in vain', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const held = configMap('held', { namespace, finalizers: ['example.com/nobody'] });

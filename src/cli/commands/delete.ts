@@ -1,7 +1,7 @@
 import type { Selection } from '../../engine/selection.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { describeGap, isOfMetricsApi, isPartial, type Unseen } from '../../model/fact.ts';
-import { awaitedIn, type Effect } from '../../model/forecast.ts';
+import { awaitedIn, type Effect, withoutDestroyed } from '../../model/forecast.ts';
 import { placedLabel, type Ref } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { ALREADY_GONE } from '../../model/step.ts';
@@ -18,6 +18,11 @@ import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
 const noteOf = ({ summary, objects }: Effect): string => `Note: ${summary}: ${some(objects.map(placedLabel))}.`;
+
+function notesIn({ notes }: Selection, { before }: Result): Effect[] {
+  const effects = before.forecasts.flatMap((forecast) => forecast.effects);
+  return withoutDestroyed(notes, effects);
+}
 
 function replacedNotes({ after }: Result): string[] {
   const names = after.forecasts.flatMap(({ replaced }) => replaced).map(placedLabel);
@@ -91,14 +96,14 @@ function verdict(
   result: Result,
   invocation: Invocation,
 ): Line[] {
-  const [{ deletion, absent, notes, gaps }, { isComplete, after, ending }] = [selection, result];
+  const [{ deletion, absent, gaps }, { isComplete, after, ending }] = [selection, result];
   const left = awaitedIn(after.forecasts);
   const unseen = isComplete ? unseenIn(selection, result).filter((gap) => !isOfMetricsApi(gap)) : gaps;
   const pastHelm = after.forecasts.flatMap(wayPastHelm).map((advice) => adviceLine(advice, invocation));
   return [
     ...absent.map((target): Line => [notFound(target)]),
     ...replacedNotes(result).map((note): Line => [toned('yellow', note)]),
-    ...notes.flatMap((note): Line[] => [
+    ...notesIn(selection, result).flatMap((note): Line[] => [
       [noteOf(note)],
       ...indented((note.advice ?? []).map((advice) => adviceLine(advice, invocation))),
     ]),
@@ -130,14 +135,14 @@ export async function run(request: Request): Promise<number> {
         warnings: [
           ...result.warnings,
           ...skippedWarnings(selection),
-          ...selection.notes.map(noteOf),
+          ...notesIn(selection, result).map(noteOf),
           ...replacedNotes(result),
           ...(result.isComplete ? problemsLeft(selection, result) : []).map(
             (problem) => `The uninstall still has a problem: ${describeProblem(problem)}.`,
           ),
         ],
-        followUps: [...result.plan.followUps, ...selection.notes.flatMap(({ advice = [] }) => advice)].map((advice) =>
-          adviceOutput(advice, request.invocation),
+        followUps: [...result.plan.followUps, ...notesIn(selection, result).flatMap(({ advice = [] }) => advice)].map(
+          (advice) => adviceOutput(advice, request.invocation),
         ),
       }),
     });

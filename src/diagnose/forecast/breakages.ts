@@ -17,7 +17,7 @@ import { claimOf } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import type { DeletedSet } from './deleted-set.ts';
+import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain } from './helms-part.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
@@ -116,7 +116,11 @@ function takenAlong(view: View, deletion: Deletion, ownPart: DeletedSet, toDelet
   if (!release) return [];
   const byHelm = new Set(leftToHelm(view, deletion).map(({ uid }) => uid));
   const purpose = `Annotate that with helm.sh/resource-policy=keep too${onlyClearTheWay ? ', in the chart, and upgrade' : ''}`;
-  const elsewhere = release.elsewhere.filter(({ uid }) => ownPart.has(uid));
+  const holding = holdingIn(toDelete);
+  // What goes with its owners in Helm's part is a controller's copy, and was never meant to stay.
+  const elsewhere = release.elsewhere.filter(
+    (one) => ownPart.has(one.uid) || (holding(one).length > 0 && !isOwnedOnlyBy(toDelete, one)),
+  );
   // A user who may list a type in one namespace alone sees such an object here first.
   const marked = [...toDelete.values()].filter(
     (object) =>

@@ -1,7 +1,7 @@
 import { reachable, uniqueBy } from '../../model/collections.ts';
 import { type Consequence, undecidedAmong } from '../../model/consequence.ts';
 import type { Finding } from '../../model/diagnosis.ts';
-import type { Deletion, Forecast } from '../../model/forecast.ts';
+import { type Deletion, type Forecast, withoutDestroyed } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
@@ -41,7 +41,8 @@ function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[]
 /** What a deletion would do, and the order that works. */
 export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet = deletedBy(view, deletion)): Forecast {
   const { managed, orphaned = [] } = deletion;
-  const { whole, unheld, helmsPart } = withHelmsPart(view, deletion, toDelete);
+  const parts = withHelmsPart(view, deletion, toDelete);
+  const { whole, unheld, helmsPart } = parts;
   const others = alsoDeleted(view, whole);
   const destroyed = including(whole, others);
   const consequences = [
@@ -79,7 +80,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
-      ...outOfOrder(deletion, helmsPart, hangs),
+      ...outOfOrder(view, deletion, parts, hangs, stranded),
       ...lossesOf(view, targets, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
@@ -89,7 +90,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...unattended(view, destroyed, breakages),
       ...(record ? unreadRecord(view, record) : []),
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),
-      ...(release?.uninstall?.notes ?? []),
+      ...withoutDestroyed(release?.uninstall?.notes ?? [], breakages),
     ],
     ...{ managed, consequences, unkeepable, withoutPolicy, keeping },
     operatorAlone: withoutPolicy.length > 0 ? operatorAlone(view, [...withoutPolicy, ...undecided]) : [],

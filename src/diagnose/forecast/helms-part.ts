@@ -1,5 +1,4 @@
 import { deletions } from '../../model/advice.ts';
-import { uniqueBy } from '../../model/collections.ts';
 import type { Deletion, Effect, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { markedInVainAmong } from '../helm.ts';
@@ -7,7 +6,7 @@ import { latestRecord, listedBy } from '../helm-records.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, deletedBy } from './deleted-set.ts';
-import { foreignFinalizers } from './needs.ts';
+import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
 import { sparedBy, withPolicy } from './spared.ts';
 
 /** What closeout leaves, and Helm's uninstall deletes. */
@@ -78,12 +77,32 @@ export function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet, 
   ];
 }
 
+/**
+ * No hang is forecast for the loss of something that has an operator, as it does not go at once. But clearing the way
+ * deletes it first, and after Helm's DELETE it lasts only if its finalizer waits for its user.
+ */
+function losesWhatIsHeld(view: View, user: KubeObject, { whole, helmsPart }: WithHelmsPart): boolean {
+  const waits = (needed: KubeObject): boolean =>
+    helmsPart.has(needed.uid) && holdersAmong(view, needed, whole).some(({ uid }) => uid === user.uid);
+  return neededBy(view, user)
+    .flatMap(({ uid }) => whole.get(uid) ?? [])
+    .some((needed) => foreignFinalizers(view, needed).length > 0 && !waits(needed));
+}
+
 /** The hangs that only an order avoids, where the object is in no wave of closeout's. */
-export function outOfOrder({ release }: Deletion, helmsPart: DeletedSet, hangs: Forecast['hangs']): Effect[] {
-  const objects = uniqueBy(
-    hangs.flatMap(({ cause, byOrder }) => (byOrder && helmsPart.get(cause.object.uid)) || []),
-    ({ uid }) => uid,
-  ).filter(({ type }) => type !== 'namespaces');
+export function outOfOrder(
+  view: View,
+  { release }: Deletion,
+  parts: WithHelmsPart,
+  hangs: Forecast['hangs'],
+  stranded: ReadonlySet<string>,
+): Effect[] {
+  const hanging = new Set(hangs.flatMap(({ cause, byOrder }) => (byOrder ? cause.object.uid : [])));
+  const objects = [...parts.helmsPart.values()].filter(
+    (one) =>
+      one.type !== 'namespaces' &&
+      (hanging.has(one.uid) || (!stranded.has(one.uid) && losesWhatIsHeld(view, one, parts))),
+  );
   if (!release || objects.length === 0) return [];
   const ways = deletions('and destroy what they manage', objects);
   return [
