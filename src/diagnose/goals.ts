@@ -12,12 +12,12 @@ import { deletedBy } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
+import { strandedBy } from './missing-namespace.ts';
 import { orphansIn } from './orphans/orphans.ts';
 import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
 import { SCALABLE } from './revival/choice.ts';
 import { isUninstalling, overdue } from './stuck.ts';
-import { contentsOf } from './surveys.ts';
 import { hasWork, uninstallOf } from './terminating-crd.ts';
 import { causeOfGap } from './unreadable.ts';
 import type { View } from './view.ts';
@@ -75,10 +75,8 @@ function atExplanation(view: View, target: Target): Aim {
   const aim = atObject(view, target, undefined);
   const [[live], [deleting]] = [aim.live ?? [], aim.deleting ?? []];
   if (live) return atLiveObject(view, live);
-  // A namespace that was force-removed leaves the deletions in it unfinished.
-  const stranded =
-    aim.absent && target.type === 'namespaces' ? contentsOf(view, target.name).items.filter(isDeleting) : [];
-  if (stranded.length > 0) return { deleting: stranded };
+  const stranded = aim.absent && strandedBy(view, target);
+  if (stranded) return stranded;
   const owner = deleting && invalidOwnerOf(view, deleting);
   return { ...aim, notes: aim.absent ? collectedByMistake(view, target) : owner ? [owner.cause] : [] };
 }
@@ -155,8 +153,10 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
 
 export function aimAt(view: View, goal: Goal): Aim {
   switch (goal.kind) {
-    case 'gone':
-      return atObject(view, goal.target, goal.uid);
+    case 'gone': {
+      const aim = atObject(view, goal.target, goal.uid);
+      return { ...aim, ...(aim.absent && strandedBy(view.aside, goal.target)) };
+    }
     case 'explained':
       return atExplanation(view, goal.target);
     case 'unstuck':

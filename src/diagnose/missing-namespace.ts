@@ -1,7 +1,9 @@
-import type { MissingNamespaceCause } from '../model/cause.ts';
-import type { Listing } from '../model/fact.ts';
-import type { KubeObject } from '../model/object.ts';
-import { contentsOf } from './surveys.ts';
+import type { MissingNamespaceCause, PlainCause } from '../model/cause.ts';
+import { known, type Listing } from '../model/fact.ts';
+import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
+import { label, type Target } from '../model/ref.ts';
+import { some } from '../model/words.ts';
+import { contentsOf, isSurveyComing, ownableFrom } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
 import type { View } from './view.ts';
 
@@ -30,6 +32,32 @@ export function missingNamespaceCause(
     stranded: { items, gaps: gaps.filter((gap) => couldHideObjects(view, gap)) },
     evidence: ['it was force-removed while it still had objects'],
   };
+}
+
+/**
+ * What a target that has gone leaves, if it is a namespace that was force-removed: the unfinished deletions, or else
+ * a note of what was never deleted. If it has been made again, only the deletions of objects older than the new one.
+ */
+export function strandedBy(
+  view: View,
+  { type, name }: Target,
+): { deleting: KubeObject[] } | { notes: PlainCause[] } | undefined {
+  if (type !== 'namespaces' || isSurveyComing(view)) return undefined;
+  const namesake = known(view.object({ type, name }));
+  const left = ownableFrom(view, name).items.filter(
+    ({ createdAt = 0 }) => createdAt < (namesake?.createdAt ?? Infinity),
+  );
+  if (left.some(isDeleting)) return { deleting: left.filter(isDeleting) };
+  const live = left.filter((object) => !isDefaultContent(object));
+  if (namesake || live.length === 0) return undefined;
+  const note: PlainCause = {
+    code: 'namespace-missing',
+    object: standIn({ type, name, apiVersion: 'v1', kind: 'Namespace' }),
+    problem: `it was force-removed, and nothing will delete what it left: ${some(live.map(label), 10)}`,
+    evidence: [],
+    advice: [{ purpose: 'To use or delete them, make it again', command: ['kubectl', 'create', 'namespace', name] }],
+  };
+  return { notes: [note] };
 }
 
 /** What a namespace that closeout made is not deleted over: what is new since a time, or without one, all that lives in it. */

@@ -1,12 +1,10 @@
-import { contentsOf } from '../diagnose/surveys.ts';
 import { unique } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
-import { isDeleting, type KubeObject } from '../model/object.ts';
-import { refOf, type Target } from '../model/ref.ts';
+import type { KubeObject } from '../model/object.ts';
+import type { Target } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import { converge } from './converge.ts';
 import { type JournalConsent, requireConfirmed } from './gate/journal.ts';
-import { ask, emptySnapshot } from './observe.ts';
 import { resumable } from './resume.ts';
 import type { Run } from './run.ts';
 import { goalForRelease } from './stuck-release.ts';
@@ -22,13 +20,6 @@ export type FinishRequest =
   | { record: KubeObject; olderThan: number | undefined }
   /** As a loop has seen them. One that has gone or come back since is no error. */
   | { seen: readonly (Target & { uid: string })[] };
-
-/** A namespace that was force-removed leaves the deletions in it unfinished. */
-async function strandedIn(world: World, { type, name }: Target): Promise<Goal[]> {
-  if (type !== 'namespaces' || (await world.cluster?.object({ type, name }))?.state !== 'absent') return [];
-  const { items } = await ask(world, await emptySnapshot(world), (view) => contentsOf(view, name));
-  return items.filter(isDeleting).map((object) => ({ kind: 'gone', target: refOf(object), uid: object.uid }));
-}
 
 async function prepare(
   world: World,
@@ -48,11 +39,9 @@ async function prepare(
   const earlier = await resumable(world, request.named, earlierRuns);
   const unproved = unique(earlier.flatMap(({ run, isCertain }) => (isCertain ? [] : run)));
   for (const run of unproved) await requireConfirmed(run, request);
-  const stranded = await Promise.all(request.named.map((target) => strandedIn(world, target)));
   return {
     goals: [
       ...request.named.map((target): Goal => ({ kind: 'gone', target })),
-      ...stranded.flat(),
       ...earlier.map(({ subject }): Goal => ({ kind: 'seen-through', subject })),
     ],
     checkFirst: requireDeleting,

@@ -1,4 +1,6 @@
 import { expect, it } from 'vitest';
+import type { Manifest } from '../lab/api.ts';
+import { secondAfter } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { until } from '../lab/processes.ts';
 
@@ -32,13 +34,17 @@ describeLive(
       });
     }
 
-    async function strand(...names: string[]) {
+    async function terminating(...names: string[]) {
       const namespace = await lab.kit.namespace();
       const objects = await Promise.all(
         names.map((name) => lab.kit.configMap(namespace, name, { finalizers: name === 'stuck' ? [HOLD] : [] })),
       );
       await lab.api.delete(objects[0]);
       await lab.kit.deleteNamespace(namespace);
+      return { namespace, objects };
+    }
+
+    async function forceRemove({ namespace, objects }: Awaited<ReturnType<typeof terminating>>) {
       await lab.api.must('PUT', `/api/v1/namespaces/${namespace}/finalize`, {
         ...(await lab.api.get(lab.kit.namespaceRef(namespace))),
         spec: {},
@@ -57,6 +63,8 @@ describeLive(
       );
       return { namespace, objects };
     }
+
+    const strand = async (...names: string[]) => forceRemove(await terminating(...names));
 
     async function twoVersions(group: string) {
       const namespace = await lab.kit.namespace();
@@ -127,6 +135,35 @@ describeLive(
       expect([refused.code, await lab.api.finalizersOf(objects[0])], refused.output).toEqual([1, [HOLD]]);
       const { code, output } = await lab.kit.user().follow(refused.output);
       expect([code, await lab.api.get(objects[0]), await exists(namespace)], output).toEqual([0, undefined, false]);
+    });
+
+    it.concurrent.for(['force-removed', 'force-removed and made again'])(
+      'goes on with the deletions in a namespace that is %s during the run',
+      async (how, { expect }) => {
+        const staged = await terminating('stuck');
+        const { namespace, objects } = staged;
+        const newer: Manifest[] = [];
+        const meanwhile = async () => {
+          await forceRemove(staged);
+          if (how === 'force-removed') return 'y';
+          await secondAfter(objects[0].metadata.creationTimestamp);
+          await lab.kit.namespace(namespace);
+          newer.push(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
+          await lab.api.delete(newer[0]);
+          return 'y';
+        };
+        const line = `finish ns/${namespace} --abandon ${HOLD}`;
+        const { code, screen } = await lab.kit.user().atTerminal(line, [meanwhile, 'y']);
+        expect([code, await lab.api.get(objects[0])], screen).toEqual([0, undefined]);
+        for (const one of newer) expect(await lab.api.finalizersOf(one)).toEqual([HOLD]);
+      },
+    );
+
+    it.concurrent('names what a force-removed namespace left, whose deletion never began', async ({ expect }) => {
+      const { namespace, objects } = await strand('first', 'sibling');
+      for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`])
+        expect((await lab.kit.user().run(line)).output).toContain('configmap/sibling');
+      expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
     });
 
     it.concurrent('works at the storage version, and leaves the CRD alone', async ({ expect }) => {
