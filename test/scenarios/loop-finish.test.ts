@@ -1,7 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
-import { CLEANED_STACK, WHOLE_STACK } from '../lab/aws/kit.ts';
+import type { Manifest } from '../lab/api.ts';
+import { CAPA_FINALIZER, installCapaTypes, stageCapaCluster } from '../lab/aws/capa-story.ts';
+import { REGION } from '../lab/aws/clients.ts';
+import { capaOwned, stageRegion } from '../lab/aws/cluster-story.ts';
+import { CLEANED_STACK, owned, WHOLE_STACK } from '../lab/aws/kit.ts';
+import { node, providerId } from '../lab/aws/manifests.ts';
 import { fileWith, installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
 import { LOGIN } from '../lab/broker/server.ts';
 import { renderChart } from '../lab/controller.ts';
@@ -10,6 +15,7 @@ import * as gke from '../lab/gcp/story.ts';
 import { CLUSTER, FINALIZER, type Site, stageIngress, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
 import { eventsOn, HANDS_OFF, installLoop } from '../lab/loops.ts';
+import { ownedBy } from '../lab/manifests.ts';
 import { until } from '../lab/processes.ts';
 
 /** Bookkeeping of controllers that this cluster does not have. */
@@ -306,6 +312,67 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
 
     await expect.poll(() => lab.kit.settled(story.webhookConfig)).toEqual(story.webhookConfigBefore);
     await controller.stop();
+  });
+
+  it('leaves an instance while its Node, Machine or Cluster has opted out', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [ofKarpenter, ofMachine] = ['karpenter.sh/termination', 'awsmachine.infrastructure.cluster.x-k8s.io'];
+    await Promise.all([kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }), installCapaTypes(kit)]);
+    const here = await stageRegion(lab.moto, REGION);
+    const launched = await here.aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'claim' });
+    const claim = await api.create({
+      apiVersion: 'karpenter.sh/v1',
+      kind: 'NodeClaim',
+      metadata: { name: 'claim', finalizers: [ofKarpenter] },
+      status: { providerID: providerId(launched), nodeName: 'launched' },
+    });
+    const host = await api.create(node(launched, { metadata: { name: 'launched', annotations: HANDS_OFF } }));
+    const there = await stageCapaCluster(kit, lab.moto);
+    const { name, namespace } = there;
+    const member = await there.aws.instance(there.network, { ...capaOwned(name), MachineName: `${namespace}/m` });
+    const machine = await api.create({
+      apiVersion: 'cluster.x-k8s.io/v1',
+      kind: 'Machine',
+      metadata: { name: 'm', namespace, finalizers: [UNLISTED], annotations: HANDS_OFF },
+    });
+    const labels = { 'cluster.x-k8s.io/cluster-name': name };
+    const awsMachine = await api.create({
+      apiVersion: 'infrastructure.cluster.x-k8s.io/v1',
+      kind: 'AWSMachine',
+      metadata: { name: 'm', namespace, labels, finalizers: [ofMachine], ...ownedBy(machine) },
+      spec: { instanceID: member },
+    });
+    for (const object of [claim, machine, awsMachine]) await api.delete(object);
+    const chart = await installLoop(kit, 'finish', [
+      `finalizers={${[ofKarpenter, ofMachine, CAPA_FINALIZER]}}`,
+      'olderThan=0s',
+      'resources[0].apiGroups={*}',
+      'resources[0].resources={nodeclaims,awsmachines,awsclusters}',
+    ]);
+    const running = async () => [
+      ...(await here.direct.existing([launched])),
+      ...(await there.direct.existing([member])),
+    ];
+    const controller = await chart.start(here.proxy.env());
+
+    await controller.passes(0);
+
+    expect(await running()).toEqual([launched, member]);
+    const refusals = (object: Manifest) => async () => (await eventsOn(kit, object, 'FinishRefused')).join();
+    for (const object of [claim, awsMachine, there.awsCluster])
+      await expect.poll(refusals(object), { message: object.kind, timeout: 8000 }).toContain('uses the same resources');
+    expect(controller.steps().filter(({ action }) => action !== 'annotate')).toEqual([]);
+
+    const annotate = (object: Manifest, annotations: object | null) => api.patch(object, { metadata: { annotations } });
+    await annotate(there.cluster, HANDS_OFF);
+    for (const object of [host, machine]) await annotate(object, null);
+    await expect.poll(refusals(awsMachine)).toContain(`/${name} in ${namespace} uses the same resources`);
+    expect(await running()).toContain(member);
+
+    await annotate(there.cluster, null);
+    await expect.poll(running, { interval: 1000 }).toEqual([]);
+    await controller.stop();
+    await api.delete(host);
   });
 
   it("leaves a volume whose claim's namespace has opted out", async ({ expect }) => {

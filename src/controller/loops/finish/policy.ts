@@ -1,13 +1,17 @@
 import type { Policy } from '../../../engine/run.ts';
 import { type Cause, isControllerCause, sharersAmong } from '../../../model/cause.ts';
-import { unique } from '../../../model/collections.ts';
+import { resourcesOf } from '../../../model/cleanup.ts';
+import { cached, unique } from '../../../model/collections.ts';
 import { describeAction, sentence } from '../../../model/describe.ts';
 import type { Diagnosis, Finding } from '../../../model/diagnosis.ts';
+import { describeGap, type Listing } from '../../../model/fact.ts';
+import type { ListQuery } from '../../../model/need.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { ClusterReader } from '../../../model/source.ts';
 import { type Plan, type Refusal, releasedBy, type Step } from '../../../model/step.ts';
 import { objectionBySharers, optOutsIn } from '../pipeline/hands-off.ts';
 import type { HourlyCap } from './hourly-cap.ts';
+import { usersOf } from './users.ts';
 
 /** Any other takes its own opt-in, so that an upgrade never widens what a listed finalizer allows. */
 const USUAL_CLEANUPS = [
@@ -62,6 +66,7 @@ export class FinishPolicy implements Policy {
   readonly #rules: Rules;
   readonly #cluster: ClusterReader;
   readonly #cap: HourlyCap | undefined;
+  readonly #listings = new Map<string, Promise<Listing>>();
   #optOutOf: ReturnType<typeof optOutsIn>;
 
   /** With no cap nothing is counted, as in a dry run. */
@@ -75,6 +80,7 @@ export class FinishPolicy implements Policy {
 
   async narrow(diagnosis: Diagnosis): Promise<Diagnosis> {
     this.#optOutOf = optOutsIn(this.#cluster);
+    this.#listings.clear();
     const findings = new Map<string, Finding>();
     for (const [uid, finding] of diagnosis.findings) {
       if (!isCovered(this.#rules, finding.object, diagnosis.now) || (await this.#optOutOf(finding.object))) continue;
@@ -132,6 +138,18 @@ export class FinishPolicy implements Policy {
     return isInScope(this.#rules, object) ? this.#optOutOf(object) : 'it is outside --namespaces';
   }
 
+  /** One that has opted out holds the whole cleanup, as an instance needs its network. */
+  async #objectionByUsers(object: KubeObject, causes: readonly Cause[]): Promise<string | undefined> {
+    const resources = causes
+      .filter(isControllerCause)
+      .flatMap(({ pending }) => (pending.kind === 'external' ? resourcesOf(pending.observation) : []));
+    const list = (query: ListQuery): Promise<Listing> =>
+      cached(this.#listings, JSON.stringify(query), () => this.#cluster.list(query));
+    const { items, gaps } = await usersOf(list, object, resources);
+    if (gaps[0]) return `${describeGap(gaps[0])} could not be listed, and one of them may have opted out`;
+    return objectionBySharers(items, this.#optOutOf);
+  }
+
   async #objectionTo(step: Step, findings: Diagnosis['findings']): Promise<string | undefined> {
     const { action, insteadOf, serves } = step;
     if (action.do === 'close') return undefined;
@@ -141,8 +159,9 @@ export class FinishPolicy implements Policy {
     if (!insteadOf && !isObstacle && !this.#releasesRetained(step, findings))
       return 'it acts only for a controller that is proved gone';
     if (action.do === 'clean') {
-      const sharers = sharersAmong(serves.flatMap((uid) => findings.get(uid)?.causes ?? []));
-      return objectionBySharers(sharers, (sharer) => this.#reasonToLeave(sharer));
+      const causes = serves.flatMap((uid) => findings.get(uid)?.causes ?? []);
+      const objection = await objectionBySharers(sharersAmong(causes), (sharer) => this.#reasonToLeave(sharer));
+      return objection ?? (action.subject.object && this.#objectionByUsers(action.subject.object, causes));
     }
     const { change } = action;
     if (change.op === 'annotate') return undefined;
