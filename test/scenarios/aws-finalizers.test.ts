@@ -923,6 +923,11 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     const stack = await aws.ingressStack(await aws.network(), CLUSTER, `${namespace}/web`);
     const ingress = await lab.kit.ingress(namespace, 'web', { finalizers: ['ingress.k8s.aws/resources'] });
     await lab.api.delete(ingress);
+    const report = (loadBalancer: object | null) => lab.api.patch(ingress, { status: { loadBalancer } }, '/status');
+    await report({ ingress: [{ hostname: stack.hostname }] });
+    const refused = await finish(ingress);
+    expect([refused.code, refused.stdout]).toEqual([1, expect.stringContaining(`not in ${site.network.vpc}`)]);
+    await report(null);
 
     const run = await finish(ingress, '-o json');
 

@@ -87,6 +87,10 @@ async function evidenceOfStatus(
     (balancer) =>
       !found.some(({ id }) => id === balancer.id) && !siblings.some((other) => isSameStack(stackOf(balancer), other)),
   );
+  if (missed && !account.includes(missed.vpc))
+    throw new Unverified(
+      `its status names load balancer ${missed.name}, which lies in ${missed.vpc}, not in ${account.vpc}`,
+    );
   if (missed)
     throw new Unverified(
       `its status names load balancer ${missed.name}, which exists, but not with the tags of cluster ${scope.clusterName} and this ${object.kind}`,
