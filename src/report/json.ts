@@ -15,7 +15,7 @@ import type {
   StepOutput,
 } from '../model/output.ts';
 import type { Ref } from '../model/ref.ts';
-import { targetKey } from '../model/ref.ts';
+import { placedLabel, targetKey } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import { type Action, keptBy, type Outcome, type Step } from '../model/step.ts';
 import { adviceOutput, type Invocation } from './commands.ts';
@@ -121,7 +121,11 @@ export function resultJson(result: Result, context: ResultContext): ResultOutput
     })),
     remaining: after.roots.map(({ object }) => refJson(object)),
     kept: sparedOf(result).map(({ type, id, name, reason }) => ({ type, id, name, reason })),
-    warnings: [...before.absent.filter(({ isNamespaceMissing }) => isNamespaceMissing).map(notFound), ...warnings],
+    warnings: [
+      ...before.absent.filter(({ isNamespaceMissing }) => isNamespaceMissing).map(notFound),
+      ...warnings,
+      ...after.notes.map(({ object, problem }) => `${placedLabel(object)}: ${problem}.`),
+    ],
     followUps: plan.followUps.map((advice) => adviceOutput(advice, context.invocation)),
     unseen: after.unseen,
   };

@@ -161,7 +161,7 @@ describeLive(
 
     it.concurrent('names what a force-removed namespace left, whose deletion never began', async ({ expect }) => {
       const { namespace, objects } = await strand('first', 'sibling');
-      for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`])
+      for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`, `finish ns/${namespace} -o json`])
         expect((await lab.kit.user().run(line)).output).toContain('configmap/sibling');
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
     });
