@@ -34,6 +34,11 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
   const live = (...objects: Manifest[]) => Promise.all(objects.map(isLive));
   const install = (namespace: string, manifests: Manifest[]) =>
     lab.kit.cluster.helm('install', namespace, chart(manifests), '-n', namespace);
+  let kustomizations: Promise<Manifest> | undefined;
+  const withFlux = (namespace: string) => {
+    kustomizations ??= lab.kit.crd('kustomize.toolkit.fluxcd.io', 'Kustomization');
+    return Promise.all([kustomizations, lab.kit.lease(namespace, 'kustomize-controller-leader-election')]);
+  };
   const leftoverRole = () =>
     lab.api.create({
       apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -516,11 +521,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
 
   it.concurrent("the uninstall is not left to prune for what is in a release's other namespace", async ({ expect }) => {
     const [namespace, other, flux] = [await lab.kit.namespace(), uniqueName('tenant'), await lab.kit.namespace()];
-    await Promise.all([
-      lab.kit.crd('kustomize.toolkit.fluxcd.io', 'Kustomization'),
-      lab.kit.lease(flux, 'kustomize-controller-leader-election'),
-      install(namespace, [lab.kit.namespaceRef(other)]),
-    ]);
+    await Promise.all([withFlux(flux), install(namespace, [lab.kit.namespaceRef(other)])]);
     const { kustomization, labelsOf } = gitOpsIn(lab.kit, other);
     await lab.kit.configMap(flux, 'rates', { labels: labelsOf('kustomize', 'apps') });
     await kustomization('apps', {}, [`${flux}_rates__ConfigMap`]);
@@ -579,6 +580,54 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       expect.soft(note, stdout).toContain('configmap/kept');
       expect.soft(note, stdout).not.toContain('configmap/taken');
     }
+  });
+
+  it.concurrent('a volume that is marked to keep does not lose its data with its claim', async ({ expect }) => {
+    const [namespace, accessModes, size] = [await lab.kit.namespace(), ['ReadWriteOnce'], { storage: '1Gi' }];
+    const { labels, annotations } = ofRelease(namespace);
+    const volume = await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolume',
+      metadata: { name: namespace, labels, annotations: { ...annotations, [POLICY]: 'keep' } },
+      spec: {
+        ...{ accessModes, capacity: size, claimRef: { namespace, name: 'data' } },
+        csi: { driver: 'disk.example.com', volumeHandle: namespace },
+        persistentVolumeReclaimPolicy: 'Delete',
+      },
+    });
+    const data = await claim(namespace, ofRelease(namespace));
+    await lab.api.waitFor(data, ({ spec }) => spec.volumeName);
+
+    const line = `delete --helm-release ${namespace} -n ${namespace} --yes`;
+    const { code, stdout } = await run(line);
+    expect([code, await isLive(data), stdout.includes('keeps these')], stdout).toEqual([1, true, false]);
+    await lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Retain' } });
+    expect((await run(line)).stdout).toContain(`keeps these: persistentvolume/${namespace}`);
+    expect(await live(data, volume)).toEqual([false, true]);
+  });
+
+  it.concurrent('what is marked to keep is not left for a controller to prune', async ({ expect }) => {
+    const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
+    await withFlux(namespace);
+    const { kustomization, labelsOf } = gitOpsIn(lab.kit, namespace);
+    await lab.api.create({
+      ...lab.kit.namespaceRef(other),
+      metadata: { name: other, labels: labelsOf('kustomize', 'apps') },
+    });
+    const { labels, annotations } = ofRelease(namespace);
+    await lab.kit.configMap(other, 'kept', { labels, annotations: { ...annotations, [POLICY]: 'keep' } });
+    const { apiVersion, kind } = await kustomization('apps', {}, [`_${other}__Namespace`]);
+    const metadata = { name: 'apps', namespace, labels, annotations };
+    const apps = await lab.api.apply({ apiVersion, kind, metadata }, 'helm');
+
+    const release = `--helm-release ${namespace} -n ${namespace}`;
+    const check = await run(`check ${release}`);
+    expect.soft(check.stdout).toMatch(/configmap\/kept.*marked to keep would be deleted by/);
+    expect.soft(check.stdout).not.toContain('keeps these');
+    const { code, stdout } = await run(`delete ${release} --yes --timeout 5s`);
+    expect([code, await isLive(apps)], stdout).toEqual([1, true]);
+    const kept = await run(`delete ${release} --managed=keep --dry-run`);
+    expect(kept.stdout).toContain('keeps these: configmap/kept');
   });
 
   it.concurrent("check sees the uninstall take what Helm's record does not list, with its namespace", async ({

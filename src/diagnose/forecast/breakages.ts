@@ -1,9 +1,10 @@
 import { type Advice, deletions } from '../../model/advice.ts';
-import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
+import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
@@ -13,12 +14,13 @@ import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
-import { claimOf } from '../rescue/storage.ts';
+import { claimOf, retainAdvice } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain } from './helms-part.ts';
+import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
 import { Projection } from './projection.ts';
@@ -141,6 +143,36 @@ function takenAlong(view: View, deletion: Deletion, ownPart: DeletedSet, toDelet
     }));
 }
 
+/** What is marked to keep and is outside the deletion, but that a controller destroys in answer to it. */
+function takenInTurn(view: View, { release }: Deletion, destroyed: DeletedSet, cleanups: Consequence[]): Effect[] {
+  const kept = release?.kept.filter((one) => !destroyed.has(one.uid) && !isDeleting(one)) ?? [];
+  if (kept.length === 0) return [];
+  const data = [...dataLostWith(view, [...destroyed.values()]), ...cleanups.flatMap(({ volumes }) => volumes)];
+  const byUid = indexBy(cleanups, ({ objects }) => objects.map(({ uid }) => uid));
+  return kept.flatMap((object): Effect[] => {
+    const [cleanup] = byUid(object.uid);
+    const breakage = (fate: string, advice: Advice): Effect[] => [
+      {
+        kind: 'breakage',
+        code: 'kept-destroyed',
+        summary: `an object that is marked to keep ${fate}`,
+        objects: [object],
+        advice: [advice],
+        abandon: label(object),
+        risk: 'it is deleted too',
+      },
+    ];
+    if (cleanup)
+      return breakage(`${cleanup.isKnown ? 'would' : 'may'} be deleted by the cleanup of ${label(cleanup.object)}`, {
+        purpose: 'Have its controller keep it, as --managed=keep does where it knows how',
+      });
+    if (!data.some(({ uid }) => uid === object.uid)) return [];
+    return object.type === VOLUMES
+      ? breakage('would lose its data with its claim', retainAdvice(object.name))
+      : breakage('would lose its data with its snapshot', { purpose: 'Set its deletionPolicy to Retain' });
+  });
+}
+
 function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Effect[] {
   if (!release || onlyClearTheWay || toDelete.size === 0) return [];
   const records = recordsElsewhere(view, release.name, release.namespace);
@@ -168,6 +200,7 @@ export function breakagesOf(
   ownPart: DeletedSet,
   toDelete: DeletedSet,
   destroyed: DeletedSet = toDelete,
+  cleanups: Consequence[] = [],
 ): Effect[] {
   const takes = (types: string[]): boolean =>
     [...destroyed.values()].some(({ type }: KubeObject) => types.includes(type));
@@ -175,6 +208,7 @@ export function breakagesOf(
   return [
     ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(view, deletion, ownPart, destroyed),
+    ...takenInTurn(view, deletion, destroyed, cleanups),
     ...markedInVain(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),

@@ -11,6 +11,7 @@ import { isCustom } from '../controllers/names.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
+import { isMarkedToKeep } from '../helm.ts';
 import { dependentsOf } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
@@ -80,9 +81,10 @@ function followed(
       addNamedBy(cleanup);
     }
   }
-  // A namespace's name speaks for its contents, but a CRD's instances may be anyone's, anywhere.
+  // A namespace's name speaks for its contents, except what was meant to stay. A CRD's instances may be anyone's.
   const crds = typesDeleted(going);
-  const isNamed = (one: KubeObject): boolean => named.has(one.uid) || holdsMore(one) || crds.has(one.type);
+  const isNamed = (one: KubeObject): boolean =>
+    named.has(one.uid) || holdsMore(one) || crds.has(one.type) || isMarkedToKeep(one);
   return { cleanups, objects: [...going.values()].filter(isNamed), unread };
 }
 

@@ -59,7 +59,8 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
   );
-  const breakages = breakagesOf(view, deletion, toDelete, unheld, destroyed);
+  const unprevented = keeping ? unkeepable : consequences;
+  const breakages = breakagesOf(view, deletion, toDelete, unheld, destroyed, [...unprevented, ...ofHelm]);
   const stranded = new Set(
     breakages.flatMap(({ code, objects }) => (code === 'controller-lost' ? objects : [])).map(({ uid }) => uid),
   );
@@ -85,7 +86,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
       ...strangersIn(deletion, [...targets, ...leftToHelm(view, deletion)], whole),
-      ...notesOf(keeping ? unkeepable : consequences),
+      ...notesOf(unprevented),
       ...notesOf(ofHelm),
       ...unattended(view, destroyed, breakages),
       ...(record ? unreadRecord(view, record) : []),
