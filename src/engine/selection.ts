@@ -95,8 +95,15 @@ export function notesOn(
       reason,
       objects.filter((one) => !isHelms(one)),
     );
+  const staying = surviving.filter((one) => !isDeleting(one));
   return [
-    { kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: surviving },
+    { kind: 'note', code: 'kept', summary: 'helm.sh/resource-policy keeps these', objects: staying },
+    {
+      kind: 'note',
+      code: 'kept-deleting',
+      summary: 'helm.sh/resource-policy cannot keep these, as they are being deleted already',
+      objects: surviving.filter(isDeleting),
+    },
     note(
       'other-namespace',
       `they have the release's annotations but are outside ${namespace}, and may be restored copies`,

@@ -582,6 +582,16 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     }
   });
 
+  it.concurrent('what is being deleted already is not said to be kept', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const held = configMap('held', { namespace, annotations: { [POLICY]: 'keep' }, finalizers: ['example.com/x'] });
+    await install(namespace, [held]);
+    await lab.kit.cluster.kubectl('delete', 'configmap/held', '-n', namespace, '--wait=false');
+    const { stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect(stdout).not.toContain('keeps these');
+    expect(stdout).toContain('being deleted already: configmap/held');
+  });
+
   it.concurrent('a volume that is marked to keep does not lose its data with its claim', async ({ expect }) => {
     const [namespace, accessModes, size] = [await lab.kit.namespace(), ['ReadWriteOnce'], { storage: '1Gi' }];
     const { labels, annotations } = ofRelease(namespace);
