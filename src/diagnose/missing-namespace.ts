@@ -2,18 +2,23 @@ import type { MissingNamespaceCause, PlainCause } from '../model/cause.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
 import { label, type Target } from '../model/ref.ts';
+import { temporaryChangesOn } from '../model/temporary-change.ts';
 import { some } from '../model/words.ts';
+import { isBefore } from './controllers/complaints.ts';
 import { contentsOf, isSurveyComing, ownableFrom } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
 import type { View } from './view.ts';
 
 /** What Kubernetes and its usual add-ons put in every new namespace. */
-const DEFAULT_NAMES =
-  /^(default|builder|deployer|(kube-root|openshift-service)-ca\.crt|istio-ca-root-cert|system:.*|(default|builder|deployer)-(dockercfg|token)-\w+)$/;
-const DEFAULT_TYPES = ['serviceaccounts', 'configmaps', 'secrets', 'rolebindings.rbac.authorization.k8s.io'];
+const DEFAULT_NAMES = new Map([
+  ['serviceaccounts', /^(default|builder|deployer)$/],
+  ['configmaps', /^((kube-root|openshift-service)-ca\.crt|istio-ca-root-cert)$/],
+  ['secrets', /^(default|builder|deployer)-(dockercfg|token)-\w+$/],
+  ['rolebindings.rbac.authorization.k8s.io', /^system:/],
+]);
 
 export function isDefaultContent({ type, name }: KubeObject): boolean {
-  return ['events', 'endpoints'].includes(type) || (DEFAULT_TYPES.includes(type) && DEFAULT_NAMES.test(name));
+  return ['events', 'endpoints'].includes(type) || DEFAULT_NAMES.get(type)?.test(name) === true;
 }
 
 /** The object outlived its namespace, and the API server lets nobody update it. */
@@ -34,9 +39,18 @@ export function missingNamespaceCause(
   };
 }
 
+/** Whether a namespace that was made again answers for an object's deletion, and not the one before it. */
+function isDeletedSince(view: View, object: KubeObject, namesake: KubeObject): boolean {
+  // closeout deletes the one that it made in place of the first.
+  if (isDeleting(namesake) && temporaryChangesOn(namesake).length > 0) return false;
+  // Only a whole pod shows its grace period. A deletion in the same second counts as later.
+  const whole = object.type === 'pods' && isDeleting(object) ? known(view.object(object)) : undefined;
+  return isBefore(whole ?? object, (namesake.createdAt ?? 0) - 1);
+}
+
 /**
  * What a target that has gone leaves, if it is a namespace that was force-removed: the unfinished deletions, or else
- * a note of what was never deleted. If it has been made again, only the deletions of objects older than the new one.
+ * a note of what was never deleted. If it has been made again, only the deletions that began before that.
  */
 export function strandedBy(
   view: View,
@@ -45,7 +59,9 @@ export function strandedBy(
   if (type !== 'namespaces' || isSurveyComing(view)) return undefined;
   const namesake = known(view.object({ type, name }));
   const left = ownableFrom(view, name).items.filter(
-    ({ createdAt = 0 }) => createdAt < (namesake?.createdAt ?? Infinity),
+    (object) =>
+      !namesake ||
+      ((object.createdAt ?? 0) < (namesake.createdAt ?? Infinity) && !isDeletedSince(view, object, namesake)),
   );
   if (left.some(isDeleting)) return { deleting: left.filter(isDeleting) };
   const live = left.filter((object) => !isDefaultContent(object));

@@ -146,7 +146,7 @@ describeLive(
         const meanwhile = async () => {
           await forceRemove(staged);
           if (how === 'force-removed') return 'y';
-          await secondAfter(objects[0].metadata.creationTimestamp);
+          await secondAfter();
           await lab.kit.namespace(namespace);
           newer.push(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
           await lab.api.delete(newer[0]);
@@ -159,10 +159,38 @@ describeLive(
       },
     );
 
+    it.concurrent('leaves alone a deletion that began after someone made the namespace again', async ({ expect }) => {
+      const { namespace, objects } = await strand('stuck', 'reused');
+      const meanwhile = async () => {
+        await secondAfter();
+        await lab.kit.namespace(namespace);
+        await lab.api.patch(objects[1], { metadata: { finalizers: [HOLD] } });
+        await lab.api.delete(objects[1]);
+        return 'y';
+      };
+      const line = `finish ns/${namespace} --abandon ${HOLD}`;
+      const { code, screen } = await lab.kit.user().atTerminal(line, [meanwhile, 'y']);
+      expect([code, await lab.api.get(objects[0]), await exists(namespace)], screen).toEqual([0, undefined, true]);
+      expect((await lab.api.get(objects[1]))?.metadata.finalizers, screen).toEqual([HOLD]);
+    });
+
+    it.concurrent('finishes what gets stuck as the namespace that it made is deleted', async ({ expect }) => {
+      const namespace = await lab.kit.namespace();
+      const objects = await Promise.all(
+        ['stuck', 'next'].map((name) => lab.kit.configMap(namespace, name, { finalizers: [HOLD] })),
+      );
+      await lab.api.delete(objects[0]);
+      await lab.kit.deleteNamespace(namespace);
+      await forceRemove({ namespace, objects });
+      await secondAfter();
+      const { code, output } = await lab.kit.user().run(`finish ns/${namespace} --yes --abandon ${HOLD}`);
+      expect([code, await lab.api.get(objects[1]), await exists(namespace)], output).toEqual([0, undefined, false]);
+    });
+
     it.concurrent('names what a force-removed namespace left, whose deletion never began', async ({ expect }) => {
-      const { namespace, objects } = await strand('first', 'sibling');
+      const { namespace, objects } = await strand('first', 'sibling', 'deployer');
       for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`, `finish ns/${namespace} -o json`])
-        expect((await lab.kit.user().run(line)).output).toContain('configmap/sibling');
+        expect((await lab.kit.user().run(line)).output).toContain('configmap/deployer, configmap/sibling');
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
     });
 
