@@ -4,9 +4,9 @@ import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
 import { CAPA_FINALIZER, installCapaTypes, stageCapaCluster } from '../lab/aws/capa-story.ts';
 import { REGION } from '../lab/aws/clients.ts';
-import { capaOwned, stageRegion } from '../lab/aws/cluster-story.ts';
+import { capaOwned, scalingGroup, stageRegion } from '../lab/aws/cluster-story.ts';
 import { CLEANED_STACK, owned, WHOLE_STACK } from '../lab/aws/kit.ts';
-import { node, providerId } from '../lab/aws/manifests.ts';
+import { node, persistentVolume, providerId } from '../lab/aws/manifests.ts';
 import { fileWith, installCatalog, stageSite as stageBroker } from '../lab/broker/catalog.ts';
 import { LOGIN } from '../lab/broker/server.ts';
 import { renderChart } from '../lab/controller.ts';
@@ -314,10 +314,18 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await controller.stop();
   });
 
+  const [ofKarpenter, ofMachine] = ['karpenter.sh/termination', 'awsmachine.infrastructure.cluster.x-k8s.io'];
+  let machineTypes: Promise<unknown> | undefined;
+  const installMachineTypes = () =>
+    (machineTypes ??= Promise.all([
+      lab.kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }),
+      lab.kit.crd('cluster.x-k8s.io', 'MachinePool'),
+      installCapaTypes(lab.kit),
+    ]));
+
   it('leaves an instance while its Node, Machine or Cluster has opted out', async ({ expect }) => {
     const { kit, api } = lab;
-    const [ofKarpenter, ofMachine] = ['karpenter.sh/termination', 'awsmachine.infrastructure.cluster.x-k8s.io'];
-    await Promise.all([kit.crd('karpenter.sh', 'NodeClaim', { scope: 'Cluster' }), installCapaTypes(kit)]);
+    await installMachineTypes();
     const here = await stageRegion(lab.moto, REGION);
     const launched = await here.aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': 'claim' });
     const claim = await api.create({
@@ -373,6 +381,85 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await expect.poll(running, { interval: 1000 }).toEqual([]);
     await controller.stop();
     await api.delete(host);
+    // The next test's controller would spend a whole run on the rest of this cluster.
+    await annotate(there.cluster, HANDS_OFF);
+  });
+
+  it('heeds the opt-out of an owner, pool or volume, also where no ID was recorded', async ({ expect }) => {
+    const { kit, api } = lab;
+    const ofAttacher = 'external-attacher/ebs-csi-aws-com';
+    await installMachineTypes();
+    const { aws, direct, proxy } = await stageRegion(lab.moto, REGION);
+    const hosts: Manifest[] = [];
+    const instances: string[] = [];
+    // A restore drops a NodeClaim's status.
+    for (const name of ['recorded', 'restored']) {
+      const id = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': name });
+      const claim = await api.create({
+        apiVersion: 'karpenter.sh/v1',
+        kind: 'NodeClaim',
+        metadata: { name, annotations: HANDS_OFF },
+        status: name === 'recorded' ? { providerID: providerId(id) } : {},
+      });
+      const owner = name === 'restored' && ownedBy(claim);
+      hosts.push(await api.create(node(id, { metadata: { name, finalizers: [ofKarpenter], ...owner } })));
+      instances.push(id);
+    }
+    const disk = await aws.volume({}, instances[0]);
+    await api.create(persistentVolume({ name: 'attached', annotations: HANDS_OFF }, disk));
+    const attachment = await api.create({
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'VolumeAttachment',
+      metadata: { name: 'csi-1', finalizers: [ofAttacher] },
+      spec: { attacher: 'ebs.csi.aws.com', nodeName: 'recorded', source: { persistentVolumeName: 'attached' } },
+    });
+
+    const partOf = ({ name: cluster, namespace }, kind: string, name: string, metadata: object) =>
+      api.create({
+        apiVersion: `${kind.startsWith('AWS') ? 'infrastructure.' : ''}cluster.x-k8s.io/v1`,
+        kind,
+        metadata: { name, namespace, labels: { 'cluster.x-k8s.io/cluster-name': cluster }, ...metadata },
+      });
+    const unrecorded = await stageCapaCluster(kit, lab.moto);
+    const marked = await stageCapaCluster(kit, lab.moto, { annotations: HANDS_OFF });
+    const members: string[] = [];
+    const awsMachines: Manifest[] = [];
+    for (const story of [unrecorded, marked]) {
+      const tags = { ...capaOwned(story.name), MachineName: `${story.namespace}/m` };
+      members.push(await story.aws.instance(story.network, tags));
+      const annotations = story === unrecorded ? HANDS_OFF : {};
+      const machine = await partOf(story, 'Machine', 'm', { finalizers: [UNLISTED], annotations });
+      await api.delete(machine);
+      awsMachines.push(await partOf(story, 'AWSMachine', 'm', { finalizers: [ofMachine], ...ownedBy(machine) }));
+    }
+    const pooled = await stageCapaCluster(kit, lab.moto);
+    await scalingGroup(pooled.aws, pooled.network, capaOwned(pooled.name));
+    const groups = async () => (await pooled.direct.scaling.describeAutoScalingGroups({})).AutoScalingGroups ?? [];
+    const [{ AutoScalingGroupName: group = '' }] = await groups();
+    const pool = await partOf(pooled, 'MachinePool', 'pool', { annotations: HANDS_OFF });
+    await partOf(pooled, 'AWSMachinePool', group, ownedBy(pool));
+    for (const object of [...hosts, attachment, ...awsMachines]) await api.delete(object);
+    const chart = await installLoop(kit, 'finish', [
+      `finalizers={${[ofKarpenter, ofMachine, ofAttacher, CAPA_FINALIZER]}}`,
+      'olderThan=0s',
+      'resources[0].apiGroups={*}',
+      'resources[0].resources={nodes,volumeattachments,awsmachines,awsclusters}',
+    ]);
+    const controller = await chart.start(proxy.env());
+
+    await controller.passes(0);
+    await controller.stop();
+
+    expect.soft(await direct.existing(instances)).toEqual(instances);
+    expect.soft((await direct.ec2.describeVolumes({ VolumeIds: [disk] })).Volumes?.[0].State).toBe('in-use');
+    expect.soft(await unrecorded.direct.existing([members[0]])).toEqual([members[0]]);
+    expect.soft(await marked.direct.existing([members[1]])).toEqual([members[1]]);
+    expect.soft(await groups()).toHaveLength(1);
+    for (const object of [...hosts, attachment, ...awsMachines, unrecorded.awsCluster, pooled.awsCluster])
+      expect
+        .soft((await eventsOn(kit, object, 'FinishRefused')).join(), `${object.kind} ${object.metadata.name}`)
+        .toContain('uses the same resources');
+    for (const host of hosts) await api.patch(host, { metadata: { finalizers: null } });
   });
 
   it("leaves a volume whose claim's namespace has opted out", async ({ expect }) => {

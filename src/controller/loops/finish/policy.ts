@@ -1,7 +1,7 @@
 import type { Policy } from '../../../engine/run.ts';
 import { type Cause, isControllerCause, sharersAmong } from '../../../model/cause.ts';
-import { resourcesOf } from '../../../model/cleanup.ts';
-import { cached, unique } from '../../../model/collections.ts';
+import { type ExternalResource, resourcesOf } from '../../../model/cleanup.ts';
+import { cached, indexBy, unique } from '../../../model/collections.ts';
 import { describeAction, sentence } from '../../../model/describe.ts';
 import type { Diagnosis, Finding } from '../../../model/diagnosis.ts';
 import { describeGap, type Listing } from '../../../model/fact.ts';
@@ -58,6 +58,12 @@ function knockOn({ entries }: Finding, released: string): string | undefined {
   return [...entries].find(([finalizer, entry]) => finalizer !== released && entry?.deletesOnceAlone)?.[0];
 }
 
+function resourcesAmong(causes: readonly Cause[]): ExternalResource[] {
+  return causes
+    .filter(isControllerCause)
+    .flatMap(({ pending }) => (pending.kind === 'external' ? resourcesOf(pending.observation) : []));
+}
+
 /** What the finish loop may do. */
 export class FinishPolicy implements Policy {
   /** The UIDs of the objects that the cap has held back. */
@@ -101,10 +107,17 @@ export class FinishPolicy implements Policy {
   async screen(plan: Plan, { findings }: Diagnosis): Promise<Plan> {
     const refusals: Refusal[] = [];
     const allowed: Step[] = [];
+    // A step that two objects need is planned for only one of them.
+    const waitingFor = indexBy([...findings.values()], ({ causes }) => resourcesAmong(causes).map(({ id }) => id));
+    const heldBy = ({ action, serves }: Step): string[] =>
+      unique([
+        ...serves,
+        ...(action.do === 'clean' ? waitingFor(action.resource.id) : []).map(({ object }) => object.uid),
+      ]);
     for (const step of plan.steps) {
       const objection = await this.#objectionTo(step, findings);
       const reason = `the finish loop will not ${sentence(describeAction(step.action))}: ${objection}`;
-      if (objection) refusals.push(...step.serves.map((uid) => ({ object: findings.get(uid)?.object, reason })));
+      if (objection) refusals.push(...heldBy(step).map((uid) => ({ object: findings.get(uid)?.object, reason })));
       else allowed.push(step);
     }
     // Nothing but its own steps is worth a run's time. The next pass sees the rest.
@@ -140,12 +153,9 @@ export class FinishPolicy implements Policy {
 
   /** One that has opted out holds the whole cleanup, as an instance needs its network. */
   async #objectionByUsers(object: KubeObject, causes: readonly Cause[]): Promise<string | undefined> {
-    const resources = causes
-      .filter(isControllerCause)
-      .flatMap(({ pending }) => (pending.kind === 'external' ? resourcesOf(pending.observation) : []));
     const list = (query: ListQuery): Promise<Listing> =>
       cached(this.#listings, JSON.stringify(query), () => this.#cluster.list(query));
-    const { items, gaps } = await usersOf(list, object, resources);
+    const { items, gaps } = await usersOf(list, object, resourcesAmong(causes));
     if (gaps[0]) return `${describeGap(gaps[0])} could not be listed, and one of them may have opted out`;
     return objectionBySharers(items, this.#optOutOf);
   }

@@ -9,7 +9,8 @@ import { CAPA, parentNameOf } from '../../../providers/aws/capa/workload-cluster
 
 const KARPENTER = ['nodes', 'nodeclaims.karpenter.sh'];
 const CLUSTERS = 'clusters.cluster.x-k8s.io';
-const CLUSTER_API = [CLUSTERS, CAPA.machines, 'machines.cluster.x-k8s.io', CAPA.pools, 'machinepools.cluster.x-k8s.io'];
+const INFRASTRUCTURE = [CAPA.clusters, CAPA.controlPlanes];
+const CLUSTER_API = [CLUSTERS, ...Object.values(CAPA), 'machines.cluster.x-k8s.io', 'machinepools.cluster.x-k8s.io'];
 
 function queriesFor({ type, namespace }: KubeObject): ListQuery[] {
   if (Object.values(CAPA).includes(type)) return CLUSTER_API.map((one) => ({ type: one, namespace }));
@@ -19,6 +20,9 @@ function queriesFor({ type, namespace }: KubeObject): ListQuery[] {
 
 function standsFor(other: KubeObject, object: KubeObject, resources: readonly ExternalResource[]): boolean {
   if (other.type === CLUSTERS) return other.name === parentNameOf(object);
+  // A cluster's resources include those of all its machines, whether or not they have recorded an ID.
+  const isWhole = [other, object].some(({ type }) => INFRASTRUCTURE.includes(type));
+  if (isWhole && parentNameOf(other) === parentNameOf(object)) return true;
   if (other.type === VOLUMES) return other.name === text(object.body, 'spec.source.persistentVolumeName');
   if (other.type === CAPA.pools) return resources.some(({ locator }) => locator.name === other.name);
   const ids = ['spec.providerID', 'status.providerID', 'spec.instanceID'].map((field) =>
@@ -38,8 +42,8 @@ export async function usersOf(
 ): Promise<Listing> {
   const { items, gaps } = joinListings(await Promise.all(queriesFor(object).map(list)));
   const direct = items.filter((other) => standsFor(other, object, resources));
-  // A Machine learns its provider ID late.
-  const owners = new Set(direct.flatMap((one) => one.owners.map(({ uid }) => uid)));
+  // An AWSMachine or Machine learns its provider ID late, and a restore drops a NodeClaim's.
+  const owners = new Set([object, ...direct].flatMap((one) => one.owners.map(({ uid }) => uid)));
   return {
     items: items.filter((other) => direct.includes(other) || owners.has(other.uid)),
     // A role that was narrowed to the listed finalizers' types has to keep working.
