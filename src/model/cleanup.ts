@@ -1,5 +1,5 @@
 import type { Advice } from './advice.ts';
-import type { NonEmpty } from './collections.ts';
+import { indexBy, type NonEmpty } from './collections.ts';
 import type { Unseen } from './fact.ts';
 import type { JsonObject, TextMap } from './json.ts';
 import type { KubeObject, WholeObject } from './object.ts';
@@ -95,6 +95,19 @@ export interface ExternalResource {
   createdAt?: number | undefined;
   /** The object that it was made for, as its marks say: `Ingress shop/web`. */
   madeFor?: string | undefined;
+}
+
+/** What has to wait for a resource that stays is never deleted, so it is kept too, for the same reason. */
+export function withFollowersKept(resources: ExternalResource[]): ExternalResource[] {
+  const followers = indexBy(resources, ({ after }) => after);
+  const keptBy = new Map(resources.flatMap((resource) => (resource.kept ? [[resource.id, resource]] : [])));
+  // The loop also visits the entries that it adds.
+  for (const [id, first] of keptBy)
+    for (const follower of followers(id)) if (!keptBy.has(follower.id)) keptBy.set(follower.id, first);
+  return resources.map((resource) => {
+    const first = keptBy.get(resource.id);
+    return first ? { ...resource, kept: first.kept, needsController: first.needsController } : resource;
+  });
 }
 
 export type Spared = Pick<ExternalResource, 'type' | 'id' | 'name' | 'createdAt' | 'madeFor'> & { reason: string };

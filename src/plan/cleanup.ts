@@ -1,5 +1,5 @@
-import { type ExternalResource, providerOf, resourcesOf, scopeOf } from '../model/cleanup.ts';
-import { groupBy, indexBy, reachable, unique } from '../model/collections.ts';
+import { providerOf, resourcesOf, scopeOf, withFollowersKept } from '../model/cleanup.ts';
+import { groupBy, unique } from '../model/collections.ts';
 import type { Sweep } from '../model/diagnosis.ts';
 import { isDeleting } from '../model/object.ts';
 import { label } from '../model/ref.ts';
@@ -12,23 +12,15 @@ export interface CleanupPlan extends Pick<Plan, 'steps' | 'scopes' | 'warnings'>
   obstacles: string[];
 }
 
-/** What is kept, and all that has to wait for it: a resource that stays keeps what it needs. */
-function keptAmong(resources: ExternalResource[]): Set<ExternalResource> {
-  const followers = indexBy(resources, ({ after }) => after);
-  return reachable(
-    resources.filter(({ kept }) => kept),
-    ({ id }) => followers(id),
-  );
-}
-
 function removalsOf({ subject, observation, scalings }: Sweep): Step[] {
   if (observation.state !== 'found') return [];
   const { scope, resources } = observation;
   const stepId = (id: string): string => `${providerOf(subject)}:${id}`;
-  const [kept, listed] = [keptAmong(resources), new Set(resources.map(({ id }) => id))];
+  const listed = new Set(resources.map(({ id }) => id));
   const groups = groupBy(resources, ({ group, id }) => group ?? id);
-  return resources
-    .filter((resource) => !kept.has(resource) && !(resource.scale && scalings?.length))
+  // A released snapshot marks only what is kept for its own sake.
+  return withFollowersKept(resources)
+    .filter((resource) => !resource.kept && !(resource.scale && scalings?.length))
     .map((resource) => ({
       id: stepId(resource.id),
       action: { do: 'clean', subject, scope, resource, group: groups.get(resource.group ?? resource.id) ?? [resource] },

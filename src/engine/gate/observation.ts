@@ -1,5 +1,5 @@
 import { missingRights } from '../../model/advice.ts';
-import { failedRead, type Observation, providerOf, type Subject } from '../../model/cleanup.ts';
+import { failedRead, type Observation, providerOf, type Subject, withFollowersKept } from '../../model/cleanup.ts';
 import { cached, groupBy, isNonEmpty, type NonEmpty } from '../../model/collections.ts';
 import type { Listing, Unseen } from '../../model/fact.ts';
 import type { Cleanup } from '../../providers/contract.ts';
@@ -28,7 +28,7 @@ async function withRefusals(
     if (removal && group.some(({ kept }) => !kept)) claims.set(key, await claimOn(group, subject, removal, noting));
 
   const advice = [...missingRights(gaps), ...(found.advice ?? [])];
-  const resources = found.resources.map((resource) => {
+  const judged = found.resources.map((resource) => {
     if (resource.scale) return resource;
     if (!removal) return { ...resource, kept: resource.kept ?? `${resource.type} ${resource.name} still exists` };
     const kept = resource.kept ?? claims.get(resource.group ?? resource.id);
@@ -36,6 +36,7 @@ async function withRefusals(
     if (dataLoss) advice.push({ purpose: 'To delete the data permanently', flags: ['--include-data'] });
     return { ...resource, kept: kept ?? dataLoss };
   });
+  const resources = withFollowersKept(judged);
   const going = resources.filter(({ kept }) => !kept);
   const sharers = removal && (await sharersOf(going, subject, removal, list));
   return isNonEmpty(resources) ? { ...found, resources, advice, sharers } : found;

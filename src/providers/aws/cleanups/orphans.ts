@@ -1,5 +1,11 @@
-import type { ExternalResource, OrphanSweep, Spared, SweepSubject } from '../../../model/cleanup.ts';
-import { groupBy, indexBy, unique, uniqueBy } from '../../../model/collections.ts';
+import {
+  type ExternalResource,
+  type OrphanSweep,
+  type Spared,
+  type SweepSubject,
+  withFollowersKept,
+} from '../../../model/cleanup.ts';
+import { groupBy, unique, uniqueBy } from '../../../model/collections.ts';
 import { count, texts } from '../../../model/json.ts';
 import { COPIES } from '../../../model/rescue.ts';
 import { age, some } from '../../../model/words.ts';
@@ -151,16 +157,6 @@ function withTargetGroups(resource: ExternalResource, listed: ReadonlyMap<string
 function targetGroupsOf(resource: ExternalResource): ExternalResource[] {
   const arns = resource.locator.forwardsTo?.split(',') ?? [];
   return arns.map((id) => ({ ...resource, type: targetGroup.name, id, name: id.split('/')[1] ?? id }));
-}
-
-/** What has to wait for something that stays is never deleted, so it is listed as kept, for the same reason. */
-function withFollowersKept(resources: ExternalResource[]): ExternalResource[] {
-  const followers = indexBy(resources, ({ after }) => after);
-  const reasons = new Map(resources.flatMap(({ id, kept }) => (kept ? [[id, kept]] : [])));
-  // The loop also visits the entries that it adds.
-  for (const [id, reason] of reasons)
-    for (const follower of followers(id)) if (!reasons.has(follower.id)) reasons.set(follower.id, reason);
-  return resources.map((resource) => ({ ...resource, kept: reasons.get(resource.id) }));
 }
 
 async function findOrphans(view: ClusterView, { olderThan, only }: OrphanSweep): Promise<Findings> {
