@@ -4,6 +4,7 @@ import { journaling } from '../engine/history.ts';
 import type { Run } from '../engine/run.ts';
 import { DEFAULT_TIMEOUT } from '../engine/session.ts';
 import type { World } from '../engine/world.ts';
+import { unique } from '../model/collections.ts';
 import { Failure } from '../model/failure.ts';
 import type { ResultOutput } from '../model/output.ts';
 import type { Result } from '../model/result.ts';
@@ -28,7 +29,7 @@ export interface ChangeCommand extends ApproverOptions {
   revival?: Run['revival'];
   /** What became of the goals, in words. */
   verdict(result: Result): Line[];
-  /** Further fields of the JSON output. */
+  /** Further fields of the JSON output, and further warnings. */
   data?(result: Result): Partial<ResultOutput>;
   /** Whether something is left although the run is complete. */
   isLacking?(result: Result): boolean;
@@ -74,7 +75,10 @@ export async function runChange(request: Request, world: World, command: ChangeC
     about: identity,
     page: (pages) => pages.planPage(result, context, complete),
     text: () => resultLines(result, command.verdict(result), context),
-    data: () => ({ ...resultJson(result, context), complete, ...command.data?.(result) }),
+    data: () => {
+      const [common, own] = [resultJson(result, context), command.data?.(result)];
+      return { ...common, complete, ...own, warnings: unique([...common.warnings, ...(own?.warnings ?? [])]) };
+    },
   });
   if (result.ending === 'interrupted') return EXIT.interrupted;
   return complete ? EXIT.clean : EXIT.stuck;

@@ -133,7 +133,6 @@ export async function run(request: Request): Promise<number> {
         consequences: result.before.forecasts.flatMap(consequencesJson),
         unseen: unseenIn(selection, result),
         warnings: [
-          ...result.warnings,
           ...skippedWarnings(selection),
           ...notesIn(selection, result).map(noteOf),
           ...replacedNotes(result),

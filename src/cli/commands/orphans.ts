@@ -96,7 +96,7 @@ function verdict({ before, after, ending, isComplete, outcomes }: Result, invoca
 }
 
 /** What stays in the cluster. The JSON's `kept` is only for outside resources. */
-function stayingJson({ after, plan, warnings, isComplete }: Result, invocation: Invocation): Partial<ResultOutput> {
+function stayingJson({ after, plan, isComplete }: Result, invocation: Invocation): Partial<ResultOutput> {
   const kept = after.orphans.flatMap(({ object, spared }) =>
     spared ? `${placedLabel(object)} is kept: ${spared}.` : [],
   );
@@ -104,7 +104,7 @@ function stayingJson({ after, plan, warnings, isComplete }: Result, invocation: 
     [...plan.followUps, ...(isComplete ? adviceToRestore(after) : [])],
     ({ purpose, command }) => [purpose, command].join(),
   );
-  return { warnings: [...warnings, ...kept], followUps: followUps.map((advice) => adviceOutput(advice, invocation)) };
+  return { warnings: kept, followUps: followUps.map((advice) => adviceOutput(advice, invocation)) };
 }
 
 export function run(request: Request): Promise<number> {
