@@ -1,5 +1,5 @@
 import type { AdmissionCause, InvalidCause, MissingNamespaceCause, WebhookCause } from '../model/cause.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { groupBy, sortBy, uniqueBy } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
 import { label } from '../model/ref.ts';
@@ -59,9 +59,11 @@ function makeNamespace(causes: [MissingNamespaceCause, ...MissingNamespaceCause[
   const objects = causes.map(({ object }) => object);
   const meant = new Set(objects.map(({ uid }) => uid));
   const others = stranded.items.filter(({ uid, type }) => !meant.has(uid) && type !== 'events');
+  // Claims come first, so that a long list does not cut off what holds data.
+  const names = sortBy(others, ({ type }) => (type === 'persistentvolumeclaims' ? '' : type)).map(label);
   const warning =
     others.length > 0
-      ? `Deleting namespace ${namespace} again also deletes ${counted(others.length, 'object')} stranded in it: ${some(others.map(label), 50)}.`
+      ? `Deleting namespace ${namespace} again also deletes ${counted(others.length, 'object')} stranded in it: ${some(names, 50)}.`
       : undefined;
   const blocker = standIn({ type: 'namespaces', apiVersion: 'v1', kind: 'Namespace', name: namespace });
   return [
