@@ -66,15 +66,16 @@ function idsOf(object: KubeObject): ManagedResource[] {
 
 /** What the object's own records list. In another cluster, or where it cannot be listed, that is only names. */
 function recorded(view: View, object: KubeObject): Pick<Cleanup, 'objects' | 'unnamed'> {
+  const inventory = inventoryOf(object);
   if (isRemote(object))
-    return { objects: [], unnamed: inventoryOf(object).map((one) => `${placedLabel(one)} in another cluster`) };
-  const listed = inventoryOf(object).flatMap((one) => {
+    return { objects: [], unnamed: inventory.map((one) => `${placedLabel(one)} in another cluster`) };
+  const listed = inventory.flatMap((one) => {
     const target = targetOf(view, one, object.namespace);
     return target ? { one, ...target } : [];
   });
   const unread = listed.filter(({ type, namespace }) => view.list({ type, namespace, metadataOnly: true }).gaps.length);
   return {
-    objects: inventoryOf(object).length > 0 ? childrenOf(view, object).own : [],
+    objects: inventory.length > 0 ? childrenOf(view, object).own : [],
     unnamed: unread.map(({ one }) => `${placedLabel(one)} (which could not be read)`),
   };
 }
