@@ -160,9 +160,8 @@ export async function selectRelease(name: string, given: string | undefined, ses
   const isHelms = (object: KubeObject): boolean => isRead && isListed(object);
   const notes = [
     ...notesOn(release, surviving, namespace, isHelms),
-    helmsNote(left.filter(isHelms)),
+    helmsNote([...left.filter(isHelms), ...strangers]),
     unlistedNote(unlisted),
-    unmarkedNote(strangers),
   ];
   return {
     deletion: {

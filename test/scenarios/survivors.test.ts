@@ -616,6 +616,31 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(await live(data, volume)).toEqual([false, true]);
   });
 
+  it.concurrent('the uninstall is not left to delete what has been taken out of the release', async ({ expect }) => {
+    const [namespace, heir] = [await lab.kit.namespace(), uniqueName('heir')];
+    const [moved, parted, plain] = ['moved', 'parted', 'plain'].map((name) => configMap(name, { namespace }));
+    const annotate = (object: Manifest, annotations: object) => lab.api.patch(object, { metadata: { annotations } });
+    await install(namespace, [moved, parted, plain]);
+    await annotate(moved, { 'meta.helm.sh/release-name': heir });
+    await annotate(parted, { 'meta.helm.sh/release-name': null, [POLICY]: 'keep' });
+    await annotate(plain, { 'meta.helm.sh/release-name': null });
+    await lab.kit.cluster.helm('install', heir, chart([moved]), '-n', namespace);
+
+    const release = `--helm-release ${namespace} -n ${namespace}`;
+    const check = await run(`check ${release}`);
+    expect.soft(check.stdout).toMatch(/configmap\/moved.*another release has taken over/);
+    expect.soft(check.stdout).toMatch(/configmap\/parted.*marked to keep in the cluster/);
+    expect.soft(check.stdout).toMatch(/configmap\/plain.*whose uninstall deletes them/);
+    const refused = await run(`delete ${release} --yes`);
+    expect([check.code, refused.code], refused.output).toEqual([1, 1]);
+
+    await annotate(moved, { [POLICY]: 'keep' });
+    await lab.kit.cluster.helm('upgrade', namespace, chart([plain]), '-n', namespace);
+    const { code, output } = await run(`delete ${release} --yes`);
+    await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
+    expect([code, ...(await live(moved, parted, plain))], output).toEqual([0, true, true, false]);
+  });
+
   it.concurrent('what is marked to keep is not left for a controller to prune', async ({ expect }) => {
     const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
     await withFlux(namespace);

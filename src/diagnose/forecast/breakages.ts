@@ -19,7 +19,7 @@ import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
-import { keptInVain, leftToHelm, markedInVain } from './helms-part.ts';
+import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
@@ -210,6 +210,7 @@ export function breakagesOf(
     ...takenAlong(view, deletion, ownPart, destroyed),
     ...takenInTurn(view, deletion, destroyed, cleanups),
     ...markedInVain(view, deletion),
+    ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
     ...(takesWorkloads ? stranded(view, toDelete, destroyed) : []),

@@ -1,8 +1,9 @@
 import { deletions } from '../../model/advice.ts';
 import type { Deletion, Effect, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { markedInVainAmong } from '../helm.ts';
+import { isMarkedToKeep, isOfRelease, markedInVainAmong } from '../helm.ts';
 import { latestRecord, listedBy } from '../helm-records.ts';
+import { mayBeInstalled } from '../orphans/in-use.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, deletedBy } from './deleted-set.ts';
@@ -34,10 +35,39 @@ export function withHelmsPart(view: View, deletion: Deletion, ownPart: DeletedSe
   return { whole: new Map([...ownPart, ...helmsPart]), unheld: new Map([...ownPart, ...unheld]), helmsPart };
 }
 
-export function markedInVain(view: View, { release, onlyClearTheWay }: Deletion): Effect[] {
-  if (!release || !onlyClearTheWay) return [];
-  const objects = markedInVainAmong(view, release.kept, latestRecord(view, release.name, release.namespace));
+function isOfAnotherRelease(view: View, { release }: Deletion, object: KubeObject): boolean {
+  return (
+    release !== undefined && !isOfRelease(object, release.name, release.namespace) && mayBeInstalled(view.aside, object)
+  );
+}
+
+/** Helm's uninstall goes by its record, which still lists what another release has taken over since. */
+export function takenOver(view: View, deletion: Deletion): Effect[] {
+  const objects = leftToHelm(view, deletion).filter(
+    (one) => !isDeleting(one) && isOfAnotherRelease(view, deletion, one),
+  );
   if (objects.length === 0) return [];
+  return [
+    {
+      kind: 'breakage',
+      code: 'other-release',
+      summary: "Helm's uninstall may delete what another release has taken over",
+      objects,
+      advice: [
+        { purpose: 'Annotate those with helm.sh/resource-policy=keep, take them out of this chart, and upgrade' },
+      ],
+      abandon: deletion.release?.name,
+      risk: 'the uninstall deletes objects of another release',
+    },
+  ];
+}
+
+export function markedInVain(view: View, deletion: Deletion): Effect[] {
+  const { release } = deletion;
+  const objects = leftToHelm(view, deletion).filter(
+    (one) => isMarkedToKeep(one) && !isOfAnotherRelease(view, deletion, one),
+  );
+  if (!release || objects.length === 0) return [];
   return [
     {
       kind: 'breakage',
