@@ -23,6 +23,7 @@ import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
 import { withRestoreCommand } from '../report/temporary.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Scope } from './types.ts';
+import { withUnverified } from './unverified.ts';
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
 export type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Progress, Scope } from './types.ts';
@@ -153,7 +154,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
         return added.length === 0 || ((await applyOptions.approve?.(added)) ?? false);
       };
       const approver = { approve, isAutomatic: !applyOptions.approve };
-      return within(applyOptions.signal, async (session) =>
+      const result = await within(applyOptions.signal, async (session) =>
         runFinish(
           await interruptible(whereItWasMade(made, session), applyOptions.signal),
           invocation,
@@ -162,6 +163,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
           approver,
         ),
       );
+      return withUnverified(result, made);
     },
   };
 }

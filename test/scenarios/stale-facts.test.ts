@@ -185,6 +185,22 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     expect(await other.api.get(bystander)).toBeDefined();
   });
 
+  it("the library names a plan's resources whose finalizer is stripped before it is applied", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { user, ingress, namespace, proxy, parts } = await stageIngress(site, { webhook: false });
+    for (const [name, value] of Object.entries({ ...proxy.env(), XDG_STATE_HOME: user.home })) vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const cluster = await connect({ kubeconfig: lab.kit.cluster.kubeconfig });
+    const [plan, before] = [await cluster.plan({ targets: ['ingress/web'], namespace }), await parts()];
+    await lab.api.patch(ingress, { metadata: { finalizers: null } });
+    const { warnings, complete } = await cluster.apply(plan);
+    const ids = plan.steps.flatMap(({ resource }) => resource?.id ?? []);
+    expect([await parts(), ids.length, complete]).toEqual([before, 4, true]);
+    expect(warnings).toEqual(ids.map((id) => expect.stringContaining(id)));
+  });
+
   it.concurrent('undo does not call a namesake restored that is created while the question is open', async ({
     expect,
   }) => {
