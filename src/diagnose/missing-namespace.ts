@@ -5,6 +5,7 @@ import { label, type Target } from '../model/ref.ts';
 import { temporaryChangesOn } from '../model/temporary-change.ts';
 import { some } from '../model/words.ts';
 import { isBefore } from './controllers/complaints.ts';
+import { typeOf } from './references.ts';
 import { contentsOf, isSurveyComing, ownableFrom } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
 import type { View } from './view.ts';
@@ -76,13 +77,22 @@ export function strandedBy(
   return { notes: [note] };
 }
 
-/** What a namespace that closeout made is not deleted over: what is new since a time, or without one, all that lives in it. */
-export function newcomersIn(view: View, namespace: string, since: number | undefined): Listing {
+/** Its owner is in the same namespace, and is judged in its place, or is that namespace. */
+function isOwnedWithin(view: View, { owners }: KubeObject): boolean {
+  return owners.some((owner) => {
+    const type = typeOf(view, owner);
+    return type !== undefined && (type.namespaced || type.name === 'namespaces');
+  });
+}
+
+/**
+ * What a namespace that closeout made is not deleted over: all but the `planned` UIDs and what those make, or without
+ * a plan, all that lives in it. A creation time could not tell, as a whole run can fit into one second.
+ */
+export function newcomersIn(view: View, namespace: string, planned: ReadonlySet<string> | undefined): Listing {
   const { items, gaps } = contentsOf(view, namespace);
   const isNew = (object: KubeObject): boolean =>
     !isDefaultContent(object) &&
-    (since === undefined
-      ? object.deletedAt === undefined
-      : (object.createdAt ?? Infinity) > since && object.owners.length === 0);
+    (planned ? !planned.has(object.uid) && !isOwnedWithin(view, object) : !isDeleting(object));
   return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
 }

@@ -137,7 +137,7 @@ export class Applier {
     const objection = await gate.objectionToRescue(step);
     if (objection) return { status: 'retry', reason: objection };
     return action.do === 'open'
-      ? this.#temporary.make(step.id, action, expires)
+      ? this.#temporary.make(step, action, expires)
       : this.#temporary.restore(action.temporary);
   }
 }

@@ -247,7 +247,7 @@ export class Kit {
   async webhookServer(answer: (request: Manifest) => object | number) {
     const server = createServer(this.cluster.tls, async (request, response) => {
       const { apiVersion, kind, request: review } = JSON.parse(Buffer.concat(await request.toArray()).toString());
-      const reply = answer(review);
+      const reply = await answer(review);
       if (typeof reply === 'number')
         response.writeHead(reply, { 'content-type': 'text/plain' }).end('404 page not found\n');
       else

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
-import { secondAfter } from '../lab/kit.ts';
+import { secondAfter, uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { until } from '../lab/processes.ts';
 
@@ -186,6 +186,41 @@ describeLive(
       const { code, output } = await lab.kit.user().run(`finish ns/${namespace} --yes --abandon ${HOLD}`);
       expect([code, await lab.api.get(objects[1]), await exists(namespace)], output).toEqual([0, undefined, false]);
     });
+
+    it.concurrent.for([
+      ['nothing', true],
+      ['an object outside it', true],
+      ['a stranded object', false],
+    ] as const)(
+      'judges an object that is created at once in the namespace that it made, and that %s owns',
+      async ([whose, stays], { expect, onTestFinished }) => {
+        const name = uniqueName('outside');
+        const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name } };
+        const outside = await lab.api.create(role);
+        const staged = await terminating('stuck', 'sibling');
+        const { namespace, objects } = staged;
+        const owners = { nothing: [], 'an object outside it': [outside], 'a stranded object': [objects[1]] }[whose];
+        const ownerReferences = owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({
+          ...{ apiVersion, kind, name, uid },
+        }));
+        let [isCalled, made]: [boolean, Manifest] = [false, undefined];
+        // The release comes between the making of the namespace and its deletion.
+        const { clientConfig, stop } = await lab.kit.webhookServer(async ({ dryRun, name }) => {
+          isCalled = true;
+          if (!dryRun && name === 'stuck') made ??= await lab.kit.configMap(namespace, 'new', { ownerReferences });
+          return { allowed: true };
+        });
+        onTestFinished(() => void stop());
+        await lab.kit.webhook({ resources: ['configmaps'], namespace, clientConfig });
+        await until('the webhook to take effect', () => lab.kit.isBlocked(objects[0]).then(() => isCalled));
+        await forceRemove(staged);
+        await secondAfter();
+        const { code, output } = await lab.kit.user().run(`finish cm/stuck -n ${namespace} --yes --abandon ${HOLD}`);
+        expect([code, await lab.api.get(made)], output).toEqual(stays ? [1, made] : [0, undefined]);
+        // Any later run would name its record.
+        if (stays) await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
+      },
+    );
 
     it.concurrent('names what a force-removed namespace left, whose deletion never began', async ({ expect }) => {
       const { namespace, objects } = await strand('first', 'sibling', 'deployer');

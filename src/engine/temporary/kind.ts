@@ -8,7 +8,8 @@ import type { Remains } from '../gate/gate.ts';
 
 /** What a kind may use of a run. */
 export interface Access {
-  run: string;
+  /** The UIDs that the plan named for the change, if this run made it. */
+  planned?: ReadonlySet<string> | undefined;
   transport: Transport;
   /** Those of the Secrets that it may create, by name. */
   secretValues?: ReadonlyMap<string, JsonObject> | undefined;

@@ -26,7 +26,7 @@ async function make({ transport }: Access, change: TemporaryChange): Promise<Out
 }
 
 /** The record alone is not enough to delete a namespace by: anyone may have begun to use it, or have written the record. */
-function restore({ putBack, run }: Access, change: TemporaryChange): Promise<Outcome> {
+function restore({ putBack, planned }: Access, change: TemporaryChange): Promise<Outcome> {
   return putBack((view) => {
     const fact = view.object(change.blocker);
     if (fact.state === 'unknown') return { status: 'retry', reason: describeGap(fact.gap) };
@@ -34,7 +34,7 @@ function restore({ putBack, run }: Access, change: TemporaryChange): Promise<Out
     if (!object || !temporaryChangesOn(object).some(({ id }) => id === change.id)) return { status: 'done' };
     if (isDeleting(object)) return UNDER_WAY;
     // Only this run has shown the stranded objects in a plan. Since another's, they may have been taken back into use.
-    const { items, gaps } = newcomersIn(view, object.name, change.run === run ? object.createdAt : undefined);
+    const { items, gaps } = newcomersIn(view, object.name, planned);
     const inTheWay = [...items.map(label), ...gaps.map(describeGap)];
     const reason = inTheWay.length > 0 ? `it may be in use again: ${some(inTheWay)}` : adoptionOf(object);
     return reason

@@ -4,7 +4,7 @@ import type { Diagnosis } from '../../model/diagnosis.ts';
 import { isPartial, type Unseen } from '../../model/fact.ts';
 import { label, type Ref, shortArgumentsFor } from '../../model/ref.ts';
 import { type Discovery, Snapshot } from '../../model/snapshot.ts';
-import type { Action, Outcome, Refusal } from '../../model/step.ts';
+import type { Action, Outcome, Refusal, Step } from '../../model/step.ts';
 import { newestFirst, type Presence, restoreCommand, type TemporaryChange } from '../../model/temporary-change.ts';
 import { Gate } from '../gate/gate.ts';
 import { ask, emptySnapshot } from '../observe.ts';
@@ -44,6 +44,8 @@ export class TemporaryChanges {
   readonly #inherited = new Map<string, TemporaryChange>();
   /** Those of rescues, by whichever run. No ending of a run restores them: only a rescue's own plan does. */
   #shields: TemporaryChange[] = [];
+  /** By id, for this run's own. */
+  readonly #planned = new Map<string, ReadonlySet<string>>();
   readonly #tookEffect = new Set<TemporaryChange>();
   readonly #madeAgain = new Set<string>();
   readonly #repeats = new Map<string, boolean>();
@@ -118,7 +120,7 @@ export class TemporaryChanges {
       }));
   }
 
-  async make(stepId: string, action: Open, expires: number): Promise<Outcome> {
+  async make({ id: stepId, serves, takes = [] }: Step, action: Open, expires: number): Promise<Outcome> {
     const reverted = await this.#reversion(action);
     if (reverted) return reverted;
 
@@ -131,6 +133,7 @@ export class TemporaryChanges {
       id: `${run}-${++this.#count}`,
       formerManagers: [],
     }));
+    cached(this.#planned, change.id, () => new Set([...serves, ...takes.map(({ uid }) => uid)]));
     if (rescue && !this.#shields.some(({ id }) => id === change.id)) this.#shields.push(change);
     this.#tell();
     const outcome = await kindOf(change).make(this.#access(change), change);
@@ -220,7 +223,7 @@ export class TemporaryChanges {
   #access(change: TemporaryChange): Access {
     const world = this.#world;
     return {
-      run: this.#options.run,
+      planned: this.#planned.get(change.id),
       transport: transportOf(world),
       secretValues: this.#options.secretValues,
       ask: async (rule) => ask(world, await this.#snapshot(), rule),
