@@ -301,12 +301,16 @@ describeLive('what the AWS Load Balancer Controller would leave', { moto: true }
   });
 
   it('a target group that EKS Auto Mode has taken over keeps its targets and its load balancer', async () => {
-    const { story, run, restaged } = site;
+    const { story, user, run, restaged } = site;
     // It comes last, as a second type of this name makes the short one ambiguous.
     await lab.kit.crd('eks.amazonaws.com', 'TargetGroupBinding');
     const stack = ingressStack('shop/moved');
     const targetGroupARN = await story.backendOf(stack, 'shop/moved-web:80', 'shop/moved');
-    await story.balancer(stack, 'network', { 80: { '': forward(targetGroupARN) } }, { groups: [] });
+    const backend = await story.securityGroup('backend', {
+      'elbv2.k8s.aws/cluster': CLUSTER,
+      'elbv2.k8s.aws/resource': 'backend-sg',
+    });
+    await story.balancer(stack, 'network', { 80: { '': forward(targetGroupARN) } }, { groups: [backend] });
     await story.aws.elb.addTags({
       ResourceArns: [targetGroupARN],
       Tags: [{ Key: 'eks:eks-cluster-name', Value: CLUSTER }],
@@ -314,10 +318,16 @@ describeLive('what the AWS Load Balancer Controller would leave', { moto: true }
     const metadata = at('shop/auto');
     await lab.api.create({ ...BINDING, apiVersion: 'eks.amazonaws.com/v1', metadata, spec: { targetGroupARN } });
     await lab.api.delete({ ...BINDING, metadata: at('shop/moved') });
-    await lab.api.delete(await lab.api.create(ingress('shop/moved', '', '/')));
+    const moved = await lab.api.create(ingress('shop/moved', '', '/'));
+    await lab.api.delete(moved);
     restaged();
     const { gone, output } = await run('finish targetgroupbinding.elbv2.k8s.aws/moved ingress/moved -n shop --yes', 1);
-    expect([gone, output]).toEqual([[], expect.stringMatching(/claimed by the live \S+\/auto/)]);
+    const claimed = expect.stringMatching(/claimed by the live \S+\/auto/);
+    expect([gone, output]).toEqual([[], claimed]);
+
+    await lab.api.patch(moved, { metadata: { finalizers: null } });
+    const { orphans } = (await user.run('orphans --cloud aws --older-than 0s -o json')).json();
+    expect(orphans.find(({ resource }) => resource?.id === backend)?.kept).toEqual(claimed);
   });
 });
 
