@@ -462,6 +462,33 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     for (const host of hosts) await api.patch(host, { metadata: { finalizers: null } });
   });
 
+  it('leaves the credentials in a Secret that has opted out, until it no longer has', async ({ expect }) => {
+    const { broker, instance, binding: bind } = await stageBroker(lab.kit);
+    const db = await instance('db');
+    const [bound, unbound] = [await bind(db, 'login'), await bind(db, 'unbound', { unbindStatus: 'Succeeded' })];
+    for (const one of [bound, unbound]) {
+      await lab.api.patch(one.secret, { metadata: { annotations: HANDS_OFF } });
+      await lab.api.delete(one.binding);
+    }
+    const { binding, secret, id } = bound;
+    const chart = await installLoop(lab.kit, 'finish', [
+      ...[`finalizers={${binding.metadata.finalizers}}`, 'olderThan=0s'],
+      ...['resources[0].apiGroups={*}', 'resources[0].resources={servicebindings,secrets}'],
+    ]);
+    const controller = await chart.start();
+
+    for (const one of [bound, unbound])
+      await expect
+        .poll(async () => (await eventsOn(lab.kit, one.binding, 'FinishRefused')).join())
+        .toContain('hands-off');
+    expect([broker.holds.has(id), controller.steps()]).toEqual([true, []]);
+
+    await lab.api.patch(secret, { metadata: { annotations: null } });
+    await lab.api.gone(binding);
+    expect([broker.holds.has(id), await isGone(secret)]).toEqual([false, true]);
+    await controller.stop();
+  });
+
   it("leaves a volume whose claim's namespace has opted out", async ({ expect }) => {
     const { kit, api } = lab;
     const finalizer = 'results.tekton.dev/pipelinerun';

@@ -64,6 +64,12 @@ function resourcesAmong(causes: readonly Cause[]): ExternalResource[] {
     .flatMap(({ pending }) => (pending.kind === 'external' ? resourcesOf(pending.observation) : []));
 }
 
+function dependentsOf(causes: readonly Cause[]): KubeObject[] {
+  return causes
+    .filter(isControllerCause)
+    .flatMap(({ pending }) => (pending.kind === 'external' ? pending.dependents : []));
+}
+
 /** What the finish loop may do. */
 export class FinishPolicy implements Policy {
   /** The UIDs of the objects that the cap has held back. */
@@ -109,9 +115,10 @@ export class FinishPolicy implements Policy {
     const allowed: Step[] = [];
     // A step that two objects need is planned for only one of them.
     const waitingFor = indexBy([...findings.values()], ({ causes }) => resourcesAmong(causes).map(({ id }) => id));
-    const heldBy = ({ action, serves }: Step): string[] =>
+    const heldBy = ({ action, serves, grounds }: Step): string[] =>
       unique([
         ...serves,
+        ...(grounds?.object ? [grounds.object.uid] : []),
         ...(action.do === 'clean' ? waitingFor(action.resource.id) : []).map(({ object }) => object.uid),
       ]);
     for (const step of plan.steps) {
@@ -157,7 +164,8 @@ export class FinishPolicy implements Policy {
       cached(this.#listings, JSON.stringify(query), () => this.#cluster.list(query));
     const { items, gaps } = await usersOf(list, object, resourcesAmong(causes));
     if (gaps[0]) return `${describeGap(gaps[0])} could not be listed, and one of them may have opted out`;
-    return objectionBySharers(items, this.#optOutOf);
+    // A binding's Secret is of no use once its credentials are revoked, so sparing the Secret alone is not enough.
+    return objectionBySharers([...items, ...dependentsOf(causes)], this.#optOutOf);
   }
 
   async #objectionTo(step: Step, findings: Diagnosis['findings']): Promise<string | undefined> {
