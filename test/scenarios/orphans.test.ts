@@ -175,6 +175,25 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(output).not.toContain('unused-claim');
   });
 
+  it('leaves a ConfigMap that a RoleBinding beside it grants to an account elsewhere', async () => {
+    const { kit, api } = lab;
+    const [shared, home, rbac] = [await kit.namespace(), await kit.namespace(), 'rbac.authorization.k8s.io'];
+    const ownerReferences = [{ apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' }];
+    const maps = await Promise.all(['read', 'unread'].map((name) => kit.configMap(shared, name, { ownerReferences })));
+    const metadata = { name: 'reader', namespace: shared };
+    const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get'], resourceNames: ['read'] }];
+    await api.create({ apiVersion: `${rbac}/v1`, kind: 'Role', metadata, rules });
+    await api.create({
+      ...{ apiVersion: `${rbac}/v1`, kind: 'RoleBinding', metadata },
+      roleRef: { apiGroup: rbac, kind: 'Role', name: 'reader' },
+      subjects: [{ kind: 'ServiceAccount', name: 'default', namespace: home }],
+    });
+    const { output } = await kit.user().run(`orphans -n ${shared} --delete --yes --older-than 0s`);
+    const after = await existing(maps);
+    for (const object of maps) await api.delete(object).catch(() => undefined);
+    expect(after, output).toEqual(['read']);
+  });
+
   it('leaves what another has taken over, what hides its instances, and what its first plan kept', async () => {
     const { kit, api } = lab;
     const [namespace, group] = [await kit.namespace(), 'taken.example.com'];

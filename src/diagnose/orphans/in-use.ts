@@ -117,6 +117,22 @@ function byWatchers(view: View, crd: KubeObject): string | undefined {
   return binding && `whoever has ${placedLabel(binding)} may still watch it`;
 }
 
+/** A RoleBinding beside it is how a workload elsewhere gets to read it. A ClusterRoleBinding says nothing of this one. */
+function byReaders(view: View, { type, namespace, name }: KubeObject): string | undefined {
+  const { roles, bindings, isComplete } = rbacOf(view);
+  if (!isComplete) return 'it may be read, as not all roles and bindings could be listed';
+  const covers = (rule: unknown): boolean => {
+    const has = (field: string, ...wanted: string[]): boolean =>
+      [at(rule, field)].flat().some((value) => ['*', ...wanted].some((one) => one === value));
+    const isNamed = at(rule, 'resourceNames') === undefined || has('resourceNames', name);
+    return isNamed && has('apiGroups', '') && has('resources', type) && has('verbs', 'get', 'list', 'watch');
+  };
+  const reading = roles.filter(({ body }) => objects(body, 'rules[]').some(covers));
+  const beside = bindings.filter((one) => one.namespace === namespace);
+  const binding = bindingsOf(beside, reading).find((one) => ofBinding(view, one));
+  return binding && `whoever has ${placedLabel(binding)} may read it`;
+}
+
 /** A policy whose kind of parameter is not served fails every request, and so may one whose parameter is missing. */
 function byPolicies(view: View, type: TypeName): string | undefined {
   const { items, gaps } = joinListings(POLICY_TYPES.map((one) => view.list({ type: one })));
@@ -135,9 +151,10 @@ function ofObject(view: View, object: KubeObject): string | undefined {
   if (type === TYPES.crds) return byWatchers(view, object) ?? byPolicies(view, object.name);
   if (!namespace || !['configmaps', 'services'].includes(type)) return 'anything in the cluster may rely on it';
   // A pod can read it through the API, without naming it.
-  return (
-    (type === 'services' ? ofService(view, object) : byPolicies(view, type)) ?? byPods(view, namespace, () => true)
-  );
+  const byAnyPod = (): string | undefined => byPods(view, namespace, () => true);
+  return type === 'services'
+    ? (ofService(view, object) ?? byAnyPod())
+    : (byPolicies(view, type) ?? byAnyPod() ?? byReaders(view, object));
 }
 
 /** Flux can keep a release's record in another namespace. */
