@@ -2,7 +2,7 @@ import type { Advice } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { NotRestored } from '../model/failure.ts';
-import { awaitedIn } from '../model/forecast.ts';
+import { awaitedIn, namedIn } from '../model/forecast.ts';
 import type { Result } from '../model/result.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { type Consent, isTouch, type Plan, type Refusal, termsOf, USUAL_PATIENCE } from '../model/step.ts';
@@ -70,7 +70,7 @@ class Convergence {
     this.#run = run;
     this.#goals = run.goals;
     this.#seeksRecords = run.revival !== undefined || run.goals.some(({ kind }) => kind === 'reverted');
-    const deleted = run.goals.flatMap((goal) => (goal.kind === 'deleted' ? goal.deletion.targets : []));
+    const deleted = run.goals.flatMap((goal) => (goal.kind === 'deleted' ? namedIn(goal.deletion) : []));
     // Nobody watches what a loop's touch would set off.
     this.#consent = { ...run.consent, deleted, touched: run.policy ? undefined : this.#results.touched };
     this.#temporary = new TemporaryChanges(world, {

@@ -3,7 +3,7 @@ import type { Cause } from './cause.ts';
 import type { Consequence, Keeping, Managed } from './consequence.ts';
 import type { Unseen } from './fact.ts';
 import type { KubeObject } from './object.ts';
-import type { Ref } from './ref.ts';
+import { type Ref, TYPES } from './ref.ts';
 
 /** A deletion that has not been made yet. */
 export interface Deletion {
@@ -19,6 +19,11 @@ export interface Deletion {
   release?:
     | { name: string; namespace: string; kept: KubeObject[]; elsewhere: KubeObject[]; uninstall?: Uninstall }
     | undefined;
+}
+
+/** What the user has asked to destroy. To name a release is to ask for an uninstall, which does not say that of a CRD. */
+export function namedIn({ targets, release, managed }: Deletion): Ref[] {
+  return release && managed !== 'delete' ? targets.filter(({ type }) => type !== TYPES.crds) : targets;
 }
 
 /** An uninstall that Helm began and closeout ends. Its records go after all else. */

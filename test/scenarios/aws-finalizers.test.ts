@@ -9,6 +9,7 @@ import { beyond } from '../lab/aws/policy.ts';
 import { CLUSTER, type Site, stageSite } from '../lab/ingress-story.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
+import { chart } from '../lab/manifests.ts';
 import { startTunnel } from '../lab/tunnel.ts';
 
 const CLEANUP = 'service.kubernetes.io/load-balancer-cleanup';
@@ -992,7 +993,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
   );
 
   it('a NodeClaim that goes with its CRD keeps its instance, until the user says otherwise', async ({ expect }) => {
-    const { aws, direct, finish, user } = await stage();
+    const { aws, direct, finish, namespace, user } = await stage();
     const launch = async (name: string) => {
       const instance = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': name });
       const claim = await lab.api.create({
@@ -1012,6 +1013,10 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       kind: 'CustomResourceDefinition',
       metadata: { name: 'nodeclaims.karpenter.sh' },
     };
+    const annotations = { 'meta.helm.sh/release-name': 'crds', 'meta.helm.sh/release-namespace': namespace };
+    const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+    const { spec } = await lab.api.patch(crd, { metadata: { labels, annotations } });
+    await lab.kit.cluster.helm('install', 'crds', chart([{ ...crd, spec }]), '-n', namespace);
     await lab.api.delete(crd);
     for (const { claim } of all) await lab.api.deleting(claim);
 
@@ -1021,6 +1026,17 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       [taken, named, kept, last].map(({ instance }) => instance),
       undefined,
     ]);
+    // As `helm uninstall --wait` leaves it when it is interrupted.
+    const record = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'sh.helm.release.v1.crds.v1', namespace } };
+    await lab.api.patch(record, { metadata: { labels: { status: 'uninstalling' } } });
+    const release = `--helm-release crds -n ${namespace}`;
+    for (const line of [`finish ${release} --older-than 0s`, `delete ${release}`]) {
+      const { code, output } = await user.run(`${line} --yes`);
+      expect([code, (await left()).length], output).toEqual([1, 4]);
+      expect(output).toContain('--take-over karpenter.sh/termination');
+      await lab.api.delete(record).catch(() => undefined);
+    }
+    expect((await user.run(`delete ${release} --managed=delete --dry-run`)).stdout).toContain(last.instance);
     const groups = ['', 'apps', 'coordination.k8s.io', 'policy', 'karpenter.sh'];
     const narrow = await lab.kit.userWith([{ apiGroups: groups, resources: ['*'], verbs: ['*'] }]);
     for (const flags of ['', `--as ${narrow}`]) {
