@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
+import { BINDING } from '../lab/aws/balancer-story.ts';
 import { CAPA_FINALIZER, installCapaTypes, stageCapaCluster } from '../lab/aws/capa-story.ts';
 import { REGION } from '../lab/aws/clients.ts';
 import { capaOwned, scalingGroup, stageRegion } from '../lab/aws/cluster-story.ts';
@@ -487,6 +488,59 @@ describeLive("the finish loop, under the chart's ServiceAccount", { moto: true }
     await lab.api.gone(binding);
     expect([broker.holds.has(id), await isGone(secret)]).toEqual([false, true]);
     await controller.stop();
+  });
+
+  it("leaves a Gateway's load balancer and bindings while one of those is out of scope or has opted out", async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    await Promise.all([
+      kit.crd('elbv2.k8s.aws', 'TargetGroupBinding'),
+      kit.crd('gateway.networking.k8s.io', 'Gateway'),
+    ]);
+    const { aws, direct, proxy } = await stageRegion(lab.moto, REGION);
+    const [namespace, outside] = [await kit.namespace(), await kit.namespace()];
+    const [finalizer, tag] = ['gateway.k8s.aws/alb', 'gateway.k8s.aws.alb/stack'];
+    async function stageGateway(name: string, targetGroupARN: string, ...places: object[]) {
+      const labels = { [`${tag}-namespace`]: namespace, [`${tag}-name`]: name };
+      const bindings = await Promise.all(
+        places.map((place, index) =>
+          api.create({
+            ...BINDING,
+            metadata: { name: `${name}-${index}`, namespace, labels, ...place },
+            spec: { targetGroupARN },
+          }),
+        ),
+      );
+      const metadata = { name, namespace, finalizers: [finalizer] };
+      const gateway = await api.create({ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway', metadata });
+      await api.delete(gateway);
+      return { bindings, gateway };
+    }
+    const stack = await aws.ingressStack(site.network, CLUSTER, `${namespace}/spread`, { tag });
+    const deletedGroup = `${stack.targetGroup}0`;
+    const spread = await stageGateway('spread', stack.targetGroup, {}, { namespace: outside });
+    const emptied = await stageGateway('emptied', deletedGroup, {}, { annotations: HANDS_OFF });
+    const local = await stageGateway('local', deletedGroup, {});
+    // The chart's role for a list of namespaces would fail the dry run first, so this one is wider.
+    const chart = await installLoop(kit, 'finish', [
+      ...[`finalizers={${finalizer}}`, 'olderThan=0s'],
+      ...['resources[0].apiGroups={*}', 'resources[0].resources={gateways,targetgroupbindings}'],
+    ]);
+    const controller = await chart.start(proxy.env(), `--namespaces=${namespace}`);
+
+    await api.gone(local.gateway);
+    await controller.passes(0);
+    await controller.stop();
+
+    expect.soft(await direct.partsOf(stack)).toEqual(WHOLE_STACK);
+    for (const [{ gateway, bindings }, reason] of [
+      [spread, 'outside --namespaces'],
+      [emptied, 'hands-off'],
+    ] as const) {
+      expect.soft(await Promise.all([gateway, ...bindings].map(isGone)), reason).toEqual([false, false, false]);
+      expect.soft((await eventsOn(kit, gateway, 'FinishRefused')).join()).toContain(reason);
+    }
   });
 
   it("leaves a volume whose claim's namespace has opted out", async ({ expect }) => {

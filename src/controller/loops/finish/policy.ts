@@ -164,8 +164,12 @@ export class FinishPolicy implements Policy {
       cached(this.#listings, JSON.stringify(query), () => this.#cluster.list(query));
     const { items, gaps } = await usersOf(list, object, resourcesAmong(causes));
     if (gaps[0]) return `${describeGap(gaps[0])} could not be listed, and one of them may have opted out`;
-    // A binding's Secret is of no use once its credentials are revoked, so sparing the Secret alone is not enough.
-    return objectionBySharers([...items, ...dependentsOf(causes)], this.#optOutOf);
+    return objectionBySharers(items, this.#optOutOf);
+  }
+
+  /** One that has to stay holds the finalizer, so the rest would go in vain. Nor is a Secret of use once it is revoked. */
+  #objectionByDependents(causes: readonly Cause[]): Promise<string | undefined> {
+    return objectionBySharers(dependentsOf(causes), (dependent) => this.#reasonToLeave(dependent));
   }
 
   async #objectionTo(step: Step, findings: Diagnosis['findings']): Promise<string | undefined> {
@@ -178,12 +182,17 @@ export class FinishPolicy implements Policy {
       return 'it acts only for a controller that is proved gone';
     if (action.do === 'clean') {
       const causes = serves.flatMap((uid) => findings.get(uid)?.causes ?? []);
-      const objection = await objectionBySharers(sharersAmong(causes), (sharer) => this.#reasonToLeave(sharer));
+      const objection =
+        (await objectionBySharers(sharersAmong(causes), (sharer) => this.#reasonToLeave(sharer))) ??
+        (await this.#objectionByDependents(causes));
       return objection ?? (action.subject.object && this.#objectionByUsers(action.subject.object, causes));
     }
     const { change } = action;
     if (change.op === 'annotate') return undefined;
-    if (change.op === 'delete') return this.#reasonToLeave(change.object);
+    if (change.op === 'delete') {
+      const causes = findings.get(step.grounds?.object?.uid ?? '')?.causes ?? [];
+      return (await this.#reasonToLeave(change.object)) ?? this.#objectionByDependents(causes);
+    }
     if (change.op === 'scale' && this.#rules.cleanups.includes(step.grounds?.cleanup ?? ''))
       return this.#reasonToLeave(change.object);
     if (change.op !== 'release' || !this.#isListed(change.finalizer)) return 'it releases listed finalizers only';
