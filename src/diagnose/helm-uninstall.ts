@@ -7,13 +7,15 @@ import { type ChartObject, type DeleteHook, finishCommand } from '../model/helm-
 import { objects, text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { redactQuote } from '../model/redaction.ts';
-import { argumentsFor, label } from '../model/ref.ts';
+import { argumentsFor, label, placedLabel, TYPES } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
 import { complaintsAbout, reasonAndMessage } from './controllers/complaints.ts';
+import { isMarkedToKeep, isOfRelease } from './helm.ts';
 import { objectionToFinishing } from './helm-finish.ts';
 import { listedIn, type Release, readChartObject, releaseIn, typeInChart } from './helm-records.ts';
+import { mayBeInstalled } from './orphans/in-use.ts';
 import type { View } from './view.ts';
 
 function isUnserved(view: View, { apiVersion, kind }: ChartObject): boolean {
@@ -48,11 +50,26 @@ function withoutHelm(view: View, release: Release): Advice[] {
   return left.length > 0 ? [forget, rest] : [forget];
 }
 
+/** Helm goes by its record alone, whatever has become of an object since, and whatever it holds. */
+function alsoTaken({ aside: view }: View, release: Release): string[] {
+  const live = liveObjects(view, release);
+  const moved = live.filter((one) => !isOfRelease(one, release.name, release.namespace) && mayBeInstalled(view, one));
+  const named = (what: string, group: KubeObject[]): string[] =>
+    group.length > 0 ? [`${what} (${some(group.map(placedLabel))})`] : [];
+  const marked = live.filter((one) => isMarkedToKeep(one) && !moved.includes(one));
+  const holders = live.filter(({ type }) => ['namespaces', TYPES.crds].includes(type));
+  return [
+    ...named('what another release has taken over', moved),
+    ...named('what is marked to keep only in the cluster', marked),
+    ...named('all that its namespaces or CRDs hold', holders),
+  ];
+}
+
 /** Helm would look for the objects in the record's namespace, where it may find namesakes. */
 function wayOut(view: View, release: Release, purpose: string, ...flags: string[]): Advice[] {
-  return release.namespace === release.record.namespace
-    ? [helmUninstall(release, purpose, ...flags)]
-    : withoutHelm(view, release);
+  if (release.namespace !== release.record.namespace) return withoutHelm(view, release);
+  const taken = alsoTaken(view, release).join(' and ');
+  return [helmUninstall(release, taken ? `${purpose}. Helm also deletes ${taken}` : purpose, ...flags)];
 }
 
 function stuck({ record }: Release, problem: string, evidence: string[], advice: Advice[]): PlainCause {

@@ -192,6 +192,32 @@ describeLive('a hang with no deletion timestamp', {}, (lab) => {
     );
   });
 
+  it.concurrent('says what a second uninstall would take that is meant to stay', async ({ expect }) => {
+    const [namespace, user, keep] = [await lab.kit.namespace(), lab.kit.user(), { 'helm.sh/resource-policy': 'keep' }];
+    const [moved, marked, plain] = ['moved', 'marked', 'plain'].map((name) => configMap(name, { namespace }));
+    const kept = configMap('kept', { namespace, annotations: keep });
+    const other = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: `${namespace}-other` } };
+    await shell(`helm install old ${chart([moved, marked, plain, kept, other])} -n ${namespace}`);
+    await lab.api.patch(marked, { metadata: { annotations: keep } });
+    await lab.api.patch(moved, { metadata: { annotations: { 'meta.helm.sh/release-name': 'heir' } } });
+    // As an interrupted uninstall leaves it.
+    await lab.api.patch(
+      { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'sh.helm.release.v1.old.v1', namespace } },
+      { metadata: { labels: { status: 'uninstalling' } } },
+    );
+    await shell(`helm install heir ${chart([moved])} -n ${namespace}`);
+
+    const { stdout } = await user.run(`why --helm-release old -n ${namespace}`);
+    expect
+      .soft(stdout)
+      .toMatch(
+        /also deletes what another release has taken over \(configmap\/moved in \S+\) and what .* \(configmap\/marked in \S+\) and all .* \(namespace\/\S+-other\):\s+helm uninstall old/,
+      );
+    const { code, output } = await user.run(`finish --helm-release old -n ${namespace} --older-than 0s --yes`);
+    const left = await Promise.all([moved, marked, kept, plain].map((one) => lab.api.get(one)));
+    expect([code, ...left.map(Boolean)], output).toEqual([0, true, true, true, false]);
+  });
+
   it.concurrent('quotes a live webhook that denies the DELETE, and leaves what it allows in place', async ({
     expect,
   }) => {
