@@ -21,7 +21,13 @@ export function restoreSteps(changes: readonly TemporaryChange[]): Step[] {
   const sorted = changes.toSorted(newestFirst);
   const revived = sorted.filter(({ bypass }) => revivalOf(bypass));
   return sorted.map((change) => {
-    if (!revived.includes(change)) return restoreStep(change);
+    if (!revived.includes(change)) {
+      // A namespace that was made again would look in use.
+      const within = revived.filter(
+        ({ blocker }) => change.bypass.via === 'namespace' && blocker.namespace === change.blocker.name,
+      );
+      return { ...restoreStep(change), after: within.map((other) => restoreStep(other).id) };
+    }
     const earlier = revived.filter((other) => turnOf(other) < turnOf(change));
     return { ...restoreStep(change), after: earlier.map((other) => restoreStep(other).id), isOptional: true };
   });
