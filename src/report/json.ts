@@ -24,7 +24,7 @@ import { refusalGroups } from './refusals.ts';
 import { rescueOffer } from './rescue.ts';
 import type { ResultContext } from './result.ts';
 import { sparedOf } from './sweep.ts';
-import { notFound, summaryOf } from './wording.ts';
+import { cloudUnchecked, notFound, summaryOf } from './wording.ts';
 
 export const SCHEMA_VERSION = 1;
 
@@ -122,7 +122,8 @@ export function resultJson(result: Result, context: ResultContext): ResultOutput
     remaining: after.roots.map(({ object }) => refJson(object)),
     kept: sparedOf(result).map(({ type, id, name, reason }) => ({ type, id, name, reason })),
     warnings: [
-      ...before.absent.filter(({ isNamespaceMissing }) => isNamespaceMissing).map(notFound),
+      ...before.absent.map(notFound),
+      ...(before.absent.length > 0 ? [`${cloudUnchecked(before)}.`] : []),
       ...warnings,
       ...after.notes.map(({ object, problem }) => `${placedLabel(object)}: ${problem}.`),
     ],

@@ -1,6 +1,6 @@
 import { type Cause, type ControllerCause, isControllerCause, isNothingOwed } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
-import type { Absent } from '../model/diagnosis.ts';
+import type { Absent, Diagnosis } from '../model/diagnosis.ts';
 import { targetLabel } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 
@@ -75,6 +75,11 @@ export function summaryOf(cause: Cause): string {
 /** A risk, and the things themselves. */
 export function withStakes(risk: string, stakes: readonly string[] = []): string {
   return stakes.length > 0 ? `${risk}; this concerns ${some(stakes, 8)}` : risk;
+}
+
+/** For a target that had gone before the run. */
+export function cloudUnchecked({ sweeps }: Pick<Diagnosis, 'sweeps'>): string {
+  return `${sweeps.length > 0 ? 'Beyond the resumed cleanup, the' : 'The'} cloud was not checked`;
 }
 
 export function notFound(target: Absent): string {

@@ -198,7 +198,9 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     const { warnings, complete } = await cluster.apply(plan);
     const ids = plan.steps.flatMap(({ resource }) => resource?.id ?? []);
     expect([await parts(), ids.length, complete]).toEqual([before, 4, true]);
-    expect(warnings).toEqual(ids.map((id) => expect.stringContaining(id)));
+    expect(warnings).toEqual(
+      ['was not found', 'cloud was not checked', ...ids].map((said) => expect.stringContaining(said)),
+    );
   });
 
   it.concurrent('undo does not call a namesake restored that is created while the question is open', async ({

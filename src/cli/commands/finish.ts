@@ -10,7 +10,7 @@ import { unseenLines } from '../../report/gaps.ts';
 import type { Line } from '../../report/lines.ts';
 import { noteLines, tooRecentLines } from '../../report/notes.ts';
 import { stuckVerdict } from '../../report/result.ts';
-import { notFound } from '../../report/wording.ts';
+import { cloudUnchecked, notFound } from '../../report/wording.ts';
 import { journalConsent } from '../approver.ts';
 import { runChange } from '../change.ts';
 import { finishRelease, recordOfFlag, recordOfName } from '../helm-release.ts';
@@ -50,7 +50,7 @@ function verdict({ invocation, flags, given }: Request, result: Result): Line[] 
   const scope = given('--namespace', '--selector', '--exclude', '--from');
   const missing = absent.map((target): Line => [notFound(target)]);
   const unchecked = commandLine(
-    `${sweeps.length > 0 ? 'Beyond that, the' : 'The'} cloud was not checked. To look for leftovers`,
+    `${cloudUnchecked(result.before)}. To look for leftovers`,
     shell(closeout(invocation, 'orphans')),
   );
   return [
