@@ -12,7 +12,7 @@ import { deletedBy } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
-import { strandedBy } from './missing-namespace.ts';
+import { isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
 import { orphansIn } from './orphans/orphans.ts';
 import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
@@ -59,6 +59,14 @@ function atObject(view: View, target: Target, uid: string | undefined): Aim {
     return { absent: [{ ...target, isNamespaceMissing: lacksNamespace(view, target) }] };
   if (fact.state === 'absent' || (uid ?? fact.value.uid) !== fact.value.uid) return { absent: [target] };
   return isDeleting(fact.value) ? { deleting: [fact.value] } : { live: [fact.value] };
+}
+
+function atGoing(view: View, target: Target, uid: string | undefined): Aim {
+  const found = atObject(view, target, uid);
+  const aim = found.live?.some(isRemade) ? { absent: [target] } : found;
+  if (!aim.absent) return aim;
+  const stranded: Aim = strandedBy(view.aside, target) ?? {};
+  return { ...aim, ...stranded, notes: [...(stranded.notes ?? []), ...unlistedIn(view.aside, target)] };
 }
 
 function atLiveObject(view: View, object: KubeObject): Aim {
@@ -153,10 +161,8 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
 
 export function aimAt(view: View, goal: Goal): Aim {
   switch (goal.kind) {
-    case 'gone': {
-      const aim = atObject(view, goal.target, goal.uid);
-      return { ...aim, ...(aim.absent && strandedBy(view.aside, goal.target)) };
-    }
+    case 'gone':
+      return atGoing(view, goal.target, goal.uid);
     case 'explained':
       return atExplanation(view, goal.target);
     case 'unstuck':

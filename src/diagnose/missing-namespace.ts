@@ -1,4 +1,5 @@
 import type { MissingNamespaceCause, PlainCause } from '../model/cause.ts';
+import { sortBy, unique } from '../model/collections.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
 import { label, type Target } from '../model/ref.ts';
@@ -77,11 +78,28 @@ export function strandedBy(
   return { notes: [note] };
 }
 
+/** Nothing shows whether a namespace that has gone was force-removed, but what it left. */
+export function unlistedIn(view: View, { type, name }: Target): PlainCause[] {
+  if (type !== 'namespaces' || isSurveyComing(view) || known(view.object({ type, name }))) return [];
+  const gaps = ownableFrom(view, name).gaps.filter((gap) => couldHideObjects(view, gap));
+  if (gaps.length === 0) return [];
+  // Built-in types come first, as a long list is cut off.
+  const types = sortBy(unique(gaps.map(({ resource }) => resource)), (one) => (one.includes('.') ? one : ` ${one}`));
+  const object = standIn({ type, name, apiVersion: 'v1', kind: 'Namespace' });
+  const problem = `if it was force-removed, it may have left objects, as these could not be listed: ${some(types, 8)}`;
+  return [{ code: 'namespace-missing', object, problem, evidence: [] }];
+}
+
+/** closeout made it again, in a run that may have been killed since. */
+export function isRemade(object: KubeObject): boolean {
+  return object.type === 'namespaces' && temporaryChangesOn(object).some(({ bypass }) => bypass.via === 'namespace');
+}
+
 /** Its owner is in the same namespace, and is judged in its place, or is that namespace. */
-function isOwnedWithin(view: View, { owners }: KubeObject): boolean {
+function isOwnedWithin(view: View, { owners, namespace }: KubeObject): boolean {
   return owners.some((owner) => {
     const type = typeOf(view, owner);
-    return type !== undefined && (type.namespaced || type.name === 'namespaces');
+    return type !== undefined && (type.namespaced || (type.name === 'namespaces' && owner.name === namespace));
   });
 }
 

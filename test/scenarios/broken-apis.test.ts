@@ -190,6 +190,7 @@ describeLive(
     it.concurrent.for([
       ['nothing', true],
       ['an object outside it', true],
+      ['another namespace', true],
       ['a stranded object', false],
     ] as const)(
       'judges an object that is created at once in the namespace that it made, and that %s owns',
@@ -199,7 +200,12 @@ describeLive(
         const outside = await lab.api.create(role);
         const staged = await terminating('stuck', 'sibling');
         const { namespace, objects } = staged;
-        const owners = { nothing: [], 'an object outside it': [outside], 'a stranded object': [objects[1]] }[whose];
+        const owners = {
+          nothing: [],
+          'an object outside it': [outside],
+          'another namespace': [await lab.api.get(lab.kit.namespaceRef('default'))],
+          'a stranded object': [objects[1]],
+        }[whose];
         const ownerReferences = owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({
           ...{ apiVersion, kind, name, uid },
         }));
@@ -227,6 +233,48 @@ describeLive(
       for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`, `finish ns/${namespace} -o json`])
         expect((await lab.kit.user().run(line)).output).toContain('configmap/deployer, configmap/sibling');
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
+    });
+
+    it.concurrent('says what it could not list in a namespace that has gone', async ({ expect }) => {
+      const { namespace } = await strand('stuck');
+      const as = await lab.kit.userWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list'] }]);
+      const line = `finish ns/${namespace} --yes --as ${as}`;
+      const [text, json] = [await lab.kit.user().run(line), await lab.kit.user().run(`${line} -o json`)];
+      for (const said of [text.stdout, json.json().warnings.join(' ')])
+        expect.soft(said).toMatch(/was not found.*cloud was not checked.*could not be listed: .*configmaps/s);
+    });
+
+    // Alone, as every other run would name the record.
+    it.for([
+      ['its release', false, ['stuck']],
+      ['the deletion of that', true, ['stuck']],
+      ['its release, and keeps what lives there', false, ['stuck', 'sibling']],
+    ] as const)('completes a run that made the namespace and was killed before %s', async ([, isLate, names]) => {
+      const staged = await terminating(...names);
+      const { namespace, objects } = staged;
+      let [isCalled, kill]: [boolean, (() => Promise<unknown>) | undefined] = [false, undefined];
+      const { clientConfig, stop } = await lab.kit.webhookServer(async ({ dryRun }) => {
+        isCalled = true;
+        if (dryRun || !kill) return { allowed: true };
+        await kill();
+        kill = undefined;
+        return { allowed: isLate };
+      });
+      await lab.kit.webhook({ resources: ['configmaps'], namespace, clientConfig });
+      await until('the webhook to take effect', () => lab.kit.isBlocked(objects[0]).then(() => isCalled));
+      await forceRemove(staged);
+      await secondAfter();
+      const line = `finish ns/${namespace} --yes --abandon ${HOLD}`;
+      const { child, ended } = lab.kit.user().spawn(line);
+      kill = async () => child.kill('SIGKILL');
+      await ended;
+      if (isLate) await until('the release', async () => !(await lab.api.get(objects[0])));
+      const { code, output } = await lab.kit.user().run(line).finally(stop);
+      const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
+      if (stays) await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
+      expect([code, stays, left], output).toEqual(
+        objects[1] ? [1, true, [undefined, objects[1]]] : [0, false, [undefined]],
+      );
     });
 
     it.concurrent('works at the storage version, and leaves the CRD alone', async ({ expect }) => {

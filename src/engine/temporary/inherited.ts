@@ -3,6 +3,7 @@ import type { View } from '../../diagnose/view.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
 import { indexOf } from '../../model/fact.ts';
 import { isDeleting, type KubeObject, standIn } from '../../model/object.ts';
+import { targetKey } from '../../model/ref.ts';
 import type { TemporaryChange } from '../../model/temporary-change.ts';
 import { TEMPORARY_KINDS } from './kinds.ts';
 
@@ -32,6 +33,9 @@ export function inheritedAmong(
 ): TemporaryChange[] {
   const own = objectsOf(view, diagnosis);
   return changes.filter((change) => {
+    // A namespace that was made again stands in for the one that the run is about.
+    if (change.bypass.via === 'namespace' && diagnosis.absent.map(targetKey).includes(targetKey(change.blocker)))
+      return true;
     const named = new Set(change.objects.map(({ uid }) => uid));
     if (named.size > 0) return own.some(({ uid }) => named.has(uid));
     const serves = TEMPORARY_KINDS[change.bypass.via].serves?.(view, change) ?? (() => false);
