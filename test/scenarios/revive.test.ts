@@ -561,23 +561,6 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(output).toContain(`WATCH_NAMESPACE=${namespace}`);
   });
 
-  it.concurrent('removes the controller before the namespace that it made again for the object', async ({ expect }) => {
-    const { operator, namespace, object, revive } = await uninstalled();
-    await lab.kit.deleteNamespace(namespace, object);
-    await lab.api.must('PUT', `/api/v1/namespaces/${namespace}/finalize`, {
-      ...(await lab.api.get(lab.kit.namespaceRef(namespace))),
-      spec: {},
-    });
-    await secondAfter();
-    const { code, output } = await lab.kit
-      .user()
-      .run(`finish ns/${namespace} ${revive(operator.manifests(namespace, namespace))} --yes`);
-    expect(
-      [code, [...operator.databases], await tracesOf(operator), await lab.api.get(lab.kit.namespaceRef(namespace))],
-      output,
-    ).toEqual([0, [], [], undefined]);
-  });
-
   it.concurrent('refuses until the other deletions that it would finish are named, as under a terminating CRD', async ({
     expect,
   }) => {
@@ -758,6 +741,24 @@ describeLive('reviving a controller', {}, (lab) => {
       [`ServiceAccount ${operator.name}`, `ServiceAccount ${operator.name}-copy`],
     ]);
     expect(operator.databases.size).toBe(1);
+  });
+
+  // Alone, as every other run would try to delete that namespace.
+  it('removes the controller before the namespace that it made again for the object', async ({ expect }) => {
+    const { operator, namespace, object, revive } = await uninstalled();
+    await lab.kit.deleteNamespace(namespace, object);
+    await lab.api.must('PUT', `/api/v1/namespaces/${namespace}/finalize`, {
+      ...(await lab.api.get(lab.kit.namespaceRef(namespace))),
+      spec: {},
+    });
+    await secondAfter();
+    const { code, output } = await lab.kit
+      .user()
+      .run(`finish ns/${namespace} ${revive(operator.manifests(namespace, namespace))} --yes`);
+    expect(
+      [code, [...operator.databases], await tracesOf(operator), await lab.api.get(lab.kit.namespaceRef(namespace))],
+      output,
+    ).toEqual([0, [], [], undefined]);
   });
 
   // Alone, as every other run would name the open rescue.
