@@ -743,6 +743,24 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(operator.databases.size).toBe(1);
   });
 
+  // Alone, as every other run would try to delete that namespace.
+  it('removes the controller before the namespace that it made again for the object', async ({ expect }) => {
+    const { operator, namespace, object, revive } = await uninstalled();
+    await lab.kit.deleteNamespace(namespace, object);
+    await lab.api.must('PUT', `/api/v1/namespaces/${namespace}/finalize`, {
+      ...(await lab.api.get(lab.kit.namespaceRef(namespace))),
+      spec: {},
+    });
+    await secondAfter();
+    const { code, output } = await lab.kit
+      .user()
+      .run(`finish ns/${namespace} ${revive(operator.manifests(namespace, namespace))} --yes`);
+    expect(
+      [code, [...operator.databases], await tracesOf(operator), await lab.api.get(lab.kit.namespaceRef(namespace))],
+      output,
+    ).toEqual([0, [], [], undefined]);
+  });
+
   // Alone, as every other run would name the open rescue.
   it('revives no controller for an object whose rescue was cut off', async ({ expect }) => {
     const [operator, namespace] = await Promise.all([stageOperator(lab.kit, 'scaled to zero'), lab.kit.namespace()]);
