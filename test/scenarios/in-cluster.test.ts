@@ -244,6 +244,15 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     const namespace = await lab.kit.namespace();
     const { subject, replicas } = await stageScaled(lab.kit, namespace, 'web', 1, 2);
     const csv = await stageCsv(lab.kit, namespace, {}, 2);
+    const optedOut = await Promise.all(
+      ['hpa', 'target'].map(async (marked) => {
+        const staged = await stageScaled(lab.kit, namespace, marked, 3, 1);
+        const hpa = await lab.api.create(hpaFor(staged.target, staged.subject.object));
+        const annotations = { 'closeout.dev/hands-off': 'true' };
+        await lab.api.patch(marked === 'hpa' ? hpa : staged.target, { metadata: { annotations } });
+        return { ...staged, hpa };
+      }),
+    );
     const values = [
       ...[`finalizers={${KEDA},${OLM}}`, 'olderThan=0s', 'resources[0].apiGroups={keda.sh,operators.coreos.com}'],
       'resources[0].resources={scaledobjects,clusterserviceversions}',
@@ -255,8 +264,15 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     const first = await loop.start({}, '--finish-cleanups=cluster/keda', '--leader-elect=false');
     await lab.api.gone(subject.object);
     await expect.poll(() => eventsOn(lab.kit, csv.subject.object, 'FinishRefused')).toHaveLength(1);
+    for (const one of optedOut)
+      await expect.poll(() => eventsOn(lab.kit, one.subject.object, 'FinishRefused')).not.toEqual([]);
     await first.stop();
     expect([await replicas(), (await csv.left()).length]).toEqual([2, 2]);
+    const states = optedOut.map(async (one) => [await one.replicas(), Boolean(await lab.api.get(one.hpa))]);
+    expect(await Promise.all(states)).toEqual([
+      [3, true],
+      [3, true],
+    ]);
 
     const second = await loop.start({}, '--leader-elect=false');
     await lab.api.gone(csv.subject.object);

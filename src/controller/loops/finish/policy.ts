@@ -64,10 +64,12 @@ function resourcesAmong(causes: readonly Cause[]): ExternalResource[] {
     .flatMap(({ pending }) => (pending.kind === 'external' ? resourcesOf(pending.observation) : []));
 }
 
+/** The objects that a cleanup would delete or scale. */
 function dependentsOf(causes: readonly Cause[]): KubeObject[] {
-  return causes
-    .filter(isControllerCause)
-    .flatMap(({ pending }) => (pending.kind === 'external' ? pending.dependents : []));
+  return causes.filter(isControllerCause).flatMap(({ pending }) => {
+    if (pending.kind !== 'external') return [];
+    return [...pending.dependents, ...(pending.scalings ?? []).map(({ object }) => object)];
+  });
 }
 
 /** What the finish loop may do. */
