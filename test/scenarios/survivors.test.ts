@@ -519,6 +519,18 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     },
   );
 
+  it.concurrent('delete says what the uninstall takes, though it has no way to clear', async ({ expect }) => {
+    const [namespace, other] = [await lab.kit.namespace(), uniqueName('tenant')];
+    await install(namespace, [lab.kit.namespaceRef(other)]);
+    const kept = configMap('kept', { namespace: other, annotations: { [POLICY]: 'keep' } });
+    await install(other, [kept]);
+    for (const flag of ['--dry-run', '--yes']) {
+      const { stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} ${flag}`);
+      expect(stdout).toMatch(/configmap\/kept .* takes 2 other objects.*helm uninstall/s);
+    }
+    expect(await live(kept)).toEqual([true]);
+  });
+
   it.concurrent("the uninstall is not left to prune for what is in a release's other namespace", async ({ expect }) => {
     const [namespace, other, flux] = [await lab.kit.namespace(), uniqueName('tenant'), await lab.kit.namespace()];
     await Promise.all([withFlux(flux), install(namespace, [lab.kit.namespaceRef(other)])]);

@@ -40,6 +40,12 @@ function problemsLeft({ installed }: Selection, { after }: Result): Prediction[]
 
 const describeProblem = ({ objects, summary }: Prediction): string => `${some(objects.map(placedLabel))}: ${summary}`;
 
+/** A plan shows these, but there is none when the way is clear already. */
+function uninstallNotes({ installed }: Selection, { after, outcomes, isComplete }: Result): Line[] {
+  const all = installed && isComplete && outcomes.length === 0 ? after.forecasts.flatMap(predictionsOf) : [];
+  return all.filter(({ kind }) => kind === 'note').map((note) => [toned('yellow', `Note: ${describeProblem(note)}.`)]);
+}
+
 function handOver(
   problems: Prediction[],
   isAllSeen: boolean,
@@ -103,6 +109,7 @@ function verdict(
   return [
     ...absent.map((target): Line => [notFound(target)]),
     ...replacedNotes(result).map((note): Line => [toned('yellow', note)]),
+    ...uninstallNotes(selection, result),
     ...notesIn(selection, result).flatMap((note): Line[] => [
       [noteOf(note)],
       ...indented((note.advice ?? []).map((advice) => adviceLine(advice, invocation))),
