@@ -100,10 +100,11 @@ describeLive('check and delete', {}, (lab) => {
 
   it.concurrent("a policy's parameter is in the namespace", async ({ expect, skip }) => {
     skip(lab.kit.cluster.minorVersion < 30, 'this server has no admission policies');
-    const stage = async () => {
+    const labels = { role: 'rules' };
+    const stage = async (reference: object = { name: 'a-rules' }) => {
       const namespace = await lab.kit.namespace();
       // Not a ConfigMap: once a policy with those has gone, the API server never follows them again.
-      const rules = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a-rules', namespace } };
+      const rules = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a-rules', namespace, labels } };
       await lab.api.create(rules);
       const guarded = await lab.kit.configMap(namespace, 'z');
       const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: namespace }];
@@ -136,7 +137,7 @@ describeLive('check and delete', {}, (lab) => {
         spec: {
           policyName: namespace,
           validationActions: ['Deny'],
-          paramRef: { name: 'a-rules', parameterNotFoundAction: 'Deny' },
+          paramRef: { ...reference, parameterNotFoundAction: 'Deny' },
         },
       });
       return { namespace, guarded, rules };
@@ -153,6 +154,15 @@ describeLive('check and delete', {}, (lab) => {
     const run = await lab.kit.user().run(`delete ns/${careful.namespace} --yes`);
     expect(run.code, run.output).toBe(0);
     await expect.poll(() => lab.kit.user().causes(`ns/${careless.namespace}`)).toContain('admission-denied');
+
+    const { namespace, rules } = await stage({ selector: { matchLabels: labels } });
+    await lab.api.create({ ...rules, metadata: { ...rules.metadata, name: 'more-rules' } });
+    await expect
+      .poll(() => findings(`ns/${namespace}`))
+      .toEqual({ code: 1, found: Array(2).fill('hang dependency-missing by order') });
+    expect(await findings(`secret/a-rules configmap/z -n ${namespace}`)).toEqual({ code: 0, found: [] });
+    const selected = await lab.kit.user().run(`delete ns/${namespace} --yes`);
+    expect([selected.code, await lab.api.get(rules)], selected.output).toEqual([0, undefined]);
   });
 
   it.concurrent('refuses to strand objects or a webhook elsewhere, and deletes nothing', async ({ expect }) => {

@@ -1,8 +1,9 @@
 import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
 import { at, objects, text } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { splitApiVersion, TYPES } from '../../model/ref.ts';
+import { selects } from '../../model/selector.ts';
 import { namespaceSelected, ruleCovers } from '../admission/webhooks.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
@@ -49,13 +50,19 @@ export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[
     };
     const home = text(reference, 'namespace');
     const all = [...toDelete.values()];
+    const selector = at(reference, 'selector');
+    const isParameter = (object: KubeObject): boolean =>
+      object.type === type?.name &&
+      (selector ? selects(selector, object.labels) : object.name === text(reference, 'name')) &&
+      (home ?? object.namespace) === object.namespace;
+    // Any one of those that a selector picks is enough for the policy.
+    const anotherStays = ({ type, namespace }: KubeObject): boolean =>
+      Boolean(selector) &&
+      view.aside
+        .list({ type, namespace, metadataOnly: true })
+        .items.some((one) => isParameter(one) && !toDelete.has(one.uid) && !isDeleting(one));
     return all
-      .filter(
-        (object) =>
-          object.type === type?.name &&
-          object.name === text(reference, 'name') &&
-          (home ?? object.namespace) === object.namespace,
-      )
+      .filter((object) => isParameter(object) && !anotherStays(object))
       .map((parameter) => {
         // Without a namespace of its own, the parameter is looked for in each request's.
         const uses = (object: KubeObject): boolean =>
@@ -64,7 +71,7 @@ export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[
           binding,
           parameter,
           covered: all.filter(
-            (object) => object !== parameter && object.type !== TYPES.crds && uses(object) && covers(object),
+            (object) => !isParameter(object) && object.type !== TYPES.crds && uses(object) && covers(object),
           ),
         };
       })
