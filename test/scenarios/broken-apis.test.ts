@@ -246,36 +246,41 @@ describeLive(
 
     // Alone, as every other run would name the record.
     it.for([
-      ['its release', false, ['stuck']],
-      ['the deletion of that', true, ['stuck']],
-      ['its release, and keeps what lives there', false, ['stuck', 'sibling']],
-    ] as const)('completes a run that made the namespace and was killed before %s', async ([, isLate, names]) => {
-      const staged = await terminating(...names);
-      const { namespace, objects } = staged;
-      let [isCalled, kill]: [boolean, (() => Promise<unknown>) | undefined] = [false, undefined];
-      const { clientConfig, stop } = await lab.kit.webhookServer(async ({ dryRun }) => {
-        isCalled = true;
-        if (dryRun || !kill) return { allowed: true };
-        await kill();
-        kill = undefined;
-        return { allowed: isLate };
-      });
-      await lab.kit.webhook({ resources: ['configmaps'], namespace, clientConfig });
-      await until('the webhook to take effect', () => lab.kit.isBlocked(objects[0]).then(() => isCalled));
-      await forceRemove(staged);
-      await secondAfter();
-      const line = `finish ns/${namespace} --yes --abandon ${HOLD}`;
-      const { child, ended } = lab.kit.user().spawn(line);
-      kill = async () => child.kill('SIGKILL');
-      await ended;
-      if (isLate) await until('the release', async () => !(await lab.api.get(objects[0])));
-      const { code, output } = await lab.kit.user().run(line).finally(stop);
-      const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
-      if (stays) await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
-      expect([code, stays, left], output).toEqual(
-        objects[1] ? [1, true, [undefined, objects[1]]] : [0, false, [undefined]],
-      );
-    });
+      ['its release', false, ['stuck'], false],
+      ['the deletion of that', true, ['stuck'], false],
+      ['the deletion of that, and says if that gets stuck', true, ['stuck'], true],
+      ['its release, and keeps what lives there', false, ['stuck', 'sibling'], false],
+    ] as const)(
+      'completes a run that made the namespace and was killed before %s',
+      async ([, isLate, names, isHeld]) => {
+        const staged = await terminating(...names);
+        const { namespace, objects } = staged;
+        let [isCalled, kill]: [boolean, (() => Promise<unknown>) | undefined] = [false, undefined];
+        const { clientConfig, stop } = await lab.kit.webhookServer(async ({ dryRun }) => {
+          isCalled = true;
+          if (dryRun || !kill) return { allowed: true };
+          await kill();
+          kill = undefined;
+          return { allowed: isLate };
+        });
+        await lab.kit.webhook({ resources: ['configmaps'], namespace, clientConfig });
+        await until('the webhook to take effect', () => lab.kit.isBlocked(objects[0]).then(() => isCalled));
+        await forceRemove(staged);
+        await secondAfter();
+        const line = `finish ns/${namespace} --yes --abandon ${HOLD}`;
+        const { child, ended } = lab.kit.user().spawn(line);
+        kill = async () => child.kill('SIGKILL');
+        await ended;
+        if (isLate) await until('the release', async () => !(await lab.api.get(objects[0])));
+        if (isHeld) await lab.api.delete(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
+        const { code, output } = await lab.kit.user().run(line).finally(stop);
+        const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
+        if (stays) await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
+        expect([code, stays, left], output).toEqual(
+          objects[1] ? [1, true, [undefined, objects[1]]] : [isHeld ? 1 : 0, isHeld, [undefined]],
+        );
+      },
+    );
 
     it.concurrent('works at the storage version, and leaves the CRD alone', async ({ expect }) => {
       const { namespace, things, killConverter } = await twoVersions('one.example.com');

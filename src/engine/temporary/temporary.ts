@@ -145,6 +145,13 @@ export class TemporaryChanges {
   /** It is done only once a fresh read no longer shows the change. The caller has checked the cluster. */
   async restore(change: TemporaryChange): Promise<Outcome> {
     const outcome = await kindOf(change).restore(this.#access(change), change);
+    // A namespace that stays terminating drops out of the observations, so the run that waits for it answers for it.
+    if (
+      outcome.status === 'wait' &&
+      change.bypass.via === 'namespace' &&
+      !this.own().some(({ id }) => id === change.id)
+    )
+      this.#own.set(change.id, change);
     if (outcome.status !== 'done') return outcome;
     const state = await this.#inspect(change);
     if (state === 'in-place') return { status: 'retry', reason: 'reading it back still shows the change' };
