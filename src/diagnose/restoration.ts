@@ -2,6 +2,7 @@ import type { Finding } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
 import { type JsonObject, objects } from '../model/json.ts';
 import type { KubeObject, OwnerReference } from '../model/object.ts';
+import { recordAnnotation, temporaryChangesOn } from '../model/temporary-change.ts';
 import { findingFor } from './admission/admission.ts';
 import { FOREGROUND } from './collector.ts';
 import { ownerOf } from './owners.ts';
@@ -36,9 +37,14 @@ export function lastingOwners(
 export function restorationOf(view: View, saved: KubeObject): Finding {
   const { owners, ownerReferences, unread } = lastingOwners(view, saved);
   const finalizers = lastingFinalizers(saved.finalizers);
-  const { name, namespace, labels, annotations } = saved;
+  const { name, namespace, labels } = saved;
+  // With the record that closeout had made it again, a namespace would be deleted as soon as it is restored.
+  const records = temporaryChangesOn(saved).flatMap(({ bypass, id }) =>
+    bypass.via === 'namespace' ? recordAnnotation(id) : [],
+  );
+  const annotations = Object.fromEntries(Object.entries(saved.annotations).filter(([key]) => !records.includes(key)));
   const { status: _status, ...fields } = saved.body ?? {};
   const body = { ...fields, metadata: { name, namespace, labels, annotations, finalizers, ownerReferences } };
-  const object = { ...saved, deletedAt: undefined, finalizers, owners, body };
+  const object = { ...saved, deletedAt: undefined, annotations, finalizers, owners, body };
   return { ...findingFor(view, { op: 'create', object }), unreadOwners: referencesTo(unread, saved) };
 }

@@ -275,6 +275,13 @@ describeLive(
         if (isHeld) await lab.api.delete(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
         const { code, output } = await lab.kit.user().run(line).finally(stop);
         const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
+        if (objects[1]) {
+          const user = lab.kit.user();
+          const deleted = await user.run(`delete ns/${namespace} --yes`);
+          const undone = await user.run(`undo ${/as run (\S+)\./.exec(deleted.stdout)?.[1]} --yes --timeout 2s`);
+          expect.soft(undone.output, deleted.output).toContain('is restored');
+          expect.soft((await lab.api.get(lab.kit.namespaceRef(namespace)))?.status.phase, undone.output).toBe('Active');
+        }
         if (stays) await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata: { annotations: null } });
         expect([code, stays, left], output).toEqual(
           objects[1] ? [1, true, [undefined, objects[1]]] : [isHeld ? 1 : 0, isHeld, [undefined]],

@@ -48,6 +48,8 @@ export class TemporaryChanges {
   readonly #planned = new Map<string, ReadonlySet<string>>();
   readonly #tookEffect = new Set<TemporaryChange>();
   readonly #madeAgain = new Set<string>();
+  /** Those of the targets that have gone. */
+  readonly #namespaces = new Set<string | undefined>();
   readonly #repeats = new Map<string, boolean>();
   readonly #world: World;
   readonly #options: TemporaryOptions;
@@ -83,6 +85,8 @@ export class TemporaryChanges {
    */
   async review(diagnosis: Diagnosis, snapshot: Snapshot, isFirst: boolean): Promise<Diagnosis> {
     this.#discovery = snapshot.discovery;
+    for (const { type, name, namespace } of diagnosis.absent)
+      this.#namespaces.add(type === 'namespaces' ? name : namespace);
     if (isPartial(gapsIn(diagnosis))) this.#unrestored ??= await this.#readUnrestored();
     const seen = new Set(diagnosis.temporaryChanges.map(({ id }) => id));
     const unread = this.inherited().filter(({ id, blocker }) => !seen.has(id) && isUnread(diagnosis, blocker));
@@ -145,12 +149,9 @@ export class TemporaryChanges {
   /** It is done only once a fresh read no longer shows the change. The caller has checked the cluster. */
   async restore(change: TemporaryChange): Promise<Outcome> {
     const outcome = await kindOf(change).restore(this.#access(change), change);
-    // A namespace that stays terminating drops out of the observations, so the run that waits for it answers for it.
-    if (
-      outcome.status === 'wait' &&
-      change.bypass.via === 'namespace' &&
-      !this.own().some(({ id }) => id === change.id)
-    )
+    // A namespace that stays terminating drops out of the observations, so a run about it answers for it.
+    const isAbout = change.bypass.via === 'namespace' && this.#namespaces.has(change.blocker.name);
+    if (outcome.status === 'wait' && isAbout && !this.own().some(({ id }) => id === change.id))
       this.#own.set(change.id, change);
     if (outcome.status !== 'done') return outcome;
     const state = await this.#inspect(change);
