@@ -261,7 +261,7 @@ describeLive(
           if (dryRun || !kill) return { allowed: true };
           await kill();
           kill = undefined;
-          return { allowed: isLate };
+          return { allowed: false };
         });
         await lab.kit.webhook({ resources: ['configmaps'], namespace, clientConfig });
         await until('the webhook to take effect', () => lab.kit.isBlocked(objects[0]).then(() => isCalled));
@@ -271,7 +271,8 @@ describeLive(
         const { child, ended } = lab.kit.user().spawn(line);
         kill = async () => child.kill('SIGKILL');
         await ended;
-        if (isLate) await until('the release', async () => !(await lab.api.get(objects[0])));
+        // The server may drop the request of a client that has died, so the release is made here.
+        if (isLate) await lab.api.patch(objects[0], { metadata: { finalizers: null } });
         if (isHeld) await lab.api.delete(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
         const { code, output } = await lab.kit.user().run(line).finally(stop);
         const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
