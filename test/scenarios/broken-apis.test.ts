@@ -107,9 +107,8 @@ describeLive(
       expect(run.stdout).toContain(`policy keep-${namespace}`);
     });
 
-    it.concurrent('makes a missing namespace again, finishes the object, and says what else goes', async ({
-      expect,
-    }) => {
+    // Those that make a namespace again run alone, as any other run would try to delete it once it has served.
+    it('makes a missing namespace again, finishes the object, and says what else goes', async ({ expect }) => {
       const { namespace, objects } = await strand('stuck', 'sibling');
       expect(await lab.kit.user().causes(`cm/stuck -n ${namespace}`)).toContain('namespace-missing');
       await lab.kit.user().run(`finish cm/stuck -n ${namespace} --yes`);
@@ -126,9 +125,7 @@ describeLive(
       expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/sibling.*went with its namespace/)]);
     });
 
-    it.concurrent('does not take a force-removed namespace for finished while a deletion in it is not', async ({
-      expect,
-    }) => {
+    it('does not take a force-removed namespace for finished while a deletion in it is not', async ({ expect }) => {
       const { namespace, objects } = await strand('stuck');
       expect(await lab.kit.user().causes(`ns/${namespace}`)).toContain('finalizer-unknown');
       const refused = await lab.kit.user().run(`finish ns/${namespace} --yes`);
@@ -137,7 +134,7 @@ describeLive(
       expect([code, await lab.api.get(objects[0]), await exists(namespace)], output).toEqual([0, undefined, false]);
     });
 
-    it.concurrent.for(['force-removed', 'force-removed and made again'])(
+    it.for(['force-removed', 'force-removed and made again'])(
       'goes on with the deletions in a namespace that is %s during the run',
       async (how, { expect }) => {
         const staged = await terminating('stuck');
@@ -174,7 +171,7 @@ describeLive(
       expect((await lab.api.get(objects[1]))?.metadata.finalizers, screen).toEqual([HOLD]);
     });
 
-    it.concurrent('finishes what gets stuck as the namespace that it made is deleted', async ({ expect }) => {
+    it('finishes what gets stuck as the namespace that it made is deleted', async ({ expect }) => {
       const namespace = await lab.kit.namespace();
       const objects = await Promise.all(
         ['stuck', 'next'].map((name) => lab.kit.configMap(namespace, name, { finalizers: [HOLD] })),
@@ -187,7 +184,7 @@ describeLive(
       expect([code, await lab.api.get(objects[1]), await exists(namespace)], output).toEqual([0, undefined, false]);
     });
 
-    it.concurrent.for([
+    it.for([
       ['nothing', true],
       ['an object outside it', true],
       ['another namespace', true],
