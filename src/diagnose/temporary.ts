@@ -3,7 +3,7 @@ import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { indexOf, known, type Unseen } from '../model/fact.ts';
 import { at, type JsonObject, objects } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { type Ref, TYPES, type TypeName, targetKey } from '../model/ref.ts';
+import { type Ref, type Target, TYPES, type TypeName, targetKey } from '../model/ref.ts';
 import { revivalOf, type TemporaryChange, temporaryChangesOn } from '../model/temporary-change.ts';
 import { isSurveyComing, surveyIfMade } from './surveys.ts';
 import type { View } from './view.ts';
@@ -51,14 +51,19 @@ function isHalfRestored(view: View, { blocker, bypass }: TemporaryChange): boole
   return at(body, 'spec.replicas') === 0 && objects(body, 'metadata.managedFields[]').some(isOurs);
 }
 
-/** Putting a revival back takes a while, and its own run may be at it. So a run about other objects leaves it until it expires. */
-function isConcern(view: View, { bypass, objects: served }: TemporaryChange, goals: readonly Goal[]): boolean {
+/** Putting back a revival or a namespace takes a while, and its own run may be at it. A run about other objects leaves it until it expires. */
+function isConcern(view: View, { blocker, bypass, objects: served }: TemporaryChange, goals: readonly Goal[]): boolean {
   const mark = revivalOf(bypass);
-  if (!mark || mark.finalizer === view.options.revival?.finalizer) return true;
+  if (mark ? mark.finalizer === view.options.revival?.finalizer : blocker.type !== 'namespaces') return true;
   const keys = served.flatMap((ref) =>
     [ref, { type: 'namespaces', name: ref.namespace ?? '' }, { type: TYPES.crds, name: ref.type }].map(targetKey),
   );
-  return goals.some((goal) => ('target' in goal ? keys.includes(targetKey(goal.target)) : goal.kind === 'unstuck'));
+  const isAbout = (target: Target): boolean => keys.includes(targetKey(target));
+  return goals.some((goal) =>
+    goal.kind === 'unstuck'
+      ? goal.namespace === undefined || isAbout({ type: 'namespaces', name: goal.namespace })
+      : 'target' in goal && isAbout(goal.target),
+  );
 }
 
 function isSpent(view: View, change: TemporaryChange, goals: readonly Goal[]): boolean {

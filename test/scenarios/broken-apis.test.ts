@@ -107,8 +107,9 @@ describeLive(
       expect(run.stdout).toContain(`policy keep-${namespace}`);
     });
 
-    // Those that make a namespace again run alone, as any other run would try to delete it once it has served.
-    it('makes a missing namespace again, finishes the object, and says what else goes', async ({ expect }) => {
+    it.concurrent('makes a missing namespace again, finishes the object, and says what else goes', async ({
+      expect,
+    }) => {
       const { namespace, objects } = await strand('stuck', 'sibling');
       expect(await lab.kit.user().causes(`cm/stuck -n ${namespace}`)).toContain('namespace-missing');
       await lab.kit.user().run(`finish cm/stuck -n ${namespace} --yes`);
@@ -125,7 +126,9 @@ describeLive(
       expect([undone.code, undone.stdout]).toEqual([1, expect.stringMatching(/sibling.*went with its namespace/)]);
     });
 
-    it('does not take a force-removed namespace for finished while a deletion in it is not', async ({ expect }) => {
+    it.concurrent('does not take a force-removed namespace for finished while a deletion in it is not', async ({
+      expect,
+    }) => {
       const { namespace, objects } = await strand('stuck');
       expect(await lab.kit.user().causes(`ns/${namespace}`)).toContain('finalizer-unknown');
       const refused = await lab.kit.user().run(`finish ns/${namespace} --yes`);
@@ -134,7 +137,7 @@ describeLive(
       expect([code, await lab.api.get(objects[0]), await exists(namespace)], output).toEqual([0, undefined, false]);
     });
 
-    it.for(['force-removed', 'force-removed and made again'])(
+    it.concurrent.for(['force-removed', 'force-removed and made again'])(
       'goes on with the deletions in a namespace that is %s during the run',
       async (how, { expect }) => {
         const staged = await terminating('stuck');
@@ -171,7 +174,7 @@ describeLive(
       expect((await lab.api.get(objects[1]))?.metadata.finalizers, screen).toEqual([HOLD]);
     });
 
-    it('finishes what gets stuck as the namespace that it made is deleted', async ({ expect }) => {
+    it.concurrent('finishes what gets stuck as the namespace that it made is deleted', async ({ expect }) => {
       const namespace = await lab.kit.namespace();
       const objects = await Promise.all(
         ['stuck', 'next'].map((name) => lab.kit.configMap(namespace, name, { finalizers: [HOLD] })),
@@ -184,7 +187,7 @@ describeLive(
       expect([code, await lab.api.get(objects[1]), await exists(namespace)], output).toEqual([0, undefined, false]);
     });
 
-    it.for([
+    it.concurrent.for([
       ['nothing', true],
       ['an object outside it', true],
       ['another namespace', true],
@@ -270,6 +273,13 @@ describeLive(
         await ended;
         // The server may drop the request of a client that has died, so the release is made here.
         if (isLate) await lab.api.patch(objects[0], { metadata: { finalizers: null } });
+        for (const other of ['cm/other -n default', '--all -n default']) {
+          const { code, output } = await lab.kit.user().run(`finish ${other} --yes`);
+          expect([code, (await lab.api.get(lab.kit.namespaceRef(namespace)))?.status.phase], output).toEqual([
+            0,
+            'Active',
+          ]);
+        }
         if (isHeld) await lab.api.delete(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
         const { code, output } = await lab.kit.user().run(line).finally(stop);
         const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
