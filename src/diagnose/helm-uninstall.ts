@@ -12,10 +12,10 @@ import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
 import { complaintsAbout, reasonAndMessage } from './controllers/complaints.ts';
-import { isMarkedToKeep, isOfRelease } from './helm.ts';
+import { isMarkedToKeep } from './helm.ts';
 import { objectionToFinishing } from './helm-finish.ts';
 import { listedIn, type Release, readChartObject, releaseIn, typeInChart } from './helm-records.ts';
-import { mayBeInstalled } from './orphans/in-use.ts';
+import { isOfAnotherRelease } from './orphans/in-use.ts';
 import type { View } from './view.ts';
 
 function isUnserved(view: View, { apiVersion, kind }: ChartObject): boolean {
@@ -53,7 +53,7 @@ function withoutHelm(view: View, release: Release): Advice[] {
 /** Helm goes by its record alone, whatever has become of an object since, and whatever it holds. */
 function alsoTaken({ aside: view }: View, release: Release): string[] {
   const live = liveObjects(view, release);
-  const moved = live.filter((one) => !isOfRelease(one, release.name, release.namespace) && mayBeInstalled(view, one));
+  const moved = live.filter((one) => isOfAnotherRelease(view, one, release));
   const named = (what: string, group: KubeObject[]): string[] =>
     group.length > 0 ? [`${what} (${some(group.map(placedLabel))})`] : [];
   const marked = live.filter((one) => isMarkedToKeep(one) && !moved.includes(one));

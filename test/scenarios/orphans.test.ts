@@ -175,11 +175,13 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(output).not.toContain('unused-claim');
   });
 
-  it('leaves a ConfigMap that a RoleBinding beside it grants to an account elsewhere', async () => {
+  it('leaves a ConfigMap that a RoleBinding grants or a custom resource names, or may', async () => {
     const { kit, api } = lab;
     const [shared, home, rbac] = [await kit.namespace(), await kit.namespace(), 'rbac.authorization.k8s.io'];
     const ownerReferences = [{ apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' }];
-    const maps = await Promise.all(['read', 'unread'].map((name) => kit.configMap(shared, name, { ownerReferences })));
+    const maps = await Promise.all(
+      ['read', 'values', 'unread'].map((name) => kit.configMap(shared, name, { ownerReferences })),
+    );
     const metadata = { name: 'reader', namespace: shared };
     const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get'], resourceNames: ['read'] }];
     await api.create({ apiVersion: `${rbac}/v1`, kind: 'Role', metadata, rules });
@@ -188,10 +190,25 @@ describeLive('orphans', { moto: true }, (lab) => {
       roleRef: { apiGroup: rbac, kind: 'Role', name: 'reader' },
       subjects: [{ kind: 'ServiceAccount', name: 'default', namespace: home }],
     });
-    const { output } = await kit.user().run(`orphans -n ${shared} --delete --yes --older-than 0s`);
+    await kit.crd('values.example.com', 'Install');
+    const spec = { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] };
+    await api.create({ apiVersion: 'values.example.com/v1', kind: 'Install', metadata, spec });
+    const line = `orphans -n ${shared} --delete --yes --older-than 0s`;
+    const groups = ['', ...(await api.must('GET', '/apis')).groups.map(({ name }) => name)];
+    for (const hidden of [rbac, 'values.example.com']) {
+      const as = await kit.userWith([
+        { apiGroups: groups.filter((one) => one !== hidden), resources: ['*'], verbs: ['*'] },
+      ]);
+      const { output } = await kit.user().run(`${line} --as ${as}`);
+      expect([await existing(maps), output]).toEqual([
+        ['read', 'values', 'unread'],
+        expect.stringMatching(/kept: .*listed/),
+      ]);
+    }
+    const { output } = await kit.user().run(line);
     const after = await existing(maps);
     for (const object of maps) await api.delete(object).catch(() => undefined);
-    expect(after, output).toEqual(['read']);
+    expect(after, output).toEqual(['read', 'values']);
   });
 
   it('leaves what another has taken over, what hides its instances, and what its first plan kept', async () => {

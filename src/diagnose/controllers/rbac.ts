@@ -110,6 +110,17 @@ export function roleAllows(role: KubeObject, { verb, type, subresource }: Right)
   );
 }
 
+/** Counts a rule that names the object, too. */
+export function letsRead({ body }: KubeObject, { type, name }: Ref): boolean {
+  const { resource, group } = splitTypeName(type);
+  return objects(body, 'rules[]')
+    .filter((rule) => rule.resourceNames === undefined || has(rule, 'resourceNames', name))
+    .some(
+      (rule) =>
+        has(rule, 'apiGroups', group) && has(rule, 'resources', resource) && has(rule, 'verbs', 'get', 'list', 'watch'),
+    );
+}
+
 export function grantAllows({ binding, role }: Grant, right: Right): boolean {
   return (binding.namespace === undefined || binding.namespace === right.namespace) && roleAllows(role, right);
 }

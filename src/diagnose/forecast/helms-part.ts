@@ -1,9 +1,9 @@
 import { deletions } from '../../model/advice.ts';
 import type { Deletion, Effect, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { isMarkedToKeep, isOfRelease, markedInVainAmong } from '../helm.ts';
+import { isMarkedToKeep, markedInVainAmong } from '../helm.ts';
 import { latestRecord, listedBy } from '../helm-records.ts';
-import { mayBeInstalled } from '../orphans/in-use.ts';
+import { isOfAnotherRelease } from '../orphans/in-use.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, deletedBy } from './deleted-set.ts';
@@ -35,16 +35,12 @@ export function withHelmsPart(view: View, deletion: Deletion, ownPart: DeletedSe
   return { whole: new Map([...ownPart, ...helmsPart]), unheld: new Map([...ownPart, ...unheld]), helmsPart };
 }
 
-function isOfAnotherRelease(view: View, { release }: Deletion, object: KubeObject): boolean {
-  return (
-    release !== undefined && !isOfRelease(object, release.name, release.namespace) && mayBeInstalled(view.aside, object)
-  );
-}
-
 /** Helm's uninstall goes by its record, which still lists what another release has taken over since. */
 export function takenOver(view: View, deletion: Deletion): Effect[] {
+  const { release } = deletion;
+  if (!release) return [];
   const objects = leftToHelm(view, deletion).filter(
-    (one) => !isDeleting(one) && isOfAnotherRelease(view, deletion, one),
+    (one) => !isDeleting(one) && isOfAnotherRelease(view, one, release),
   );
   if (objects.length === 0) return [];
   return [
@@ -56,7 +52,7 @@ export function takenOver(view: View, deletion: Deletion): Effect[] {
       advice: [
         { purpose: 'Annotate those with helm.sh/resource-policy=keep, take them out of this chart, and upgrade' },
       ],
-      abandon: deletion.release?.name,
+      abandon: release.name,
       risk: 'the uninstall deletes objects of another release',
     },
   ];
@@ -64,10 +60,11 @@ export function takenOver(view: View, deletion: Deletion): Effect[] {
 
 export function markedInVain(view: View, deletion: Deletion): Effect[] {
   const { release } = deletion;
+  if (!release) return [];
   const objects = leftToHelm(view, deletion).filter(
-    (one) => isMarkedToKeep(one) && !isOfAnotherRelease(view, deletion, one),
+    (one) => isMarkedToKeep(one) && !isOfAnotherRelease(view, one, release),
   );
-  if (!release || objects.length === 0) return [];
+  if (objects.length === 0) return [];
   return [
     {
       kind: 'breakage',

@@ -1,16 +1,19 @@
-import { reachable } from '../../model/collections.ts';
-import { describeGap, joinListings, type Listing } from '../../model/fact.ts';
+import { reachable, unique } from '../../model/collections.ts';
+import { describeGap, joinListings, type Listing, type Unseen } from '../../model/fact.ts';
 import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { placedLabel, TYPES, type TypeName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { backendOf } from '../admission/backend.ts';
 import { DERIVED } from '../cascade.ts';
-import { isForType, RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
+import { isCustom } from '../controllers/names.ts';
+import { isForType, letsRead, RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
 import { accountOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
-import { isInstalled, recordsElsewhere, releaseOf } from '../helm.ts';
+import { isInstalled, isOfRelease, recordsElsewhere, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { typeOf } from '../references.ts';
+import { contentsOf } from '../surveys.ts';
+import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 
 const USER_TYPES = [
@@ -22,6 +25,8 @@ const USER_TYPES = [
   'replicationcontrollers',
 ];
 const POLICY_TYPES = [TYPES.policies, 'mutatingadmissionpolicies.admissionregistration.k8s.io'];
+
+const unlisted = (gap: Unseen): string => `it may be used by what could not be listed: ${describeGap(gap)}`;
 
 /** The pods in a namespace, and all that may make one. */
 export function podsAndMakers(view: View, namespace: string): Listing {
@@ -35,7 +40,7 @@ function byPods(view: View, namespace: string, needs: (user: KubeObject) => bool
     needs(one.type === 'cronjobs.batch' ? { ...one, body: Object(at(one.body, 'spec.jobTemplate')) } : one),
   );
   if (user) return `${placedLabel(user)} may use it`;
-  return gaps[0] && `it may be used by what could not be listed: ${describeGap(gaps[0])}`;
+  return gaps[0] && unlisted(gaps[0]);
 }
 
 /** An account needs no pod: it can be impersonated, and the tokens that it was issued leave no trace. */
@@ -118,19 +123,24 @@ function byWatchers(view: View, crd: KubeObject): string | undefined {
 }
 
 /** A RoleBinding beside it is how a workload elsewhere gets to read it. A ClusterRoleBinding says nothing of this one. */
-function byReaders(view: View, { type, namespace, name }: KubeObject): string | undefined {
+function byReaders(view: View, object: KubeObject): string | undefined {
   const { roles, bindings, isComplete } = rbacOf(view);
   if (!isComplete) return 'it may be read, as not all roles and bindings could be listed';
-  const covers = (rule: unknown): boolean => {
-    const has = (field: string, ...wanted: string[]): boolean =>
-      [at(rule, field)].flat().some((value) => ['*', ...wanted].some((one) => one === value));
-    const isNamed = at(rule, 'resourceNames') === undefined || has('resourceNames', name);
-    return isNamed && has('apiGroups', '') && has('resources', type) && has('verbs', 'get', 'list', 'watch');
-  };
-  const reading = roles.filter(({ body }) => objects(body, 'rules[]').some(covers));
-  const beside = bindings.filter((one) => one.namespace === namespace);
+  const reading = roles.filter((role) => letsRead(role, object));
+  const beside = bindings.filter(({ namespace }) => namespace === object.namespace);
   const binding = bindingsOf(beside, reading).find((one) => ofBinding(view, one));
   return binding && `whoever has ${placedLabel(binding)} may read it`;
+}
+
+/** An operator reads what its objects name, as Flux does a HelmRelease's values, and needs no binding beside them. */
+function byCustomResources(view: View, namespace: string, name: string): string | undefined {
+  const contents = contentsOf(view, namespace);
+  const types = unique(contents.items.map(({ type }) => type)).filter(isCustom);
+  const { items, gaps } = joinListings(types.map((type) => view.list({ type, namespace })));
+  const user = items.find(({ body }) => JSON.stringify(body?.spec ?? {}).includes(JSON.stringify(name)));
+  if (user) return `${placedLabel(user)} names it`;
+  const [gap] = [...contents.gaps.filter((one) => isCustom(one.resource) && couldHideObjects(view, one)), ...gaps];
+  return gap && unlisted(gap);
 }
 
 /** A policy whose kind of parameter is not served fails every request, and so may one whose parameter is missing. */
@@ -141,7 +151,7 @@ function byPolicies(view: View, type: TypeName): string | undefined {
     return typeOf(view, { apiVersion, kind })?.name === type;
   });
   if (policy) return `${placedLabel(policy)} may take its parameters from it`;
-  return gaps[0] && `it may be used by what could not be listed: ${describeGap(gaps[0])}`;
+  return gaps[0] && unlisted(gaps[0]);
 }
 
 /** Only RBAC, a CRD, a ConfigMap and a Service can be shown unused. All else routes, runs or is in force by itself. */
@@ -154,7 +164,10 @@ function ofObject(view: View, object: KubeObject): string | undefined {
   const byAnyPod = (): string | undefined => byPods(view, namespace, () => true);
   return type === 'services'
     ? (ofService(view, object) ?? byAnyPod())
-    : (byPolicies(view, type) ?? byAnyPod() ?? byReaders(view, object));
+    : (byPolicies(view, type) ??
+        byAnyPod() ??
+        byReaders(view, object) ??
+        byCustomResources(view, namespace, object.name));
 }
 
 /** Flux can keep a release's record in another namespace. */
@@ -164,6 +177,14 @@ export function mayBeInstalled(view: View, object: KubeObject): boolean {
   const { name, namespace } = release;
   if (isInstalled(view, name, namespace) !== false || helmRecords(view).gaps.length > 0) return true;
   return recordsElsewhere(view, name, namespace).length > 0;
+}
+
+export function isOfAnotherRelease(
+  view: View,
+  object: KubeObject,
+  release: { name: string; namespace: string },
+): boolean {
+  return !isOfRelease(object, release.name, release.namespace) && mayBeInstalled(view.aside, object);
 }
 
 /** Why any of what is `going` with an object may still be needed. A later install can have taken it over. */
