@@ -4,6 +4,7 @@ import type { Rejection } from '../model/change.ts';
 import { describeChange, sentence } from '../model/describe.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
+import { isDeleting } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { type Consent, type Refusal, releasedBy, type Step } from '../model/step.ts';
 import { some } from '../model/words.ts';
@@ -60,6 +61,10 @@ function pastValidation(cause: InvalidCause, consent: Consent): WayPast {
   return { refusal: { reason: 'every update to it fails validation', advice, consent: request } };
 }
 
+function adviceToCreate(namespace: string): Advice {
+  return { purpose: 'Create the namespace first', command: ['kubectl', 'create', 'namespace', namespace] };
+}
+
 function past(cause: Cause, consent: Consent): WayPast {
   if ('problem' in cause)
     return cause.stopsAll ? { refusal: { reason: cause.problem, advice: cause.advice } } : undefined;
@@ -80,6 +85,14 @@ function past(cause: Cause, consent: Consent): WayPast {
           }
         : undefined;
     case 'namespace-missing': {
+      // A live object is edited, as by detaching it, only because it is to stay.
+      if (!isDeleting(cause.object) && !cause.finalizer)
+        return {
+          refusal: {
+            reason: 'it is to stay, and would go with its namespace if closeout created and deleted that again',
+            advice: [adviceToCreate(cause.namespace)],
+          },
+        };
       const { gaps } = cause.stranded;
       const reason = `its namespace would have to be created and deleted again, which also deletes objects that could not be listed: ${some(gaps.map(describeGap))}`;
       return gaps.length > 0 ? { refusal: { reason, gaps } } : { open: cause };
@@ -111,9 +124,7 @@ function failedDryRuns({ object, rejections }: Finding, writes: ReadonlySet<stri
       const part = change.op === 'scale' ? ['--subresource=scale'] : [];
       const canI = ['kubectl', 'auth', 'can-i', verb, type, ...part, ...(namespace ? ['-n', namespace] : [])];
       const advice: Partial<Record<Rejection['kind'], Advice[]>> = {
-        'namespace-missing': [
-          { purpose: 'Create the namespace first', command: ['kubectl', 'create', 'namespace', namespace] },
-        ],
+        'namespace-missing': [adviceToCreate(namespace)],
         forbidden: [{ purpose: 'Check your rights', command: canI }],
       };
       const what = sentence(describeChange(change, change.object.uid === object.uid ? 'it' : undefined));

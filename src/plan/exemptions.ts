@@ -57,7 +57,7 @@ function relaxSchema(causes: [InvalidCause, ...InvalidCause[]]): Remedy[] {
 function makeNamespace(causes: [MissingNamespaceCause, ...MissingNamespaceCause[]]): Remedy[] {
   const { namespace, stranded } = causes[0];
   const objects = causes.map(({ object }) => object);
-  const meant = new Set(objects.map(({ uid }) => uid));
+  const meant = new Set(objects.filter(isDeleting).map(({ uid }) => uid));
   const others = stranded.items.filter(({ uid, type }) => !meant.has(uid) && type !== 'events');
   // Claims come first, so that a long list does not cut off what holds data.
   const names = sortBy(others, ({ type }) => (type === 'persistentvolumeclaims' ? '' : type)).map(label);

@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
 import { secondAfter, uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
+import { ownedBy } from '../lab/manifests.ts';
 import { until } from '../lab/processes.ts';
 
 const HOLD = 'example.com/hold';
@@ -91,6 +92,29 @@ describeLive(
       };
       return { namespace, crd, things, versions, killConverter };
     }
+
+    // First, as a policy that selects by namespace refuses every DELETE in a missing one.
+    it('does not make a namespace again to detach a dependent that is to stay', async () => {
+      const { kit, api } = lab;
+      const namespace = await kit.namespace();
+      const owner = await kit.configMap(namespace, 'owner');
+      const kept = await kit.configMap(namespace, 'kept', ownedBy(owner));
+      await kit.deleteNamespace(namespace);
+      await forceRemove({ namespace, objects: [owner] });
+      await api.delete(owner, { propagationPolicy: 'Orphan' });
+      const line = `finish cm/owner -n ${namespace} --yes`;
+      const refused = await kit.user().run(line);
+      expect([refused.code, await api.get(kept), await exists(namespace)], refused.output).toEqual([1, kept, false]);
+      expect(refused.stdout).toContain(`kubectl create namespace ${namespace}`);
+
+      await kit.namespace(namespace);
+      const { code, output } = await kit.user().run(line);
+      expect([code, await api.get(owner), (await api.get(kept))?.metadata.uid], output).toEqual([
+        0,
+        undefined,
+        kept.metadata.uid,
+      ]);
+    });
 
     it.concurrent.for([
       ['everyone', "oldObject.metadata.name != 'b'"],
