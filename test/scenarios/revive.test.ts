@@ -147,6 +147,28 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(await tracesOf(operator)).toEqual([]);
   });
 
+  // Alone, as every other run would name the record.
+  it.for([
+    ['leaves', 'kubectl-create', true],
+    ['removes', 'manager', false],
+  ] as const)('%s a temporary namespace in which %s has made an object', async ([, manager, stays], { expect }) => {
+    const { kit, api } = lab;
+    const { operator, object, revive } = await uninstalled();
+    let made: Manifest;
+    operator.onStart = async () => {
+      const all = await api.list({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: {} });
+      const { metadata } = all.find(({ metadata }) => metadata.name === operator.name);
+      const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'notes', namespace: metadata.namespace } };
+      made = await api.create({ ...secret, stringData: { a: 'b' } }, manager);
+    };
+    const { code, output } = await run('finish', object, `${revive(operator.manifests('missing'))} --yes`);
+    if (stays) await api.patch(kit.namespaceRef(made.metadata.namespace), { metadata: { annotations: null } });
+    expect([code, await api.get(made), await api.get(object)], output).toEqual(
+      stays ? [1, made, undefined] : [0, undefined, undefined],
+    );
+    expect(output.includes('it may be in use: secret/notes'), output).toBe(stays);
+  });
+
   it.concurrent('leaves the claim that scaling a StatefulSet back would delete', async ({ expect, skip }) => {
     skip(process.env.LAB_KUBERNETES === OLD_VERSION, 'that server drops the retention policy');
     const { operator, home, object, manifests } = await uninstalled();

@@ -1,5 +1,6 @@
 import { RBAC_GROUP } from '../../diagnose/controllers/rbac.ts';
 import { workloadsIn } from '../../diagnose/controllers/workloads.ts';
+import { newcomersIn } from '../../diagnose/missing-namespace.ts';
 import { SCALABLE } from '../../diagnose/revival/choice.ts';
 import { dependentsOf, surveyIfMade } from '../../diagnose/surveys.ts';
 import { holdersOfRecords } from '../../diagnose/temporary.ts';
@@ -89,6 +90,19 @@ async function make({ transport, secretValues }: Access, change: TemporaryChange
   return { status: mayPass ? 'retry' : 'refused', reason: redactQuote(verdict.message, formsOfSecret(values)) };
 }
 
+/** What someone has put in a temporary namespace, or may have. What the controller made there goes with it. */
+function addedTo({ aside: view }: View, namespace: string): string[] {
+  const { items, gaps } = newcomersIn(view, namespace, new Set());
+  const isAdded = (one: KubeObject): boolean => {
+    const fact = view.object(one);
+    return fact.state === 'present' ? adoptionOf(fact.value) !== undefined : fact.state === 'unknown';
+  };
+  return [
+    ...items.filter((one) => !isDeleting(one) && isAdded(one)).map(label),
+    ...gaps.filter(({ reason }) => reason === 'failed').map(describeGap),
+  ];
+}
+
 /** Why it is no longer closeout's alone to delete. */
 function objectionTo(view: View, object: KubeObject): string | undefined {
   const adoption = adoptionOf(object);
@@ -101,7 +115,8 @@ function objectionTo(view: View, object: KubeObject): string | undefined {
     ...items.filter((one) => !isDeleting(one) && one.owners.length === 0).map(label),
     ...gaps.map(describeGap),
   ]);
-  return inTheWay.length > 0 ? `it may be in use: ${some(inTheWay)}` : undefined;
+  const all = unique([...inTheWay, ...addedTo(view, object.name)]);
+  return all.length > 0 ? `it may be in use: ${some(all)}` : undefined;
 }
 
 /** The object, if it is still closeout's to delete. Otherwise how its restoring ends for now. */
