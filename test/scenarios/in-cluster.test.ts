@@ -154,6 +154,19 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     expect([(await finish()).code, await left()]).toEqual([0, []]);
   });
 
+  it.concurrent('deletes nothing for a CSV whose upgrade leads through a deleted one to a live one', async ({
+    expect,
+  }) => {
+    const namespace = await lab.kit.namespace();
+    const { left } = await stageCsv(lab.kit, namespace, {}, 2);
+    const between = await lab.api.create(csvOf(namespace, 'db.v2.0.0', { replaces: 'db.v1.0.0' }));
+    await lab.api.patch(between, { metadata: { finalizers: [OLM] } });
+    await lab.api.delete(between);
+    await lab.api.create(csvOf(namespace, 'db.v3.0.0', { replaces: 'db.v2.0.0' }));
+    const { code, output } = await lab.kit.user().run(`finish clusterserviceversion/db.v1.0.0 -n ${namespace} --yes`);
+    expect([code, (await left()).length, output]).toEqual([1, 2, expect.stringContaining('db.v3.0.0')]);
+  });
+
   // The rest run alone, as `finish` lists every type for a release.
   it("finishes a release only when asked, and only what its record and the objects' annotations agree on", async ({
     expect,

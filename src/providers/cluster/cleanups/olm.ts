@@ -1,6 +1,6 @@
 import type { Advice } from '../../../model/advice.ts';
 import type { ExternalResource, Spared } from '../../../model/cleanup.ts';
-import { unique } from '../../../model/collections.ts';
+import { reachable, unique } from '../../../model/collections.ts';
 import { objects, text, texts } from '../../../model/json.ts';
 import { isDeleting, type KubeObject, type WholeObject } from '../../../model/object.ts';
 import { placedLabel, refOf, TYPES, WEBHOOK_TYPES } from '../../../model/ref.ts';
@@ -69,8 +69,12 @@ export async function observeCsv(reads: Reads, csv: WholeObject): Promise<Answer
     .filter((object) => !owned.includes(object))
     .map(({ kind, uid, name }): Spared => ({ type: kind, id: uid, name, reason: 'OLM would leave it too' }));
 
-  const live = all.filter((other) => other.uid !== csv.uid && !isDeleting(other));
-  const successor = live.find((other) => replaces(other, csv));
+  // An upgrade may lead through versions that are being deleted too.
+  const liveAlong = (isNext: (one: KubeObject, other: KubeObject) => boolean): KubeObject[] =>
+    [...reachable<KubeObject>([csv], (one) => all.filter((other) => isNext(one, other)))].filter(
+      (other) => other.uid !== csv.uid && !isDeleting(other),
+    );
+  const [successor] = liveAlong((one, other) => replaces(other, one));
   if (successor) {
     // OLM moves the labels during an upgrade, and may have stopped before that.
     const kept = `${placedLabel(successor)} replaces it, and may still need its cluster RBAC, webhooks and APIServices`;
@@ -78,7 +82,7 @@ export async function observeCsv(reads: Reads, csv: WholeObject): Promise<Answer
     return listed(scope, { resources: owned.map((object) => leftToOlm(object.kind, object, kept)), spared, advice });
   }
 
-  const predecessor = live.find((other) => isInstalledByOlm(other) && replaces(csv, other));
+  const predecessor = liveAlong(replaces).find(isInstalledByOlm);
   if (predecessor && owned.length > 0) {
     // The labels may have moved already, and only OLM would make these again for the version that stays.
     const kept = `it was to replace ${placedLabel(predecessor)}, which may still need its cluster RBAC, webhooks and APIServices`;
