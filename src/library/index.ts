@@ -69,7 +69,8 @@ async function runFinish(
       ? converge(session.world, { ...run, goals: [rescueGoal(named ?? [])] })
       : finish(session.world, what, run);
   const result = await start({
-    consent: { abandon, takeOver, exempt },
+    // A string, from a program with no types, would match by any part of it.
+    consent: { abandon: [abandon].flat(), takeOver: [takeOver].flat(), exempt: exempt && [exempt].flat() },
     revival: await readRevival(request, named ?? [], session.discovery, process.stdin),
     includeData,
     timeout: options.timeout ?? DEFAULT_TIMEOUT,

@@ -459,6 +459,7 @@ describeLive('what a way out destroys', {}, (lab) => {
     onTestFinished(() => void vi.unstubAllEnvs());
     const cluster = await connect({ kubeconfig: lab.kit.cluster.kubeconfig });
     const request = { targets: [`broker/${name}`], namespace, abandon: [HOLD] };
+    expect((await cluster.plan({ ...request, abandon: `${HOLD}-too` })).steps).toEqual([]);
     const plan = await cluster.plan(request);
     const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: spec.volumeName } };
     await lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Delete' } });
