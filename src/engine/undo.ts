@@ -51,7 +51,7 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
   for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
     const { step, object } = group[0];
     const policy = text(object.body, 'spec.persistentVolumeReclaimPolicy');
-    if (step.action === 'delete' && ['namespaces', TYPES.crds].includes(object.type))
+    if (['namespaces', TYPES.crds].includes(object.type))
       irreversible.push(`the deletion of everything in ${placedLabel(object)}`);
     if (!step.object?.isWhole || isAlwaysRedacted(object.type))
       irreversible.push(`the removal of ${placedLabel(object)}, whose content is not in the journal`);

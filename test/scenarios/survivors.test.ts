@@ -1046,6 +1046,20 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect((await user.run(`undo ${id} --yes`)).stdout).toContain('if any, are not restored');
   });
 
+  it.concurrent('undo does not call a released namespace restored without its contents', async ({ expect }) => {
+    const [namespace, user] = [await lab.kit.namespace(), lab.kit.user()];
+    const object = lab.kit.namespaceRef(namespace);
+    await lab.api.patch(object, { metadata: { finalizers: ['example.com/hold'] } });
+    await lab.api.delete(object);
+    await lab.api.waitFor(object, ({ spec }) => !spec.finalizers?.length);
+    const finished = await user.run(`finish ns/${namespace} --yes --abandon example.com/hold -o json`);
+    const { code, stdout } = await user.run(`undo ${finished.json().run} --yes`);
+    expect([code, stdout], finished.output).toEqual([
+      1,
+      expect.stringContaining(`everything in namespace/${namespace}`),
+    ]);
+  });
+
   it.concurrent('a pod is not forced whose abandoned Node reports just after the look', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const node = await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: namespace } });
