@@ -376,6 +376,44 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     ]);
   });
 
+  it.concurrent.for([false, true])(
+    'an orphan finalizer is not left to Helm, which drops it; in another namespace: %s',
+    async (isApart, { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const owner = configMap('owner', { namespace: isApart ? await lab.kit.namespace() : namespace });
+      await install(namespace, [{ ...owner, metadata: { ...owner.metadata, finalizers: ['orphan'] } }]);
+      const data = await claim((await lab.api.get(owner)).metadata.namespace, ownedBy(await lab.api.get(owner)));
+
+      const line = `delete --helm-release ${namespace} -n ${namespace} --yes`;
+      const { code, stdout } = await run(line);
+      expect([code, stdout]).toEqual([1, expect.stringMatching(/orphan finalizer.*claim\/data.*configmap\/owner/)]);
+      await run(`${/what they own: {2}closeout (.*)/.exec(stdout)?.[1]} --yes`);
+      expect((await run(line)).code).toBe(0);
+      await lab.kit.cluster.helm('uninstall', namespace, '-n', namespace);
+      expect([await lab.api.get(owner), (await lab.api.get(data)).metadata.ownerReferences]).toEqual([
+        undefined,
+        undefined,
+      ]);
+    },
+  );
+
+  it.concurrent("--managed=keep does not leave an owner to Helm because its operator's policy is set", async ({
+    expect,
+  }) => {
+    const [namespace, other] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    await lab.kit.crd('storage.azure.com', 'StorageAccount');
+    await lab.kit.alive(other, 'azureserviceoperator-controller-manager');
+    const metadata = {
+      ...{ name: 'files', namespace: other, finalizers: ['serviceoperator.azure.com/finalizer'] },
+      annotations: { 'serviceoperator.azure.com/reconcile-policy': 'detach-on-delete' },
+    };
+    const account = { apiVersion: 'storage.azure.com/v1', kind: 'StorageAccount', metadata };
+    await install(namespace, [account]);
+    await lab.kit.configMap(other, 'address', ownedBy(await lab.api.get(account)));
+    const { code, stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --managed=keep --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/no keep policy.*storageaccount\/files/)]);
+  });
+
   it.concurrent.for(['kubectl-annotate', 'Terraform'])(
     'a resource policy from %s, and not in the chart, is not said to survive the uninstall',
     async (manager, { expect }) => {

@@ -25,7 +25,7 @@ import {
 } from './deleted-set.ts';
 import { gapsInCascade, gapsInParents } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
-import { leftToHelm, outOfOrder, withHelmsPart } from './helms-part.ts';
+import { leftToHelm, orphanedInVain, outOfOrder, withHelmsPart } from './helms-part.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
 import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
 import { operatorAlone } from './operator-alone.ts';
@@ -82,6 +82,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     effects: [
       ...breakages,
       ...outOfOrder(view, deletion, parts, hangs, stranded),
+      ...orphanedInVain(view, deletion, destroyed, waves),
       ...lossesOf(view, targets, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),

@@ -1,12 +1,16 @@
 import { deletions } from '../../model/advice.ts';
-import type { Deletion, Effect, Forecast } from '../../model/forecast.ts';
+import type { Deletion, Effect, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { placedLabel } from '../../model/ref.ts';
+import { some } from '../../model/words.ts';
+import { takenWith } from '../cascade.ts';
 import { isMarkedToKeep, markedInVainAmong } from '../helm.ts';
 import { latestRecord, listedBy } from '../helm-records.ts';
 import { isOfAnotherRelease } from '../orphans/in-use.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, deletedBy } from './deleted-set.ts';
+import { type DeletedSet, deletedBy, existing } from './deleted-set.ts';
+import { gravestFirst } from './losses.ts';
 import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
 import { sparedBy, withPolicy } from './spared.ts';
 
@@ -84,7 +88,7 @@ export function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet, 
   if (!release || managed !== 'keep' || leftToHelm(view, deletion).length === 0) return [];
   const needsPolicy = (one: KubeObject): boolean => {
     const object = withPolicy(view, one);
-    if (object) return intentOf(view, object)?.keep !== 'set';
+    if (object && intentOf(view, object)?.keep !== 'set') return true;
     return !one.finalizers.includes('orphan') && sparedBy(view, one, destroyed).length > 0;
   };
   const objects = [...destroyed.values()].filter(
@@ -100,6 +104,39 @@ export function keptInVain(view: View, deletion: Deletion, ownPart: DeletedSet, 
       advice: deletions('Delete those first, and keep what they manage', objects, '--managed=keep'),
       abandon: release.name,
       risk: 'the uninstall destroys what they manage',
+    },
+  ];
+}
+
+/** Helm's DELETE has a propagation policy of its own, which removes the orphan finalizer. */
+export function orphanedInVain(
+  view: View,
+  deletion: Deletion,
+  destroyed: DeletedSet,
+  waves: readonly Wave[],
+): Effect[] {
+  const { release, onlyClearTheWay, targets } = deletion;
+  if (!release || !onlyClearTheWay) return [];
+  const cleared = new Set(waves.flatMap(({ objects, awaited }) => [...objects, ...awaited]).map(({ uid }) => uid));
+  const lostWith = (owner: KubeObject): KubeObject[] =>
+    takenWith(view, { ...owner, finalizers: [] }, destroyed).filter(
+      (one) => !destroyed.has(one.uid) && !isDeleting(one),
+    );
+  const objects = [...existing(view, targets), ...leftToHelm(view, deletion)].filter(
+    (one) => one.finalizers.includes('orphan') && !cleared.has(one.uid) && lostWith(one).length > 0,
+  );
+  if (objects.length === 0) return [];
+  const lost = some(gravestFirst(view, objects.flatMap(lostWith)).map(placedLabel));
+  return [
+    {
+      kind: 'breakage',
+      code: 'orphan-ignored',
+      summary: `Helm's uninstall would drop the orphan finalizer, and so delete ${lost} with these`,
+      objects,
+      advice: deletions('Delete those first, and keep what they own', objects),
+      deleteFirst: { reason: 'before Helm does', ways: deletions('and keep what they own', objects) },
+      abandon: release.name,
+      risk: 'the uninstall deletes what they own',
     },
   ];
 }
