@@ -537,6 +537,59 @@ describeLive('check and delete', {}, (lab) => {
     expect((await lab.kit.user().run(line)).stdout).toMatch(/widget\/a .*wave 1.*\n.*apiservice.*wave 2/);
   });
 
+  it.concurrent('a copy that is scaled to zero stands in for no controller or backend', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [home, elsewhere] = [await kit.namespace(), await kit.namespace()];
+    const [{ spec }] = await Promise.all([kit.alive(home, 'velero'), kit.crd('velero.io', 'Restore')]);
+    const metadata = { name: 'old-velero', namespace: home };
+    await api.create({ apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { ...spec, replicas: 0 } });
+    const selector = spec.selector.matchLabels;
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { selector, ports: [{ port: 443 }] } });
+    await kit.webhook({ resources: ['ingresses'], namespace: elsewhere, clientConfig: { service: metadata } });
+    await api.create({
+      ...{ apiVersion: 'velero.io/v1', kind: 'Restore' },
+      metadata: { name: 'a', namespace: home, finalizers: ['restores.velero.io/external-resources-finalizer'] },
+    });
+    expect([await findings(`deploy/velero -n ${home}`), await findings(`deploy/old-velero -n ${home}`)]).toEqual([
+      { code: 1, found: ['breakage controller-lost', 'breakage backend-lost'] },
+      { code: 0, found: [] },
+    ]);
+  });
+
+  it.concurrent("an operator's role or account goes with its object", async ({ expect }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    const [, account, role] = await operator.install(namespace);
+    await operator.database(namespace, 'a');
+    for (const needed of [account, role])
+      expect.soft(await findings(`-f ${file([operator.manifest(namespace, 'a'), needed])}`), needed.kind).toEqual({
+        code: 1,
+        found: ['hang dependency-missing by order'],
+      });
+  });
+
+  it.concurrent('a conversion webhook does not go before objects that are stored at two versions', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const [group, namespace] = [`${uniqueName('converted')}.example.com`, await kit.namespace()];
+    const [crd, backend] = await Promise.all([kit.crd(group, 'Widget'), kit.alive(namespace, 'converter')]);
+    const metadata = { name: 'converter', namespace };
+    const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
+    await api.create({ apiVersion: `${group}/v1`, kind: 'Widget', metadata });
+    // The object is at the version in use, so that the lab needs no working webhook.
+    const [version] = crd.spec.versions;
+    const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: metadata } };
+    const versions = [version, { ...version, name: 'v1alpha1', storage: false, served: false }];
+    await api.patch(crd, { spec: { versions, conversion: { strategy: 'Webhook', webhook } } });
+    const targets = `deploy/converter crd/${crd.metadata.name} widgets.${group}/converter -n ${namespace}`;
+    expect(await findings(targets)).toEqual({ code: 0, found: [] });
+    await api.patch(crd, { status: { storedVersions: ['v1alpha1', 'v1'] } }, '/status');
+    const { code, stdout } = await kit.user().run(`delete ${targets} --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/conversion webhook.*widget\/converter/)]);
+    expect(await api.get(backend)).toBeDefined();
+  });
+
   it.concurrent("names a chart's pre-delete hook", async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const hook = {

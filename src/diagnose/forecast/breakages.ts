@@ -1,24 +1,25 @@
 import { type Advice, deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, reachable, uniqueBy } from '../../model/collections.ts';
 import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
-import { objects as objectsAt } from '../../model/json.ts';
+import { objects as objectsAt, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
-import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
+import { replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
+import { isLosingItsOwners } from '../owners.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
+import { type DeletedSet, holdingIn, isOwnedOnlyBy, ownersIn } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
@@ -38,7 +39,8 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
       if (!object) return [];
       const { running } = controllerParts(view, object, finalizer);
-      const loses = running.length > 0 && running.every(({ uid }) => destroyed.has(uid));
+      const goes = ({ uid }: KubeObject): boolean => destroyed.has(uid);
+      const loses = running.some(goes) && running.every((part) => goes(part) || replicasOf(part).wanted === 0);
       return loses && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name }
         : [];
@@ -81,17 +83,55 @@ const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
   'conversion webhook': () => 'custom resources cannot be converted between versions',
 };
 
+/** What stays behind a Service and is not ready is no backend. A pod whose owner stays comes back. */
+function losesBackend(view: View, after: View, toDelete: DeletedSet, { service }: ServiceUser): boolean {
+  const { state, parts = [] } = backendOf(view, service);
+  if (state === 'uninstalled') return false;
+  const goesForGood = ({ uid, type, owners }: KubeObject): boolean =>
+    toDelete.has(uid) && (type !== 'pods' || owners.every((owner) => toDelete.has(owner.uid)));
+  const later = backendOf(after, service).state;
+  return later === 'uninstalled' || (later === 'down' && parts.some(goesForGood));
+}
+
+/**
+ * A CRD's deletion reads its instances, and takes conversion if they are stored at several versions. Those with a
+ * finalizer go in an earlier wave. The rest do not, as an operator that still runs might act on their deletion.
+ */
+function unconverted(view: View, after: View, toDelete: DeletedSet): Effect[] {
+  const goesEarly = (object: KubeObject): boolean =>
+    isLosingItsOwners(view, object) ||
+    [...reachable([object], (one) => ownersIn(toDelete, one))].some((one) => foreignFinalizers(view, one).length > 0);
+  return serviceUsers(view).flatMap((user): Effect[] => {
+    const { object: crd } = user;
+    if (!toDelete.has(crd.uid) || texts(crd.body, 'status.storedVersions[]').length < 2) return [];
+    const objects = [...toDelete.values()].filter(
+      (one) => one.type === crd.name && !isDeleting(one) && !goesEarly(one),
+    );
+    if (objects.length === 0 || !losesBackend(view, after, toDelete, user)) return [];
+    return [
+      {
+        kind: 'breakage',
+        code: 'backend-lost',
+        summary: `the conversion webhook of ${label(crd)} would go before these, which may not be deletable without it`,
+        objects,
+        advice: deletions('Delete those first, which their operator may act on', objects),
+        deleteFirst: {
+          reason: 'before their conversion webhook',
+          ways: deletions('which their operator may act on', objects),
+        },
+        abandon: label(crd),
+        risk: `the deletion of ${label(crd)} hangs`,
+      },
+    ];
+  });
+}
+
 function withoutBackend(view: View, toDelete: DeletedSet): Effect[] {
   const after = new Projection(view, toDelete, new Set(toDelete.keys()));
   const users = serviceUsers(view).filter(({ object }) => !toDelete.has(object.uid));
   const failing = new Set(users.flatMap(({ object, failsClosed }) => (failsClosed ? object.uid : [])));
-  const lost = users.filter(
-    ({ object, service }) =>
-      failing.has(object.uid) &&
-      backendOf(view, service).state !== 'uninstalled' &&
-      backendOf(after, service).state === 'uninstalled',
-  );
-  return [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
+  const lost = users.filter((user) => failing.has(user.object.uid) && losesBackend(view, after, toDelete, user));
+  const staying = [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
     const [{ object, role }] = group;
     if (!group.some(({ failsClosed }) => failsClosed)) return [];
     // A CRD would take its instances, and a configuration its other webhooks.
@@ -110,6 +150,7 @@ function withoutBackend(view: View, toDelete: DeletedSet): Effect[] {
       },
     ];
   });
+  return [...staying, ...unconverted(view, after, toDelete)];
 }
 
 /** What is said to stay, and would go with its namespace, CRD or owner all the same. */

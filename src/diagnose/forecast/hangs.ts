@@ -6,13 +6,11 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
-import { grantsTo } from '../controllers/rbac.ts';
-import { accountOf } from '../controllers/workloads.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
 import { lostParameters } from './lost-parameters.ts';
-import { controllerParts, foreignFinalizers } from './needs.ts';
+import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
@@ -62,9 +60,11 @@ function goesFirst(object: KubeObject, finalizer: string | undefined, what: stri
 function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause[] {
   return foreignFinalizers(view, object).flatMap((finalizer) => {
     const staying = controllerParts(view, object, finalizer).running.filter(({ uid }) => !toDelete.has(uid));
-    const grants = staying.flatMap((part) => grantsTo(view, object, accountOf(part)));
-    const [grant] = grants;
-    return grant && grants.every(({ uid }) => toDelete.has(uid))
+    const lost = staying
+      .flatMap((part) => chainsOfRights(view, object, part))
+      .map((chain) => chain.find(({ uid }) => toDelete.has(uid)));
+    const [grant] = lost;
+    return grant && lost.every(Boolean)
       ? goesFirst(
           object,
           finalizer,

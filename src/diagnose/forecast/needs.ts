@@ -5,7 +5,7 @@ import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, wordsIn, wordsOf } from '../controllers/names.ts';
-import { grantsTo } from '../controllers/rbac.ts';
+import { grantsTo, rbacOf } from '../controllers/rbac.ts';
 import { tracesFor } from '../controllers/traces.ts';
 import { accountOf, namesOf } from '../controllers/workloads.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
@@ -46,12 +46,27 @@ export function isOfAnotherController(
   return adder.kind === 'tool' || !(writesStatus || isLike(adder.name));
 }
 
-/** The service accounts of a controller, and the bindings that let them update this object. */
+/** The service accounts of a controller, and the bindings and roles that let them update this object. */
 export function rightsOf(view: View, object: KubeObject, running: KubeObject[]): KubeObject[] {
   return running.flatMap((part) => {
     const account = accountOf(part);
-    return [known(view.object({ type: 'serviceaccounts', ...account })) ?? [], grantsTo(view, object, account)].flat();
+    return [
+      known(view.object({ type: 'serviceaccounts', ...account })) ?? [],
+      ...chainsOfRights(view, object, part),
+    ].flat();
   });
+}
+
+/** For each of a workload's rights to update an object, the binding, role and account that it rests on. */
+export function chainsOfRights(view: View, object: KubeObject, part: KubeObject): KubeObject[][] {
+  const account = accountOf(part);
+  return grantsTo(view, object, account).map((binding) => [
+    binding,
+    ...rbacOf(view, object.namespace)
+      .grantsOf(account)
+      .flatMap((grant) => (grant.binding.uid === binding.uid ? grant.role : [])),
+    ...[known(view.aside.object({ type: 'serviceaccounts', ...account })) ?? []].flat(),
+  ]);
 }
 
 /** All that has to be there until an object has gone. */
