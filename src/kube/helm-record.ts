@@ -3,15 +3,23 @@ import { load } from 'js-yaml';
 import type { ChartObject, DeleteHook, ReleaseContent } from '../model/helm-release.ts';
 import { at, objects, text, textMap, texts, time } from '../model/json.ts';
 import type { TypeName } from '../model/ref.ts';
+import { yamlSchema } from './files/yaml-schema.ts';
 
 const MAX_BYTES = 64 * 1024 * 1024;
+const MAX_MERGED = 1_000_000;
 const DELETE_EVENTS = ['pre-delete', 'post-delete'] as const;
 
 function documentsOf(manifest: string): unknown[] {
+  let merged = 0;
+  // Helm follows `<<`, which can give an object its name, namespace or policy.
+  const schema = yamlSchema('YAML 1.2', (keys) => {
+    merged += keys;
+    if (merged > MAX_MERGED) throw new Error('Too many merged keys.');
+  });
   return manifest
     .split(/^---/m)
     .filter((source) => /^\s*[^\s#]/m.test(source))
-    .map((source) => load(source, { json: true }));
+    .map((source) => load(source, { json: true, schema }));
 }
 
 function identityOf(document: unknown): ChartObject[] {
