@@ -124,6 +124,17 @@ describeLive('orphans', { moto: true }, (lab) => {
       hookTo('unbacked'),
       ofPast('Route'),
       grant('reader', { apiGroups: [group], resources: ['routes'], verbs: ['list', 'watch'] }),
+      ofPast('Viewed'),
+      api.create({
+        ...{ apiVersion: `${rbac}/v1`, kind: 'ClusterRole' },
+        metadata: { name: 'aggregated', labels: { [`${rbac}/aggregate-to-view`]: 'true' } },
+        rules: [{ apiGroups: [group], resources: ['vieweds'], verbs: ['list', 'watch'] }],
+      }),
+      api.create({
+        ...{ apiVersion: `${rbac}/v1`, kind: 'RoleBinding', metadata: { name: 'viewer', namespace } },
+        roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'view' },
+        subjects: [{ kind: 'ServiceAccount', name: 'default', namespace }],
+      }),
       ofPast('Limit'),
       crd('Released', ofRelease('stored-apart')),
       kit.configMap(namespace, 'stored-apart.v1', { labels }),

@@ -83,18 +83,22 @@ function mayBind({ body }: KubeObject, { name }: KubeObject): boolean {
   );
 }
 
-function ofRbac(view: View, object: KubeObject): string | undefined {
-  const { roles, bindings, isComplete } = rbacOf(view);
-  if (!isComplete) return 'it may be in use, as not all roles and bindings could be listed';
-  // A ClusterRole's rules are also in force wherever a role that aggregates it is bound.
+/** A ClusterRole's rules are also in force wherever a role that aggregates it is bound. */
+function withAggregating(roles: readonly KubeObject[], given: readonly KubeObject[]): KubeObject[] {
   const aggregating = ({ kind, labels }: KubeObject): KubeObject[] =>
     kind === 'ClusterRole'
       ? roles.filter(({ body }) =>
           objects(body, 'aggregationRule.clusterRoleSelectors[]').some((selector) => selects(selector, labels)),
         )
       : [];
+  return [...reachable(given, aggregating)];
+}
+
+function ofRbac(view: View, object: KubeObject): string | undefined {
+  const { roles, bindings, isComplete } = rbacOf(view);
+  if (!isComplete) return 'it may be in use, as not all roles and bindings could be listed';
   const binders = object.kind.endsWith('Role') ? roles.filter((role) => mayBind(role, object)) : [];
-  const granting = [...reachable([object, ...binders], aggregating)];
+  const granting = withAggregating(roles, [object, ...binders]);
   return [...bindings.filter(({ uid }) => uid === object.uid), ...bindingsOf(bindings, granting)]
     .map((binding) => ofBinding(view, binding))
     .find(Boolean);
@@ -118,7 +122,7 @@ function byWatchers(view: View, crd: KubeObject): string | undefined {
   const { roles, bindings, isComplete } = rbacOf(view);
   if (!isComplete) return 'it may be watched, as not all roles and bindings could be listed';
   const forIt = roles.filter((role) => isForType(role, crd.name));
-  const binding = bindingsOf(bindings, forIt).find((one) => ofBinding(view, one));
+  const binding = bindingsOf(bindings, withAggregating(roles, forIt)).find((one) => ofBinding(view, one));
   return binding && `whoever has ${placedLabel(binding)} may still watch it`;
 }
 
