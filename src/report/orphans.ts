@@ -96,7 +96,8 @@ export function orphanTables(diagnosis: Diagnosis): { heading: string | undefine
   }));
 }
 
-const UNMARKED = "That leaves out what names no release or owner, such as Leases and the CRDs in a chart's crds/.";
+const UNMARKED =
+  "That leaves out stuck deletions, new claims, and what names no release or owner, such as Leases and the CRDs in a chart's crds/.";
 const COVERED: Record<string, string> = {
   aws: ' In AWS, it covers load balancers and volumes, not instances, interfaces or snapshots.',
   gcp: ' In Google Cloud, it covers only network endpoint groups.',
