@@ -351,6 +351,16 @@ describeLive('nothing is owed', { controllers: 'serviceaccount,garbagecollector'
     expect(items.filter(({ exists }) => exists)).toMatchObject([{ text: `ConfigMap ${namespace}/app` }]);
   });
 
+  it('names what a pruned object owns, as the prune drops its orphan finalizer', async () => {
+    const { namespace, applied, configMap } = await site();
+    const [, app] = await Promise.all(applied('app', {}));
+    await lab.api.patch(app, { metadata: { finalizers: ['orphan'] } });
+    const { apiVersion, kind, metadata } = app;
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
+    await configMap('owned', { ownerReferences, annotations: { 'helm.sh/resource-policy': 'keep' } });
+    expect((await lab.kit.user().run(`check kustomization/app -n ${namespace}`)).stdout).toContain('configmap/owned');
+  });
+
   it('finds what a live object would prune', async () => {
     const { namespace, applied } = await site();
     await Promise.all(applied('app', {}));

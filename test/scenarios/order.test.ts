@@ -565,6 +565,7 @@ describeLive('check and delete', {}, (lab) => {
         code: 1,
         found: ['hang dependency-missing by order'],
       });
+    expect(await findings(`-f ${file([role])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
   });
 
   it.concurrent('a conversion webhook does not go before objects that are stored at two versions', async ({

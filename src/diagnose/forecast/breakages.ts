@@ -10,6 +10,7 @@ import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
+import { RBAC_GROUP } from '../controllers/rbac.ts';
 import { replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor } from '../finalizer-owner.ts';
@@ -23,11 +24,18 @@ import { type DeletedSet, holdingIn, isOwnedOnlyBy, ownersIn } from './deleted-s
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
-import { controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
+import { chainsOfRights, controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
 import { Projection } from './projection.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
+
+const CLUSTER_RBAC = ['clusterroles', 'clusterrolebindings'].map((resource) => `${resource}.${RBAC_GROUP}`);
+
+function losesRights(view: View, destroyed: DeletedSet, object: KubeObject, part: KubeObject): boolean {
+  const chains = chainsOfRights(view.aside, object, part);
+  return chains.length > 0 && chains.every((chain) => chain.some(({ uid }) => destroyed.has(uid)));
+}
 
 /** Objects that stay, and whose finalizer nobody would be left to remove. */
 function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effect[] {
@@ -39,8 +47,9 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
       if (!object) return [];
       const { running } = controllerParts(view, object, finalizer);
-      const goes = ({ uid }: KubeObject): boolean => destroyed.has(uid);
-      const loses = running.some(goes) && running.every((part) => goes(part) || replicasOf(part).wanted === 0);
+      const stops = (part: KubeObject): boolean =>
+        destroyed.has(part.uid) || losesRights(view, destroyed, object, part);
+      const loses = running.some(stops) && running.every((part) => stops(part) || replicasOf(part).wanted === 0);
       return loses && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name }
         : [];
@@ -254,7 +263,7 @@ export function breakagesOf(
     ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
-    ...(takesWorkloads ? stranded(view, toDelete, destroyed) : []),
+    ...(takesWorkloads || takes(CLUSTER_RBAC) ? stranded(view, toDelete, destroyed) : []),
     ...(takesWorkloads || takes(['services']) ? withoutBackend(view, destroyed) : []),
   ];
 }

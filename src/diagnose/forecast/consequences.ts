@@ -71,7 +71,8 @@ function followed(
   addNamedBy(first);
   for (const object of going.values()) {
     const holdsAll = object.type === 'namespaces' || object.type === TYPES.crds;
-    for (const next of clusterIn(view).under(object))
+    // A controller's DELETE has a propagation policy of its own, which removes the orphan finalizer.
+    for (const next of clusterIn(view).under(named.has(object.uid) ? { ...object, finalizers: [] } : object))
       if (holdsAll || next.owners.every(({ uid }) => going.has(uid) || toDelete.has(uid))) add(next);
     const whole = object.finalizers.length > 0 ? inFull(view, object) : undefined;
     if (whole && !whole.body) unread.push(whole);
