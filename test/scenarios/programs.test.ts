@@ -93,6 +93,30 @@ describeLive("a catalog row's programs", {}, (lab) => {
     expect([left(), await lab.api.get(object)]).toEqual([['orders-2.database', 'orders.backup'], undefined]);
   });
 
+  it('no repair of an invalid object changes the policy that its cleanup reads', async () => {
+    const { api, kit } = lab;
+    const [crd, namespace] = [await kit.crd('upgraded.test', 'Store'), await kit.namespace()];
+    const metadata = { name: 'orders', namespace, finalizers: [FINALIZER] };
+    const manifest = { apiVersion: 'upgraded.test/v1', kind: 'Store', metadata, spec: { keepBackups: true } };
+    const object = await api.create(manifest);
+    const spec = { type: 'object', properties: { keepBackups: { type: 'boolean' }, bucket: { type: 'string' } } };
+    const rule = { rule: '!self.spec.keepBackups || has(self.spec.bucket)', message: 'backups need a bucket' };
+    const openAPIV3Schema = { type: 'object', properties: { spec }, 'x-kubernetes-validations': [rule] };
+    await api.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], schema: { openAPIV3Schema } }] } });
+    await until('the schema to take effect', () => kit.isBlocked(object));
+    await api.delete(object, { propagationPolicy: 'Foreground' });
+    const { env, left } = serverWith(object);
+    const program = resolve('examples/databases/databases.mjs');
+    const { path } = catalogWith({ list: [program, 'list'], remove: [program, 'remove'] });
+    const user = kit.user({ ...env, CLOSEOUT_CATALOG: path });
+
+    const finish = `finish store/orders -n ${namespace} --yes`;
+    const refused = await user.run(finish);
+    expect([refused.code, left().length, (await api.get(object))?.spec]).toEqual([1, 3, manifest.spec]);
+    const run = await user.run(`${finish} --abandon crd/${crd.metadata.name}`);
+    expect([run.code, left()], run.output).toEqual([0, ['orders-2.database', 'orders.backup']]);
+  });
+
   it('scan, completion and a file run nothing, and a snapshot keeps the answer', async () => {
     const { namespace, target } = await stuck();
     const { path, folder } = catalogWith({ list: sh(`touch ran; echo '${listOf(ONE)}'`), remove: ['false'] });

@@ -39,13 +39,15 @@ export function invalidCause(
     ? webhooksFor(view, change).filter(({ blocker }) => blocker.type === TYPES.mutatingWebhooks)
     : [];
   const relaxations = fields.map((invalid) => relaxationFor(schema, object, invalid));
+  // Finalizers go one at a time, and the cleanup for the next would read the repair as the object's own policy.
+  const isLast = object.finalizers.length === 1;
   return {
     code: 'object-invalid',
     object,
     finalizer: 'finalizer' in change ? change.finalizer : undefined,
     mutators: mutators.map(({ name }) => name),
     repair:
-      change.op === 'release' && mutators.length === 0 && (crd || !object.apiVersion.includes('.'))
+      change.op === 'release' && isLast && mutators.length === 0 && (crd || !object.apiVersion.includes('.'))
         ? workingRepair(view, change, candidateRepairs(object, schema, fields))
         : undefined,
     relax:
