@@ -22,6 +22,7 @@ import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
 import { withRestoreCommand } from '../report/temporary.ts';
+import { unlessPartial } from './partial.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Scope } from './types.ts';
 import { withUnverified } from './unverified.ts';
 
@@ -138,7 +139,10 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
       }),
     plan: ({ signal, ...request }) =>
       within(signal, async (session) => ({
-        ...(await runFinish(session, invocation, request, { signal }, { approve: async () => false })),
+        ...unlessPartial(
+          await runFinish(session, invocation, request, { signal }, { approve: async () => false }),
+          request,
+        ),
         request,
         madeIn: await placeOf(session),
       })),
@@ -164,7 +168,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
           approver,
         ),
       );
-      return withUnverified(result, made);
+      return unlessPartial(withUnverified(result, made), request);
     },
   };
 }

@@ -203,6 +203,17 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
     );
   });
 
+  it('the library does not call a scope complete that it could not all list', async ({ expect, onTestFinished }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.held(namespace, 'hidden', 'example.com/hold');
+    vi.stubEnv('XDG_STATE_HOME', lab.kit.user().home);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const as = await lab.kit.userWith([{ apiGroups: [''], resources: ['namespaces', 'pods'], verbs: ['*'] }]);
+    const cluster = await connect({ kubeconfig: lab.kit.cluster.kubeconfig, as });
+    const plan = await cluster.plan({ namespace, olderThan: 0 });
+    expect([plan.complete, (await cluster.apply(plan)).complete]).toEqual([false, false]);
+  });
+
   it.concurrent('undo does not call a namesake restored that is created while the question is open', async ({
     expect,
   }) => {
