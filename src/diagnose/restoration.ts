@@ -1,18 +1,13 @@
 import type { Finding } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
+import { lastingFinalizers } from '../model/finalizer.ts';
 import { type JsonObject, objects } from '../model/json.ts';
 import type { KubeObject, OwnerReference } from '../model/object.ts';
 import { recordAnnotation, temporaryChangesOn } from '../model/temporary-change.ts';
 import { findingFor } from './admission/admission.ts';
-import { FOREGROUND } from './collector.ts';
 import { ownerOf } from './owners.ts';
 import { outlookOf, passingGaps } from './rescue/going.ts';
 import type { View } from './view.ts';
-
-/** Without those of the garbage collector, which belong to the deletion. */
-export function lastingFinalizers(finalizers: readonly string[]): string[] {
-  return finalizers.filter((name) => name !== FOREGROUND && name !== 'orphan');
-}
 
 function referencesTo(owners: readonly OwnerReference[], { body }: KubeObject): JsonObject[] {
   return objects(body, 'metadata.ownerReferences[]').filter(({ uid }) => owners.some((owner) => owner.uid === uid));

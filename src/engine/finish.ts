@@ -1,5 +1,6 @@
 import { unique } from '../model/collections.ts';
 import type { Goal } from '../model/diagnosis.ts';
+import { isPartial } from '../model/fact.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Target } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
@@ -51,4 +52,9 @@ async function prepare(
 /** `finish`, for the command, the library and the controller alike. */
 export async function finish(world: World, request: FinishRequest, run: Omit<Run, 'goals'>): Promise<Result> {
   return converge(world, { ...run, ...(await prepare(world, request, run)) });
+}
+
+/** Something may be stuck among the types that could not be listed. */
+export function mayHaveMissed(request: FinishRequest, { after }: Result): boolean {
+  return 'all' in request && isPartial(after.unseen);
 }

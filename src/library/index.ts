@@ -1,5 +1,5 @@
 import { converge } from '../engine/converge.ts';
-import { finish } from '../engine/finish.ts';
+import { finish, mayHaveMissed } from '../engine/finish.ts';
 import { journaling } from '../engine/history.ts';
 import { interruptible } from '../engine/interruptible.ts';
 import { observe } from '../engine/observe.ts';
@@ -22,7 +22,6 @@ import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
 import { withRestoreCommand } from '../report/temporary.ts';
-import { unlessPartial } from './partial.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Scope } from './types.ts';
 import { withUnverified } from './unverified.ts';
 
@@ -88,7 +87,8 @@ async function runFinish(
     },
   }).catch((error) => Promise.reject(withRestoreCommand(error, invocation)));
   const again = closeout(invocation, ...command);
-  return redactData(resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) }));
+  const output = resultJson(result, { invocation, again, rerun: rerunOfFinish(again, invocation) });
+  return redactData({ ...output, complete: output.complete && !mayHaveMissed(what, result) });
 }
 
 async function placeOf({ world: { transport, sameCluster }, defaultNamespace }: Session): Promise<Plan['madeIn']> {
@@ -139,10 +139,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
       }),
     plan: ({ signal, ...request }) =>
       within(signal, async (session) => ({
-        ...unlessPartial(
-          await runFinish(session, invocation, request, { signal }, { approve: async () => false }),
-          request,
-        ),
+        ...(await runFinish(session, invocation, request, { signal }, { approve: async () => false })),
         request,
         madeIn: await placeOf(session),
       })),
@@ -168,7 +165,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
           approver,
         ),
       );
-      return unlessPartial(withUnverified(result, made), request);
+      return withUnverified(result, made);
     },
   };
 }

@@ -111,3 +111,8 @@ export interface FinalizerEntry {
   /** What the controller deletes elsewhere as soon as it is back. */
   revivalDeletes?: string;
 }
+
+/** Without those of the garbage collector, which belong to the deletion. */
+export function lastingFinalizers(finalizers: readonly string[]): string[] {
+  return finalizers.filter((name) => name !== 'foregroundDeletion' && name !== 'orphan');
+}

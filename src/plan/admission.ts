@@ -1,9 +1,11 @@
 import type { Advice } from '../model/advice.ts';
 import type { AdmissionCause, Cause, DeniedCause, InvalidCause, WebhookCause } from '../model/cause.ts';
 import type { Rejection } from '../model/change.ts';
+import { unique } from '../model/collections.ts';
 import { describeChange, sentence } from '../model/describe.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
+import { lastingFinalizers } from '../model/finalizer.ts';
 import { isDeleting } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { type Consent, type Refusal, releasedBy, type Step } from '../model/step.ts';
@@ -137,6 +139,17 @@ function withoutFlags(refusal: Refusal): Refusal {
   return { ...refusal, consent: undefined, advice: refusal.advice?.filter(({ flags }) => !flags) };
 }
 
+/** The garbage collector's finalizer goes last, so that no cleanup reads a repaired spec. */
+function cleanupFirst(steps: Step[], [finalizer]: string[]): Step[] {
+  const first = steps.find((step) => finalizer !== undefined && releasedBy(step) === finalizer);
+  if (!first) return steps;
+  const others = steps.filter((step) => step !== first && releasedBy(step)).map(({ id }) => id);
+  return steps.map((step) => {
+    if (step === first) return { ...step, after: step.after.filter((id) => !others.includes(id)) };
+    return others.includes(step.id) ? { ...step, after: unique([...step.after, first.id]) } : step;
+  });
+}
+
 /** A repair changes the spec, so it is only for an object that this plan frees of every finalizer: no controller will act on it. */
 function repaired(finding: Finding, steps: Step[]): { steps: Step[]; cause: Cause } | undefined {
   const { object, causes } = finding;
@@ -146,7 +159,7 @@ function repaired(finding: Finding, steps: Step[]): { steps: Step[]; cause: Caus
   const note = `it repairs ${cause.repair.map(({ path }) => path).join(', ')} in the same patch`;
   return {
     cause,
-    steps: steps.map((step): Step => {
+    steps: cleanupFirst(steps, lastingFinalizers(object.finalizers)).map((step): Step => {
       const { action } = step;
       if (action.do !== 'change' || action.change.op !== 'release') return step;
       return {

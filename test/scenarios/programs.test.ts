@@ -93,11 +93,14 @@ describeLive("a catalog row's programs", {}, (lab) => {
     expect([left(), await lab.api.get(object)]).toEqual([['orders-2.database', 'orders.backup'], undefined]);
   });
 
-  it('no repair of an invalid object changes the policy that its cleanup reads', async () => {
+  it.for([
+    ["the garbage collector's", 'upgraded.test', []],
+    ["another controller's", 'shared.test', ['example.com/hold']],
+  ])('no repair for %s finalizer changes the policy that a cleanup reads', async ([, group, others]) => {
     const { api, kit } = lab;
-    const [crd, namespace] = [await kit.crd('upgraded.test', 'Store'), await kit.namespace()];
-    const metadata = { name: 'orders', namespace, finalizers: [FINALIZER] };
-    const manifest = { apiVersion: 'upgraded.test/v1', kind: 'Store', metadata, spec: { keepBackups: true } };
+    const [crd, namespace] = [await kit.crd(group, 'Store'), await kit.namespace()];
+    const metadata = { name: 'orders', namespace, finalizers: [...others, FINALIZER] };
+    const manifest = { apiVersion: `${group}/v1`, kind: 'Store', metadata, spec: { keepBackups: true } };
     const object = await api.create(manifest);
     const spec = { type: 'object', properties: { keepBackups: { type: 'boolean' }, bucket: { type: 'string' } } };
     const rule = { rule: '!self.spec.keepBackups || has(self.spec.bucket)', message: 'backups need a bucket' };
@@ -110,10 +113,14 @@ describeLive("a catalog row's programs", {}, (lab) => {
     const { path } = catalogWith({ list: [program, 'list'], remove: [program, 'remove'] });
     const user = kit.user({ ...env, CLOSEOUT_CATALOG: path });
 
-    const finish = `finish store/orders -n ${namespace} --yes`;
-    const refused = await user.run(finish);
-    expect([refused.code, left().length, (await api.get(object))?.spec]).toEqual([1, 3, manifest.spec]);
-    const run = await user.run(`${finish} --abandon crd/${crd.metadata.name}`);
+    let finish = `finish stores.${group}/orders -n ${namespace} --yes`;
+    for (const other of others) {
+      finish += ` --abandon ${other}`;
+      const refused = await user.run(finish);
+      expect([refused.code, left().length, (await api.get(object))?.spec]).toEqual([1, 3, manifest.spec]);
+      finish += ` --abandon crd/${crd.metadata.name}`;
+    }
+    const run = await user.run(finish);
     expect([run.code, left()], run.output).toEqual([0, ['orders-2.database', 'orders.backup']]);
   });
 

@@ -1,3 +1,4 @@
+import { mayHaveMissed } from '../../engine/finish.ts';
 import { readRevival } from '../../engine/revival.ts';
 import { resolvePlacedTargets } from '../../engine/targets.ts';
 import type { World } from '../../engine/world.ts';
@@ -88,15 +89,16 @@ export function run(request: Request): Promise<number> {
     const record = (await recordOfFlag(request, session)) ?? (all ? undefined : await recordOfName(request, session));
     if (record) return finishRelease(request, session.world, record);
     const named = all ? [] : resolvePlacedTargets(request.arguments, request.flags.namespace, session);
+    const finish = all ? { all: unstuckGoal(request) } : { named, ...journalConsent(request) };
     let notes: PlainCause[] = [];
     const code = await runChange(request, session.world, {
       revival: await readRevival(request.flags, named, session.discovery, request.io.stdin),
-      finish: all ? { all: unstuckGoal(request) } : { named, ...journalConsent(request) },
+      finish,
       verdict(result) {
         notes = result.after.notes;
         return verdict(request, result);
       },
-      isLacking: ({ after }) => all === true && isPartial(after.unseen),
+      isLacking: (result) => mayHaveMissed(finish, result),
     });
     return Math.max(code, await finishReleases(request, session.world, notes));
   });

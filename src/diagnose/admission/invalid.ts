@@ -1,6 +1,7 @@
 import type { InvalidCause } from '../../model/cause.ts';
 import type { Change, Rejection } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
+import { lastingFinalizers } from '../../model/finalizer.ts';
 import type { PatchOperation } from '../../model/json.ts';
 import { argumentsFor, label, splitApiVersion, TYPES } from '../../model/ref.ts';
 import type { View } from '../view.ts';
@@ -40,7 +41,7 @@ export function invalidCause(
     : [];
   const relaxations = fields.map((invalid) => relaxationFor(schema, object, invalid));
   // Finalizers go one at a time, and the cleanup for the next would read the repair as the object's own policy.
-  const isLast = object.finalizers.length === 1;
+  const isLast = lastingFinalizers(object.finalizers).length <= 1;
   return {
     code: 'object-invalid',
     object,

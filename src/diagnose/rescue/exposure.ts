@@ -1,7 +1,7 @@
+import { lastingFinalizers } from '../../model/finalizer.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { CLAIMS, type Rescue, type Stopping, VOLUMES } from '../../model/rescue.ts';
 import { losesData } from '../data.ts';
-import { lastingFinalizers } from '../restoration.ts';
 
 interface Shielded extends Pick<Rescue, 'toRetain' | 'toDetach'> {
   /** The old object, or its copy once it has gone. */

@@ -1,4 +1,5 @@
 import type { Change } from '../../model/change.ts';
+import { lastingFinalizers } from '../../model/finalizer.ts';
 import {
   at,
   isObject,
@@ -13,7 +14,7 @@ import {
 import { isDeleting, type KubeObject, standIn } from '../../model/object.ts';
 import type { Ref } from '../../model/ref.ts';
 import { CLAIMS, RESCUE_PENDING, RESCUED_FROM, RESCUED_LATE, VOLUMES } from '../../model/rescue.ts';
-import { lastingFinalizers, lastingOwners } from '../restoration.ts';
+import { lastingOwners } from '../restoration.ts';
 import type { View } from '../view.ts';
 
 /** With these, a claim whose volume still names the old UID would be Lost, and not Pending. */
