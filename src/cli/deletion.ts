@@ -1,13 +1,13 @@
 import type { Selection } from '../engine/selection.ts';
 import { selectByLabels, selectRelease, selectTargets } from '../engine/selection.ts';
 import type { Session } from '../engine/session.ts';
+import { resolveTargets } from '../engine/targets.ts';
 import { Failure } from '../model/failure.ts';
 import { parseSelector } from '../model/selector.ts';
 import { helmConnection } from '../report/helm.ts';
 import { toned } from '../report/lines.ts';
 import { print } from './io.ts';
 import type { Request } from './request.ts';
-import { targetsOf } from './targets.ts';
 
 export function checkSelectors({ arguments: words, flags }: Request): void {
   if ([words.length > 0, flags.filename, flags.helmRelease].filter(Boolean).length !== 1) {
@@ -44,7 +44,7 @@ export async function selectionOf(request: Request, session: Session): Promise<S
     return selection;
   }
   if (selector !== undefined) return selectByLabels(request.arguments[0] ?? '', selector, namespace, session);
-  return selectTargets(targetsOf(request, session), session);
+  return selectTargets(resolveTargets(request.arguments, namespace, session, true), session);
 }
 
 /** There is none if it could reach another cluster, or act as another user. A token is never printed. */

@@ -206,7 +206,7 @@ export async function selectByLabels(
   session: Session,
 ): Promise<Selection> {
   const [{ world, discovery, saved }, selector] = [session, parseSelector(labelSelector)];
-  const types = spellings.split(',').map((spelling) => resolveType(discovery, spelling));
+  const types = spellings.split(',').map((spelling) => resolveType(discovery, spelling, true));
   const namespace = types.some(({ namespaced }) => namespaced) ? namespaceFor(given, session) : undefined;
   const { items, gaps } = await ask(world, await emptySnapshot(world), (view) =>
     joinListings(

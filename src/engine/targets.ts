@@ -44,9 +44,14 @@ export function namespaceFor(given: string | undefined, session: Session): strin
   return checkedNamespace(given ?? session.defaultNamespace ?? 'default');
 }
 
-export function resolveTargets(words: readonly string[], given: string | undefined, session: Session): Target[] {
+export function resolveTargets(
+  words: readonly string[],
+  given: string | undefined,
+  session: Session,
+  onlyServed = false,
+): Target[] {
   const targets = splitTargets(words).map(({ type: spelling, name }) => {
-    const type = resolveType(session.discovery, spelling);
+    const type = resolveType(session.discovery, spelling, onlyServed);
     if (!type.namespaced) return { type: type.name, name };
     const namespace = checkedNamespace(given ?? session.defaultNamespace ?? namespaceInFile(session, type.name, name));
     return { type: type.name, namespace, name };

@@ -15,12 +15,12 @@ function inGroup(types: ResourceType[], group: string): ResourceType[] {
     : types.filter((type) => splitTypeName(type.name).group.startsWith(group));
 }
 
-function candidates(discovery: Discovery, spelling: string): ResourceType[] {
+function candidates(discovery: Discovery, spelling: string, onlyServed = false): ResourceType[] {
   const [word = '', ...qualifiers] = spelling.toLowerCase().split('.');
   const all = [...discovery.types.values()];
   const named = all.filter((type) => isCalled(type, word));
   // An OpenShift project is a view of its namespace.
-  const isProject = ['project', 'projects'].includes(word) && named.length === 0;
+  const isProject = !onlyServed && ['project', 'projects'].includes(word) && named.length === 0;
   const found =
     isProject || named.some(({ name }) => name === 'projects.project.openshift.io')
       ? projectsAsNamespaces(all, named, qualifiers)
@@ -44,9 +44,12 @@ function projectsAsNamespaces(
   return [...all.filter(({ name }) => name === 'namespaces'), ...others];
 }
 
-/** Resolves a type as kubectl spells it, in any letter case. An ambiguous name is refused, not guessed. */
-export function resolveType(discovery: Discovery, spelling: string): ResourceType {
-  const found = candidates(discovery, spelling);
+/**
+ * Resolves a type as kubectl spells it, in any letter case. An ambiguous name is refused, not guessed.
+ * `onlyServed` is for a deletion: off OpenShift, `project` may mean Argo CD's, or a type whose CRD has gone.
+ */
+export function resolveType(discovery: Discovery, spelling: string, onlyServed = false): ResourceType {
+  const found = candidates(discovery, spelling, onlyServed);
   // `service` and `ingress` mean Kubernetes' own, whatever an operator has added beside them.
   const core = found.filter(({ apiVersion }) => splitApiVersion(apiVersion).group === '');
   const builtIn = found.filter(({ apiVersion }) =>
