@@ -4,7 +4,7 @@ import type { Manifest } from '../lab/api.ts';
 import { TestClock } from '../lab/clock.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
-import { chart, configMap, file } from '../lab/manifests.ts';
+import { chart, configMap, file, ownedBy } from '../lab/manifests.ts';
 import { Operator } from '../lab/operator.ts';
 import { until } from '../lab/processes.ts';
 
@@ -589,6 +589,53 @@ describeLive('check and delete', {}, (lab) => {
     const { code, stdout } = await kit.user().run(`delete ${targets} --yes`);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/conversion webhook.*widget\/converter/)]);
     expect(await api.get(backend)).toBeDefined();
+  });
+
+  it.concurrent('a webhook that its namespace owns outlasts its backend', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, user] = [await kit.namespace(), kit.user()];
+    const backend = await kit.alive(namespace, 'hook');
+    const metadata = { name: 'hook', namespace };
+    const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
+    await kit.ingress(namespace, 'web');
+    const clientConfig = { service: metadata };
+    const hook = kit.webhookManifest({ resources: ['ingresses'], operations: ['DELETE'], namespace, clientConfig });
+    Object.assign(hook.metadata, ownedBy(await api.get(kit.namespaceRef(namespace))));
+    await api.create(hook);
+    // No Service answers in the lab, so only a file shows this one as healthy.
+    const snapshot = join(user.home, 'snapshot.json');
+    await user.run(`snapshot -f ${snapshot}`);
+    const line = `ns/${namespace} --from ${snapshot}`;
+    expect([await findings(line), await findings(`${hook.kind}/${hook.metadata.name} ${line}`)]).toEqual([
+      { code: 1, found: ['hang webhook-unreachable by order'] },
+      { code: 0, found: [] },
+    ]);
+  });
+
+  it.concurrent("knows an operator by its kind's name, where its role covers every type", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [home, namespace] = await Promise.all([
+      kit.namespace(),
+      kit.namespace(),
+      kit.crd('gizmos.hooli.io', 'Gizmo'),
+    ]);
+    await Promise.all([kit.alive(home, 'gizmo-operator'), kit.alive(home, 'backups')]);
+    const metadata = { name: 'a', namespace, finalizers: ['gizmos.hooli.io/cleanup'] };
+    await api.create({ apiVersion: 'gizmos.hooli.io/v1', kind: 'Gizmo', metadata }, 'manager');
+    expect([await findings(`deploy/gizmo-operator -n ${home}`), await findings(`deploy/backups -n ${home}`)]).toEqual([
+      { code: 1, found: ['breakage controller-lost'] },
+      { code: 0, found: [] },
+    ]);
+  });
+
+  it.concurrent('takes no project for a namespace, where the cluster has no projects', async ({ expect }) => {
+    const name = await lab.kit.namespace();
+    for (const target of [`project/${name}`, `projects -l kubernetes.io/metadata.name=${name}`]) {
+      const { output } = await lab.kit.user().run(`delete ${target} --yes`);
+      expect.soft(output).toContain('There is no resource type "project');
+    }
+    expect(await lab.api.get(lab.kit.namespaceRef(name))).toMatchObject({ status: { phase: 'Active' } });
   });
 
   it.concurrent("names a chart's pre-delete hook", async ({ expect }) => {

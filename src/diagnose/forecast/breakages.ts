@@ -24,7 +24,7 @@ import { type DeletedSet, holdingIn, isOwnedOnlyBy, ownersIn } from './deleted-s
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
-import { chainsOfRights, controllerParts, foreignFinalizers, isOfAnotherController } from './needs.ts';
+import { chainsOfRights, controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
 import { Projection } from './projection.ts';
 
 /** Anything in the cluster could depend on one of these. */
@@ -46,12 +46,12 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
     const object = foreignFinalizers(view, seen).length > 0 ? inFull(view, seen) : undefined;
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
       if (!object) return [];
-      const { running } = controllerParts(view, object, finalizer);
+      const running = [...controllerParts(view, object, finalizer).running, ...namedAfterKind(view, object, finalizer)];
       const stops = (part: KubeObject): boolean =>
         destroyed.has(part.uid) || losesRights(view, destroyed, object, part);
       const loses = running.some(stops) && running.every((part) => stops(part) || replicasOf(part).wanted === 0);
       return loses && !isOfAnotherController(view, object, finalizer, running)
-        ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name }
+        ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name ?? running[0]?.name }
         : [];
     });
   });

@@ -1,14 +1,14 @@
 import { type Cause, isControllerCause } from '../../model/cause.ts';
 import type { Change } from '../../model/change.ts';
 import { reachable, uniqueBy } from '../../model/collections.ts';
-import type { Forecast } from '../../model/forecast.ts';
+import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES } from '../../model/ref.ts';
+import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
-import type { DeletedSet } from './deleted-set.ts';
+import { type DeletedSet, ownersIn } from './deleted-set.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
@@ -51,6 +51,16 @@ function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObj
   return new Set([...[...toDelete.values()].filter((object) => !isHeld(object)), ...leases].map(({ uid }) => uid));
 }
 
+/** The webhooks that go only after a namespace that owns them, and so after its contents. Helm deletes its own at once. */
+function outlasting({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Set<string> {
+  const named = new Set(targets.map(({ uid }) => uid));
+  const outlasts = (one: KubeObject): boolean =>
+    WEBHOOK_TYPES.includes(one.type) &&
+    !named.has(one.uid) &&
+    ownersIn(toDelete, one).some(({ type }) => type === 'namespaces');
+  return new Set(onlyClearTheWay ? [] : [...toDelete.values()].filter(outlasts).map(({ uid }) => uid));
+}
+
 function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
   // It has not gone yet, so there is nothing to create again.
   return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
@@ -84,7 +94,7 @@ const keyOf = (cause: Cause): string =>
   ].join('|');
 
 /** The rules of `why`, run on the deletion just begun, and again once all that nothing holds has gone. */
-export function hangsOf(view: View, toDelete: DeletedSet): Forecast['hangs'] {
+export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): Forecast['hangs'] {
   const all = [...toDelete.values()];
   const held = all.filter(({ finalizers, type }) => finalizers.length > 0 || type === 'namespaces' || type === 'pods');
   const begun = new Projection(view, toDelete, new Set());
@@ -94,12 +104,20 @@ export function hangsOf(view: View, toDelete: DeletedSet): Forecast['hangs'] {
   const already = [...hangsIn(begun, held), ...deletions.flatMap((change) => obstaclesTo(begun, change).causes)];
 
   const vanished = vanishing(view, toDelete, held);
+  const webhooks = outlasting(deletion, toDelete);
+  for (const uid of webhooks) vanished.delete(uid);
+  const later = new Projection(view, toDelete, vanished);
+  const refused = (webhooks.size > 0 ? deletions : [])
+    .filter(({ object }) => object.namespace !== undefined)
+    .flatMap((change) => obstaclesTo(later, change).causes)
+    .filter((cause) => 'webhook' in cause && webhooks.has(cause.blocker?.uid ?? ''));
   const left = held.filter(({ uid }) => !vanished.has(uid));
   const rights = left.flatMap((object) => lostRights(view, toDelete, object));
   const hasLostRights = (cause: Cause): boolean =>
     isControllerCause(cause) && rights.some(({ object }) => object.uid === cause.object.uid);
   const byOrder = [
-    ...hangsIn(new Projection(view, toDelete, vanished), left).filter((cause) => !hasLostRights(cause)),
+    ...hangsIn(later, left).filter((cause) => !hasLostRights(cause)),
+    ...refused,
     ...rights,
     ...lostParameters(view, toDelete).flatMap(({ binding, parameter, covered }) =>
       covered.map((object) =>

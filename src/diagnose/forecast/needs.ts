@@ -4,10 +4,10 @@ import { splitTypeName } from '../../model/ref.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
-import { areRelated, domainOf, wordsIn, wordsOf } from '../controllers/names.ts';
-import { grantsTo, rbacOf } from '../controllers/rbac.ts';
+import { areRelated, domainOf, isCustom, wordsIn, wordsOf } from '../controllers/names.ts';
+import { grantsTo, mayUpdate, rbacOf, workloadsWithRights } from '../controllers/rbac.ts';
 import { tracesFor } from '../controllers/traces.ts';
-import { accountOf, namesOf } from '../controllers/workloads.ts';
+import { accountOf, isHelper, namesOf } from '../controllers/workloads.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { holdersOf } from '../holders.ts';
 import type { View } from '../view.ts';
@@ -27,6 +27,17 @@ export function controllerParts(
   const { controller } = controllerFor(view, object, finalizer);
   const { workloads = [], pods = [], leases = [] } = controller ? tracesFor(view, controller, object) : {};
   return { running: [...workloads, ...pods], leases };
+}
+
+/** Where too little speaks for any controller: the workloads that may update the object, and are named after its kind. */
+export function namedAfterKind({ aside: view }: View, object: KubeObject, finalizer: string): KubeObject[] {
+  if (!isCustom(object.type) || controllerFor(view, object, finalizer).controller) return [];
+  const [rbac, words] = [rbacOf(view, object.namespace), wordsOf(object.kind.toLowerCase())];
+  return view.once(`named-after|${object.type}|${object.namespace}`, () =>
+    workloadsWithRights(view, rbac).filter(
+      (one) => wordsIn(namesOf(one), words).length > 0 && !isHelper(one) && mayUpdate(rbac, one, object.type),
+    ),
+  );
 }
 
 /** Whether all that ties a finalizer to these workloads is that they serve the object's type, and someone else added it. */
