@@ -1,25 +1,36 @@
 import { gunzipSync } from 'node:zlib';
-import { load } from 'js-yaml';
+import { constructFromEvents } from 'js-yaml';
 import type { ChartObject, DeleteHook, ReleaseContent } from '../model/helm-release.ts';
 import { at, objects, text, textMap, texts, time } from '../model/json.ts';
 import type { TypeName } from '../model/ref.ts';
+import { leniently } from './files/documents.ts';
 import { yamlSchema } from './files/yaml-schema.ts';
 
 const MAX_BYTES = 64 * 1024 * 1024;
 const MAX_MERGED = 1_000_000;
 const DELETE_EVENTS = ['pre-delete', 'post-delete'] as const;
 
-function documentsOf(manifest: string): unknown[] {
-  let merged = 0;
+type Parser = (manifest: string) => unknown[];
+
+/** All the manifests of a record share its limits. */
+function recordParser(): Parser {
+  let [merged, reparsed] = [0, 0];
   // Helm follows `<<`, which can give an object its name, namespace or policy.
   const schema = yamlSchema('YAML 1.2', (keys) => {
     merged += keys;
     if (merged > MAX_MERGED) throw new Error('Too many merged keys.');
   });
-  return manifest
-    .split(/^---/m)
-    .filter((source) => /^\s*[^\s#]/m.test(source))
-    .map((source) => load(source, { json: true, schema }));
+  const parse = (written: string): unknown[] => {
+    const { events, source, parses } = leniently(written);
+    reparsed += (parses - 1) * source.length;
+    if (reparsed > MAX_BYTES) throw new Error('Too many under-indented lines.');
+    return constructFromEvents(events, { source, json: true, schema });
+  };
+  return (manifest) =>
+    manifest
+      .split(/^---/m)
+      .filter((source) => /^\s*[^\s#]/m.test(source))
+      .flatMap(parse);
 }
 
 function identityOf(document: unknown): ChartObject[] {
@@ -30,7 +41,7 @@ function identityOf(document: unknown): ChartObject[] {
     : [];
 }
 
-function hooksOf(hook: unknown): DeleteHook[] {
+function hooksOf(hook: unknown, documentsOf: Parser): DeleteHook[] {
   const event = DELETE_EVENTS.find((one) => texts(hook, 'events[]').includes(one));
   if (!event) return [];
   // Helm stores a hook as running before it starts it, and does not store its failure.
@@ -48,13 +59,14 @@ export function parseRecord(raw: unknown, type: TypeName): ReleaseContent | unde
   try {
     const isZipped = bytes[0] === 0x1f && bytes[1] === 0x8b;
     const release: unknown = JSON.parse(String(isZipped ? gunzipSync(bytes, { maxOutputLength: MAX_BYTES }) : bytes));
+    const documentsOf = recordParser();
     return {
       namespace: text(release, 'namespace'),
       // Helm looks for the policy on the document, and not on the items of a List.
       objects: documentsOf(text(release, 'manifest') ?? '')
         .filter((document) => !('helm.sh/resource-policy' in textMap(document, 'metadata.annotations')))
         .flatMap(identityOf),
-      hooks: objects(release, 'hooks[]').flatMap(hooksOf),
+      hooks: objects(release, 'hooks[]').flatMap((hook) => hooksOf(hook, documentsOf)),
     };
   } catch {
     // A parser's error quotes its input.

@@ -21,3 +21,24 @@ metadata:
     { apiVersion: 'v1', kind: 'ConfigMap', name: 'merged', namespace: 'other' },
   ]);
 });
+
+it('reads lines that are under-indented within brackets or quotes, as Helm does', () => {
+  const documentOf = (name: string) => `
+apiVersion: v1
+kind: ConfigMap
+data: {
+a: "x
+kind: Secret"
+}
+metadata:
+  name: ${name}
+  finalizers: [
+  ]
+`;
+  const hooks = [{ events: ['pre-delete'], manifest: documentOf('hook') }];
+  const release = Buffer.from(JSON.stringify({ manifest: documentOf('member'), hooks })).toString('base64');
+  expect(parseRecord({ data: { release } }, 'configmaps')).toMatchObject({
+    objects: [{ kind: 'ConfigMap', name: 'member' }],
+    hooks: [{ kind: 'ConfigMap', name: 'hook' }],
+  });
+});

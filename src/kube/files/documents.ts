@@ -56,10 +56,10 @@ export function adjoiningJson(source: string): unknown[] | undefined {
 }
 
 /** Within brackets and quotes, indentation means nothing. kubectl takes any, while js-yaml wants more than the key's. */
-function leniently(written: string): { source: string; events: ReturnType<typeof parseEvents> } {
+export function leniently(written: string): { source: string; events: ReturnType<typeof parseEvents>; parses: number } {
   for (let [source, parses] = [written, 1]; ; parses++) {
     try {
-      return { source, events: parseEvents(source, { maxDepth: MAX_DEPTH }) };
+      return { source, events: parseEvents(source, { maxDepth: MAX_DEPTH }), parses };
     } catch (error) {
       const isShallow = error instanceof YAMLException && error.reason === 'deficient indentation';
       if (!isShallow || !error.mark || parses > MAX_INDENTED_LINES || parses * source.length > MAX_REPARSED)
