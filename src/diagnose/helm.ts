@@ -24,7 +24,7 @@ export interface HelmRelease {
   elsewhere: KubeObject[];
   /** With an owner that stays or is no member, whose controller may have copied the annotations, as a StatefulSet's does. */
   owned: KubeObject[];
-  /** Data or a custom resource that has no owner, and may have got the annotations from an operator that means it to outlive the release. */
+  /** What has no owner, and may have got the annotations from an operator that means it to outlive the release. */
   copied: KubeObject[];
   /** Without Helm's label, as when another tool has taken it over. Helm's uninstall may delete it all the same. */
   relabelled: KubeObject[];
@@ -34,10 +34,11 @@ export interface HelmRelease {
   isInstalled: boolean | undefined;
 }
 
-export function releaseOf({ annotations, owners }: KubeObject): { name: string; namespace: string } | undefined {
+export function releaseOf({ kind, annotations, owners }: KubeObject): { name: string; namespace: string } | undefined {
   const [name, namespace] = [annotations[RELEASE_NAME], annotations['meta.helm.sh/release-namespace']];
   // A ReplicaSet copies its Deployment's annotations.
-  return name && namespace && !owners.some(({ kind }) => kind === 'Deployment') ? { name, namespace } : undefined;
+  const isCopy = kind === 'ReplicaSet' && owners.some((owner) => owner.kind === 'Deployment');
+  return name && namespace && !isCopy ? { name, namespace } : undefined;
 }
 
 export function isOfRelease(object: KubeObject, name: string, namespace: string): boolean {
@@ -67,15 +68,23 @@ function writersOf(view: View, object: KubeObject, key: string): string[] {
 /** Helm writes under the name of the program that runs it, and people adopt an object with kubectl. */
 const isHelmOrPerson = (manager: string): boolean => /helm|^kubectl/i.test(manager);
 
-function mayBeCopy(view: View, object: KubeObject): boolean {
+/** `manager` is what Kubebuilder calls an operator's program. */
+const isOperator = (manager: string): boolean => /operator|controller|reconciler|^manager$/i.test(manager);
+
+/** With no record to say what is the release's, an object of any kind may be a dependent that its owner has left. */
+function mayBeCopy(view: View, object: KubeObject, hasRecord: boolean): boolean {
   const isData = DATA.test(object.type);
-  if (!(isData || isCustom(object.type)) || object.owners.length > 0 || isDeleting(object)) return false;
+  if ((hasRecord && !isData && !isCustom(object.type)) || object.owners.length > 0 || isDeleting(object)) return false;
   const fact = readAtStorageVersion(view, object);
   if (fact.state !== 'present') return fact.state === 'unknown';
   const managers = writersOf(view, object, RELEASE_NAME);
   if (managers.length === 0 || managers.some(isHelmOrPerson)) return false;
+  if (isData || (!hasRecord && (object.kind === 'StatefulSet' || managers.some(isOperator)))) return true;
   // Whatever runs Helm writes no status, so that is the operator, as with the Backups of a Velero Schedule.
-  return isData || managersOf(fact.value).some(({ name, ownsStatus }) => ownsStatus && managers.includes(name));
+  return (
+    isCustom(object.type) &&
+    managersOf(fact.value).some(({ name, ownsStatus }) => ownsStatus && managers.includes(name))
+  );
 }
 
 /**
@@ -155,7 +164,9 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;
   const local = unmarked.filter((object) => !isElsewhere(object));
   const labelled = local.filter((object) => !isRelabelled(object));
-  const here = labelled.filter((object) => !mayBeCopy(view, object));
+  const installed = isInstalled(view, name, namespace);
+  const isCopy = (object: KubeObject): boolean => mayBeCopy(view, object, installed !== false);
+  const here = labelled.filter((object) => !isCopy(object));
   const roots = new Set(here.filter((one) => one.owners.length === 0 || isDeleting(one)).map(({ uid }) => uid));
   const isRoot = ({ uid }: KubeObject): boolean => roots.has(uid);
   // A copy is its owner's controller's to keep, so the deletion of an owner outside the release makes it no target.
@@ -165,12 +176,11 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
     (hasHelmsLabel(object) &&
       isLosingItsOwners(view, object, (owner) => isRoot(owner) || isDeleting(owner)) &&
       writersOf(view, object, RELEASE_NAME).some(isHelmOrPerson));
-  const installed = isInstalled(view, name, namespace);
   const namesakes = installed && members.length === 0 ? items.flatMap((object) => releaseOf(object) ?? []) : [];
   return {
     objects: here.filter(goes),
     owned: here.filter((object) => !goes(object)),
-    copied: labelled.filter((object) => mayBeCopy(view, object)),
+    copied: labelled.filter(isCopy),
     relabelled: local.filter(isRelabelled),
     installedIn: namesakes.find((other) => other.name === name && !isInstalled(view, name, other.namespace))?.namespace,
     kept: members.filter(isMarkedToKeep),

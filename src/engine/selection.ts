@@ -110,11 +110,7 @@ export function notesOn(
       elsewhere,
     ),
     note('other-owner', "they have the release's annotations but also an owner that stays, or is no part of it", owned),
-    note(
-      'other-writer',
-      "they may hold data, and an operator may have copied the release's annotations to them",
-      copied,
-    ),
+    note('other-writer', "an operator may have copied the release's annotations to them", copied),
     note('other-manager', "they have the release's annotations, but their managed-by label is not Helm", relabelled),
   ];
 }
@@ -142,12 +138,14 @@ export async function selectRelease(name: string, given: string | undefined, ses
   // Clearing the way deletes nothing that Helm would leave.
   const { isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
     const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
+    const ofRecord = record ? gapsOf(view.release(record)) : [];
     return {
       isListed: listedBy(view, record),
       isRead: record !== undefined && view.release(record).state === 'present',
       unmarked: record ? unmarkedAmong(listedIn(view, releaseIn(view, record)), release) : [],
-      failed: record ? gapsOf(view.release(record)).filter(({ reason }) => FAILURES.includes(reason)) : [],
-      unread: [...view.gaps],
+      failed: ofRecord.filter(({ reason }) => FAILURES.includes(reason)),
+      // Helm may well parse what closeout cannot, and then deletes what no forecast has counted.
+      unread: [...view.gaps, ...ofRecord.filter(({ reason }) => reason === 'unreadable')],
     };
   });
   if (failed.length > 0)

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'vitest';
 import { type Interceptor, startTap } from '../faults/tap.ts';
@@ -320,12 +321,41 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     const copies = [
       await secret('orphaned', 'externalsecrets.external-secrets.io/db'),
       await claim(namespace, ofRelease(namespace), 'clickhouse-operator'),
+      // As --managed=keep leaves a dependent.
+      await lab.kit.configMap(namespace, 'kept', ofRelease(namespace), 'manager'),
     ];
-    const members = [await secret('by-flux', 'helm-controller'), await secret('adopted', 'kubectl-annotate')];
+    const members = [
+      await secret('by-flux', 'helm-controller'),
+      await secret('adopted', 'kubectl-annotate'),
+      await lab.kit.configMap(namespace, 'by-fleet', ofRelease(namespace), 'fleetagent'),
+    ];
 
     const { output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
-    expect(await live(...copies, ...members), output).toEqual([true, true, false, false]);
+    expect(await live(...copies, ...members), output).toEqual([true, true, true, false, false, false]);
     expect(output).toMatch(/closeout delete .*secret\/orphaned/);
+  });
+
+  it.concurrent('what is marked to keep does not go with a Deployment that has come to own it', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const marks = ofRelease(namespace);
+    const app = await lab.api.patch(await lab.kit.deployment(namespace, 'app', { replicas: 0 }), { metadata: marks });
+    const annotations = { ...marks.annotations, [POLICY]: 'keep' };
+    const kept = await lab.kit.configMap(namespace, 'keys', { ...marks, annotations, ...ownedBy(app) }, 'helm');
+
+    const { code, output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect([code, await live(app, kept)], output).toEqual([1, [true, true]]);
+    expect(output).toMatch(/marked to keep would be deleted.*configmap\/keys/);
+  });
+
+  it.concurrent('a record that only Helm can parse makes the view partial', async ({ expect }) => {
+    const [namespace, folder] = [await lab.kit.namespace(), chart([])];
+    const manifest = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nbinaryData: {b: !!binary YUdrPQ==}';
+    writeFileSync(join(folder, 'templates', 'all.yaml'), manifest);
+    await lab.kit.cluster.helm('install', namespace, folder, '-n', namespace);
+
+    expect((await run(`check --helm-release ${namespace} -n ${namespace}`)).code).toBe(1);
+    const { code, stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect([code, stdout]).toEqual([1, expect.stringContaining('may still block the uninstall')]);
   });
 
   it.concurrent.for(['--managed=keep', 'its controller'])(
