@@ -613,6 +613,51 @@ describeLive('check and delete', {}, (lab) => {
     ]);
   });
 
+  // Alone, as a silent API holds up every namespace.
+  it('an aggregated API that its namespace owns outlasts its backend', async ({ expect, onTestFinished }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const backend = await kit.alive(namespace, 'api');
+    const service = { name: 'api', namespace };
+    const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata: service, spec });
+    const [group, version] = ['custom.metrics.k8s.io', 'v1beta1'];
+    const owned = await api.create({
+      ...{ apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' },
+      metadata: { name: `${version}.${group}`, ...ownedBy(await api.get(kit.namespaceRef(namespace))) },
+      spec: { group, version, service, groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true },
+    });
+    onTestFinished(async () => void (await api.delete(owned)));
+    expect((await findings(`ns/${namespace}`)).found).toContain('breakage backend-lost');
+    expect((await findings(`ns/${namespace} apiservice/${owned.metadata.name}`)).found).not.toContain(
+      'breakage backend-lost',
+    );
+  });
+
+  it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {
+    const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
+    await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });
+    expect(await findings(`csidriver/${driver}`)).toEqual({ code: 0, found: [] });
+    await lab.kit.pod(namespace, 'web', { spec: { volumes: [{ name: 'keys', csi: { driver } }] } });
+    expect(await findings(`csidriver/${driver}`)).toEqual({ code: 1, found: ['breakage driver-lost'] });
+  });
+
+  it.concurrent('a CRD that serves no version is not taken for empty', async ({ expect }) => {
+    const { kit, api } = lab;
+    const group = `${uniqueName('hidden')}.example.com`;
+    const crd = await kit.crd(group, 'Widget');
+    await api.create({ apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'a', namespace: 'default' } });
+    await api.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], served: false }] } });
+    await expect.poll(async () => (await api.request('GET', `/apis/${group}`)).status).toBe(404);
+    for (const line of [`check crd/${crd.metadata.name}`, `delete crd/${crd.metadata.name} --yes`]) {
+      const { code, output } = await kit.user().run(line);
+      expect([code, output]).toEqual([1, expect.stringContaining(`widgets.${group}`)]);
+    }
+    expect((await api.get(crd))?.metadata.deletionTimestamp).toBeUndefined();
+    const { code, output } = await kit.user().run(`delete crd/${crd.metadata.name} --yes --abandon unseen`);
+    expect([code, await api.get(crd)], output).toEqual([0, undefined]);
+  });
+
   it.concurrent("knows an operator by its kind's name, where its role covers every type", async ({ expect }) => {
     const { kit, api } = lab;
     const [home, namespace] = await Promise.all([

@@ -5,7 +5,7 @@ import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label } from '../../model/ref.ts';
+import { label, TYPES } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { backendOf } from '../admission/backend.ts';
@@ -20,7 +20,7 @@ import { claimOf, retainAdvice } from '../rescue/storage.ts';
 import { surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, holdingIn, isOwnedOnlyBy, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, holdingIn, isOwnedOnlyBy, outlasting, ownersIn } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { lostStorage } from './lost-storage.ts';
@@ -135,9 +135,11 @@ function unconverted(view: View, after: View, toDelete: DeletedSet): Effect[] {
   });
 }
 
-function withoutBackend(view: View, toDelete: DeletedSet): Effect[] {
+function withoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Effect[] {
   const after = new Projection(view, toDelete, new Set(toDelete.keys()));
-  const users = serviceUsers(view).filter(({ object }) => !toDelete.has(object.uid));
+  // No namespace goes while an API is silent, not even the one that owns it.
+  const apis = outlasting(deletion, toDelete, [TYPES.apiServices]);
+  const users = serviceUsers(view).filter(({ object: { uid } }) => !toDelete.has(uid) || apis.has(uid));
   const failing = new Set(users.flatMap(({ object, failsClosed }) => (failsClosed ? object.uid : [])));
   const lost = users.filter((user) => failing.has(user.object.uid) && losesBackend(view, after, toDelete, user));
   const staying = [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
@@ -264,6 +266,6 @@ export function breakagesOf(
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
     ...(takesWorkloads || takes(CLUSTER_RBAC) ? stranded(view, toDelete, destroyed) : []),
-    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, destroyed) : []),
+    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, deletion, destroyed) : []),
   ];
 }

@@ -94,6 +94,20 @@ export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObje
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
 }
 
+/** Those of these types that go only after a namespace that owns them, and so after its contents. Helm deletes its own at once. */
+export function outlasting(
+  { targets, onlyClearTheWay }: Deletion,
+  toDelete: DeletedSet,
+  types: readonly TypeName[],
+): Set<string> {
+  const named = new Set(targets.map(({ uid }) => uid));
+  const outlasts = (one: KubeObject): boolean =>
+    types.includes(one.type) &&
+    !named.has(one.uid) &&
+    ownersIn(toDelete, one).some(({ type }) => type === 'namespaces');
+  return new Set(onlyClearTheWay ? [] : [...toDelete.values()].filter(outlasts).map(({ uid }) => uid));
+}
+
 /** For an object, its namespace and its CRD, where the deletion takes those. */
 export function holdingIn(toDelete: DeletedSet): (object: KubeObject) => KubeObject[] {
   const byName = indexBy(toDelete.values(), ({ type, name }) =>

@@ -8,7 +8,7 @@ import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
-import { type DeletedSet, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, outlasting } from './deleted-set.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
@@ -49,16 +49,6 @@ function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObj
     }),
   );
   return new Set([...[...toDelete.values()].filter((object) => !isHeld(object)), ...leases].map(({ uid }) => uid));
-}
-
-/** The webhooks that go only after a namespace that owns them, and so after its contents. Helm deletes its own at once. */
-function outlasting({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Set<string> {
-  const named = new Set(targets.map(({ uid }) => uid));
-  const outlasts = (one: KubeObject): boolean =>
-    WEBHOOK_TYPES.includes(one.type) &&
-    !named.has(one.uid) &&
-    ownersIn(toDelete, one).some(({ type }) => type === 'namespaces');
-  return new Set(onlyClearTheWay ? [] : [...toDelete.values()].filter(outlasts).map(({ uid }) => uid));
 }
 
 function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
@@ -104,7 +94,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   const already = [...hangsIn(begun, held), ...deletions.flatMap((change) => obstaclesTo(begun, change).causes)];
 
   const vanished = vanishing(view, toDelete, held);
-  const webhooks = outlasting(deletion, toDelete);
+  const webhooks = outlasting(deletion, toDelete, WEBHOOK_TYPES);
   for (const uid of webhooks) vanished.delete(uid);
   const later = new Projection(view, toDelete, vanished);
   const refused = (webhooks.size > 0 ? deletions : [])

@@ -1,5 +1,5 @@
 import { deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, unique, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
 import { text, texts } from '../../model/json.ts';
@@ -69,6 +69,28 @@ function unreclaimed(view: View, toDelete: DeletedSet, drivers: readonly string[
   });
 }
 
+/** A pod can name a driver itself, with no claim, as for a secrets store. */
+function inlineVolumes(view: View, toDelete: DeletedSet, drivers: readonly string[]): Effect[] {
+  return unique(drivers).flatMap((driver): Effect[] => {
+    const objects = view
+      .list({ type: 'pods' })
+      .items.filter(({ uid, body }) => !toDelete.has(uid) && texts(body, 'spec.volumes[].csi.driver').includes(driver))
+      .filter(({ body }) => !['Succeeded', 'Failed'].includes(text(body, 'status.phase') ?? ''));
+    if (objects.length === 0) return [];
+    return [
+      {
+        kind: 'breakage',
+        code: 'driver-lost',
+        summary: `these pods have an inline volume, and would lose its CSI driver, ${driver}`,
+        objects,
+        advice: [{ purpose: 'Take the volume out of their workloads, while the driver runs' }],
+        abandon: driver,
+        risk: `their volumes of ${driver} can no longer be mounted or unmounted`,
+      },
+    ];
+  });
+}
+
 /** Claims that stay, whose volume loses its CSI driver, or the driver's own object that its volumeHandle names. */
 export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
   const drivers = driversLost(view, toDelete);
@@ -105,5 +127,5 @@ export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
       risk: disk ? `the data of ${names} is lost while in use` : `${names} can no longer be mounted or deleted`,
     };
   });
-  return [...inUse, ...unreclaimed(view, toDelete, drivers)];
+  return [...inUse, ...inlineVolumes(view, toDelete, drivers), ...unreclaimed(view, toDelete, drivers)];
 }
