@@ -28,11 +28,19 @@ import { withUnverified } from './unverified.ts';
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
 export type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Progress, Scope } from './types.ts';
 
+/** With a limit that is no number, such as the flag's `5m`, nothing would ever count as stuck. */
+function milliseconds(option: string, value: number | undefined): number | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (Number.isNaN(Number(value)))
+    throw new Failure(`${option} is ${value}, which is not a number.`, 'Give it in milliseconds.');
+  return Number(value);
+}
+
 function goalsOf({ targets, namespace, olderThan }: Scope, session: Session): Goal[] {
   // An empty list is an error, and never the whole cluster.
   return targets
     ? resolveTargets(targets, namespace, session).map((target) => ({ kind: 'explained', target }))
-    : [{ kind: 'unstuck', namespace, olderThan, withReleases: true }];
+    : [{ kind: 'unstuck', namespace, olderThan: milliseconds('olderThan', olderThan), withReleases: true }];
 }
 
 function invocationOf(options: ConnectOptions): Invocation {
@@ -55,7 +63,8 @@ async function runFinish(
   options: ApplyOptions,
   approver: Approver,
 ): Promise<ResultOutput> {
-  const { targets, namespace, olderThan, abandon = [], takeOver = [], exempt, includeData, sameCluster } = request;
+  const { targets, namespace, abandon = [], takeOver = [], exempt, includeData, sameCluster } = request;
+  const olderThan = milliseconds('olderThan', request.olderThan);
   const command = [
     request.rescue ? 'rescue' : 'finish',
     ...(targets ?? ['--all']),
@@ -73,7 +82,7 @@ async function runFinish(
     consent: { abandon: [abandon].flat(), takeOver: [takeOver].flat(), exempt: exempt && [exempt].flat() },
     revival: await readRevival(request, named ?? [], session.discovery, process.stdin),
     includeData,
-    timeout: options.timeout ?? DEFAULT_TIMEOUT,
+    timeout: milliseconds('timeout', options.timeout) ?? DEFAULT_TIMEOUT,
     signal: options.signal,
     ...journaling(process.env, command, session.world.transport?.identity),
     approver: {

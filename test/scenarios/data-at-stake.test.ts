@@ -461,6 +461,9 @@ describeLive('what a way out destroys', {}, (lab) => {
     const request = { targets: [`broker/${name}`], namespace, abandon: [HOLD] };
     expect((await cluster.plan({ ...request, abandon: `${HOLD}-too` })).steps).toEqual([]);
     const plan = await cluster.plan(request);
+    await expect(cluster.plan({ namespace, olderThan: '0s' })).rejects.toThrow('olderThan is 0s');
+    await expect(cluster.diagnose({ namespace, olderThan: NaN })).rejects.toThrow('olderThan is NaN');
+    await expect(cluster.apply(plan, { timeout: '30s' })).rejects.toThrow('timeout is 30s');
     const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: spec.volumeName } };
     await lab.api.patch(volume, { spec: { persistentVolumeReclaimPolicy: 'Delete' } });
     expect([(await cluster.apply(plan)).ending, await lab.api.finalizersOf(object)]).toEqual(['not-approved', [HOLD]]);
