@@ -56,9 +56,11 @@ export function unlessUninstall(remedy: Remedy, owed: Owed, consent: Consent): R
     object,
     reason: `${uninstall}, so closeout removes nothing for it`,
     consent: { flag: 'takeOver', name: finalizer, risk },
-    advice: isReleased
-      ? []
-      : [{ purpose: 'To leave its resources, and only remove the finalizer', flags: ['--abandon', finalizer] }],
+    // Without foregroundDeletion, the dependents are collected all the same.
+    advice:
+      isReleased || finalizer === 'foregroundDeletion'
+        ? []
+        : [{ purpose: 'To leave its resources, and only remove the finalizer', flags: ['--abandon', finalizer] }],
   };
   return { refusals: [refusal, ...refusals], waits: remedy.waits, expectsWrite: remedy.expectsWrite === true };
 }

@@ -60,6 +60,23 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect(stdout).toMatch(/delete +configmap\/child.*delete data: persistentvolumeclaim\/data/s);
   });
 
+  it.concurrent('offers no --abandon as a way to keep the dependents of an owner whose CRD is going', async ({
+    expect,
+  }) => {
+    const [namespace, crd] = [await lab.kit.namespace(), await lab.kit.crd('going.example.com', 'Store')];
+    const metadata = { name: 'owner', namespace };
+    const owner = await lab.api.create({ apiVersion: 'going.example.com/v1', kind: 'Store', metadata });
+    await lab.kit.configMap(namespace, 'child', ownedBy(owner, BLOCKING));
+    await lab.api.delete(owner, FOREGROUND);
+    await lab.api.delete(crd);
+    const user = lab.kit.user();
+    user.clock.advance(10_000);
+    const { stdout } = await user.run(`finish store/owner -n ${namespace} --yes --timeout 1s`);
+    expect(stdout).toContain('--take-over foregroundDeletion');
+    expect(stdout).not.toContain('--abandon foregroundDeletion');
+    expect(await names(namespace)).toEqual(['child']);
+  });
+
   it.concurrent('detaches the dependents before it releases orphan, also past a dead webhook', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const owner = await lab.kit.configMap(namespace, 'owner');
