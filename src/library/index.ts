@@ -22,25 +22,18 @@ import { closeout, type Invocation } from '../report/commands.ts';
 import { diagnosisJson, resultJson, stepJson } from '../report/json.ts';
 import { rerunOfFinish } from '../report/rerun.ts';
 import { withRestoreCommand } from '../report/temporary.ts';
+import { milliseconds, parseRequest } from './request.ts';
 import type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Scope } from './types.ts';
 import { withUnverified } from './unverified.ts';
 
 export type { CauseOutput, DiagnosisOutput, ResultOutput, StepOutput } from '../model/output.ts';
 export type { ApplyOptions, Cluster, ConnectOptions, Plan, PlanRequest, Progress, Scope } from './types.ts';
 
-/** With a limit that is no number, such as the flag's `5m`, nothing would ever count as stuck. */
-function milliseconds(option: string, value: number | undefined): number | undefined {
-  if (value === undefined || value === null) return undefined;
-  if (Number.isNaN(Number(value)))
-    throw new Failure(`${option} is ${value}, which is not a number.`, 'Give it in milliseconds.');
-  return Number(value);
-}
-
 function goalsOf({ targets, namespace, olderThan }: Scope, session: Session): Goal[] {
   // An empty list is an error, and never the whole cluster.
   return targets
     ? resolveTargets(targets, namespace, session).map((target) => ({ kind: 'explained', target }))
-    : [{ kind: 'unstuck', namespace, olderThan: milliseconds('olderThan', olderThan), withReleases: true }];
+    : [{ kind: 'unstuck', namespace, olderThan, withReleases: true }];
 }
 
 function invocationOf(options: ConnectOptions): Invocation {
@@ -63,8 +56,16 @@ async function runFinish(
   options: ApplyOptions,
   approver: Approver,
 ): Promise<ResultOutput> {
-  const { targets, namespace, abandon = [], takeOver = [], exempt, includeData, sameCluster } = request;
-  const olderThan = milliseconds('olderThan', request.olderThan);
+  const {
+    targets,
+    namespace,
+    olderThan,
+    abandon = [],
+    takeOver = [],
+    exempt,
+    includeData,
+    sameCluster,
+  } = parseRequest(request);
   const command = [
     request.rescue ? 'rescue' : 'finish',
     ...(targets ?? ['--all']),
@@ -78,8 +79,7 @@ async function runFinish(
       ? converge(session.world, { ...run, goals: [rescueGoal(named ?? [])] })
       : finish(session.world, what, run);
   const result = await start({
-    // A string, from a program with no types, would match by any part of it.
-    consent: { abandon: [abandon].flat(), takeOver: [takeOver].flat(), exempt: exempt && [exempt].flat() },
+    consent: { abandon, takeOver, exempt },
     revival: await readRevival(request, named ?? [], session.discovery, process.stdin),
     includeData,
     timeout: milliseconds('timeout', options.timeout) ?? DEFAULT_TIMEOUT,
@@ -133,7 +133,7 @@ export async function connect(given: ConnectOptions = {}): Promise<Cluster> {
       within(signal, async (session) => {
         const { diagnosis } = await observe(
           session.world,
-          goalsOf(scope, session),
+          goalsOf(parseRequest(scope), session),
           {
             dryRuns: true,
             accessReviews: true,
