@@ -9,7 +9,7 @@ import { consentFor } from './consent.ts';
 import { onceEmpty } from './namespace.ts';
 import { remedyFor } from './remedies.ts';
 import { abandonStep, merged, type Remedy } from './remedy.ts';
-import { unlessUninstall } from './terminating-crd.ts';
+import { unlessUninstall, withoutExemptedDeletes } from './terminating-crd.ts';
 import { withTouch } from './touch.ts';
 
 /** The user's word covers any finalizer, also one whose controller is not the cause. */
@@ -99,7 +99,7 @@ export function planObject(finding: Finding, given: Consent): Admitted {
     expectsWrite: remedies.some(({ expectsWrite }) => expectsWrite),
   };
   const planned = admitted(finding, onceEmpty(remedy, finding, consent), consent);
-  if (isDeleting(finding.object)) return planned;
+  if (isDeleting(finding.object)) return withoutExemptedDeletes(planned, finding, consent);
   // Its turn has not come. Nothing is cleaned up for a live object.
   const steps = planned.remedy.steps?.map((step) => ({ ...step, later: true }));
   return { ...planned, remedy: { ...planned.remedy, waits: [], steps } };

@@ -1,6 +1,7 @@
 import { it } from 'vitest';
 import { describeLive } from '../lab/live.ts';
 import { BLOCKING, ownedBy } from '../lab/manifests.ts';
+import { until } from '../lab/processes.ts';
 
 const FOREGROUND = { propagationPolicy: 'Foreground' };
 
@@ -60,21 +61,25 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect(stdout).toMatch(/delete +configmap\/child.*delete data: persistentvolumeclaim\/data/s);
   });
 
-  it.concurrent('offers no --abandon as a way to keep the dependents of an owner whose CRD is going', async ({
+  it.concurrent('opens no webhook for the dependents of an owner whose CRD is going, and offers no --abandon to keep them', async ({
     expect,
   }) => {
     const [namespace, crd] = [await lab.kit.namespace(), await lab.kit.crd('going.example.com', 'Store')];
     const metadata = { name: 'owner', namespace };
     const owner = await lab.api.create({ apiVersion: 'going.example.com/v1', kind: 'Store', metadata });
-    await lab.kit.configMap(namespace, 'child', ownedBy(owner, BLOCKING));
+    const child = await lab.kit.configMap(namespace, 'child', ownedBy(owner, BLOCKING));
+    await lab.kit.webhook({ resources: ['configmaps'], operations: ['DELETE'], namespace });
+    await until('the webhook to take effect', () => lab.kit.isBlocked(child, 'DELETE'));
     await lab.api.delete(owner, FOREGROUND);
     await lab.api.delete(crd);
     const user = lab.kit.user();
     user.clock.advance(10_000);
     const { stdout } = await user.run(`finish store/owner -n ${namespace} --yes --timeout 1s`);
     expect(stdout).toContain('--take-over foregroundDeletion');
-    expect(stdout).not.toContain('--abandon foregroundDeletion');
+    expect(stdout).not.toMatch(/--abandon foregroundDeletion|^ +exempt/m);
     expect(await names(namespace)).toEqual(['child']);
+    const agreed = await user.run(`finish store/owner -n ${namespace} --dry-run --take-over foregroundDeletion`);
+    expect(agreed.stdout).toMatch(/^ +exempt/m);
   });
 
   it.concurrent('detaches the dependents before it releases orphan, also past a dead webhook', async ({ expect }) => {
