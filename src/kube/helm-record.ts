@@ -1,7 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { constructFromEvents } from 'js-yaml';
 import type { ChartObject, DeleteHook, ReleaseContent } from '../model/helm-release.ts';
-import { at, objects, text, textMap, texts, time } from '../model/json.ts';
+import { at, type JsonObject, objects, text, texts, time } from '../model/json.ts';
 import type { TypeName } from '../model/ref.ts';
 import { leniently } from './files/documents.ts';
 import { yamlSchema } from './files/yaml-schema.ts';
@@ -33,8 +33,21 @@ function recordParser(): Parser {
       .flatMap(parse);
 }
 
+/** An item of a typed list, such as a RoleList, need not repeat its kind. */
+function itemsOf(list: unknown): JsonObject[] {
+  const implied = { apiVersion: text(list, 'apiVersion'), kind: text(list, 'kind')?.replace(/List$/, '') };
+  return objects(list, 'items[]').map((item) =>
+    text(item, 'kind') || text(item, 'apiVersion') ? item : { ...item, ...implied },
+  );
+}
+
+/** Helm looks for it on the document, and not on the items of a List. One with no value counts. */
+function hasPolicy(document: unknown): boolean {
+  return Object.hasOwn(Object(at(document, 'metadata.annotations')), 'helm.sh/resource-policy');
+}
+
 function identityOf(document: unknown): ChartObject[] {
-  if (Array.isArray(at(document, 'items'))) return objects(document, 'items[]').flatMap(identityOf);
+  if (Array.isArray(at(document, 'items'))) return itemsOf(document).flatMap(identityOf);
   const [apiVersion, kind, name] = ['apiVersion', 'kind', 'metadata.name'].map((path) => text(document, path));
   return apiVersion && kind && name
     ? [{ apiVersion, kind, name, namespace: text(document, 'metadata.namespace') }]
@@ -62,9 +75,8 @@ export function parseRecord(raw: unknown, type: TypeName): ReleaseContent | unde
     const documentsOf = recordParser();
     return {
       namespace: text(release, 'namespace'),
-      // Helm looks for the policy on the document, and not on the items of a List.
       objects: documentsOf(text(release, 'manifest') ?? '')
-        .filter((document) => !('helm.sh/resource-policy' in textMap(document, 'metadata.annotations')))
+        .filter((document) => !hasPolicy(document))
         .flatMap(identityOf),
       hooks: objects(release, 'hooks[]').flatMap((hook) => hooksOf(hook, documentsOf)),
     };

@@ -42,3 +42,25 @@ metadata:
     hooks: [{ kind: 'ConfigMap', name: 'hook' }],
   });
 });
+
+it("reads a typed list's bare items, and a policy with no value, as Helm does", () => {
+  const manifest = `
+apiVersion: v1
+kind: ConfigMapList
+items:
+- metadata: {name: bare}
+- {apiVersion: v1, kind: Secret, metadata: {name: typed}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: kept
+  annotations:
+    helm.sh/resource-policy:
+`;
+  const release = Buffer.from(JSON.stringify({ manifest })).toString('base64');
+  expect(parseRecord({ data: { release } }, 'configmaps')?.objects).toEqual([
+    { apiVersion: 'v1', kind: 'ConfigMap', name: 'bare' },
+    { apiVersion: 'v1', kind: 'Secret', name: 'typed' },
+  ]);
+});
