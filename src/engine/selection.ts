@@ -4,6 +4,7 @@ import { lacksNamespace } from '../diagnose/goals.ts';
 import {
   type HelmRelease,
   helmRelease,
+  isInstalled as isInstalledIn,
   isOfRelease,
   leftOf,
   markedInVainAmong,
@@ -136,10 +137,12 @@ export async function selectRelease(name: string, given: string | undefined, ses
       'List the releases with: helm list -A',
     );
   // Clearing the way deletes nothing that Helm would leave.
-  const { isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
+  const { home, isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
     const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
     const ofRecord = record ? gapsOf(view.release(record)) : [];
+    const named = record ? releaseIn(view, record).namespace : namespace;
     return {
+      home: named === namespace ? undefined : { name: named, isFree: isInstalledIn(view, name, named) === false },
       isListed: listedBy(view, record),
       isRead: record !== undefined && view.release(record).state === 'present',
       unmarked: record ? unmarkedAmong(listedIn(view, releaseIn(view, record)), release) : [],
@@ -150,6 +153,12 @@ export async function selectRelease(name: string, given: string | undefined, ses
   });
   if (failed.length > 0)
     throw new Failure(`Cannot read Helm's record: ${failed.map(describeGap).join(', ')}.`, 'Run it again.');
+  // Helm would look for the record's objects here, and delete their namesakes.
+  if (home)
+    throw new Failure(
+      `Helm release "${name}" has its record in ${namespace}, but that record names ${home.name}.`,
+      home.isFree ? `Run it with -n ${home.name}.` : 'It may be a restored copy. Choose its objects with -l or -f.',
+    );
   const unlisted = objects.filter((object) => !isListed(object) && !object.owners.length && !isDeleting(object));
   const due = objects.filter((object) => isListed(object) || isDeleting(object));
   const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));

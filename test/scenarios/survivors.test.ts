@@ -347,6 +347,23 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(output).toMatch(/marked to keep would be deleted.*configmap\/keys/);
   });
 
+  it.concurrent('the uninstall is not offered for a record that names another namespace', async ({ expect }) => {
+    const [home, storage] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    await install(home, [configMap('a')]);
+    const name = `sh.helm.release.v1.${home}.v1`;
+    const record = await lab.api.get({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace: home } });
+    await lab.api.create({ ...record, metadata: { name, namespace: storage, labels: record.metadata.labels } });
+    const marks = ofRelease(home);
+    const annotations = { ...marks.annotations, 'meta.helm.sh/release-namespace': storage };
+    const namesake = await lab.kit.configMap(storage, 'a', { ...marks, annotations }, 'helm');
+    const line = `delete --helm-release ${home} -n ${storage} --abandon other-release:${home} --yes`;
+
+    expect(await run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining('may be a restored copy') });
+    await lab.api.delete(record);
+    expect(await run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining(`Run it with -n ${home}`) });
+    expect(await isLive(namesake)).toBe(true);
+  });
+
   it.concurrent('a record that only Helm can parse makes the view partial', async ({ expect }) => {
     const [namespace, folder] = [await lab.kit.namespace(), chart([])];
     const manifest = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nbinaryData: {b: !!binary YUdrPQ==}';
