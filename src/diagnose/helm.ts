@@ -54,8 +54,16 @@ export function isMarkedToKeep({ annotations }: KubeObject): boolean {
 const hasHelmsLabel = ({ labels }: KubeObject): boolean => labels[MANAGED_BY] === 'Helm';
 
 /** One with an owner goes or stays by that, and one that is being deleted is nobody's to take over. */
-export function isRelabelled(object: KubeObject): boolean {
-  return !hasHelmsLabel(object) && object.owners.length === 0 && !isDeleting(object);
+export function isRelabelled(object: KubeObject, hasRecord: boolean): boolean {
+  // A move to GitOps keeps Helm's label and annotations, and ends with the deletion of the record.
+  const isTakenOver = !hasHelmsLabel(object) || (!hasRecord && trackerOf(object) !== undefined);
+  return isTakenOver && object.owners.length === 0 && !isDeleting(object);
+}
+
+/** The GitOps tool that has marked an object as its own. */
+export function trackerOf({ labels, annotations }: KubeObject): string | undefined {
+  if (labels['kustomize.toolkit.fluxcd.io/name']) return 'Flux';
+  return annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance'] ? 'Argo CD' : undefined;
 }
 
 /** The field managers of an annotation. */
@@ -163,8 +171,9 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
   const unmarked = members.filter((object) => !isMarkedToKeep(object));
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;
   const local = unmarked.filter((object) => !isElsewhere(object));
-  const labelled = local.filter((object) => !isRelabelled(object));
   const installed = isInstalled(view, name, namespace);
+  const isAnothers = (object: KubeObject): boolean => isRelabelled(object, installed !== false);
+  const labelled = local.filter((object) => !isAnothers(object));
   const isCopy = (object: KubeObject): boolean => mayBeCopy(view, object, installed !== false);
   const here = labelled.filter((object) => !isCopy(object));
   const roots = new Set(here.filter((one) => one.owners.length === 0 || isDeleting(one)).map(({ uid }) => uid));
@@ -181,7 +190,7 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
     objects: here.filter(goes),
     owned: here.filter((object) => !goes(object)),
     copied: labelled.filter(isCopy),
-    relabelled: local.filter(isRelabelled),
+    relabelled: local.filter(isAnothers),
     installedIn: namesakes.find((other) => other.name === name && !isInstalled(view, name, other.namespace))?.namespace,
     kept: members.filter(isMarkedToKeep),
     elsewhere: unmarked.filter(isElsewhere),

@@ -51,8 +51,10 @@ function changeInRelease(view: View, { release, onlyClearTheWay }: Deletion, tar
   if (!release) return undefined;
   const { name, namespace } = release;
   if (isMarkedToKeep(target)) return KEEP;
-  if (!isOfRelease(target, name, namespace) || isRelabelled(target)) return `it has left Helm release ${name}`;
-  if (onlyClearTheWay || release.uninstall || isInstalled(view, name, namespace) === false) return undefined;
+  const hasRecord = onlyClearTheWay || release.uninstall !== undefined;
+  if (!isOfRelease(target, name, namespace) || isRelabelled(target, hasRecord))
+    return `it has left Helm release ${name}`;
+  if (hasRecord || isInstalled(view, name, namespace) === false) return undefined;
   return `Helm release ${name} may be installed again`;
 }
 

@@ -112,7 +112,11 @@ export function notesOn(
     ),
     note('other-owner', "they have the release's annotations but also an owner that stays, or is no part of it", owned),
     note('other-writer', "an operator may have copied the release's annotations to them", copied),
-    note('other-manager', "they have the release's annotations, but their managed-by label is not Helm", relabelled),
+    note(
+      'other-manager',
+      "they have the release's annotations, but their managed-by label is not Helm, or Flux or Argo CD has adopted them",
+      relabelled,
+    ),
   ];
 }
 

@@ -444,6 +444,24 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     },
   );
 
+  it.concurrent('what Flux or Argo CD has adopted stays, once the record has gone', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const [flux, argo, left] = ['flux', 'argo', 'left'].map((name) => configMap(name, { namespace }));
+    await install(namespace, [flux, argo, left]);
+    await lab.api.patch(flux, { metadata: { labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps' } } });
+    await lab.api.patch(argo, {
+      metadata: { annotations: { 'argocd.argoproj.io/tracking-id': `app:/ConfigMap:${namespace}/argo` } },
+    });
+    await lab.api.delete({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { namespace, name: `sh.helm.release.v1.${namespace}.v1` },
+    });
+    const { output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    const after = await Promise.all([flux, argo, left].map(async (one) => (await lab.api.get(one))?.metadata.name));
+    expect([after, output]).toEqual([['flux', 'argo', undefined], expect.stringContaining('has adopted them')]);
+  });
+
   it.concurrent("--managed=keep does not leave an owner to Helm because its operator's policy is set", async ({
     expect,
   }) => {

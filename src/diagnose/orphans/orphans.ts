@@ -9,7 +9,7 @@ import { age, some } from '../../model/words.ts';
 import { DERIVED } from '../cascade.ts';
 import { instancesOf } from '../crd.ts';
 import { entryFor } from '../finalizer-owner.ts';
-import { isMarkedToKeep } from '../helm.ts';
+import { isMarkedToKeep, trackerOf } from '../helm.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { everythingInCluster, gapsHiding } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
@@ -62,9 +62,8 @@ function authorsOf({ body }: KubeObject): string[] {
 
 /** An object keeps Helm's annotations and its owners when it is adopted or copied, perhaps from another cluster. */
 function applierOf(view: View, object: KubeObject, code?: Leftover['code']): string | undefined {
-  const { labels, annotations } = object;
-  if (labels['kustomize.toolkit.fluxcd.io/name']) return 'Flux';
-  if (annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance']) return 'Argo CD';
+  const tracker = trackerOf(object);
+  if (tracker) return tracker;
   // Before 3.0, Argo CD tracks by a label that Helm charts set too.
   const fact = view.object(object);
   if (fact.state === 'unknown') return 'another tool';
