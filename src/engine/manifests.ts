@@ -27,7 +27,9 @@ function typeOf({ apiVersion, kind, origin }: Manifest, all: readonly Manifest[]
   );
   const inGroup = ofKind.filter((type) => groupOf(type.apiVersion) === group);
   const served = inGroup.find((type) => !discovery.served || type.apiVersion === apiVersion);
-  if (served) return served;
+  // An OpenShift project is a view of its namespace, and takes all that is in it.
+  if (served)
+    return served.name === 'projects.project.openshift.io' ? { name: 'namespaces', namespaced: false } : served;
   // Nothing is known of such a type, and reading the object will say so.
   if ((saved && !saved.surveyed) || discovery.gaps.some(({ resource }) => resource === apiVersion))
     return inGroup[0] ?? guessType(apiVersion, kind, true);

@@ -63,6 +63,22 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     return { ...(await user.run(line).finally(tap.stop)), seen, user };
   }
 
+  it('forecasts an OpenShift project in a manifest as its namespace', async () => {
+    const { kit, api } = lab;
+    const [home] = await Promise.all([
+      kit.namespace(),
+      kit.crd('project.openshift.io', 'Project', { scope: 'Cluster' }),
+    ]);
+    const project = await api.create({
+      apiVersion: 'project.openshift.io/v1',
+      kind: 'Project',
+      metadata: { name: home },
+    });
+    await kit.configMap(home, 'held', { finalizers: ['nobody.example.com/cleanup'] });
+    const { code, output } = await kit.user().run(`check ${named([project])}`);
+    expect([code, output]).toEqual([1, expect.stringContaining(`configmap/held in ${home}`)]);
+  });
+
   it('follows a prune to its data, and removes Argo CD without it though parents put the finalizer back', async () => {
     const { kit, api } = lab;
     const [home, prod] = await Promise.all([kit.namespace(), kit.namespace()]);
