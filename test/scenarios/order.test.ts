@@ -642,6 +642,60 @@ describeLive('check and delete', {}, (lab) => {
     expect(await findings(`csidriver/${driver}`)).toEqual({ code: 1, found: ['breakage driver-lost'] });
   });
 
+  it.concurrent('an in-tree volume needs the CSI driver that Kubernetes hands it to', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, name, driver] = [await kit.namespace(), uniqueName('disk'), 'cinder.csi.openstack.org'];
+    const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    const spec = { ...common, capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' };
+    const [volume] = await Promise.all([
+      api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name } },
+        spec: { ...spec, cinder: { volumeID: name } },
+      }),
+      api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace } },
+        spec: { ...common, volumeName: name, resources: { requests: { storage: '1Gi' } } },
+      }),
+      api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} }),
+    ]);
+    await api.waitFor(volume, ({ status }) => status.phase === 'Bound');
+    for (const claim of ['', ` pvc/${name} -n ${namespace}`])
+      expect((await findings(`csidriver/${driver}${claim}`)).found).toContain('breakage driver-lost');
+  });
+
+  it.concurrent.for(['aggregated', 'broad'])('a controller needs its %s role', async (shape, { expect }) => {
+    const { kit, api } = lab;
+    const [namespace, name] = [await kit.namespace(), uniqueName('gizmos')];
+    const [group, apiVersion] = [`${name}.example.com`, 'rbac.authorization.k8s.io/v1'];
+    const role = (name: string, rest: object, labels = {}) =>
+      api.create({ apiVersion, kind: 'ClusterRole', metadata: { name, labels }, ...rest });
+    const rules = (verb: string) => [{ apiGroups: [group], resources: ['gizmos'], verbs: [verb] }];
+    const aggregationRule = { clusterRoleSelectors: [{ matchLabels: { of: name } }] };
+    await Promise.all([
+      kit.crd(group, 'Gizmo'),
+      role(`${name}-writer`, { rules: rules('update') }, { of: name }),
+      role(`${name}-reader`, { rules: rules('get') }, { of: name }),
+      api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } }),
+    ]);
+    await role(name, { aggregationRule, rules: [...rules('get'), ...rules('update')] });
+    await api.create({
+      ...{ apiVersion, kind: 'ClusterRoleBinding', metadata: { name } },
+      roleRef: { kind: 'ClusterRole', name: shape === 'broad' ? 'cluster-admin' : name },
+      subjects: [{ kind: 'ServiceAccount', name, namespace }],
+    });
+    await kit.alive(namespace, `${name}-operator`, { serviceAccountName: name });
+    const metadata = { name, namespace, finalizers: [`${group}/cleanup`] };
+    await api.create({ apiVersion: `${group}/v1`, kind: 'Gizmo', metadata });
+    const needed = shape === 'broad' ? `clusterrolebinding/${name}` : `clusterrole/${name}-writer`;
+    expect(await findings(needed)).toEqual({ code: 1, found: ['breakage controller-lost'] });
+    expect(await findings(`clusterrole/${name}-reader`)).toEqual({ code: 0, found: [] });
+  });
+
+  it.concurrent('passes no namespace that Kubernetes refuses to delete', async ({ expect }) => {
+    const { code, output } = await lab.kit.user().run('check ns/kube-public');
+    expect([code, output]).toEqual([1, expect.stringContaining('dry run of namespaces')]);
+  });
+
   it.concurrent('a CRD that serves no version is not taken for empty', async ({ expect }) => {
     const { kit, api } = lab;
     const group = `${uniqueName('hidden')}.example.com`;

@@ -3,7 +3,7 @@ import type { Change } from '../../model/change.ts';
 import { reachable, uniqueBy } from '../../model/collections.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { label, type Ref, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
@@ -12,6 +12,10 @@ import { type DeletedSet, outlasting } from './deleted-set.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
+
+/** The API server itself refuses to delete these, with no webhook or policy. */
+const isPermanent = ({ type, name }: Ref): boolean =>
+  type === 'namespaces' && ['default', 'kube-system', 'kube-public'].includes(name);
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
 function isHang(cause: Cause): boolean {
@@ -90,7 +94,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   const begun = new Projection(view, toDelete, new Set());
   const deletions = all
     .map((object): Change => ({ op: 'delete', object }))
-    .filter((change) => mayBeBlocked(view, change));
+    .filter((change) => mayBeBlocked(view, change) || isPermanent(change.object));
   const already = [...hangsIn(begun, held), ...deletions.flatMap((change) => obstaclesTo(begun, change).causes)];
 
   const vanished = vanishing(view, toDelete, held);

@@ -2,7 +2,7 @@ import { deletions } from '../../model/advice.ts';
 import { groupBy, indexBy, unique, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
-import { text, texts } from '../../model/json.ts';
+import { at, objects as objectsAt, text, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
@@ -18,6 +18,22 @@ import { awaitsReclaim } from './losses.ts';
 
 const DRIVERS = 'csidrivers.storage.k8s.io';
 const DAEMON_SETS = 'daemonsets.apps';
+
+/** The types of volume that Kubernetes hands to a CSI driver. Only a provisioned one says so in an annotation. */
+const MIGRATED = {
+  awsElasticBlockStore: 'ebs.csi.aws.com',
+  azureDisk: 'disk.csi.azure.com',
+  azureFile: 'file.csi.azure.com',
+  cinder: 'cinder.csi.openstack.org',
+  gcePersistentDisk: 'pd.csi.storage.gke.io',
+  portworxVolume: 'pxd.portworx.com',
+  vsphereVolume: 'csi.vsphere.vmware.com',
+};
+
+/** Of a volume's spec, or of one of a pod's volumes. */
+function driverOf(source: unknown): string {
+  return text(source, 'csi.driver') ?? Object.entries(MIGRATED).find(([field]) => at(source, field))?.[1] ?? '';
+}
 
 /** A node plugin has its socket in a folder that is named after its driver. */
 function driversRunBy(workload: KubeObject): string[] {
@@ -42,7 +58,7 @@ function driversLost(view: View, toDelete: DeletedSet): string[] {
 /** Volumes whose claim goes or has gone, and whose driver would not be there to delete the disk. No finalizer shows that. */
 function unreclaimed(view: View, toDelete: DeletedSet, drivers: readonly string[]): Effect[] {
   const due = (drivers.length > 0 ? view.list({ type: VOLUMES }).items : []).filter(awaitsReclaim).flatMap((volume) => {
-    const driver = text(volume.body, 'spec.csi.driver') ?? '';
+    const driver = driverOf(at(volume.body, 'spec'));
     const claim = toDelete.get(text(volume.body, 'spec.claimRef.uid') ?? '');
     return drivers.includes(driver) && (claim || !isBound(volume)) ? { volume, driver, claim } : [];
   });
@@ -74,7 +90,9 @@ function inlineVolumes(view: View, toDelete: DeletedSet, drivers: readonly strin
   return unique(drivers).flatMap((driver): Effect[] => {
     const objects = view
       .list({ type: 'pods' })
-      .items.filter(({ uid, body }) => !toDelete.has(uid) && texts(body, 'spec.volumes[].csi.driver').includes(driver))
+      .items.filter(
+        ({ uid, body }) => !toDelete.has(uid) && objectsAt(body, 'spec.volumes[]').map(driverOf).includes(driver),
+      )
       .filter(({ body }) => !['Succeeded', 'Failed'].includes(text(body, 'status.phase') ?? ''));
     if (objects.length === 0) return [];
     return [
@@ -100,8 +118,8 @@ export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
   // Few custom resources are disks, and few of their users may list volumes.
   const volumes = (drivers.length > 0 ? view : view.aside).list({ type: VOLUMES }).items.filter(isBound);
   const lost = volumes.flatMap((volume) => {
-    const [driver = '', handle = ''] = ['driver', 'volumeHandle'].map((key) => text(volume.body, `spec.csi.${key}`));
-    const disk = named(handle).find((one) => isDiskOf(volume, one));
+    const driver = driverOf(at(volume.body, 'spec'));
+    const disk = named(text(volume.body, 'spec.csi.volumeHandle') ?? '').find((one) => isDiskOf(volume, one));
     if (!disk && !drivers.includes(driver)) return [];
     const fact = claimOf(view, volume);
     const claim = known(fact);

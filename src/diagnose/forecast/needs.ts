@@ -1,11 +1,22 @@
+import { reachable } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
+import { objects } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { splitTypeName } from '../../model/ref.ts';
+import { selects } from '../../model/selector.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, isCustom, wordsIn, wordsOf } from '../controllers/names.ts';
-import { grantsTo, mayUpdate, rbacOf, workloadsWithRights } from '../controllers/rbac.ts';
+import {
+  grantAllows,
+  isAggregated,
+  letsUpdate,
+  mayUpdate,
+  rbacOf,
+  UPDATING,
+  workloadsWithRights,
+} from '../controllers/rbac.ts';
 import { tracesFor } from '../controllers/traces.ts';
 import { accountOf, isHelper, namesOf } from '../controllers/workloads.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
@@ -68,16 +79,30 @@ export function rightsOf(view: View, object: KubeObject, running: KubeObject[]):
   });
 }
 
-/** For each of a workload's rights to update an object, the binding, role and account that it rests on. */
+/** The roles from which an aggregated one has its right to update an object. */
+function sourcesOf(view: View, role: KubeObject, { type, namespace }: KubeObject): KubeObject[] {
+  const selectedBy = ({ body }: KubeObject): KubeObject[] =>
+    objects(body, 'aggregationRule.clusterRoleSelectors[]').flatMap((selector) =>
+      rbacOf(view, namespace).roles.filter((one) => !one.namespace && selects(selector, one.labels)),
+    );
+  return view.once(`role-sources|${role.uid}|${type}`, () =>
+    [...reachable(selectedBy(role), selectedBy)].filter((one) => !isAggregated(one) && letsUpdate(one, type)),
+  );
+}
+
+/** For each of a workload's rights to update an object, the binding, roles and account that it rests on. */
 export function chainsOfRights(view: View, object: KubeObject, part: KubeObject): KubeObject[][] {
   const account = accountOf(part);
-  return grantsTo(view, object, account).map((binding) => [
-    binding,
-    ...rbacOf(view, object.namespace)
-      .grantsOf(account)
-      .flatMap((grant) => (grant.binding.uid === binding.uid ? grant.role : [])),
-    ...[known(view.aside.object({ type: 'serviceaccounts', ...account })) ?? []].flat(),
-  ]);
+  const { type, namespace } = object;
+  // A role for every type counts too: it may be the only one, as Velero's is.
+  const grants = rbacOf(view, namespace)
+    .grantsOf(account)
+    .filter((grant) => UPDATING.some((verb) => grantAllows(grant, { verb, type, namespace })));
+  return grants.flatMap(({ binding, role }) => {
+    const chain = [binding, role, known(view.aside.object({ type: 'serviceaccounts', ...account })) ?? []].flat();
+    const sources = sourcesOf(view, role, object);
+    return sources.length > 0 ? sources.map((source) => [...chain, source]) : [chain];
+  });
 }
 
 /** All that has to be there until an object has gone. */
