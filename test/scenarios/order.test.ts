@@ -691,6 +691,15 @@ describeLive('check and delete', {}, (lab) => {
     expect(await findings(`clusterrole/${name}-reader`)).toEqual({ code: 0, found: [] });
   });
 
+  it.concurrent('a controller that could be hosted is lost with its only workload', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.alive(namespace, 'rancher');
+    await lab.kit.configMap(namespace, 'a', { finalizers: ['controller.cattle.io/cleanup'] });
+    expect((await findings(`cm/a -n ${namespace}`)).code).toBe(0);
+    const { code, found } = await findings(`ns/${namespace}`);
+    expect([code, found]).toEqual([1, expect.arrayContaining(['hang controller-gone by order'])]);
+  });
+
   it.concurrent('passes no namespace that Kubernetes refuses to delete', async ({ expect }) => {
     const { code, output } = await lab.kit.user().run('check ns/kube-public');
     expect([code, output]).toEqual([1, expect.stringContaining('dry run of namespaces')]);

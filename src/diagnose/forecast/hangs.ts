@@ -55,6 +55,17 @@ function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObj
   return new Set([...[...toDelete.values()].filter((object) => !isHeld(object)), ...leases].map(({ uid }) => uid));
 }
 
+/** A controller that could run outside the cluster does not, if it is seen inside. So nothing is left once that goes. */
+function lostInside(view: View, toDelete: DeletedSet, later: Projection, object: KubeObject): Cause[] {
+  return (examined(later, object)?.finding.causes ?? []).filter(isControllerCause).flatMap((cause): Cause[] => {
+    const { status, finalizer } = cause;
+    if (status?.state !== 'elsewhere' || status.isSeen || !finalizer) return [];
+    const { running } = controllerParts(view, object, finalizer);
+    const isLost = running.length > 0 && running.every(({ uid }) => toDelete.has(uid));
+    return isLost ? [{ ...cause, code: 'controller-gone', status: { ...status, state: 'gone' } }] : [];
+  });
+}
+
 function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
   // It has not gone yet, so there is nothing to create again.
   return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
@@ -111,6 +122,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
     isControllerCause(cause) && rights.some(({ object }) => object.uid === cause.object.uid);
   const byOrder = [
     ...hangsIn(later, left).filter((cause) => !hasLostRights(cause)),
+    ...left.flatMap((object) => lostInside(view, toDelete, later, object)),
     ...refused,
     ...rights,
     ...lostParameters(view, toDelete).flatMap(({ binding, parameter, covered }) =>
