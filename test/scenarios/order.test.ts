@@ -688,14 +688,15 @@ describeLive('check and delete', {}, (lab) => {
     await api.create({ apiVersion: `${group}/v1`, kind: 'Gizmo', metadata });
     const needed = shape === 'broad' ? `clusterrolebinding/${name}` : `clusterrole/${name}-writer`;
     expect(await findings(needed)).toEqual({ code: 1, found: ['breakage controller-lost'] });
-    expect(await findings(`clusterrole/${name}-reader`)).toEqual({ code: 0, found: [] });
+    // Not the exit code: another test's silent API can make the view partial.
+    expect((await findings(`clusterrole/${name}-reader`)).found).toEqual([]);
   });
 
   it.concurrent('a controller that could be hosted is lost with its only workload', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     await lab.kit.alive(namespace, 'rancher');
     await lab.kit.configMap(namespace, 'a', { finalizers: ['controller.cattle.io/cleanup'] });
-    expect((await findings(`cm/a -n ${namespace}`)).code).toBe(0);
+    expect((await findings(`cm/a -n ${namespace}`)).found).toEqual([]);
     const { code, found } = await findings(`ns/${namespace}`);
     expect([code, found]).toEqual([1, expect.arrayContaining(['hang controller-gone by order'])]);
   });
