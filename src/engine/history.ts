@@ -61,7 +61,7 @@ const Entry = z.discriminatedUnion('entry', [
       .optional(),
     controller: optionalText,
     takes: z.array(z.object({ uid: z.string(), label: z.string(), object: Target.optional() })).optional(),
-    unblocks: z.array(Ref).optional(),
+    unblocks: z.array(Ref.extend({ finalizers: z.array(z.string()).optional() })).optional(),
     clearsWay: z.boolean().optional(),
     provider: optionalText,
     subject: optionalText,

@@ -50,7 +50,7 @@ function recordOf({ id, action, takes, leaves, abandons, unblocks, clearsWay }: 
     at: new Date().toISOString(),
     description: sentence(describeAction(action)),
     action: action.do,
-    unblocks: unblocks?.map(refOf),
+    unblocks: unblocks?.map((one) => ({ ...refOf(one), finalizers: one.finalizers })),
   };
   const taken = takes?.length
     ? takes.map((one) => ({

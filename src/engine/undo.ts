@@ -6,7 +6,7 @@ import type { Goal } from '../model/diagnosis.ts';
 import { known } from '../model/fact.ts';
 import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
-import type { KubeObject } from '../model/object.ts';
+import { isDeleting, type KubeObject } from '../model/object.ts';
 import { isAlwaysRedacted } from '../model/redaction.ts';
 import { placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
@@ -70,7 +70,7 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
       const leftToControllers = object.finalizers.filter(
         (name) => !ONLY_WAITS.test(name) && !group.some(({ step }) => step.finalizer === name),
       );
-      if (step.action === 'delete' && leftToControllers.length > 0)
+      if (leftToControllers.length > 0)
         irreversible.push(`whatever the controller of ${some(leftToControllers)} removed for ${placedLabel(object)}`);
       // A finalizer whose cleanup was done is not put back. One that was abandoned is.
       const cleanedUp = group.filter(({ step }) => !step.mayLeak).map(({ step }) => step.finalizer);
@@ -95,23 +95,37 @@ function fateOf(view: View, { uid, label, object, by }: Taken): string[] {
   return stays ? [] : [`${label} is still there, but is to go with its deleted ${by}`];
 }
 
+type Unblocked = NonNullable<StepRecord['unblocks']>[number];
+
+/** What a controller did once the run had let it go on. `copy` is the object as the run's own removal of it found it. */
+function cleanupFor(view: View, one: Unblocked, copy: KubeObject | undefined): string[] {
+  const { type, namespace, name, uid, finalizers = [] } = one;
+  const loss = (verb: string): string[] => [
+    `whatever a controller ${verb} for ${placedLabel(one)}, once the run had cleared its way`,
+  ];
+  // The account of that removal covers the finalizers that were left by then.
+  if (copy)
+    return finalizers.some((held) => !ONLY_WAITS.test(held) && !copy.finalizers.includes(held)) ? loss('removed') : [];
+  const now = known(view.object({ type, namespace, name }));
+  if (now?.uid !== uid) return loss('removed');
+  return isDeleting(now) ? loss('removed or is still to remove') : [];
+}
+
 /** What went by a controller's hand or the garbage collector's. The journal has no outcome for that, so it is read. */
 export async function removedByOthers(world: World, { steps }: RunRecord): Promise<string[]> {
   const tried = steps.filter(({ status }) => status !== 'refused');
-  const removed = new Set(tried.flatMap((step) => (REMOVALS.includes(step.action) && objectBefore(step)?.uid) || []));
-  const others = <T extends { uid: string }>(all: T[]): T[] =>
-    uniqueBy(all, ({ uid }) => uid).filter(({ uid }) => !removed.has(uid));
-  const taken = others(
+  const byUid = <T extends { uid: string }>(all: T[]): T[] => uniqueBy(all, ({ uid }) => uid);
+  const copies = byUid(tried.flatMap((step) => (REMOVALS.includes(step.action) && objectBefore(step)) || []));
+  const removed = new Map(copies.map((object) => [object.uid, object]));
+  const taken = byUid(
     tried.flatMap(({ takes = [], action }) =>
       takes.map((one) => ({ ...one, by: action === 'open' ? 'namespace' : 'owner' })),
     ),
-  );
-  const unblocked = others(tried.flatMap(({ unblocks = [] }) => unblocks));
+  ).filter(({ uid }) => !removed.has(uid));
+  const unblocked = byUid(tried.flatMap(({ unblocks = [] }) => unblocks));
   if (taken.length + unblocked.length === 0) return [];
   return ask(world, await emptySnapshot(world), (view) => [
     ...taken.flatMap((one) => fateOf(view, one)),
-    ...unblocked
-      .filter(({ type, namespace, name, uid }) => known(view.object({ type, namespace, name }))?.uid !== uid)
-      .map((one) => `whatever a controller removed for ${placedLabel(one)}, once the run had cleared its way`),
+    ...unblocked.flatMap((one) => cleanupFor(view, one, removed.get(one.uid))),
   ]);
 }

@@ -30,8 +30,8 @@ export interface StepRecord {
   kept?: { type: string; id: string; name: string; reason: string }[] | undefined;
   /** The dependents that go with a deleted object. Their content is not kept. */
   takes?: { uid: string; label: string; object?: Target | undefined }[] | undefined;
-  /** The objects whose controllers a touch, an exemption or a revival let go on. */
-  unblocks?: Ref[] | undefined;
+  /** The objects whose controllers a touch, an exemption or a revival let go on. Older journals lack the finalizers. */
+  unblocks?: (Ref & { finalizers?: readonly string[] | undefined })[] | undefined;
   /** The removal only cleared a live controller's way, so there is no cleanup to resume. */
   clearsWay?: boolean | undefined;
   provider?: string | undefined;

@@ -73,7 +73,7 @@ export interface Step {
   /** The data that Kubernetes then deletes, as the plan words it. Agreeing to the step covers no other. */
   dataAtStake?: readonly string[] | undefined;
   /** The objects whose controllers it lets go on, or makes try again. */
-  unblocks?: readonly Ref[] | undefined;
+  unblocks?: readonly KubeObject[] | undefined;
   /** The outside resources that stay on purpose after this release. */
   leaves?: readonly Spared[] | undefined;
   /** It releases what a policy keeps. That may be another object's, and must still hold at the last moment. */

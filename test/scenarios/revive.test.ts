@@ -90,6 +90,24 @@ describeLive('reviving a controller', {}, (lab) => {
     expect(code).toBe(0);
   });
 
+  it.concurrent.for(['stays', 'is abandoned'])(
+    'undo names what the controller destroyed, if another finalizer %s',
+    async (fate, { expect }) => {
+      const [operator, namespace] = await Promise.all([stageOperator(lab.kit, 'scaled to zero'), lab.kit.namespace()]);
+      const other = 'unheard-of.test/x';
+      const object = await operator.database(namespace, 'orders', {}, { finalizers: [operator.finalizer, other] });
+      await lab.api.delete(object);
+      const user = lab.kit.user();
+      const abandon = fate === 'stays' ? '' : ` --abandon ${other}`;
+      const { stdout } = await user.run(`finish ${targetOf(object)} --revive ${operator.finalizer} --yes${abandon}`);
+      const undone = await user.run(`undo ${/as run (\S+)\./.exec(stdout)?.[1]} --yes`);
+      expect([undone.code, undone.stdout]).toEqual([
+        1,
+        expect.stringMatching(/whatever .* removed .*database\/orders/),
+      ]);
+    },
+  );
+
   it.concurrent('removes all that it made, though its clock is ahead of the server', async ({ expect }) => {
     const { operator, object, revive, manifests } = await uninstalled();
     const user = lab.kit.user();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { Journal } from '../../src/engine/journal.ts';
 import { resumable } from '../../src/engine/resume.ts';
-import { undoing } from '../../src/engine/undo.ts';
+import { removedByOthers, undoing } from '../../src/engine/undo.ts';
 import type { World } from '../../src/engine/world.ts';
 import { standIn } from '../../src/model/object.ts';
 import { changeStep } from '../../src/plan/remedy.ts';
@@ -27,6 +27,27 @@ it.for([
     Number(!isRestored),
   ]);
 });
+
+it.for([
+  [['a.test/own', 'b.test/other'], 1],
+  [['kubernetes.io/pvc-protection', 'b.test/other'], 0],
+] as const)(
+  'undo counts the cleanups among %o that ended before the run released the last',
+  async ([finalizers, count]) => {
+    const ref = { type: 'configmaps', apiVersion: 'v1', kind: 'ConfigMap', name: 'a', uid: '1' };
+    const manifest = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'a', uid: '1', finalizers: ['b.test/other'] },
+    };
+    const step = { id: '1', at: '', description: '', status: 'done' };
+    const steps = [
+      { ...step, action: 'open', unblocks: [{ ...ref, finalizers }] },
+      { ...step, action: 'release', object: { type: ref.type, namespaced: false, manifest, isWhole: true } },
+    ];
+    expect(await removedByOthers({} as World, { run: 'r', startedAt: '', command: [], steps })).toHaveLength(count);
+  },
+);
 
 it('undo lists a removal whose reply may have been lost', () => {
   const steps = [{ id: '1', at: '', description: 'delete disk a', action: 'clean', status: 'retry' }];
