@@ -45,6 +45,27 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect(managedFields.map(({ manager }: Manifest) => manager)).toContain('helm');
   });
 
+  test('the status comes back also if the stored version is not served', async () => {
+    const { kit, api } = lab;
+    const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+    const version = (name: string, served: boolean) => ({
+      name,
+      served,
+      storage: !served,
+      schema,
+      subresources: { status: {} },
+    });
+    await kit.crd('relics.test', 'Relic', { versions: [version('v1', true), version('v1beta1', false)] });
+    const metadata = { name: 'r', namespace: await kit.namespace(), finalizers: ['unheard-of.test/x'] };
+    const object = await api.create({ apiVersion: 'relics.test/v1', kind: 'Relic', metadata });
+    await api.patch(object, { status: { id: 'db-17' } }, '/status');
+    await api.delete(object);
+    const { code, output } = await kit
+      .user()
+      .run(`rescue relic/r -n ${metadata.namespace} --yes --take-over unheard-of.test/x`);
+    expect([code, (await api.get(object)).status], output).toEqual([0, { id: 'db-17' }]);
+  });
+
   test('a volume comes back through the library, and its claim is bound again', async () => {
     const mistake = await stageStorageMistake(lab.kit, 'volume');
     vi.stubEnv('XDG_STATE_HOME', lab.kit.user().home);

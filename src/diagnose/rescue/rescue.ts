@@ -3,7 +3,16 @@ import { unique, uniqueBy } from '../../model/collections.ts';
 import { describeGap, gapsOf, isPartial, joinListings, known, type Listing, type Unseen } from '../../model/fact.ts';
 import { at, objects, text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { placedLabel, refOf, splitTypeName, type Target, TYPES, targetKey, targetLabel } from '../../model/ref.ts';
+import {
+  placedLabel,
+  refOf,
+  splitApiVersion,
+  splitTypeName,
+  type Target,
+  TYPES,
+  targetKey,
+  targetLabel,
+} from '../../model/ref.ts';
 import {
   CLAIMS,
   type Obstacle,
@@ -74,6 +83,14 @@ function unread(gaps: readonly Unseen[], hasBegun: boolean): Obstacle[] {
 /** The stopped controller may be the one that converts, so the object is handled at the version in which it is stored. */
 function storedVersion(view: View, { type }: Target): unknown {
   return objects(crdOf(view, type)?.body, 'spec.versions[]').find(({ storage, served }) => storage && served);
+}
+
+/** At the version of the saved copy, which is not the stored one if that is not served. */
+function hasStatusApart(view: View, { type, apiVersion }: KubeObject): boolean {
+  const { version } = splitApiVersion(apiVersion);
+  return objects(crdOf(view, type)?.body, 'spec.versions[]').some(
+    (one) => one.name === version && at(one, 'subresources.status'),
+  );
 }
 
 /** All that can carry one of the rescue's temporary changes. The workloads come first, as they are whole. */
@@ -157,10 +174,7 @@ function underWay(view: View, target: Target, found: Found): Rescue {
   const toCreate = successor ? undefined : successorOf(view, saved);
   const subject = now ?? toCreate ?? saved;
   const needsRepairs = !successor || RESCUE_PENDING in successor.annotations;
-  const status =
-    needsRepairs && at(storedVersion(view, target), 'subresources.status')
-      ? statusRepair(successor ?? deleting ?? saved, saved)
-      : [];
+  const status = needsRepairs && hasStatusApart(view, saved) ? statusRepair(successor ?? deleting ?? saved, saved) : [];
   const isLate = hasNote(copy, 'late') || isMarkedLate(successor);
   const repairs = [...status, ...storage.repairs, ...(needsRepairs ? [lastRepair(subject, saved, isLate)] : [])];
   const obstacles = [
