@@ -66,6 +66,14 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, (await api.get(object)).status], output).toEqual([0, { id: 'db-17' }]);
   });
 
+  test('the plan names a number that cannot be copied exactly', async () => {
+    const object = await widget(await lab.kit.namespace(), { finalizers: ['unheard-of.test/x'] });
+    await lab.api.patch(object, { spec: { size: 3, id: 2 ** 60 } });
+    await lab.api.delete(object);
+    const line = `rescue widget/w -n ${object.metadata.namespace} --dry-run --take-over unheard-of.test/x`;
+    expect((await lab.kit.user().run(line)).stdout).toContain('may come back rounded: spec.id.');
+  });
+
   test('a volume comes back through the library, and its claim is bound again', async () => {
     const mistake = await stageStorageMistake(lab.kit, 'volume');
     vi.stubEnv('XDG_STATE_HOME', lab.kit.user().home);

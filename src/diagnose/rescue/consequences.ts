@@ -19,6 +19,14 @@ interface Parts {
   workloads: KubeObject[];
 }
 
+/** The fields whose value may have lost digits when it was parsed. */
+function roundedIn(value: unknown, path: string[] = []): string[] {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? [path.join('.')] : [];
+  return Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, inner]) =>
+    roundedIn(inner, [...path, key]),
+  );
+}
+
 /** What a rescue does not bring back, and what it puts at risk. */
 export function aftermathOf(view: View, parts: Parts): Pick<Rescue, 'warnings' | 'followUps'> {
   const { saved, deleting, toCreate, dependents, others, workloads } = parts;
@@ -46,8 +54,11 @@ export function aftermathOf(view: View, parts: Parts): Pick<Rescue, 'warnings' |
       areRelated(splitTypeName(one.type).group, group),
   );
   const lostOwners = saved.owners.filter(({ uid }) => !toCreate.owners.some((owner) => owner.uid === uid));
+  const rounded = roundedIn(saved.body);
   const warnings = [
     'What its controller or the garbage collector has already destroyed does not come back. The new object has a new UID.',
+    rounded.length > 0 &&
+      `These numbers are too large to be copied exactly, and may come back rounded: ${some(rounded, 10)}. Note them with kubectl get first, and set them again afterwards.`,
     going.length > 0 &&
       `These dependents are already being deleted, and this rescue does not stop that: ${some(going.map(placedLabel), 10)}.`,
     next.length > 0 &&
