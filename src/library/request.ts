@@ -2,7 +2,7 @@ import { Failure } from '../model/failure.ts';
 import type { PlanRequest } from './types.ts';
 
 /** What a caller might write for `targets` or `namespace`. A string or a list in place of the request has digits. */
-const MEANT_TO_NARROW = /^(\d+|targets?|names?|namespaces?|ns|selector)$/i;
+const MEANT_TO_NARROW = /^(\d+|targets?|names?|namespaces?|ns|(label)?selector)$/i;
 
 /** With a limit that is no number, such as the flag's `5m`, nothing would ever count as stuck. */
 export function milliseconds(option: string, value: number | undefined): number | undefined {
@@ -18,11 +18,10 @@ export function parseRequest(request: PlanRequest): PlanRequest {
   const stray = Object.keys(request).find(
     (key) => MEANT_TO_NARROW.test(key) && !['targets', 'namespace'].includes(key),
   );
-  if (stray && !targets)
-    throw new Failure(
-      `A request has no field "${stray}", and without targets it covers all that is stuck.`,
-      "Write it as { targets: ['TYPE/NAME'], namespace }.",
-    );
+  const form = "Write it as { targets: ['TYPE/NAME'], namespace }.";
+  if (stray && !(targets && request.namespace))
+    throw new Failure(`A request has no field "${stray}", so it would cover other objects than were meant.`, form);
+  if (targets !== undefined && !Array.isArray(targets)) throw new Failure('targets is not a list.', form);
   const asText = (['rescue', 'includeLive', 'includeData', 'sameCluster'] as const).find(
     (key) => request[key] && typeof request[key] === 'string' && String(request[key]) !== 'true',
   );

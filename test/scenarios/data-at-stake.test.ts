@@ -463,8 +463,9 @@ describeLive('what a way out destroys', {}, (lab) => {
     const plan = await cluster.plan(request);
     await expect(cluster.plan({ namespace, olderThan: '0s' })).rejects.toThrow('olderThan is 0s');
     await expect(cluster.diagnose({ namespace, olderThan: NaN })).rejects.toThrow('olderThan is NaN');
-    for (const slip of [`broker/${name}`, { target: `broker/${name}` }, { ns: namespace }])
-      await expect(cluster.plan(slip)).rejects.toThrow('covers all that is stuck');
+    for (const slip of [`broker/${name}`, { target: `broker/${name}` }, { targets: request.targets, ns: namespace }])
+      await expect(cluster.plan(slip)).rejects.toThrow('other objects than were meant');
+    await expect(cluster.plan({ targets: '' })).rejects.toThrow('not a list');
     await expect(cluster.plan({ ...request, includeData: 'false' })).rejects.toThrow('includeData is the text');
     await expect(cluster.apply(plan, { timeout: '30s' })).rejects.toThrow('timeout is 30s');
     const volume = { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: spec.volumeName } };
