@@ -339,6 +339,21 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([alone.code, await live(controller, schema, webhook)], alone.output).toEqual([0, ['orders']]);
   });
 
+  it('asks what to keep also where the controller is a pod of a ReplicationController', async () => {
+    const { kit, api } = lab;
+    const home = await kit.namespace();
+    const labels = { app: 'helm-controller' };
+    const template = { metadata: { labels }, spec: { containers: [{ name: 'main', image: 'app' }] } };
+    const metadata = { name: 'helm-controller', namespace: home };
+    const owner = await api.create({ apiVersion: 'v1', kind: 'ReplicationController', metadata, spec: { template } });
+    const pod = await kit.pod(home, 'helm-controller-x7k2p', { metadata: { labels, ...ownedBy(owner) } });
+    const release = await gitOpsIn(kit, home).helmRelease('web', { kubeConfig: { secretRef: { name: 'edge' } } });
+    const { code, stdout } = await kit.user().run(`delete ${named([owner, release])} --yes`);
+    expect([code, stdout, await live(release)]).toEqual([1, expect.stringContaining('--managed=keep'), ['web']]);
+    await api.patch(release, { metadata: { finalizers: null } });
+    await Promise.all([release, owner, pod].map((one) => api.delete(one).catch(() => undefined)));
+  });
+
   it('knows a renamed controller by its role, and offers one command past every refusal', async () => {
     const { kit, api } = lab;
     const [home, prod] = await Promise.all([kit.namespace(), kit.namespace()]);

@@ -634,6 +634,11 @@ describeLive('check and delete', {}, (lab) => {
     );
   });
 
+  it.concurrent('says if the namespace of a manifest is missing', async ({ expect }) => {
+    const { code, output } = await lab.kit.user().run(`check -f ${file([configMap('a')])} -n mistyped`);
+    expect([code, output]).toEqual([0, expect.stringMatching(/was not found.*namespace/)]);
+  });
+
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {
     const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
     await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });

@@ -5,10 +5,11 @@ import { isPartial } from '../../model/fact.ts';
 import { Failure } from '../../model/failure.ts';
 import { type Check, checkJson, checkLines } from '../../report/check.ts';
 import { closeout } from '../../report/commands.ts';
+import { toned } from '../../report/lines.ts';
 import { isHarmless } from '../../report/predictions.ts';
 import { notFound } from '../../report/wording.ts';
 import { checkSelectors, selectionOf, uninstallCommand } from '../deletion.ts';
-import { EXIT } from '../io.ts';
+import { EXIT, print } from '../io.ts';
 import { emit } from '../output.ts';
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
@@ -19,6 +20,8 @@ async function checkOf(request: Request, session: Session): Promise<Check> {
   const [absent] = selection.absent;
   // A mistyped name must not pass a gate. A manifest may well list what is not installed.
   if (words.length > 0 && absent) throw new Failure(notFound(absent), 'Check the name and -n.');
+  const misplaced = selection.absent.find(({ isNamespaceMissing }) => isNamespaceMissing);
+  if (misplaced) print(request.io, request.io.stderr, [[toned('yellow', notFound(misplaced))]]);
   return {
     ...(await forecastFor(selection, session)),
     lastCommand: uninstallCommand(request, selection),

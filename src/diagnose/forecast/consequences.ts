@@ -106,7 +106,10 @@ function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelet
   const isUnfound = found.length === 0 && isKnown && isCustom(object.type);
   const running = isUnfound ? byRights(view, object, toDelete) : found;
   // One of two installations counts, and one pod of a workload that stays does not.
-  const workloads = running.filter(({ uid, type, owners }) => toDelete.has(uid) && (type !== 'pods' || !owners.length));
+  const isAllPods = running.every(({ type }) => type === 'pods');
+  const goesForGood = ({ type, owners }: KubeObject): boolean =>
+    type !== 'pods' || owners.every(({ uid }) => isAllPods && toDelete.has(uid));
+  const workloads = running.filter((one) => toDelete.has(one.uid) && goesForGood(one));
   const crds = view.once('crds-to-delete', () => typesDeleted(toDelete));
   // The CRD of an ApplicationSet takes its Applications as surely as their own does.
   const lineage = reachable([object], (one) => ownersIn(toDelete, one));
