@@ -191,7 +191,7 @@ describeLive('orphans', { moto: true }, (lab) => {
     const [shared, home, rbac] = [await kit.namespace(), await kit.namespace(), 'rbac.authorization.k8s.io'];
     const ownerReferences = [{ apiVersion: 'old.example.com/v1', kind: 'Retired', name: 'a', uid: 'gone' }];
     const maps = await Promise.all(
-      ['read', 'values', 'unread'].map((name) => kit.configMap(shared, name, { ownerReferences })),
+      ['read', 'values', 'top', 'placed', 'unread'].map((name) => kit.configMap(shared, name, { ownerReferences })),
     );
     const metadata = { name: 'reader', namespace: shared };
     const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get'], resourceNames: ['read'] }];
@@ -202,8 +202,8 @@ describeLive('orphans', { moto: true }, (lab) => {
       subjects: [{ kind: 'ServiceAccount', name: 'default', namespace: home }],
     });
     await kit.crd('values.example.com', 'Install');
-    const spec = { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] };
-    await api.create({ apiVersion: 'values.example.com/v1', kind: 'Install', metadata, spec });
+    const spec = { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }], ca: `${shared}/placed` };
+    await api.create({ apiVersion: 'values.example.com/v1', kind: 'Install', metadata, spec, from: { name: 'top' } });
     const line = `orphans -n ${shared} --delete --yes --older-than 0s`;
     const groups = ['', ...(await api.must('GET', '/apis')).groups.map(({ name }) => name)];
     for (const hidden of [rbac, 'values.example.com']) {
@@ -212,14 +212,14 @@ describeLive('orphans', { moto: true }, (lab) => {
       ]);
       const { output } = await kit.user().run(`${line} --as ${as}`);
       expect([await existing(maps), output]).toEqual([
-        ['read', 'values', 'unread'],
+        ['read', 'values', 'top', 'placed', 'unread'],
         expect.stringMatching(/kept: .*listed/),
       ]);
     }
     const { output } = await kit.user().run(line);
     const after = await existing(maps);
     for (const object of maps) await api.delete(object).catch(() => undefined);
-    expect(after, output).toEqual(['read', 'values']);
+    expect(after, output).toEqual(['read', 'values', 'top', 'placed']);
   });
 
   it('leaves what another has taken over, what hides its instances, and what its first plan kept', async () => {

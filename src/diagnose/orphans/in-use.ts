@@ -141,7 +141,11 @@ function byCustomResources(view: View, namespace: string, name: string): string 
   const contents = contentsOf(view, namespace);
   const types = unique(contents.items.map(({ type }) => type)).filter(isCustom);
   const { items, gaps } = joinListings(types.map((type) => view.list({ type, namespace })));
-  const user = items.find(({ body }) => JSON.stringify(body?.spec ?? {}).includes(JSON.stringify(name)));
+  // Some kinds have no spec, and some take a reference as NAMESPACE/NAME.
+  const user = items.find(({ body, annotations }) => {
+    const written = JSON.stringify({ ...body, metadata: annotations });
+    return [name, `${namespace}/${name}`].some((reference) => written.includes(JSON.stringify(reference)));
+  });
   if (user) return `${placedLabel(user)} names it`;
   const [gap] = [...contents.gaps.filter((one) => isCustom(one.resource) && couldHideObjects(view, one)), ...gaps];
   return gap && unlisted(gap);
