@@ -36,9 +36,22 @@ export function recordsOf(view: View, name: string, namespace: string | undefine
   return recordsIn(view, namespace, (labels) => labels.name === name);
 }
 
+/** Each storage driver counts its own revisions, so one may have the history of an earlier install. */
+function latestInstalled(records: readonly KubeObject[]): KubeObject[] {
+  return [...groupBy(records, ({ type }) => type).values()]
+    .flatMap((all) => latestOf(all) ?? [])
+    .filter(({ labels }) => labels.status !== 'uninstalled');
+}
+
 /** The record of a release's highest revision, the only one that an uninstall reads. */
 export function latestRecord(view: View, name: string, namespace: string | undefined): KubeObject | undefined {
-  return latestOf(recordsOf(view, name, namespace).items);
+  const { items } = recordsOf(view, name, namespace);
+  return latestOf(latestInstalled(items)) ?? latestOf(items);
+}
+
+/** Which of them an uninstall reads then depends on the user's HELM_DRIVER. */
+export function isInBothDrivers(view: View, name: string, namespace: string): boolean {
+  return latestInstalled(recordsOf(view, name, namespace).items).length > 1;
 }
 
 export interface Release {

@@ -12,6 +12,7 @@ import type { View } from './view.ts';
 
 const POLICY = 'helm.sh/resource-policy';
 const RELEASE_NAME = 'meta.helm.sh/release-name';
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** What `undo` cannot bring back. */
 const DATA = /^(secrets|persistentvolumes|persistentvolumeclaims)$|snapshot\.storage\.k8s\.io$/;
@@ -24,7 +25,7 @@ export interface HelmRelease {
   elsewhere: KubeObject[];
   /** With an owner that stays or is no member, whose controller may have copied the annotations, as a StatefulSet's does. */
   owned: KubeObject[];
-  /** What has no owner, and may have got the annotations from an operator that means it to outlive the release. */
+  /** What has no owner, and may have got the annotations from a person or operator that means it to outlive the release. */
   copied: KubeObject[];
   /** Without Helm's label, as when another tool has taken it over. Helm's uninstall may delete it all the same. */
   relabelled: KubeObject[];
@@ -60,21 +61,39 @@ export function isRelabelled(object: KubeObject, hasRecord: boolean): boolean {
   return isTakenOver && object.owners.length === 0 && !isDeleting(object);
 }
 
+const ownsAnnotation = (entry: unknown, key: string): boolean =>
+  Object.hasOwn(Object(at(entry, 'fieldsV1.f:metadata.f:annotations')), `f:${key}`);
+
+export const isArgoCd = (manager: string): boolean => /^argocd-(application-)?controller$/.test(manager);
+
+/** Before 3.0, Argo CD tracks by a label that charts set too. Its writes to an Application's status are no apply. */
+function isAppliedByArgoCd({ body }: KubeObject): boolean {
+  return objects(body, 'metadata.managedFields[]').some(
+    (entry) =>
+      isArgoCd(text(entry, 'manager') ?? '') && (entry.operation === 'Apply' || ownsAnnotation(entry, LAST_APPLIED)),
+  );
+}
+
 /** The GitOps tool that has marked an object as its own. */
-export function trackerOf({ labels, annotations }: KubeObject): string | undefined {
+export function trackerOf(object: KubeObject): string | undefined {
+  const { labels, annotations } = object;
   if (labels['kustomize.toolkit.fluxcd.io/name']) return 'Flux';
-  return annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance'] ? 'Argo CD' : undefined;
+  const isMarked = annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance'];
+  return isMarked || isAppliedByArgoCd(object) ? 'Argo CD' : undefined;
 }
 
 /** The field managers of an annotation. */
 function writersOf(view: View, object: KubeObject, key: string): string[] {
   return objects(known(readAtStorageVersion(view, object))?.body, 'metadata.managedFields[]')
-    .filter((entry) => Object.hasOwn(Object(at(entry, 'fieldsV1.f:metadata.f:annotations')), `f:${key}`))
+    .filter((entry) => ownsAnnotation(entry, key))
     .map((entry) => text(entry, 'manager') ?? '');
 }
 
 /** Helm writes under the name of the program that runs it, and people adopt an object with kubectl. */
 const isHelmOrPerson = (manager: string): boolean => /helm|^kubectl/i.test(manager);
+
+/** These write a whole manifest, such as one that `kubectl get` saved, and `kubectl annotate` does not. */
+const isFromManifest = (manager: string): boolean => /^kubectl(-create|-client-side-apply)?$/.test(manager);
 
 /** `manager` is what Kubebuilder calls an operator's program. */
 const isOperator = (manager: string): boolean => /operator|controller|reconciler|^manager$/i.test(manager);
@@ -86,7 +105,8 @@ function mayBeCopy(view: View, object: KubeObject, hasRecord: boolean): boolean 
   const fact = readAtStorageVersion(view, object);
   if (fact.state !== 'present') return fact.state === 'unknown';
   const managers = writersOf(view, object, RELEASE_NAME);
-  if (managers.length === 0 || managers.some(isHelmOrPerson)) return false;
+  if (managers.length === 0) return false;
+  if (managers.some(isHelmOrPerson)) return !hasRecord && managers.every(isFromManifest);
   if (isData || (!hasRecord && (object.kind === 'StatefulSet' || managers.some(isOperator)))) return true;
   // Whatever runs Helm writes no status, so that is the operator, as with the Backups of a Velero Schedule.
   return (
@@ -172,7 +192,9 @@ export function helmRelease(view: View, name: string, namespace: string): HelmRe
   const isElsewhere = (object: KubeObject): boolean => (namespaceOf(view, object) ?? namespace) !== namespace;
   const local = unmarked.filter((object) => !isElsewhere(object));
   const installed = isInstalled(view, name, namespace);
-  const isAnothers = (object: KubeObject): boolean => isRelabelled(object, installed !== false);
+  const withManagers = (object: KubeObject): KubeObject =>
+    installed === false && object.owners.length === 0 ? (known(readAtStorageVersion(view, object)) ?? object) : object;
+  const isAnothers = (object: KubeObject): boolean => isRelabelled(withManagers(object), installed !== false);
   const labelled = local.filter((object) => !isAnothers(object));
   const isCopy = (object: KubeObject): boolean => mayBeCopy(view, object, installed !== false);
   const here = labelled.filter((object) => !isCopy(object));

@@ -11,7 +11,7 @@ import {
   unmarkedAmong,
   withoutDependents,
 } from '../diagnose/helm.ts';
-import { latestRecord, listedBy, listedIn, releaseIn } from '../diagnose/helm-records.ts';
+import { isInBothDrivers, latestRecord, listedBy, listedIn, releaseIn } from '../diagnose/helm-records.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import { deletions } from '../model/advice.ts';
@@ -111,10 +111,10 @@ export function notesOn(
       elsewhere,
     ),
     note('other-owner', "they have the release's annotations but also an owner that stays, or is no part of it", owned),
-    note('other-writer', "an operator may have copied the release's annotations to them", copied),
+    note('other-writer', "a person or an operator may have copied the release's annotations to them", copied),
     note(
       'other-manager',
-      "they have the release's annotations, but their managed-by label is not Helm, or Flux or Argo CD has adopted them",
+      "they have the release's annotations, but Flux or Argo CD has adopted them, or their managed-by label is not Helm",
       relabelled,
     ),
   ];
@@ -141,11 +141,12 @@ export async function selectRelease(name: string, given: string | undefined, ses
       'List the releases with: helm list -A',
     );
   // Clearing the way deletes nothing that Helm would leave.
-  const { home, isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
+  const { isTwice, home, isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
     const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
     const ofRecord = record ? gapsOf(view.release(record)) : [];
     const named = record ? releaseIn(view, record).namespace : namespace;
     return {
+      isTwice: isInBothDrivers(view, name, namespace),
       home: named === namespace ? undefined : { name: named, isFree: isInstalledIn(view, name, named) === false },
       isListed: listedBy(view, record),
       isRead: record !== undefined && view.release(record).state === 'present',
@@ -155,6 +156,11 @@ export async function selectRelease(name: string, given: string | undefined, ses
       unread: [...view.gaps, ...ofRecord.filter(({ reason }) => reason === 'unreadable')],
     };
   });
+  if (isTwice)
+    throw new Failure(
+      `Helm release "${name}" has records in both Secrets and ConfigMaps in ${namespace}, which may be two releases.`,
+      'Delete the records that are out of date, or choose its objects with -l or -f.',
+    );
   if (failed.length > 0)
     throw new Failure(`Cannot read Helm's record: ${failed.map(describeGap).join(', ')}.`, 'Run it again.');
   // Helm would look for the record's objects here, and delete their namesakes.

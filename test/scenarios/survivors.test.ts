@@ -462,6 +462,43 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect([after, output]).toEqual([['flux', 'argo', undefined], expect.stringContaining('has adopted them')]);
   });
 
+  it.concurrent('with no record, what Argo CD has applied or a person has copied stays', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const marks = ofRelease(namespace);
+    const made = (name: string, manager = 'helm') => lab.kit.configMap(namespace, name, marks, manager);
+    const [server, client, status] = await Promise.all(['server', 'client', 'status'].map((name) => made(name)));
+    await lab.api.apply({ ...configMap('server', { namespace }), data: { a: 'b' } }, 'argocd-controller');
+    const writeAsArgo = async (object: Manifest, key: string) =>
+      lab.api.must(
+        'PATCH',
+        `${await lab.api.path(object)}?fieldManager=argocd-application-controller`,
+        { metadata: { annotations: { [key]: '{}' } } },
+        'application/merge-patch+json',
+      );
+    await writeAsArgo(client, 'kubectl.kubernetes.io/last-applied-configuration');
+    await writeAsArgo(status, 'argocd.argoproj.io/refresh');
+    const copies = await Promise.all(
+      ['kubectl', 'kubectl-create', 'kubectl-client-side-apply'].map((name) => made(name, name)),
+    );
+    const adopted = await made('adopted', 'kubectl-annotate');
+    const { output } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect(await live(server, client, ...copies), output).toEqual([true, true, true, true, true]);
+    expect(await live(status, adopted), output).toEqual([false, false]);
+  });
+
+  it.concurrent("one storage driver's record is not taken for the other's", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    await install(namespace, [configMap('settings')]);
+    const name = `sh.helm.release.v1.${namespace}.v2`;
+    const labels = { owner: 'helm', name: namespace, version: '2', status: 'uninstalled' };
+    const data = { release: btoa(JSON.stringify({ namespace, manifest: '' })) };
+    const other = await lab.api.create({ ...configMap(name, { namespace, labels }), data });
+    const check = `check --helm-release ${namespace} -n ${namespace}`;
+    expect((await run(check)).stdout).toContain('Deleting 1 object');
+    await lab.api.patch(other, { metadata: { labels: { status: 'deployed' } } });
+    expect(await run(check)).toMatchObject({ code: 2, stderr: expect.stringContaining('both Secrets and ConfigMaps') });
+  });
+
   it.concurrent("--managed=keep does not leave an owner to Helm because its operator's policy is set", async ({
     expect,
   }) => {

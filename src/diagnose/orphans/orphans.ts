@@ -9,7 +9,7 @@ import { age, some } from '../../model/words.ts';
 import { DERIVED } from '../cascade.ts';
 import { instancesOf } from '../crd.ts';
 import { entryFor } from '../finalizer-owner.ts';
-import { isMarkedToKeep, trackerOf } from '../helm.ts';
+import { isArgoCd, isMarkedToKeep, trackerOf } from '../helm.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { everythingInCluster, gapsHiding } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
@@ -68,7 +68,7 @@ function applierOf(view: View, object: KubeObject, code?: Leftover['code']): str
   const fact = view.object(object);
   if (fact.state === 'unknown') return 'another tool';
   const authors = authorsOf(known(fact) ?? object);
-  if (authors.some((name) => /^argocd-(application-)?controller$/.test(name))) return 'Argo CD';
+  if (authors.some(isArgoCd)) return 'Argo CD';
   // A conversion webhook usually gets its CA from a second writer.
   if (code === 'dead-converter') return undefined;
   if (authors.length > 1) return `one of its field managers (${some(authors.toSorted())})`;
