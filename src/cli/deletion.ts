@@ -3,6 +3,7 @@ import { selectByLabels, selectRelease, selectTargets } from '../engine/selectio
 import type { Session } from '../engine/session.ts';
 import { resolveTargets } from '../engine/targets.ts';
 import { Failure } from '../model/failure.ts';
+import { helmUninstallCommand } from '../model/helm-release.ts';
 import { parseSelector } from '../model/selector.ts';
 import { helmConnection } from '../report/helm.ts';
 import { toned } from '../report/lines.ts';
@@ -50,5 +51,5 @@ export async function selectionOf(request: Request, session: Session): Promise<S
 /** There is none if it could reach another cluster, or act as another user. A token is never printed. */
 export function uninstallCommand({ invocation }: Request, { installed }: Selection): string[] | undefined {
   const connection = helmConnection(invocation.connection, invocation.hasToken);
-  return installed && connection && ['helm', 'uninstall', installed.name, '-n', installed.namespace, ...connection];
+  return installed && connection && [...helmUninstallCommand(installed), ...connection];
 }

@@ -3,7 +3,7 @@ import type { PlainCause } from '../model/cause.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import { known } from '../model/fact.ts';
 import type { Effect } from '../model/forecast.ts';
-import { type ChartObject, type DeleteHook, finishCommand } from '../model/helm-release.ts';
+import { type ChartObject, type DeleteHook, finishCommand, helmUninstallCommand } from '../model/helm-release.ts';
 import { objects, text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { redactQuote } from '../model/redaction.ts';
@@ -24,13 +24,8 @@ function isUnserved(view: View, { apiVersion, kind }: ChartObject): boolean {
   return !served.some((type) => type.apiVersion === apiVersion && type.kind === kind);
 }
 
-function helmUninstall({ record, name }: Release, purpose: string, ...flags: string[]): Advice {
-  const driver = record.type === 'configmaps' ? ['env', 'HELM_DRIVER=configmap'] : [];
-  return {
-    purpose,
-    command: [...driver, 'helm', 'uninstall', name, '-n', record.namespace ?? '', ...flags],
-    ends: true,
-  };
+function helmUninstall({ record }: Release, purpose: string, ...flags: string[]): Advice {
+  return { purpose, command: [...helmUninstallCommand(record), ...flags], ends: true };
 }
 
 /** Once its record is gone, `delete` takes all of a release's objects, and still spares what is marked to keep. */

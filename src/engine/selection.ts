@@ -37,8 +37,8 @@ export interface Selection {
   absent: Absent[];
   /** The subfolders of `-f` that were not read. */
   skipped?: string[] | undefined;
-  /** The Helm release, if it is still installed. Uninstalling it is Helm's part. */
-  installed?: { name: string; namespace: string } | undefined;
+  /** The Helm release's record, if it is still installed. Uninstalling it is Helm's part. */
+  installed?: KubeObject | undefined;
 }
 
 export function leftNote(code: string, reason: string, objects: KubeObject[]): Effect {
@@ -141,11 +141,12 @@ export async function selectRelease(name: string, given: string | undefined, ses
       'List the releases with: helm list -A',
     );
   // Clearing the way deletes nothing that Helm would leave.
-  const { isTwice, home, isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
+  const { record, isTwice, home, isListed, isRead, unmarked, failed, unread } = await ask(world, snapshot, (view) => {
     const record = isInstalled ? latestRecord(view, name, namespace) : undefined;
     const ofRecord = record ? gapsOf(view.release(record)) : [];
     const named = record ? releaseIn(view, record).namespace : namespace;
     return {
+      record,
       isTwice: isInBothDrivers(view, name, namespace),
       home: named === namespace ? undefined : { name: named, isFree: isInstalledIn(view, name, named) === false },
       isListed: listedBy(view, record),
@@ -190,7 +191,7 @@ export async function selectRelease(name: string, given: string | undefined, ses
     notes: notes.filter((note) => note.objects.length > 0),
     gaps: uniqueBy([...gaps, ...unread], describeGap),
     absent: [],
-    installed: isInstalled ? { name, namespace } : undefined,
+    installed: record,
   };
 }
 

@@ -37,6 +37,12 @@ export function releaseLabel({ labels, namespace }: KubeObject): string {
   return `Helm release ${labels.name} in ${namespace}`;
 }
 
+/** Helm finds a record in a ConfigMap only if it is told to. */
+export function helmUninstallCommand(record: KubeObject): string[] {
+  const driver = record.type === 'configmaps' ? ['env', 'HELM_DRIVER=configmap'] : [];
+  return [...driver, 'helm', 'uninstall', record.labels.name ?? '', '-n', record.namespace ?? ''];
+}
+
 export function finishCommand({ labels, namespace }: KubeObject): string[] {
   return ['closeout', 'finish', '--helm-release', labels.name ?? '', '-n', namespace ?? ''];
 }

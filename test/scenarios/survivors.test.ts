@@ -497,6 +497,9 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect((await run(check)).stdout).toContain('Deleting 1 object');
     await lab.api.patch(other, { metadata: { labels: { status: 'deployed' } } });
     expect(await run(check)).toMatchObject({ code: 2, stderr: expect.stringContaining('both Secrets and ConfigMaps') });
+    await lab.api.delete({ apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name: name.replace(/2$/, '1') } });
+    const { stdout } = await run(`delete --helm-release ${namespace} -n ${namespace} --yes`);
+    expect(stdout).toContain(`env HELM_DRIVER=configmap helm uninstall ${namespace}`);
   });
 
   it.concurrent("--managed=keep does not leave an owner to Helm because its operator's policy is set", async ({
