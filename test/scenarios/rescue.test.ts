@@ -15,6 +15,7 @@ import { playRescue, recordsOf, watchedRescue } from '../faults/rescue/trial.ts'
 import { type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { describeLive } from '../lab/live.ts';
+import { ownedBy } from '../lab/manifests.ts';
 import { type Operator, stageOperator } from '../lab/operator.ts';
 import { until } from '../lab/processes.ts';
 
@@ -64,6 +65,25 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
       .user()
       .run(`rescue relic/r -n ${metadata.namespace} --yes --take-over unheard-of.test/x`);
     expect([code, (await api.get(object)).status], output).toEqual([0, { id: 'db-17' }]);
+  });
+
+  test('what was rescued earlier is not called safe once a later deletion is on its way to it', async () => {
+    const { kit, api } = lab;
+    const [mistake, namespace] = await Promise.all([stageStorageMistake(kit, 'volume'), kit.namespace()]);
+    const finalizers = ['unheard-of.test/x'];
+    const owner = await kit.configMap(namespace, 'owner', { finalizers });
+    await api.delete(await widget(namespace, { finalizers, ...ownedBy(owner) }));
+    const targets = [mistake.target, `widget/w -n ${namespace} --take-over ${finalizers[0]}`];
+    const rescue = () => Promise.all(targets.map((target) => kit.user().run(`rescue ${target} --yes`)));
+    expect((await rescue()).map(({ code }) => code)).toEqual([0, 0]);
+
+    await api.patch(mistake.claim, { metadata: { finalizers: ['kubernetes.io/pvc-protection', ...finalizers] } });
+    await Promise.all([api.delete(mistake.claim), api.delete(owner)]);
+
+    expect((await rescue()).map(({ code, stdout }) => [code, stdout])).toEqual([
+      [1, expect.stringMatching(/to go with persistentvolumeclaim.*\n.*Retain/)],
+      [1, expect.stringContaining('to go with its owner ConfigMap owner')],
+    ]);
   });
 
   test('the plan names a number that cannot be copied exactly', async () => {

@@ -13,15 +13,17 @@ import {
   VOLUMES,
 } from '../../model/rescue.ts';
 import { temporaryChangesOn } from '../../model/temporary-change.ts';
+import { some } from '../../model/words.ts';
 import { isServedBy } from '../admission/backend.ts';
 import { isCustom } from '../controllers/names.ts';
+import { losesData } from '../data.ts';
 import { ownerOf, ownersOf } from '../owners.ts';
 import { dependentsOf } from '../surveys.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
-import { outlookOf } from './going.ts';
+import { outlookOf, outlookOfClaim } from './going.ts';
 import { mayBeRescued } from './saved-objects.ts';
-import { retainAdvice, volumeOf } from './storage.ts';
+import { claimOf, retainAdvice, volumeOf } from './storage.ts';
 
 const MOST_VOLUMES = 3;
 
@@ -99,6 +101,25 @@ export function obstaclesOfOwners(view: View, object: KubeObject): Obstacle[] {
 export function isBeyondRescue(view: View, object: KubeObject): boolean {
   const owners = object.owners.flatMap((reference) => known(ownerOf(view, object, reference)) ?? []);
   return closedTo(view, object).length > 0 || owners.some((owner) => outlookOf(view, owner) === 'goes');
+}
+
+/** What a deletion that has yet to reach a rescued object will take it with. */
+function takerOf(view: View, object: KubeObject): string | undefined {
+  const crd = crdOf(view, object.type);
+  if (isTerminating(view, object.namespace)) return `namespace ${object.namespace}`;
+  if (crd && isDeleting(crd)) return `its CRD ${object.type}`;
+  if (outlookOf(view, object) === 'goes')
+    return `its owner ${some(object.owners.map(({ kind, name }) => `${kind} ${name}`))}`;
+  const claim = object.type === VOLUMES && losesData(object) ? known(claimOf(view, object)) : undefined;
+  return claim && outlookOfClaim(view, claim) === 'goes' ? placedLabel(claim) : undefined;
+}
+
+/** A completed rescue says nothing of a later deletion. */
+export function obstaclesOfRescued({ aside: view }: View, object: KubeObject): Obstacle[] {
+  const taker = takerOf(view, object);
+  if (!taker) return [];
+  const problem = `${placedLabel(object)} has been rescued, but is now to go with ${taker}`;
+  return [{ problem, advice: salvageOf(view, object).map((one) => ({ ...one, ends: true })), stopsOnlyRelease: true }];
 }
 
 /** Whoever finished first would lift a shield that the other still needs. */

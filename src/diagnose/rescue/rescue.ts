@@ -48,6 +48,7 @@ import {
   obstacleOfType,
   obstaclesOfConversion,
   obstaclesOfOwners,
+  obstaclesOfRescued,
   salvageOf,
 } from './obstacles.ts';
 import { storageOfClaim, storageOfDependents, storageOfVolume, volumeOf } from './storage.ts';
@@ -241,7 +242,7 @@ function givenUp(target: Target, shields: TemporaryChange[]): Rescue {
 }
 
 /** With no copy and no deletion, there is only what an earlier rescue has left to put back. */
-function withoutCopy(target: Target, now: KubeObject | undefined, shields: TemporaryChange[]): Rescue {
+function withoutCopy(view: View, target: Target, now: KubeObject | undefined, shields: TemporaryChange[]): Rescue {
   const successor = now && RESCUED_FROM in now.annotations && !(RESCUE_PENDING in now.annotations) ? now : undefined;
   if (!successor && shields.length > 0) return givenUp(target, shields);
   const problem = now
@@ -253,7 +254,7 @@ function withoutCopy(target: Target, now: KubeObject | undefined, shields: Tempo
       command: ['closeout', 'scan', '--older-than', '0s'],
     },
   ];
-  const obstacles = successor ? [] : [{ problem, advice, stopsOnlyRelease: true }];
+  const obstacles = successor ? obstaclesOfRescued(view, successor) : [{ problem, advice, stopsOnlyRelease: true }];
   const isLate = isMarkedLate(successor);
   return { ...NOTHING, target, original: shields[0]?.rescue, successor, isLate, shields, obstacles, isOver: true };
 }
@@ -301,7 +302,7 @@ export function rescueOf(view: View, target: Target): Rescue {
     copy !== undefined && now?.uid !== copy.original.uid && RESCUE_PENDING in (now?.annotations ?? {});
   if (now?.body && isDeleting(now) && !isIncomplete && !(copy && isCopyOf(copy, now)))
     return underWay(view, target, { saved: asSaved(refOf(now), now.body), now, copy, mustSave: true, others, shields });
-  if (!copy) return withoutCopy(target, now, shields);
+  if (!copy) return withoutCopy(view, target, now, shields);
   return underWay(view, target, {
     saved: asSaved(copy.original, copy.manifest),
     now,
