@@ -5,6 +5,7 @@ import type { TextMap } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { type ResourceType, splitApiVersion } from '../model/ref.ts';
 import { readAtStorageVersion } from './conversion.ts';
+import { gapOfUnserved } from './unserved.ts';
 import type { View } from './view.ts';
 
 /** Only their labels are read: their content holds the user's values. */
@@ -79,12 +80,14 @@ function groupsOf(apiVersion: string): string[] {
   return group === 'extensions' ? [...AFTER_EXTENSIONS, group] : [group];
 }
 
-/** The object that a chart names. A kind that is not served has none, unless its group failed to answer. */
+/** The object that a chart names. A kind that is not served has none, unless its group failed to answer or its CRD remains. */
 export function readChartObject(view: View, { namespace }: Release, object: ChartObject): Fact<KubeObject> {
   const type = typeInChart(view, object);
   if (!type) {
     const groups = groupsOf(object.apiVersion);
-    const gap = view.snapshot.discovery.gaps.find(({ resource }) => groups.includes(splitApiVersion(resource).group));
+    const gap =
+      view.snapshot.discovery.gaps.find(({ resource }) => groups.includes(splitApiVersion(resource).group)) ??
+      gapOfUnserved(view, splitApiVersion(object.apiVersion).group, object.kind);
     return gap ? { state: 'unknown', gap } : { state: 'absent' };
   }
   const home = type.namespaced ? (object.namespace ?? namespace) : undefined;

@@ -7,7 +7,7 @@ import { type ChartObject, type DeleteHook, finishCommand, helmUninstallCommand 
 import { objects, text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { redactQuote } from '../model/redaction.ts';
-import { argumentsFor, label, placedLabel, TYPES } from '../model/ref.ts';
+import { argumentsFor, label, placedLabel, splitApiVersion, TYPES } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
@@ -16,6 +16,7 @@ import { isMarkedToKeep } from './helm.ts';
 import { objectionToFinishing } from './helm-finish.ts';
 import { listedIn, type Release, readChartObject, releaseIn, typeInChart } from './helm-records.ts';
 import { isOfAnotherRelease } from './orphans/in-use.ts';
+import { gapOfUnserved } from './unserved.ts';
 import type { View } from './view.ts';
 
 function isUnserved(view: View, { apiVersion, kind }: ChartObject): boolean {
@@ -75,16 +76,24 @@ function unservedKinds(view: View, release: Release): PlainCause | undefined {
   const unserved = release.content.objects.filter((object) => isUnserved(view, object));
   if (unserved.length === 0) return undefined;
   const kinds = [...groupBy(unserved, ({ apiVersion, kind }) => `${kind} (${apiVersion})`)];
+  const crdOf = (object: ChartObject): string | undefined =>
+    typeInChart(view, object)
+      ? undefined
+      : gapOfUnserved(view, splitApiVersion(object.apiVersion).group, object.kind)?.resource;
+  const crds = kinds.flatMap(([, group]) => crdOf(group[0]) ?? []);
   const evidence = kinds.slice(0, 5).map(([, group]) => {
     const now = typeInChart(view, group[0]);
-    const why = now ? `the cluster now serves ${now.apiVersion}` : 'its CRD or API is gone';
+    const missing = crdOf(group[0]) ? 'its CRD serves no version' : 'its CRD or API is gone';
+    const why = now ? `the cluster now serves ${now.apiVersion}` : missing;
     return `the release has ${some(group.map(label))}, but ${why}`;
   });
   return stuck(
     release,
     `Helm cannot uninstall ${release.name}, as the cluster no longer serves ${some(kinds.map(([kind]) => kind))}`,
     [...evidence, 'Helm deletes nothing while one kind is unknown, and says only "failed to delete release"'],
-    withoutHelm(view, release),
+    crds.length > 0
+      ? [{ purpose: `Set served: true on a version of ${some(crds)}, whose instances cannot be deleted until then` }]
+      : withoutHelm(view, release),
   );
 }
 

@@ -996,6 +996,35 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(stdout).toContain(`also deletes: thing/orders in ${namespace}`);
   });
 
+  it('does not take the instances of a CRD that serves no version for gone', async () => {
+    const { kit, api } = lab;
+    const [namespace, group, user] = [await kit.namespace(), 'unserved.example.com', kit.user()];
+    const [crd] = await Promise.all([kit.crd(group, 'Part'), kit.crd(group, 'Db')]);
+    const instance = (kind: string, metadata: object) =>
+      api.create({ apiVersion: `${group}/v1`, kind, metadata: { namespace, ...metadata } });
+    await instance('Part', { name: 'orders-x', labels: { [`${group}/db`]: 'orders' } });
+    await api.delete(await instance('Db', { name: 'orders', finalizers: [`${group}/cleanup`] }));
+    await user.run(`finish dbs.${group}/orders -n ${namespace} --yes --abandon ${group}/cleanup`);
+    const manifest = `{ apiVersion: ${group}/v1, kind: Part, metadata: { name: orders-x } }`;
+    const labels = { owner: 'helm', name: 'parts', version: '1', status: 'uninstalling' };
+    const record = await api.create({
+      ...{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'sh.helm.release.v1.parts.v1', namespace, labels } },
+      data: { release: gzipSync(JSON.stringify({ namespace, manifest })).toString('base64') },
+    });
+    await api.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], served: false }] } });
+    await until('it to leave discovery', async () =>
+      (await api.must('GET', `/apis/${group}/v1`)).resources.every(({ kind }: Manifest) => kind !== 'Part'),
+    );
+    const listed = await user.run(`orphans -n ${namespace}`);
+    const { code, output } = await user.run(`finish --helm-release parts -n ${namespace} --older-than 0s --yes`);
+    const after = await existing([record]);
+    await api.patch(crd, { spec: { versions: crd.spec.versions } });
+    await api.delete(record).catch(() => undefined);
+    expect(listed.stdout).toMatch(/not checked +Part \S+orders-x/);
+    expect([code, after], output).toEqual([1, [record.metadata.name]]);
+    expect(output).toContain(`Set served: true on a version of parts.${group}`);
+  });
+
   it('deletes what is left of a release, whose dead metrics API hides nothing', async () => {
     const service = await lab.api.create({
       ...{ apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' },
