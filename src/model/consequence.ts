@@ -70,7 +70,10 @@ export const COLLECTOR = {
 export interface Keeping {
   /** The objects whose DELETE rests on a keep policy, or that would undo one. */
   objects: KubeObject[];
-  /** The policies that are not in force yet. One is `later` while a parent could undo it. Its `dependents` stay. */
+  /**
+   * The policies that are not in force yet. One is `later` while a parent could undo it, or while it would let the
+   * object take another that has none. Its `dependents` stay.
+   */
   edits: { change: Extract<Change, { op: 'keep' }>; finding: Finding; later: boolean; dependents: KubeObject[] }[];
   /** By UID, the parents in the deletion, which go first. */
   parents: ReadonlyMap<string, KubeObject[]>;

@@ -4,6 +4,7 @@ import { groupBy, unique } from '../model/collections.ts';
 import { COLLECTOR, type Keeping, type Losses, lossesIn, undecidedAmong } from '../model/consequence.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import type { Forecast } from '../model/forecast.ts';
+import { isDeleting } from '../model/object.ts';
 import { argumentsFor, label, placedLabel, type Ref, targetKey } from '../model/ref.ts';
 import type { Consent, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
@@ -125,7 +126,8 @@ export function planKeeping({ keeping, consequences }: Forecast, consent: Consen
     const { uid } = change.object;
     const owned = { object: change.object, objects: dependents, resources: [], unnamed: [], volumes: [] };
     const group = [...(byObject.get(uid) ?? []), owned];
-    const because = later ? 'once its parent has stopped' : 'to keep what it manages';
+    const when = isDeleting(change.object) ? 'once its dependents have their policies' : 'once its parent has stopped';
+    const because = later ? when : 'to keep what it manages';
     const losses = lossesOf(group);
     const remedy = {
       steps: [changeStep(change, because, { later, leaves: spared(group) })],

@@ -188,6 +188,34 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect(output).toMatch(new RegExp(`Kept:\n +ConfigMap +${prod}/settings`));
   });
 
+  it('sets a policy before an owner can take the object, though a parent still applies it', async () => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('storage.azure.com', 'StorageAccount')]);
+    const [argo, finalizer] = [gitOpsIn(kit, namespace), 'serviceoperator.azure.com/finalizer'];
+    const [parent, ...owners] = await Promise.all([
+      argo.application('infra', AUTOMATED),
+      custom('ResourceGroup.resources.azure.com', namespace, 'deleting', finalizer),
+      kit.configMap(namespace, 'built-in', { finalizers: ['nobody.example.com/cleanup'] }),
+    ]);
+    const accounts = await Promise.all(
+      owners.map((owner) =>
+        custom('StorageAccount.storage.azure.com', namespace, owner.metadata.name, finalizer, {
+          metadata: { ...ownedBy(owner), annotations: argo.trackedTo('infra') },
+        }),
+      ),
+    );
+    await api.delete(owners[0]);
+    const policies: unknown[] = [];
+    const line = `delete ${named([parent, ...owners])} --managed=keep --yes`;
+    const { code, output } = await run(line, async ({ call }) => {
+      const index = ['PATCH resourcegroups', 'DELETE configmaps'].findIndex((name) => call.name.startsWith(name));
+      if (!call.isWrite || index < 0 || policies[index]) return;
+      const { annotations } = (await api.get(accounts[index])).metadata;
+      policies[index] = annotations['serviceoperator.azure.com/reconcile-policy'] ?? 'none';
+    });
+    expect([code, policies, await live(...accounts)], output).toEqual([0, ['skip', 'skip'], []]);
+  });
+
   it("sets each cloud operator's own policy before its CRD goes", async () => {
     const namespace = await lab.kit.namespace();
     const bucket = (name: string, spec: object) =>

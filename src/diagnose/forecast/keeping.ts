@@ -1,15 +1,16 @@
-import { layers, uniqueBy } from '../../model/collections.ts';
+import { layers, reachable, uniqueBy } from '../../model/collections.ts';
 import { COLLECTOR, type Consequence, type Keeping, type KeepPolicy, reachesOutside } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import { at, objects } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
+import { TYPES } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
 import { isCustom } from '../controllers/names.ts';
 import { inFull } from '../examine.ts';
 import { ownerOf } from '../owners.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, holdingIn, ownersIn } from './deleted-set.ts';
 import { APPLIERS, appliersOf } from './parents.ts';
 import { sparedBy, withPolicy } from './spared.ts';
 
@@ -68,6 +69,20 @@ export function withoutPolicyAmong(view: View, toDelete: DeletedSet, all: readon
     .filter((one) => mayDestroy(one) && isMeantToStay(one) && !canKeep(view, toDelete, one));
 }
 
+/** For a live object, what could take it before its own DELETE: all that is above it, short of an owner that orphans it. */
+function takersIn(toDelete: DeletedSet, orphaning: ReadonlySet<string>): (object: KubeObject) => KubeObject[] {
+  const holding = holdingIn(toDelete);
+  const orphans = (owner: KubeObject): boolean =>
+    owner.finalizers.includes(ORPHAN) || (orphaning.has(owner.uid) && !isDeleting(owner));
+  const above = (one: KubeObject): KubeObject[] => [
+    ...ownersIn(toDelete, one).filter((owner) => !orphans(owner)),
+    ...holding(one),
+  ];
+  // A namespace or CRD goes after its contents, unless it is being deleted already.
+  const mayGoFirst = (one: KubeObject): boolean => isDeleting(one) || !['namespaces', TYPES.crds].includes(one.type);
+  return (object) => (isDeleting(object) ? [] : [...reachable(above(object), above)].filter(mayGoFirst));
+}
+
 /** How a deletion keeps what its objects manage: each gets its operator's policy, and goes after its parents. */
 export function keepingOf(view: View, toDelete: DeletedSet): Keeping {
   const keepOf = (object: KubeObject): KeepPolicy | 'set' | undefined => intentOf(view, object)?.keep;
@@ -110,12 +125,18 @@ export function keepingOf(view: View, toDelete: DeletedSet): Keeping {
     !isDeleting(parent) &&
     !isDeleting(child) &&
     (depths.get(parent.uid) ?? 0) < (depths.get(child.uid) ?? 0);
-  const edits = all.flatMap((object): Edit[] => {
+  const takersOf = takersIn(toDelete, owners);
+  const changes = all.flatMap((object) => {
     const policy = keepOf(object);
     const change = changeFor(object, policy === 'set' ? undefined : policy, owners.has(object.uid));
-    if (!change) return [];
-    const later = parents.get(object.uid)?.some((parent) => mayUndo(parent, object)) ?? false;
-    return [{ change, later, finding: findingFor(view, change), dependents: sparedOf(object) }];
+    return change ? { object, change, takers: takersOf(object) } : [];
+  });
+  const taking = new Set(changes.flatMap(({ takers }) => takers).map(({ uid }) => uid));
+  const edits = changes.map(({ object, change, takers }): Edit => {
+    const awaitsParent = takers.length === 0 && parents.get(object.uid)?.some((parent) => mayUndo(parent, object));
+    // With its policy, one that is being deleted may go at once, and take dependents that have none yet.
+    const later = awaitsParent || (isDeleting(object) && taking.has(object.uid));
+    return { change, later, finding: findingFor(view, change), dependents: sparedOf(object) };
   });
   const dependentsOf = dependentsAmong(toDelete.values());
   return {
