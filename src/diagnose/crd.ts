@@ -1,19 +1,17 @@
 import type { Cause } from '../model/cause.ts';
-import { describeGap, known, type Listing, type Unseen } from '../model/fact.ts';
-import { objects } from '../model/json.ts';
+import { describeGap, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { withStorageVersions } from './conversion.ts';
 import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
 import { causeOfGap } from './unreadable.ts';
+import { gapOfUnservedType } from './unserved.ts';
 import type { View } from './view.ts';
 
 export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
 
-/** A CRD that serves no version keeps its instances, where no list shows them. */
 export function instancesOf(view: View, crd: KubeObject): Listing {
-  const versions = view.type(crd.name) ? [] : objects((known(view.object(crd)) ?? crd).body, 'spec.versions[]');
-  if (versions.length > 0 && versions.every(({ served }) => served === false)) {
-    const gap: Unseen = { resource: crd.name, reason: 'failed', detail: 'its CRD serves no version' };
+  const gap = gapOfUnservedType(view, crd.name);
+  if (gap) {
     view.gaps.add(gap);
     return { items: [], gaps: [gap] };
   }

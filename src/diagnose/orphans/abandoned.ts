@@ -5,7 +5,7 @@ import { isWhole, type KubeObject } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
 import { observed } from '../cleanup.ts';
 import { entryFor } from '../finalizer-owner.ts';
-import { isOnlyDefined } from '../unserved.ts';
+import { gapOfUnservedType } from '../unserved.ts';
 import type { View } from '../view.ts';
 import { leftBy } from './left-by.ts';
 
@@ -24,7 +24,7 @@ type State = 'exists' | 'gone' | 'unknown';
 
 function stateInCluster(view: View, target: NonNullable<Stake['object']>): State {
   const fact = view.object(target);
-  if (fact.state === 'unknown' || isOnlyDefined(view, target.type)) return 'unknown';
+  if (fact.state === 'unknown' || gapOfUnservedType(view, target.type)) return 'unknown';
   return fact.state === 'present' && (target.uid ?? fact.value.uid) === fact.value.uid ? 'exists' : 'gone';
 }
 
