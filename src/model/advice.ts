@@ -11,6 +11,8 @@ export interface Advice {
   command?: string[] | undefined;
   /** In place of a command: the one that was refused, with these flags added. */
   flags?: string[] | undefined;
+  /** That command keeps its own selection, as to name the object would skip what the selection checks. */
+  keepsSelection?: boolean | undefined;
   /** A command whose output it reads. */
   pipedFrom?: string[] | undefined;
   /** The command that was refused has nothing to do after this. */

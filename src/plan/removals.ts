@@ -184,7 +184,9 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
       if (change) {
         const reason = `it has changed since the plan was made: ${change}`;
         return {
-          remedy: { refusals: [{ object, reason, advice: [{ purpose: 'Plan again', flags: [] }] }] },
+          remedy: {
+            refusals: [{ object, reason, advice: [{ purpose: 'Plan again', flags: [], keepsSelection: true }] }],
+          },
           toExempt: [],
         };
       }

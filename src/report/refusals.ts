@@ -88,6 +88,7 @@ function adviceFor(group: readonly Placed[], { invocation, rerun }: RefusalConte
     const [{ advice }, refusals] = [same[0], same.map(({ refusal }) => refusal)];
     const { purpose, flags, pipedFrom } = advice;
     if (!flags) return adviceOutput(advice, invocation);
+    if (advice.keepsSelection) return { purpose, command: shell(withFlags(rerun.whole, flags)) };
     // Only finish can revive.
     const byFinish = (one: Placed): Placed => ({ ...one, named: one.named && { ...one.named, by: 'finish' } });
     return again(purpose, flags, flags.includes('--revive') ? refusals.map(byFinish) : refusals, rerun).map((way) =>

@@ -486,6 +486,17 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(await live(status, adopted), output).toEqual([false, false]);
   });
 
+  it.concurrent('what Flux adopts while the question is open is planned again by its release', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const member = await lab.kit.configMap(namespace, 'settings', ofRelease(namespace), 'helm');
+    const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps' };
+    const adopt = () => lab.api.patch(member, { metadata: { labels } }).then(() => 'y');
+    const line = `delete --helm-release ${namespace} -n ${namespace}`;
+    const { screen } = await lab.kit.user().atTerminal(line, [adopt]);
+    expect(screen).toContain(`Plan again:  closeout ${line}`);
+    expect(await lab.api.get(member)).toBeDefined();
+  });
+
   it.concurrent("one storage driver's record is not taken for the other's", async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     await install(namespace, [configMap('settings')]);
