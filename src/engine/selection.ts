@@ -1,4 +1,5 @@
 import { readAtStorageVersion } from '../diagnose/conversion.ts';
+import { deletingAfter } from '../diagnose/forecast/deleted-set.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
 import { lacksNamespace } from '../diagnose/goals.ts';
 import {
@@ -197,7 +198,8 @@ export async function selectRelease(name: string, given: string | undefined, ses
 
 /** Binds the targets to the objects that bear their names now. */
 export async function selectTargets(targets: readonly Target[], session: Session): Promise<Selection> {
-  const facts = await ask(session.world, await emptySnapshot(session.world), (view) =>
+  const snapshot = await emptySnapshot(session.world);
+  const facts = await ask(session.world, snapshot, (view) =>
     uniqueBy(targets, targetKey).map((target) => {
       const fact = readAtStorageVersion(view, target);
       return { target, fact, isNamespaceMissing: fact.state === 'absent' && lacksNamespace(view, target) };
@@ -206,13 +208,16 @@ export async function selectTargets(targets: readonly Target[], session: Session
   requireReadable({
     unread: facts.flatMap(({ target, fact }) => (fact.state === 'unknown' ? { target, gap: fact.gap } : [])),
   });
+  const absent = facts
+    .filter(({ fact }) => fact.state === 'absent')
+    .map(({ target, isNamespaceMissing }) => ({ ...target, isNamespaceMissing }));
+  const early = absent.length > 0 ? await ask(session.world, snapshot, (view) => deletingAfter(view, absent)) : [];
+  const found = facts.flatMap(({ fact }) => known(fact) ?? []);
   return {
-    deletion: { targets: facts.flatMap(({ fact }) => known(fact) ?? []).map(refOf), early: [], onlyClearTheWay: false },
+    deletion: { targets: found.map(refOf), early: early.map(refOf), onlyClearTheWay: false },
     notes: [],
     gaps: [],
-    absent: facts
-      .filter(({ fact }) => fact.state === 'absent')
-      .map(({ target, isNamespaceMissing }) => ({ ...target, isNamespaceMissing })),
+    absent,
   };
 }
 

@@ -639,6 +639,21 @@ describeLive('check and delete', {}, (lab) => {
     expect([code, output]).toEqual([0, expect.stringMatching(/was not found.*namespace/)]);
   });
 
+  it.concurrent('delete goes on with the stuck dependent of a target that has gone', async ({ expect }) => {
+    const [{ kit, api }, namespace] = [lab, await lab.kit.namespace()];
+    const [owner, other] = await Promise.all(['owner', 'other'].map((name) => kit.configMap(namespace, name)));
+    const finalizers = ['example.com/hold'];
+    const [child, stranger] = await Promise.all(
+      [owner, other].map((one) => kit.configMap(namespace, `of-${one.metadata.name}`, { finalizers, ...ownedBy(one) })),
+    );
+    for (const one of [owner, other, child, stranger]) await api.delete(one);
+    const line = `delete cm/owner -n ${namespace} --yes`;
+    const again = await kit.user().run(line);
+    expect([again.code, again.stdout]).toEqual([1, expect.stringContaining('configmap/of-owner')]);
+    const { code, output } = await kit.user().run(`${line} --abandon example.com/hold`);
+    expect([code, await api.get(child), await api.finalizersOf(stranger)], output).toEqual([0, undefined, finalizers]);
+  });
+
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {
     const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
     await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });

@@ -1,8 +1,8 @@
 import type { Selection } from '../../engine/selection.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { describeGap, isOfMetricsApi, isPartial, type Unseen } from '../../model/fact.ts';
-import { awaitedIn, type Effect, withoutDestroyed } from '../../model/forecast.ts';
-import { placedLabel, type Ref } from '../../model/ref.ts';
+import { awaitedIn, type Deletion, type Effect, withoutDestroyed } from '../../model/forecast.ts';
+import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { ALREADY_GONE } from '../../model/step.ts';
 import { counted, some } from '../../model/words.ts';
@@ -74,8 +74,12 @@ function handOver(
 }
 
 /** A target that the run has neither deleted nor helped to go is not its work. */
-function goneLines(targets: readonly Ref[], { outcomes }: Result): Line[] {
-  if (targets.length === 0) return [[toned('green', 'Nothing was there to delete.')]];
+function goneLines({ targets, early }: Deletion, { outcomes }: Result): Line[] {
+  if (targets.length === 0) {
+    const text =
+      early.length > 0 ? `Its dependents have gone: ${some(early.map(placedLabel))}.` : 'Nothing was there to delete.';
+    return [[toned('green', text)]];
+  }
   const own = new Set(
     outcomes
       .filter(({ outcome }) =>
@@ -117,7 +121,7 @@ function verdict(
     ...(isComplete
       ? selection.installed
         ? handOver(problemsLeft(selection, result), unseen.length === 0, lastCommand, pastHelm)
-        : goneLines(deletion.targets, result)
+        : goneLines(deletion, result)
       : []),
     ...unseenLines(unseen),
     ...(left.length > 0 && ending !== 'not-approved'

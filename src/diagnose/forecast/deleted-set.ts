@@ -1,15 +1,16 @@
-import { indexBy, reachable } from '../../model/collections.ts';
+import { indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
-import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
-import { type Ref, TYPES, type TypeName } from '../../model/ref.ts';
+import { hasRealUid, isDeleting, type KubeObject, type OwnerReference } from '../../model/object.ts';
+import { type Ref, type Target, TYPES, type TypeName, targetKey } from '../../model/ref.ts';
 import { cascadeFrom } from '../cascade.ts';
 import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
-import { isLosingItsOwners } from '../owners.ts';
-import { contentsOf, dependentsOf } from '../surveys.ts';
+import { isLosingItsOwners, ownerOf } from '../owners.ts';
+import { targetOf } from '../references.ts';
+import { contentsOf, dependentsOf, ownableFrom } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { isSpared } from './spared.ts';
 
@@ -36,6 +37,21 @@ export function replacedAmong(view: View, refs: readonly Ref[]): Ref[] {
     const object = underNameOf(view, ref);
     return object && !isSame(object, ref);
   });
+}
+
+/** The dependents of targets that have gone, whose deletion has yet to end, as after a run that was cut off. */
+export function deletingAfter({ aside: view }: View, absent: readonly Target[]): KubeObject[] {
+  const keys = new Set(absent.map(targetKey));
+  const isOfAbsent = (dependent: KubeObject, owner: OwnerReference): boolean => {
+    const target = targetOf(view, owner, dependent.namespace);
+    return target !== undefined && keys.has(targetKey(target));
+  };
+  const candidates = unique(absent.map(({ namespace }) => namespace)).flatMap((home) => ownableFrom(view, home).items);
+  return uniqueBy(candidates.filter(isDeleting), ({ uid }) => uid).filter(
+    (one) =>
+      one.owners.some((owner) => isOfAbsent(one, owner)) &&
+      one.owners.every((owner) => ownerOf(view, one, owner).state === 'absent'),
+  );
 }
 
 /** The finalizer that a killed `--managed=keep` added must not hide from the next run what that one was to delete. */
