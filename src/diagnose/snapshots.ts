@@ -3,7 +3,7 @@ import type { KubeObject } from '../model/object.ts';
 import type { View } from './view.ts';
 
 export const SNAPSHOTS = 'volumesnapshots.snapshot.storage.k8s.io';
-const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
+export const CONTENTS = 'volumesnapshotcontents.snapshot.storage.k8s.io';
 
 type Content = KubeObject | 'unread' | undefined;
 

@@ -86,6 +86,52 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     ]);
   });
 
+  test("a snapshot's content is named while it is going, and is rescued only after the snapshot", async () => {
+    const { kit, api } = lab;
+    const group = 'snapshot.storage.k8s.io';
+    const [namespace] = await Promise.all([
+      kit.namespace(),
+      kit.crd(group, 'VolumeSnapshot'),
+      kit.crd(group, 'VolumeSnapshotContent', { scope: 'Cluster' }),
+    ]);
+    await kit.deployment(namespace, 'snapshot-controller', { replicas: 0 });
+    const bound = (kind: string, metadata: object, rest: object) => {
+      const finalizers = [`snapshot.storage.kubernetes.io/${kind.toLowerCase()}-bound-protection`];
+      return api.create({ apiVersion: `${group}/v1`, kind, metadata: { ...metadata, finalizers }, ...rest });
+    };
+    const status = { boundVolumeSnapshotContentName: 'content' };
+    const snapshot = await bound('VolumeSnapshot', { name: 'nightly', namespace }, { status });
+    const spec = { driver: 'disks.example.com', deletionPolicy: 'Delete' };
+    const content = await bound('VolumeSnapshotContent', { name: 'content' }, { spec });
+    await Promise.all([api.delete(snapshot), api.delete(content)]);
+    const rescue = (target: string) => kit.user().run(`rescue ${target} --yes`);
+
+    const early = await rescue('volumesnapshotcontent/content');
+    expect([early.code, early.stdout]).toEqual([1, expect.stringMatching(/rescue \S+\/nightly.*\n.*Retain/)]);
+    expect((await api.get(content)).metadata.uid).toBe(content.metadata.uid);
+
+    const first = await rescue(`volumesnapshot/nightly -n ${namespace}`);
+    expect([first.code, first.stdout]).toEqual([0, expect.stringMatching(/content is still being deleted.*rescue/)]);
+    expect((await rescue('volumesnapshotcontent/content')).code).toBe(0);
+    for (const one of [snapshot, content]) expect((await api.get(one)).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test("a Crossplane claim's composite is named while it is going, and waits for the claim's rescue", async () => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('widgets.test', 'XWidget', { scope: 'Cluster' })]);
+    const type = { apiVersion: 'widgets.test/v1', kind: 'XWidget' };
+    const finalizer = (role: string) => ({ finalizers: [`${role}.apiextensions.crossplane.io`] });
+    const composite = await api.create({ ...type, metadata: { name: 'x', ...finalizer('composite') } });
+    const claim = await widget(namespace, finalizer('finalizer'));
+    await api.patch(claim, { spec: { resourceRef: { ...type, name: 'x' } } });
+    await Promise.all([api.delete(claim), api.delete(composite)]);
+
+    expect((await kit.user().run('rescue xwidget/x --yes')).code).toBe(1);
+    expect((await api.get(composite)).metadata.uid).toBe(composite.metadata.uid);
+    const { stdout } = await kit.user().run(`rescue widget/w -n ${namespace} --yes`);
+    expect(stdout).toContain('xwidget/x is still being deleted');
+  });
+
   test('the plan names a number that cannot be copied exactly', async () => {
     const object = await widget(await lab.kit.namespace(), { finalizers: ['unheard-of.test/x'] });
     await lab.api.patch(object, { spec: { size: 3, id: 2 ** 60 } });

@@ -1,10 +1,11 @@
-import { reachable, unique } from '../../model/collections.ts';
+import { reachable, uniqueBy } from '../../model/collections.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel, splitTypeName } from '../../model/ref.ts';
 import { CLAIMS, type Rescue, rescueCommand, VOLUMES } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { areRelated, isCustom } from '../controllers/names.ts';
 import type { View } from '../view.ts';
+import { deletedWith } from './deleted-with.ts';
 import { outlookOf } from './going.ts';
 import { crdOf } from './obstacles.ts';
 
@@ -35,7 +36,10 @@ export function aftermathOf(view: View, parts: Parts): Pick<Rescue, 'warnings' |
   const mayBeKept = ({ type }: KubeObject): boolean =>
     [CLAIMS, VOLUMES].includes(type) || crdOf(view.aside, type) !== undefined;
   const deleted = withAllBelow(dependents).filter(isDeleting);
-  const going = unique([...dependents.filter(isDeleting), ...deleted.filter(mayBeKept)]);
+  const going = uniqueBy(
+    [...dependents.filter(isDeleting), ...deleted.filter(mayBeKept), ...deletedWith(view, saved)],
+    ({ uid }) => uid,
+  );
   const next = withAllBelow(deleted).filter(
     (one) => one.type === CLAIMS && !isDeleting(one) && outlookOf(view, one) !== 'stays',
   );

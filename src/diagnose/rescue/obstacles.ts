@@ -18,6 +18,7 @@ import { isServedBy } from '../admission/backend.ts';
 import { isCustom } from '../controllers/names.ts';
 import { losesData } from '../data.ts';
 import { ownerOf, ownersOf } from '../owners.ts';
+import { CONTENTS, goesWithSnapshot } from '../snapshots.ts';
 import { dependentsOf } from '../surveys.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
@@ -45,6 +46,12 @@ export function salvageOf(view: View, object: KubeObject): Advice[] {
   const volumes = object.type === VOLUMES ? [object] : claims.flatMap((claim) => known(volumeOf(view, claim)) ?? []);
   const disks = volumes.slice(0, MOST_VOLUMES).map(({ name }) => retainAdvice(name));
   const more = { purpose: 'It owns more claims, whose volumes need the same' };
+  const retain = JSON.stringify({ spec: { deletionPolicy: 'Retain' } });
+  if (object.type === CONTENTS && goesWithSnapshot(object))
+    disks.push({
+      purpose: 'To keep the snapshot, whatever becomes of the rest',
+      command: ['kubectl', 'patch', ...argumentsFor(object), '--type=merge', '-p', retain],
+    });
   return [...disks, ...(volumes.length > MOST_VOLUMES ? [more] : []), manifestAdvice(object)];
 }
 
@@ -95,6 +102,13 @@ export function obstaclesOfOwners(view: View, object: KubeObject): Obstacle[] {
         ]
       : [];
   });
+}
+
+export function obstacleOfDeleter(deleter: KubeObject): Obstacle {
+  return {
+    problem: `${placedLabel(deleter)} is being deleted, and its controller would delete the new object too`,
+    advice: [{ purpose: 'Rescue that first', command: rescueCommand(deleter) }],
+  };
 }
 
 /** Only what was read counts: a read that failed may succeed next time. */

@@ -37,6 +37,7 @@ import { admissionOf } from './admission.ts';
 import { aftermathOf } from './consequences.ts';
 import { stoppingFor } from './controllers.ts';
 import { type Copy, hasNote, isCopyOf, savedCopy } from './copy.ts';
+import { deletersOf } from './deleted-with.ts';
 import { lacksShield } from './exposure.ts';
 import {
   closedTo,
@@ -44,6 +45,7 @@ import {
   givingUp,
   heldByOthers,
   isBeyondRescue,
+  obstacleOfDeleter,
   obstacleOfNamesake,
   obstacleOfType,
   obstaclesOfConversion,
@@ -137,8 +139,11 @@ interface Found {
 }
 
 /** What waiting does not end. With shields in place, the only way out may be to give up. */
-function lastingObstacles(view: View, { saved, now }: Pick<Found, 'saved' | 'now'>): Obstacle[] {
-  return [...closedTo(view, saved).map((problem) => ({ problem })), ...(now ? obstaclesOfOwners(view, now) : [])];
+function lastingObstacles(view: View, { saved, now, others }: Found): Obstacle[] {
+  const closed = closedTo(view, saved).map((problem) => ({ problem }));
+  if (!now) return closed;
+  const { items, gaps } = deletersOf(view, now, others);
+  return [...closed, ...obstaclesOfOwners(view, now), ...items.map(obstacleOfDeleter), ...unread(gaps, false)];
 }
 
 function obstaclesBeforeCreation(view: View, found: Found, workloads: KubeObject[]): Obstacle[] {
