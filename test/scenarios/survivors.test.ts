@@ -782,6 +782,28 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
     expect(await live(data, volume)).toEqual([false, true]);
   });
 
+  it.concurrent.for([
+    ['another release', { annotations: { 'meta.helm.sh/release-name': 'heir' } }],
+    ['another tool', { labels: { 'app.kubernetes.io/managed-by': 'kustomize' } }],
+  ] as const)(
+    'clearing the way empties no CRD that %s has taken over since the plan',
+    async ([, metadata], { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const group = `${namespace}.example.com`;
+      const crd = await lab.kit.crd(group, 'Database', { metadata: ofRelease(namespace) });
+      await install(namespace, [{ ...crd, metadata: { name: crd.metadata.name }, status: undefined }]);
+      const database = await lab.api.create({
+        ...{ apiVersion: `${group}/v1`, kind: 'Database' },
+        metadata: { name: 'orders', namespace, finalizers: [`${group}/cleanup`] },
+      });
+      const takeOver = () => lab.api.patch(crd, { metadata }).then(() => 'y');
+      const line = `delete --helm-release ${namespace} -n ${namespace} --managed=delete`;
+      const { code, screen } = await lab.kit.user().atTerminal(line, [takeOver]);
+      expect([code, await isLive(database)], screen).toEqual([1, true]);
+      expect(screen).toContain('have left Helm release');
+    },
+  );
+
   it.concurrent('the uninstall is not left to delete what has been taken out of the release', async ({ expect }) => {
     const [namespace, heir] = [await lab.kit.namespace(), uniqueName('heir')];
     const [moved, parted, plain] = ['moved', 'parted', 'plain'].map((name) => configMap(name, { namespace }));
