@@ -9,7 +9,7 @@ import { some } from '../model/words.ts';
 import { cascadeFrom, liveData, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
-import { alsoDeleted, type DeletedSet, deletedBy, including, ownersIn } from './forecast/deleted-set.ts';
+import { alsoDeleted, type DeletedSet, deletedBy, existing, including, ownersIn } from './forecast/deleted-set.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { gapsInCascade } from './forecast/gaps.ts';
 import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadPolicies } from './forecast/losses.ts';
@@ -51,11 +51,21 @@ function changeInRelease(view: View, { release, onlyClearTheWay }: Deletion, tar
   if (!release) return undefined;
   const { name, namespace } = release;
   if (isMarkedToKeep(target)) return KEEP;
-  const hasRecord = onlyClearTheWay || release.uninstall !== undefined;
+  const hasRecord = release.uninstall !== undefined || isInstalled(view, name, namespace) !== false;
   if (!isOfRelease(target, name, namespace) || isRelabelled(target, hasRecord))
     return `it has left Helm release ${name}`;
-  if (hasRecord || isInstalled(view, name, namespace) === false) return undefined;
-  return `Helm release ${name} may be installed again`;
+  return hasRecord && !onlyClearTheWay && !release.uninstall
+    ? `Helm release ${name} may be installed again`
+    : undefined;
+}
+
+/** Clearing the way gives most targets no step that could notice a change, yet deletes what they hold or own. */
+function changeInTargets(view: View, deletion: Deletion): string | undefined {
+  const targets = deletion.onlyClearTheWay ? existing(view, deletion.targets).filter((one) => !isDeleting(one)) : [];
+  return targets.flatMap((target) => {
+    const change = changeInRelease(view, deletion, target);
+    return change ? change.replace(/^it/, placedLabel(target)) : [];
+  })[0];
 }
 
 /** Tells whether something that the user did not name is deleted ahead of an object, as its content or dependent. */
@@ -119,7 +129,7 @@ export function removalsInWaves(
   const destroyed = including(toDelete, others);
   const stakes = [...stakesOfDeletion(view, destroyed, orphaned), ...ofCleanups].map(asReason);
   const helmRecord = deletion.release?.uninstall?.record;
-  const inRecord = helmRecord && changeOfRecord(view, helmRecord);
+  const ofAll = helmRecord ? changeOfRecord(view, helmRecord) : changeInTargets(view, deletion);
   const isEmptiedFirst = emptiedFirst(waves, targets, toDelete);
   const isLost = ({ uid }: KubeObject): boolean => destroyed.has(uid) && !kept.has(uid) && !orphaned.has(uid);
   return waves.flatMap(({ objects }, wave) =>
@@ -129,7 +139,7 @@ export function removalsInWaves(
         const { object } = finding;
         const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
-        const change = inRecord ?? inRelease ?? found.change;
+        const change = ofAll ?? inRelease ?? found.change;
         const taken = takenWith(view, object, toDelete);
         return {
           ...found,

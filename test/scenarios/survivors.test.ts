@@ -800,7 +800,7 @@ describeLive('what must survive a deletion in the cluster', {}, (lab) => {
       const line = `delete --helm-release ${namespace} -n ${namespace} --managed=delete`;
       const { code, screen } = await lab.kit.user().atTerminal(line, [takeOver]);
       expect([code, await isLive(database)], screen).toEqual([1, true]);
-      expect(screen).toContain('have left Helm release');
+      expect(screen).toContain('has left Helm release');
     },
   );
 

@@ -4,7 +4,7 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel } from '../../model/ref.ts';
 import { some } from '../../model/words.ts';
 import { takenWith } from '../cascade.ts';
-import { isMarkedToKeep, isOfRelease, isRelabelled, markedInVainAmong } from '../helm.ts';
+import { isMarkedToKeep, markedInVainAmong } from '../helm.ts';
 import { latestRecord, listedBy } from '../helm-records.ts';
 import { isOfAnotherRelease } from '../orphans/in-use.ts';
 import type { View } from '../view.ts';
@@ -39,32 +39,8 @@ export function withHelmsPart(view: View, deletion: Deletion, ownPart: DeletedSe
   return { whole: new Map([...ownPart, ...helmsPart]), unheld: new Map([...ownPart, ...unheld]), helmsPart };
 }
 
-/** Clearing the way gives most targets no step that could notice a change, yet deletes what they hold or own. */
-function movedSincePlan(view: View, { release, onlyClearTheWay, targets }: Deletion): Effect[] {
-  if (!release || !onlyClearTheWay) return [];
-  const objects = existing(view, targets).filter(
-    (one) => !isDeleting(one) && (!isOfRelease(one, release.name, release.namespace) || isRelabelled(one, true)),
-  );
-  if (objects.length === 0) return [];
-  return [
-    {
-      kind: 'breakage',
-      code: 'left-release',
-      summary: `these have left Helm release ${release.name} since the plan was made`,
-      objects,
-      advice: [{ purpose: 'Plan again', flags: [], keepsSelection: true }],
-      abandon: release.name,
-      risk: 'what they hold or own is deleted',
-    },
-  ];
-}
-
-export function takenOver(view: View, deletion: Deletion): Effect[] {
-  return [...movedSincePlan(view, deletion), ...listedForAnother(view, deletion)];
-}
-
 /** Helm's uninstall goes by its record, which still lists what another release has taken over since. */
-function listedForAnother(view: View, deletion: Deletion): Effect[] {
+export function takenOver(view: View, deletion: Deletion): Effect[] {
   const { release } = deletion;
   if (!release) return [];
   const objects = leftToHelm(view, deletion).filter(
