@@ -143,8 +143,44 @@ function earlyWaves(
   });
 }
 
+/**
+ * A namespace that goes with its owner, and has a controller's finalizer, ends before the rest goes. Only the topmost
+ * owner is deleted, as its controller may keep the namespace. If that would take the controller too, no order helps.
+ */
+function ownedNamespaceWaves(
+  view: View,
+  targets: readonly KubeObject[],
+  toDelete: DeletedSet,
+  earlier: readonly Wave[],
+): Wave[] {
+  const holding = holdingIn(toDelete);
+  const lineageOf = (object: KubeObject): KubeObject[] => [...reachable([object], (one) => ownersIn(toDelete, one))];
+  const canGoFirst = (namespace: KubeObject): boolean => {
+    const needs = reachable(neededBy(view, namespace), (one) => [...ownersIn(toDelete, one), ...holding(one)]);
+    const needed = new Set([...needs].map(({ uid }) => uid));
+    return lineageOf(namespace).every(
+      (one) => !needed.has(one.uid) && (one === namespace || !['namespaces', TYPES.crds].includes(one.type)),
+    );
+  };
+  const awaited = finalizedNamespaces(view, toDelete).filter(
+    (one) => one.owners.length > 0 && !targets.some(({ uid }) => uid === one.uid) && canGoFirst(one),
+  );
+  const placed = new Set(earlier.flatMap(({ objects }) => objects).map(({ uid }) => uid));
+  const objects = uniqueBy(awaited.flatMap(lineageOf), ({ uid }) => uid).filter(
+    (one) => one.type !== 'namespaces' && ownersIn(toDelete, one).length === 0 && !placed.has(one.uid),
+  );
+  return awaited.length > 0
+    ? [{ reason: reasonFor(view, awaited, new Set()), objects, awaited, isCollected: objects.length === 0 }]
+    : [];
+}
+
+function finalizedNamespaces(view: View, toDelete: DeletedSet): KubeObject[] {
+  return [...toDelete.values()].filter((one) => one.type === 'namespaces' && foreignFinalizers(view, one).length > 0);
+}
+
 /** An owner goes at once, so its absence says nothing of a dependent that hangs. One that has hung is followed to its end. */
 function hangingWaves(
+  view: View,
   { early, onlyClearTheWay }: Deletion,
   waves: readonly Wave[],
   toDelete: DeletedSet,
@@ -164,7 +200,10 @@ function hangingWaves(
   const slow = among(early).filter(
     ({ type, finalizers }) => ['pods', 'namespaces'].includes(type) || finalizers.length > 0,
   );
-  const awaited = uniqueBy([...among(hanging), ...slow], ({ uid }) => uid).filter((object) => !isAwaited(object));
+  const awaited = uniqueBy(
+    [...among(hanging), ...slow, ...finalizedNamespaces(view, toDelete)],
+    ({ uid }) => uid,
+  ).filter((object) => !isAwaited(object));
   return awaited.length > 0
     ? [{ reason: 'dependents, after their owners', objects: [], awaited, isCollected: true }]
     : [];
@@ -190,6 +229,7 @@ export function wavesOf(
   hangs: Forecast['hangs'],
 ): Wave[] {
   const waves = earlyWaves(view, targets, toDelete, keeping);
+  if (!deletion.onlyClearTheWay) waves.push(...ownedNamespaceWaves(view, targets, toDelete, waves));
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
   let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));
   for (const { reason, takes } of LATER) {
@@ -198,8 +238,10 @@ export function wavesOf(
     if (objects.length > 0)
       waves.push({ reason, objects: objects.filter((object) => !awaitsReclaim(object)), awaited: objects });
   }
-  return [...waves, ...hangingWaves(deletion, waves, toDelete, hangs), ...recordWaves(view, deletion)].map((wave) => ({
-    ...wave,
-    objects: sortBy(wave.objects, targetKey),
-  }));
+  return [...waves, ...hangingWaves(view, deletion, waves, toDelete, hangs), ...recordWaves(view, deletion)].map(
+    (wave) => ({
+      ...wave,
+      objects: sortBy(wave.objects, targetKey),
+    }),
+  );
 }
