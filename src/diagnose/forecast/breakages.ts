@@ -92,10 +92,20 @@ const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
   'conversion webhook': () => 'custom resources cannot be converted between versions',
 };
 
+const SLICES = 'endpointslices.discovery.k8s.io';
+
+/** As those of a Service with no selector. An EndpointSlice whose owner stays comes back. */
+function losesEndpoints({ aside: view }: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
+  const { items } = view.list({ type: SLICES, namespace, labelSelector: `kubernetes.io/service-name=${name}` });
+  const filled = items.filter(({ body }) => objectsAt(body, 'endpoints[]').length > 0);
+  return filled.length > 0 && filled.every((slice) => [slice, ...slice.owners].every(({ uid }) => toDelete.has(uid)));
+}
+
 /** What stays behind a Service and is not ready is no backend. A pod whose owner stays comes back. */
 function losesBackend(view: View, after: View, toDelete: DeletedSet, { service }: ServiceUser): boolean {
   const { state, parts = [] } = backendOf(view, service);
   if (state === 'uninstalled') return false;
+  if (parts.length === 1 && parts.some((one) => losesEndpoints(view, toDelete, one))) return true;
   const goesForGood = ({ uid, type, owners }: KubeObject): boolean =>
     toDelete.has(uid) && (type !== 'pods' || owners.every((owner) => toDelete.has(owner.uid)));
   const later = backendOf(after, service).state;
@@ -266,6 +276,6 @@ export function breakagesOf(
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
     ...(takesWorkloads || takes(CLUSTER_RBAC) ? stranded(view, toDelete, destroyed) : []),
-    ...(takesWorkloads || takes(['services']) ? withoutBackend(view, deletion, destroyed) : []),
+    ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
   ];
 }
