@@ -758,6 +758,56 @@ describeLive('check and delete', {}, (lab) => {
     ]);
   });
 
+  it.concurrent.for([
+    ['keeps the controller', false],
+    ['goes on with the controller', true],
+  ])('waits for the finalizer of a namespace that goes with its owner, and %s', async ([, isOwned], { expect }) => {
+    const { kit, api } = lab;
+    const name = isOwned ? 'squads' : 'tenancy';
+    const manager = await kit.alive(await kit.namespace(), `${name}-controller-manager`);
+    // The garbage collector is slow to learn of a new CRD.
+    const type = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' };
+    const tenant = await api.create({ ...type, metadata: { name } });
+    const ownerReferences = [{ ...type, name, uid: tenant.metadata.uid }];
+    if (isOwned) await api.patch(manager, { metadata: { ownerReferences } });
+    const metadata = { name, ownerReferences, finalizers: [`${name}.io/cleanup`] };
+    const namespace = await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata }, manager.metadata.name);
+
+    const run = await kit.user().run(`delete -f ${file([manager, tenant])} --yes --timeout 10s`);
+
+    expect([run.code, run.output]).toEqual([1, expect.stringContaining(`Still there: namespace/${name}`)]);
+    expect(await api.get(tenant), run.output).toBeUndefined();
+    await api.deleting(namespace);
+    await expect.poll(async () => Boolean(await api.get(manager))).toBe(!isOwned);
+  });
+
+  it.concurrent("counts the Endpoints of a Service with no selector as a webhook's backend", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, ports] = [await kit.namespace(), [{ port: 443 }]];
+    for (const name of ['hook', 'other']) {
+      const metadata = { name, namespace };
+      await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { ports } });
+      const subsets = [{ addresses: [{ ip: '192.0.2.1' }], ports }];
+      await api.create({ apiVersion: 'v1', kind: 'Endpoints', metadata, subsets });
+    }
+    // It covers no type, so it is never called.
+    await kit.webhook({ resources: ['nothings'], namespace, clientConfig: { service: { namespace, name: 'hook' } } });
+    await expect
+      .poll(() => findings(`endpoints/hook -n ${namespace}`))
+      .toEqual({ code: 1, found: ['breakage backend-lost'] });
+    expect(await findings(`endpoints/other -n ${namespace}`)).toEqual({ code: 0, found: [] });
+  });
+
+  it.concurrent('says that a dependent stays if its owner reference has a retired version', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const { metadata } = await lab.kit.deployment(namespace, 'web', { replicas: 0 });
+    const owner = { apiVersion: 'apps/v1beta2', kind: 'Deployment', name: 'web', uid: metadata.uid };
+    await lab.kit.configMap(namespace, 'old', { ownerReferences: [owner] });
+    expect(await findings(`deploy/web -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+    for (const target of [`deploy/web cm/old -n ${namespace}`, `ns/${namespace}`])
+      expect(await findings(target)).toEqual({ code: 0, found: [] });
+  });
+
   it.concurrent('takes no project for a namespace, where the cluster has no projects', async ({ expect }) => {
     const name = await lab.kit.namespace();
     for (const target of [`project/${name}`, `projects -l kubernetes.io/metadata.name=${name}`]) {

@@ -18,7 +18,7 @@ import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import type { View } from '../view.ts';
 import { statusFor } from './cleanups.ts';
-import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
+import { type DeletedSet, goesWithOwners, holdingIn, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -237,6 +237,19 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
   return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
 }
 
+/** The garbage collector looks an owner up at the reference's version, and leaves the dependent if it cannot. */
+function uncollected(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
+  const { served, gaps } = view.snapshot.discovery;
+  if (!served) return [];
+  const versions = new Set([...served.map(({ apiVersion }) => apiVersion), ...gaps.map(({ resource }) => resource)]);
+  const [named, holding] = [new Set(targets.map(({ uid }) => uid)), holdingIn(toDelete)];
+  const objects = [...toDelete.values()]
+    .filter(({ owners }) => owners.some(({ apiVersion }) => !versions.has(apiVersion)))
+    .filter((one) => !named.has(one.uid) && !isDeleting(one) && holding(one).length === 0);
+  const summary = 'these stay unless you name them, as their owner reference has a version that is not served';
+  return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
+}
+
 export function alsoDeletedNotes(view: View, others: readonly KubeObject[], destroyed: DeletedSet): Effect[] {
   const all = gravestFirst(view, others);
   const doubtful = withUnreadOwner(view, all, destroyed);
@@ -254,5 +267,10 @@ export function alsoDeletedNotes(view: View, others: readonly KubeObject[], dest
 
 /** What a deletion would leak, or destroy beyond what it names. */
 export function lossesOf(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
-  return [...ofVolumes(view, toDelete), ...ofCrds(view, targets, toDelete), ...ofOwners(targets, toDelete)];
+  return [
+    ...ofVolumes(view, toDelete),
+    ...ofCrds(view, targets, toDelete),
+    ...ofOwners(targets, toDelete),
+    ...uncollected(view, targets, toDelete),
+  ];
 }
