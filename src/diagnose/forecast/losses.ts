@@ -245,7 +245,9 @@ function uncollected(view: View, targets: readonly KubeObject[], toDelete: Delet
   const [named, holding] = [new Set(targets.map(({ uid }) => uid)), holdingIn(toDelete)];
   const objects = [...toDelete.values()]
     .filter(({ owners }) => owners.some(({ apiVersion }) => !versions.has(apiVersion)))
-    .filter((one) => !named.has(one.uid) && !isDeleting(one) && holding(one).length === 0);
+    .filter(
+      (one) => isOwnedOnlyBy(toDelete, one) && !named.has(one.uid) && !isDeleting(one) && holding(one).length === 0,
+    );
   const summary = 'these stay unless you name them, as their owner reference has a version that is not served';
   return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
 }
