@@ -62,9 +62,10 @@ function requestFor(request: Request, { labels: { name = '' }, namespace = '' }:
 function verdict({ invocation }: Request, record: KubeObject, { before, isComplete, ending }: Result): Line[] {
   if (ending === 'not-approved') return [];
   if (!isComplete) return [[toned('red', `${releaseLabel(record)} is not uninstalled.`)]];
-  const left = before.forecasts
-    .flatMap(({ effects }) => effects)
-    .filter(({ kind, advice }) => kind === 'note' && advice);
+  // The forecast's other notes are about what goes.
+  const left = before.forecasts.flatMap(({ effects, uninstall }) =>
+    effects.filter(({ code, advice }) => advice && uninstall?.uninstall?.notes.some((note) => note.code === code)),
+  );
   return [
     [toned('green', `${releaseLabel(record)} is uninstalled.`)],
     ...left.flatMap(({ objects, advice = [] }): Line[] => [

@@ -95,7 +95,7 @@ export interface Forecast {
   operatorAlone: Advice[];
   keeping: Keeping | undefined;
   /** The release whose uninstall it finishes. */
-  uninstall: { name: string; namespace: string } | undefined;
+  uninstall: Deletion['release'];
   waves: Wave[];
   /** What goes too, and is in no wave. */
   alsoDeleted: KubeObject[];

@@ -232,6 +232,22 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     expect(stdout).toMatch(/Left in place: configmap\/dropped.*\n.*closeout finish configmap\/dropped/);
   });
 
+  it("does not say that it left another release's instance of a CRD that it deleted", async ({ expect }) => {
+    const [namespace, other] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    const marksOf = async (home: string) => {
+      const { labels, annotations } = (await member(home, 'settings')).metadata;
+      return { labels, annotations };
+    };
+    const crd = await lab.kit.crd('charted.example.com', 'Widget', { metadata: await marksOf(namespace) });
+    const metadata = { name: 'theirs', namespace: other, ...(await marksOf(other)) };
+    const widget = await lab.api.create({ apiVersion: 'charted.example.com/v1', kind: 'Widget', metadata });
+    await record(other, 1, 'deployed', [widget]);
+    await record(namespace, 1, 'uninstalling', [crd, configMap('settings')]);
+    const { code, stdout } = await lab.kit.user().run(`finish --helm-release db -n ${namespace} --yes`);
+    expect([code, await lab.api.get(crd), stdout]).toEqual([0, undefined, expect.stringContaining('widget/theirs')]);
+    expect(stdout).not.toContain('Left in place');
+  });
+
   it('leaves a release that Helm is at work on, that is installed again, or that a record elsewhere names', async ({
     expect,
   }) => {
