@@ -36,7 +36,7 @@ function whyNotResumed({ object, superseded }: ObjectSubject, { observation, dep
   if (!superseded)
     return {
       reason: '--abandon keeps closeout from resuming it',
-      advice: [{ purpose: 'To resume it, run this without --abandon' }],
+      advice: [{ purpose: 'To resume it, run this without --abandon', ends: true }],
     };
   const { by, run, exists } = superseded;
   const look: Advice = exists

@@ -983,6 +983,7 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
       expect(run.code, run.output).toBe(name === 'rescued' ? 0 : 1);
       expect(run.stdout).toContain(instance);
       expect(run.stdout.includes('without --abandon')).toBe(name === 'stripped');
+      expect(run.stdout).not.toMatch(/without --abandon.*Then:/s);
       const next = await finish(claim);
       expect([next.code, await direct.existing([instance])], next.output).toEqual([
         // The first object's cleanup is still unfinished, and its instance still there.
