@@ -22,8 +22,9 @@ export function parseRequest(request: PlanRequest): PlanRequest {
   if (stray && !(targets && request.namespace))
     throw new Failure(`A request has no field "${stray}", so it would cover other objects than were meant.`, form);
   if (targets !== undefined && !Array.isArray(targets)) throw new Failure('targets is not a list.', form);
-  if (request.namespace !== undefined && typeof request.namespace !== 'string')
-    throw new Failure('namespace is not a string.', form);
+  // With targets, null has always stood for the context's namespace.
+  const namespace = targets ? (request.namespace ?? undefined) : request.namespace;
+  if (namespace !== undefined && typeof namespace !== 'string') throw new Failure('namespace is not a string.', form);
   const asText = (['rescue', 'includeLive', 'includeData', 'sameCluster'] as const).find(
     (key) => request[key] && typeof request[key] === 'string' && String(request[key]) !== 'true',
   );

@@ -465,7 +465,7 @@ describeLive('what a way out destroys', {}, (lab) => {
     await expect(cluster.diagnose({ namespace, olderThan: NaN })).rejects.toThrow('olderThan is NaN');
     for (const slip of [`broker/${name}`, { target: `broker/${name}` }, { targets: request.targets, ns: namespace }])
       await expect(cluster.plan(slip)).rejects.toThrow('other objects than were meant');
-    await expect(cluster.plan({ ...request, namespace: null })).rejects.toThrow('not a string');
+    await expect(cluster.plan({ namespace: [] })).rejects.toThrow('not a string');
     await expect(cluster.plan({ targets: '' })).rejects.toThrow('not a list');
     await expect(cluster.plan({ ...request, includeData: 'false' })).rejects.toThrow('includeData is the text');
     await expect(cluster.apply(plan, { timeout: '30s' })).rejects.toThrow('timeout is 30s');
