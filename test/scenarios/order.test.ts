@@ -808,6 +808,29 @@ describeLive('check and delete', {}, (lab) => {
       expect(await findings(target)).toEqual({ code: 0, found: [] });
   });
 
+  it.concurrent("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([
+      kit.namespace(),
+      kit.crd('promoted.example.com', 'Mill'),
+      kit.crd('promoted.example.com', 'Kiln', { version: 'v1beta1' }),
+    ]);
+    const mill = await api.create({
+      apiVersion: 'promoted.example.com/v1',
+      kind: 'Mill',
+      metadata: { name: 'main', namespace },
+    });
+    const owner = { apiVersion: 'promoted.example.com/v1beta1', kind: 'Mill', name: 'main', uid: mill.metadata.uid };
+    const old = await kit.configMap(namespace, 'old', { ownerReferences: [owner] });
+    expect(await findings(`mill/main -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+
+    await api.patch(old, { metadata: { finalizers: ['nobody.example.com/cleanup'] } });
+    const { code, output } = await kit.user().run(`delete mill/main -n ${namespace} --yes`);
+    expect([code, output]).toEqual([0, expect.stringContaining('these stay unless you name them')]);
+    expect(await api.get(mill)).toBeUndefined();
+    expect((await api.get(old)).metadata.deletionTimestamp).toBeUndefined();
+  });
+
   it.concurrent('takes no project for a namespace, where the cluster has no projects', async ({ expect }) => {
     const name = await lab.kit.namespace();
     for (const target of [`project/${name}`, `projects -l kubernetes.io/metadata.name=${name}`]) {

@@ -61,15 +61,29 @@ function orphans(view: View, object: KubeObject, managed: Deletion['managed']): 
   return adderOf(inFull(view, object) ?? object, 'orphan')?.name !== 'closeout';
 }
 
+/** The garbage collector looks an owner's kind up at the reference's version, and leaves the dependent if it cannot. */
+export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
+  const { served, gaps } = view.snapshot.discovery;
+  if (!served) return false;
+  const kinds = view.once(
+    'served-kinds',
+    () => new Set(served.map(({ apiVersion, kind }) => `${apiVersion} ${kind.toLowerCase()}`)),
+  );
+  return owners.some(
+    ({ apiVersion, kind }) =>
+      !kinds.has(`${apiVersion} ${kind.toLowerCase()}`) && !gaps.some(({ resource }) => resource === apiVersion),
+  );
+}
+
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
 export function deletedBy(view: View, { targets, early, orphaned = [], managed }: Deletion): DeletedSet {
   const [named, followed] = [existing(view, [...targets, ...orphaned]), existing(view, early)];
   const gone = new Set([...targets, ...orphaned, ...early].map(({ uid }) => uid));
   for (const { uid } of [...named, ...followed]) gone.delete(uid);
   // A controller keeps a dependent by removing its owner reference, so having been doomed once is not enough.
-  const going = followed.filter(
-    (object) => isDeleting(object) || (object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid))),
-  );
+  const isCollected = (object: KubeObject): boolean =>
+    object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid)) && !hasUnservedOwner(view, object);
+  const going = followed.filter((object) => isDeleting(object) || isCollected(object));
   const toDelete = new Map([...named, ...going].map((object) => [object.uid, object]));
   const latest = (object: KubeObject): KubeObject =>
     object.finalizers.length > 0 || object.type === 'pods' ? (inFull(view, object) ?? object) : object;

@@ -18,7 +18,14 @@ import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import type { View } from '../view.ts';
 import { statusFor } from './cleanups.ts';
-import { type DeletedSet, goesWithOwners, holdingIn, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
+import {
+  type DeletedSet,
+  goesWithOwners,
+  hasUnservedOwner,
+  holdingIn,
+  isOwnedOnlyBy,
+  typesDeleted,
+} from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -237,14 +244,10 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
   return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
 }
 
-/** The garbage collector looks an owner up at the reference's version, and leaves the dependent if it cannot. */
 function uncollected(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
-  const { served, gaps } = view.snapshot.discovery;
-  if (!served) return [];
-  const versions = new Set([...served.map(({ apiVersion }) => apiVersion), ...gaps.map(({ resource }) => resource)]);
   const [named, holding] = [new Set(targets.map(({ uid }) => uid)), holdingIn(toDelete)];
   const objects = [...toDelete.values()]
-    .filter(({ owners }) => owners.some(({ apiVersion }) => !versions.has(apiVersion)))
+    .filter((one) => hasUnservedOwner(view, one))
     .filter(
       (one) => isOwnedOnlyBy(toDelete, one) && !named.has(one.uid) && !isDeleting(one) && holding(one).length === 0,
     );
