@@ -808,7 +808,7 @@ describeLive('check and delete', {}, (lab) => {
       expect(await findings(target)).toEqual({ code: 0, found: [] });
   });
 
-  it.concurrent("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
+  it("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
     const { kit, api } = lab;
     const [namespace] = await Promise.all([
       kit.namespace(),
