@@ -83,7 +83,7 @@ interface Reach {
   /** What else is being deleted. */
   going?: { has(uid: string): boolean };
   /** A dependent that stays though its owners go. */
-  spares?(dependent: KubeObject): boolean;
+  spares?: ((dependent: KubeObject) => boolean) | undefined;
   /** Whether to leave out what a namespace or CRD holds. */
   withoutContents?: boolean;
 }
@@ -114,8 +114,13 @@ export const isWorthNaming = ({ type }: KubeObject): boolean =>
   !DERIVED.includes(type) && !/^events(\.events\.k8s\.io)?$/.test(type);
 
 /** What a plan names as going with an object. The name of a namespace or CRD speaks for what it holds. */
-export function takenWith(view: View, object: KubeObject, going: { has(uid: string): boolean }): KubeObject[] {
-  return cascadeFrom(view, [object], { going, withoutContents: true }).filter(isWorthNaming);
+export function takenWith(
+  view: View,
+  object: KubeObject,
+  going: { has(uid: string): boolean },
+  spares?: Reach['spares'],
+): KubeObject[] {
+  return cascadeFrom(view, [object], { going, spares, withoutContents: true }).filter(isWorthNaming);
 }
 
 /** The finalizers that Kubernetes does not remove by itself. */

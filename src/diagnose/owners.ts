@@ -31,6 +31,20 @@ export function isUnresolvable(view: View, dependent: KubeObject, owner: OwnerRe
   return !view.snapshot.discovery.gaps.some(({ resource }) => splitApiVersion(resource).group === group);
 }
 
+/** The garbage collector looks an owner's kind up at the reference's version, and leaves the dependent if it cannot. */
+export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
+  const { served, gaps } = view.snapshot.discovery;
+  if (!served) return false;
+  const kinds = view.once(
+    'served-kinds',
+    () => new Set(served.map(({ apiVersion, kind }) => `${apiVersion} ${kind.toLowerCase()}`)),
+  );
+  return owners.some(
+    ({ apiVersion, kind }) =>
+      !kinds.has(`${apiVersion} ${kind.toLowerCase()}`) && !gaps.some(({ resource }) => resource === apiVersion),
+  );
+}
+
 /** A gap is the read that would tell. */
 export type Outlook = 'stays' | 'goes' | Unseen;
 

@@ -726,7 +726,8 @@ describeLive('check and delete', {}, (lab) => {
     expect([code, output]).toEqual([1, expect.stringContaining('dry run of namespaces')]);
   });
 
-  it.concurrent('a CRD that serves no version is not taken for empty', async ({ expect }) => {
+  // Alone, as its group fails to answer for a moment.
+  it('a CRD that serves no version is not taken for empty', async ({ expect }) => {
     const { kit, api } = lab;
     const group = `${uniqueName('hidden')}.example.com`;
     const crd = await kit.crd(group, 'Widget');
@@ -827,6 +828,7 @@ describeLive('check and delete', {}, (lab) => {
     await api.patch(old, { metadata: { finalizers: ['nobody.example.com/cleanup'] } });
     const { code, output } = await kit.user().run(`delete mill/main -n ${namespace} --yes`);
     expect([code, output]).toEqual([0, expect.stringContaining('these stay unless you name them')]);
+    expect(output).not.toContain('also deletes');
     expect(await api.get(mill)).toBeUndefined();
     expect((await api.get(old)).metadata.deletionTimestamp).toBeUndefined();
   });

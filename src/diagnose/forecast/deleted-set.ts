@@ -8,7 +8,7 @@ import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
-import { isLosingItsOwners, ownerOf } from '../owners.ts';
+import { hasUnservedOwner, isLosingItsOwners, ownerOf } from '../owners.ts';
 import { targetOf } from '../references.ts';
 import { contentsOf, dependentsOf, ownableFrom } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -61,20 +61,6 @@ function orphans(view: View, object: KubeObject, managed: Deletion['managed']): 
   return adderOf(inFull(view, object) ?? object, 'orphan')?.name !== 'closeout';
 }
 
-/** The garbage collector looks an owner's kind up at the reference's version, and leaves the dependent if it cannot. */
-export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
-  const { served, gaps } = view.snapshot.discovery;
-  if (!served) return false;
-  const kinds = view.once(
-    'served-kinds',
-    () => new Set(served.map(({ apiVersion, kind }) => `${apiVersion} ${kind.toLowerCase()}`)),
-  );
-  return owners.some(
-    ({ apiVersion, kind }) =>
-      !kinds.has(`${apiVersion} ${kind.toLowerCase()}`) && !gaps.some(({ resource }) => resource === apiVersion),
-  );
-}
-
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
 export function deletedBy(view: View, { targets, early, orphaned = [], managed }: Deletion): DeletedSet {
   const [named, followed] = [existing(view, [...targets, ...orphaned]), existing(view, early)];
@@ -96,6 +82,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
       ...(orphans(view, object, managed) ? [] : dependentsOf(view, object).items)
         // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
         .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
+        .filter((dependent) => isDeleting(dependent) || !hasUnservedOwner(view, dependent))
         .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);

@@ -14,18 +14,13 @@ import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
+import { hasUnservedOwner } from '../owners.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
+import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { statusFor } from './cleanups.ts';
-import {
-  type DeletedSet,
-  goesWithOwners,
-  hasUnservedOwner,
-  holdingIn,
-  isOwnedOnlyBy,
-  typesDeleted,
-} from './deleted-set.ts';
+import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -244,13 +239,11 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
   return objects.length > 0 ? [{ kind: 'note', code: 'dependents-deleted', summary, objects }] : [];
 }
 
-function uncollected(view: View, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
-  const [named, holding] = [new Set(targets.map(({ uid }) => uid)), holdingIn(toDelete)];
-  const objects = [...toDelete.values()]
-    .filter((one) => hasUnservedOwner(view, one))
-    .filter(
-      (one) => isOwnedOnlyBy(toDelete, one) && !named.has(one.uid) && !isDeleting(one) && holding(one).length === 0,
-    );
+function uncollected(view: View, toDelete: DeletedSet): Effect[] {
+  const objects = uniqueBy(
+    [...toDelete.values()].flatMap((owner) => dependentsOf(view, owner).items),
+    ({ uid }) => uid,
+  ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && hasUnservedOwner(view, one));
   const summary = 'these stay unless you name them, as their owner reference has a version that is not served';
   return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
 }
@@ -276,6 +269,6 @@ export function lossesOf(view: View, targets: readonly KubeObject[], toDelete: D
     ...ofVolumes(view, toDelete),
     ...ofCrds(view, targets, toDelete),
     ...ofOwners(targets, toDelete),
-    ...uncollected(view, targets, toDelete),
+    ...uncollected(view, toDelete),
   ];
 }
