@@ -37,12 +37,16 @@ export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
   if (!served) return false;
   const kinds = view.once(
     'served-kinds',
-    () => new Set(served.map(({ apiVersion, kind }) => `${apiVersion} ${kind.toLowerCase()}`)),
+    () =>
+      new Set(
+        served.flatMap(({ apiVersion, kind }) => [kind, kind.toLowerCase()].map((one) => `${apiVersion} ${one}`)),
+      ),
   );
-  return owners.some(
-    ({ apiVersion, kind }) =>
-      !kinds.has(`${apiVersion} ${kind.toLowerCase()}`) && !gaps.some(({ resource }) => resource === apiVersion),
-  );
+  return owners.some((owner) => {
+    // It reads `/v1` as the core group, and a kind as it is served or all in lower case.
+    const apiVersion = owner.apiVersion.replace(/^\//, '');
+    return !kinds.has(`${apiVersion} ${owner.kind}`) && !gaps.some(({ resource }) => resource === apiVersion);
+  });
 }
 
 /** A gap is the read that would tell. */

@@ -809,6 +809,23 @@ describeLive('check and delete', {}, (lab) => {
       expect(await findings(target)).toEqual({ code: 0, found: [] });
   });
 
+  it.concurrent.for([
+    ['/v1', 'ConfigMap', true],
+    ['v1', 'configmap', true],
+    ['v1', 'Configmap', false],
+  ] as const)('reads an owner of %s %s as the garbage collector does', async ([apiVersion, kind, goes], { expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const { uid } = (await kit.configMap(namespace, 'owner')).metadata;
+    const dependent = await kit.configMap(namespace, 'data', {
+      ownerReferences: [{ apiVersion, kind, name: 'owner', uid }],
+    });
+    const { output } = await kit.user().run(`delete cm/owner -n ${namespace} --yes`);
+    expect([output.includes('also deletes: configmap/data'), output.includes('these stay')]).toEqual([goes, !goes]);
+    if (goes) await api.gone(dependent);
+    else expect(await api.get(dependent)).toBeDefined();
+  });
+
   it("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
     const { kit, api } = lab;
     const [namespace] = await Promise.all([

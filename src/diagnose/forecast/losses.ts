@@ -244,7 +244,7 @@ function uncollected(view: View, toDelete: DeletedSet): Effect[] {
     [...toDelete.values()].flatMap((owner) => dependentsOf(view, owner).items),
     ({ uid }) => uid,
   ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && hasUnservedOwner(view, one));
-  const summary = 'these stay unless you name them, as their owner reference has a version that is not served';
+  const summary = 'these stay unless you name them, as their owner reference has a version or kind that is not served';
   return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
 }
 
