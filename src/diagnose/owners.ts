@@ -32,7 +32,7 @@ export function isUnresolvable(view: View, dependent: KubeObject, owner: OwnerRe
 }
 
 /** The garbage collector looks an owner's kind up at the reference's version, and leaves the dependent if it cannot. */
-export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
+export function isUncollectable(view: View, { owners, namespace }: KubeObject): boolean {
   const { served, gaps } = view.snapshot.discovery;
   if (!served) return false;
   const kinds = view.once(
@@ -43,6 +43,7 @@ export function hasUnservedOwner(view: View, { owners }: KubeObject): boolean {
       ),
   );
   return owners.some((owner) => {
+    if (!namespace && typeOf(view, owner)?.namespaced) return true;
     // It reads `/v1` as the core group, and a kind as it is served or all in lower case.
     const apiVersion = owner.apiVersion.replace(/^\//, '');
     return !kinds.has(`${apiVersion} ${owner.kind}`) && !gaps.some(({ resource }) => resource === apiVersion);

@@ -16,7 +16,7 @@ import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadPolicies
 import { isInstalled, isMarkedToKeep, isOfRelease, isRelabelled } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
-import { hasUnservedOwner, isLosingItsOwners } from './owners.ts';
+import { isLosingItsOwners, isUncollectable } from './owners.ts';
 import { dependentsOf } from './surveys.ts';
 import { isTerminating } from './terminating.ts';
 import type { View } from './view.ts';
@@ -140,7 +140,7 @@ export function removalsInWaves(
         const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         const change = ofAll ?? inRelease ?? found.change;
-        const taken = takenWith(view, object, toDelete, (one) => hasUnservedOwner(view, one));
+        const taken = takenWith(view, object, toDelete, (one) => isUncollectable(view, one));
         return {
           ...found,
           change,

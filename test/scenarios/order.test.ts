@@ -826,6 +826,23 @@ describeLive('check and delete', {}, (lab) => {
     else expect(await api.get(dependent)).toBeDefined();
   });
 
+  it.concurrent('says that a cluster-scoped dependent with a namespaced owner stays', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, type] = [
+      await kit.namespace(),
+      { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' },
+    ];
+    const owners = [
+      await api.create({ ...type, metadata: { name: namespace } }),
+      await kit.configMap(namespace, 'owner'),
+    ];
+    const ownerReferences = owners.flatMap((one) => ownedBy(one).ownerReferences);
+    const dependent = await api.create({ ...type, metadata: { name: `of-${namespace}`, ownerReferences } });
+    const { output } = await kit.user().run(`delete clusterrole/${namespace} cm/owner -n ${namespace} --yes`);
+    expect([output.includes('also deletes'), output.includes('these stay')], output).toEqual([false, true]);
+    expect(await api.get(dependent)).toBeDefined();
+  });
+
   it("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
     const { kit, api } = lab;
     const [namespace] = await Promise.all([

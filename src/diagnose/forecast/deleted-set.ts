@@ -8,7 +8,7 @@ import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
-import { hasUnservedOwner, isLosingItsOwners, ownerOf } from '../owners.ts';
+import { isLosingItsOwners, isUncollectable, ownerOf } from '../owners.ts';
 import { targetOf } from '../references.ts';
 import { contentsOf, dependentsOf, ownableFrom } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -68,7 +68,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
   for (const { uid } of [...named, ...followed]) gone.delete(uid);
   // A controller keeps a dependent by removing its owner reference, so having been doomed once is not enough.
   const isCollected = (object: KubeObject): boolean =>
-    object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid)) && !hasUnservedOwner(view, object);
+    object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid)) && !isUncollectable(view, object);
   const going = followed.filter((object) => isDeleting(object) || isCollected(object));
   const toDelete = new Map([...named, ...going].map((object) => [object.uid, object]));
   const latest = (object: KubeObject): KubeObject =>
@@ -82,7 +82,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
       ...(orphans(view, object, managed) ? [] : dependentsOf(view, object).items)
         // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
         .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
-        .filter((dependent) => isDeleting(dependent) || !hasUnservedOwner(view, dependent))
+        .filter((dependent) => isDeleting(dependent) || !isUncollectable(view, dependent))
         .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);

@@ -14,7 +14,7 @@ import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
-import { hasUnservedOwner } from '../owners.ts';
+import { isUncollectable } from '../owners.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import { dependentsOf } from '../surveys.ts';
@@ -243,8 +243,8 @@ function uncollected(view: View, toDelete: DeletedSet): Effect[] {
   const objects = uniqueBy(
     [...toDelete.values()].flatMap((owner) => dependentsOf(view, owner).items),
     ({ uid }) => uid,
-  ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && hasUnservedOwner(view, one));
-  const summary = 'these stay unless you name them, as their owner reference has a version or kind that is not served';
+  ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && isUncollectable(view, one));
+  const summary = 'these stay unless you name them, as the garbage collector cannot look up one of their owners';
   return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
 }
 
