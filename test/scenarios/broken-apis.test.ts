@@ -101,7 +101,12 @@ describeLive(
       const kept = await kit.configMap(namespace, 'kept', ownedBy(owner));
       await kit.deleteNamespace(namespace);
       await forceRemove({ namespace, objects: [owner] });
-      await api.delete(owner, { propagationPolicy: 'Orphan' });
+      await until("the server to forget the last file's policies", () =>
+        api.delete(owner, { propagationPolicy: 'Orphan' }).then(
+          () => true,
+          () => false,
+        ),
+      );
       const line = `finish cm/owner -n ${namespace} --yes`;
       const refused = await kit.user().run(line);
       expect([refused.code, await api.get(kept), await exists(namespace)], refused.output).toEqual([1, kept, false]);
