@@ -1,15 +1,16 @@
-import { reachable, unique } from '../model/collections.ts';
+import { unique } from '../model/collections.ts';
 import { type Consequence, reachesOutside } from '../model/consequence.ts';
 import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import { describeGap, type Unseen } from '../model/fact.ts';
-import type { Deletion, Forecast, Orphan, Wave } from '../model/forecast.ts';
+import type { Deletion, Forecast, Orphan } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { cascadeFrom, liveData, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
-import { alsoDeleted, type DeletedSet, deletedBy, existing, including, ownersIn } from './forecast/deleted-set.ts';
+import { alsoDeleted, type DeletedSet, deletedBy, existing, including } from './forecast/deleted-set.ts';
+import { emptiedFirst } from './forecast/emptied-first.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { gapsInCascade } from './forecast/gaps.ts';
 import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadPolicies } from './forecast/losses.ts';
@@ -66,23 +67,6 @@ function changeInTargets(view: View, deletion: Deletion): string | undefined {
     const change = changeInRelease(view, deletion, target);
     return change ? change.replace(/^it/, placedLabel(target)) : [];
   })[0];
-}
-
-/** Tells whether something that the user did not name is deleted ahead of an object, as its content or dependent. */
-function emptiedFirst(
-  waves: readonly Wave[],
-  targets: ReadonlySet<string>,
-  toDelete: DeletedSet,
-): (object: KubeObject) => boolean {
-  const unnamed = waves.flatMap(({ objects }) => objects).filter((one) => !targets.has(one.uid) && !isDeleting(one));
-  const keys = new Set(
-    [...reachable(unnamed, (one) => ownersIn(toDelete, one))].flatMap(({ namespace, type, owners }) => [
-      `namespaces/${namespace}`,
-      `${TYPES.crds}/${type}`,
-      ...owners.map(({ uid }) => uid),
-    ]),
-  );
-  return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);
 }
 
 /** With the data among it, or in a namespace or CRD that goes, so that the user is asked again if more has joined. */

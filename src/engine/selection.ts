@@ -13,6 +13,7 @@ import {
   withoutDependents,
 } from '../diagnose/helm.ts';
 import { isInBothDrivers, latestRecord, listedBy, listedIn, releaseIn } from '../diagnose/helm-records.ts';
+import { strandedBy } from '../diagnose/missing-namespace.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import { deletions } from '../model/advice.ts';
@@ -211,11 +212,35 @@ export async function selectTargets(targets: readonly Target[], session: Session
   const absent = facts
     .filter(({ fact }) => fact.state === 'absent')
     .map(({ target, isNamespaceMissing }) => ({ ...target, isNamespaceMissing }));
-  const early = absent.length > 0 ? await ask(session.world, snapshot, (view) => deletingAfter(view, absent)) : [];
+  const early = await ask(session.world, snapshot, (view) => deletingAfter(view, absent));
+  // Asked apart, as a survey of the cluster would leave out what has no owner.
+  const stranded = await ask(session.world, snapshot, (view) =>
+    absent.flatMap((target) => {
+      const left = strandedBy(view.aside, target);
+      return left ? { name: target.name, left } : [];
+    }),
+  );
+  const unfinished = stranded.find(({ left }) => 'deleting' in left);
+  if (unfinished)
+    throw new Failure(
+      `Namespace ${unfinished.name} was force-removed, and deletions in it are unfinished.`,
+      `Finish those with: kubectl closeout finish namespace/${unfinished.name}`,
+    );
+  const notes = stranded
+    .flatMap(({ left }) => ('notes' in left ? left.notes : []))
+    .map(
+      ({ code, problem, object, advice }): Effect => ({
+        kind: 'note',
+        code,
+        summary: problem,
+        objects: [object],
+        advice,
+      }),
+    );
   const found = facts.flatMap(({ fact }) => known(fact) ?? []);
   return {
     deletion: { targets: found.map(refOf), early: early.map(refOf), onlyClearTheWay: false },
-    notes: [],
+    notes,
     gaps: [],
     absent,
   };

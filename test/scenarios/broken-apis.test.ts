@@ -160,6 +160,8 @@ describeLive(
     }) => {
       const { namespace, objects } = await strand('stuck');
       expect(await lab.kit.user().causes(`ns/${namespace}`)).toContain('finalizer-unknown');
+      const deleted = await lab.kit.user().run(`delete ns/${namespace} --yes`);
+      expect([deleted.code, deleted.stderr]).toEqual([2, expect.stringContaining(`finish namespace/${namespace}`)]);
       const refused = await lab.kit.user().run(`finish ns/${namespace} --yes`);
       expect([refused.code, await lab.api.finalizersOf(objects[0])], refused.output).toEqual([1, [HOLD]]);
       const { code, output } = await lab.kit.user().follow(refused.output);
@@ -259,7 +261,12 @@ describeLive(
 
     it.concurrent('names what a force-removed namespace left, whose deletion never began', async ({ expect }) => {
       const { namespace, objects } = await strand('first', 'sibling', 'deployer');
-      for (const line of [`why ns/${namespace}`, `finish ns/${namespace} --yes`, `finish ns/${namespace} -o json`])
+      for (const line of [
+        `why ns/${namespace}`,
+        `finish ns/${namespace} --yes`,
+        `finish ns/${namespace} -o json`,
+        `delete ns/${namespace} --yes`,
+      ])
         expect((await lab.kit.user().run(line)).output).toContain('configmap/deployer, configmap/sibling');
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
     });

@@ -611,6 +611,36 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect(stdout).toContain(`price/list in ${other}`);
   });
 
+  it('empties no protected namespace that goes with its owner', async () => {
+    const { kit, api } = lab;
+    const owner = await api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: 'team' },
+    });
+    const home = await api.create({
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name: 'team', ...ownedBy(owner) },
+    });
+    const held = await kit.configMap('team', 'held', { finalizers: ['example.com/hold'] });
+    const { clientConfig, stop } = await kit.webhookServer(() => ({ allowed: false }));
+    const hook = await kit.webhook({
+      resources: ['namespaces'],
+      operations: ['DELETE'],
+      namespace: 'team',
+      clientConfig,
+    });
+    await expect.poll(() => kit.isBlocked(home, 'DELETE')).toBe(true);
+    const { code, output } = await kit.user().run('delete clusterrole/team --yes --timeout 5s');
+    await api.delete(hook).finally(stop);
+    expect([code, await live(owner, held), output]).toEqual([
+      1,
+      ['team', 'held'],
+      expect.stringContaining('deletion is denied'),
+    ]);
+  });
+
   it("empties no namespace whose own deletion's dry run gets no answer", async () => {
     const namespace = await lab.kit.namespace();
     const held = await lab.kit.configMap(namespace, 'held', { finalizers: ['example.com/hold'] });

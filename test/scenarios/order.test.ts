@@ -654,6 +654,20 @@ describeLive('check and delete', {}, (lab) => {
     expect([code, await api.get(child), await api.finalizersOf(stranger)], output).toEqual([0, undefined, finalizers]);
   });
 
+  it.concurrent('a Secret stays while a deletion beside it may need it', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('pending.example.com', 'Vault')]);
+    const [needed, idle] = await Promise.all(
+      ['creds', 'idle'].map((name) => api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace } })),
+    );
+    const metadata = { name: 'a', namespace, finalizers: ['pending.example.com/cleanup'] };
+    const spec = { secretRef: { name: 'creds' } };
+    await api.delete(await api.create({ apiVersion: 'pending.example.com/v1', kind: 'Vault', metadata, spec }));
+    const { output } = await kit.user().run(`delete secret/creds -n ${namespace} --yes`);
+    await kit.user().run(`delete secret/idle -n ${namespace} --yes`);
+    expect([await api.get(needed), await api.get(idle)], output).toEqual([needed, undefined]);
+  });
+
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {
     const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
     await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });

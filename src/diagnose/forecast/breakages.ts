@@ -1,23 +1,24 @@
 import { type Advice, deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, reachable, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts';
 import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { objects as objectsAt, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES } from '../../model/ref.ts';
+import { argumentsFor, label, TYPES, targetKey, targetLabel } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
+import { dependenciesOf } from '../controllers/dependencies.ts';
 import { RBAC_GROUP } from '../controllers/rbac.ts';
 import { replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
-import { controllerFor } from '../finalizer-owner.ts';
+import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
-import { surveyOfCluster } from '../surveys.ts';
+import { ownableFrom, surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, holdingIn, isOwnedOnlyBy, outlasting, ownersIn } from './deleted-set.ts';
@@ -83,6 +84,32 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
       abandon: finalizer,
       risk: `objects with ${finalizer} stay stuck when they are deleted`,
     };
+  });
+}
+
+/** Deletions that are under way beside this one, and whose cleanup needs something that it takes. */
+function interrupted({ aside: view }: View, destroyed: DeletedSet): Effect[] {
+  const going = new Set([...destroyed.values()].filter((one) => !isDeleting(one)).map(targetKey));
+  const pending = unique([...destroyed.values()].flatMap(({ namespace }) => namespace ?? []))
+    .flatMap((namespace) => ownableFrom(view, namespace).items)
+    .filter((one) => isDeleting(one) && !destroyed.has(one.uid) && foreignFinalizers(view, one).length > 0);
+  return pending.flatMap((seen): Effect[] => {
+    const object = inFull(view, seen) ?? seen;
+    const needed = foreignFinalizers(view, object)
+      .flatMap((finalizer) => dependenciesOf(view, object, entryFor(view, object, finalizer)))
+      .find((target) => going.has(targetKey(target)));
+    if (!needed) return [];
+    return [
+      {
+        kind: 'breakage',
+        code: 'dependency-lost',
+        summary: `it is being deleted, and its cleanup may need ${targetLabel(needed)}`,
+        objects: [object],
+        advice: [{ purpose: 'Finish that first', command: ['closeout', 'finish', ...argumentsFor(object)] }],
+        abandon: label(object),
+        risk: `the deletion of ${label(object)} hangs`,
+      },
+    ];
   });
 }
 
@@ -275,6 +302,7 @@ export function breakagesOf(
     ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
+    ...interrupted(view, destroyed),
     ...(takesWorkloads || takes(CLUSTER_RBAC) ? stranded(view, toDelete, destroyed) : []),
     ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
   ];

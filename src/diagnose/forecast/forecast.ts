@@ -23,6 +23,7 @@ import {
   ownersIn,
   replacedAmong,
 } from './deleted-set.ts';
+import { emptiedInVain } from './emptied-first.ts';
 import { gapsInCascade, gapsInParents } from './gaps.ts';
 import { hangsOf } from './hangs.ts';
 import { leftToHelm, orphanedInVain, outOfOrder, withHelmsPart } from './helms-part.ts';
@@ -84,6 +85,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     effects: [
       ...breakages,
       ...outOfOrder(view, deletion, parts, hangs, stranded),
+      ...emptiedInVain(view, waves, deletion.targets, toDelete),
       ...orphanedInVain(view, deletion, destroyed, waves),
       ...lossesOf(view, targets, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),

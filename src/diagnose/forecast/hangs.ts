@@ -3,19 +3,16 @@ import type { Change } from '../../model/change.ts';
 import { reachable, uniqueBy } from '../../model/collections.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, type Ref, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
 import { type DeletedSet, outlasting } from './deleted-set.ts';
+import { isPermanent } from './emptied-first.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
 import { Projection } from './projection.ts';
-
-/** The API server itself refuses to delete these, with no webhook or policy. */
-const isPermanent = ({ type, name }: Ref): boolean =>
-  type === 'namespaces' && ['default', 'kube-system', 'kube-public'].includes(name);
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
 function isHang(cause: Cause): boolean {

@@ -1,0 +1,52 @@
+import { reachable } from '../../model/collections.ts';
+import type { Effect, Wave } from '../../model/forecast.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { label, type Ref, TYPES } from '../../model/ref.ts';
+import { dryRun } from '../admission/dry-runs.ts';
+import type { View } from '../view.ts';
+import { type DeletedSet, ownersIn } from './deleted-set.ts';
+
+/** The API server itself refuses to delete these, with no webhook or policy. */
+export const isPermanent = ({ type, name }: Ref): boolean =>
+  type === 'namespaces' && ['default', 'kube-system', 'kube-public'].includes(name);
+
+/** Tells whether something that the user did not name is deleted ahead of an object, as its content or dependent. */
+export function emptiedFirst(
+  waves: readonly Wave[],
+  targets: ReadonlySet<string>,
+  toDelete: DeletedSet,
+): (object: KubeObject) => boolean {
+  const unnamed = waves.flatMap(({ objects }) => objects).filter((one) => !targets.has(one.uid) && !isDeleting(one));
+  const keys = new Set(
+    [...reachable(unnamed, (one) => ownersIn(toDelete, one))].flatMap(({ namespace, type, owners }) => [
+      `namespaces/${namespace}`,
+      `${TYPES.crds}/${type}`,
+      ...owners.map(({ uid }) => uid),
+    ]),
+  );
+  return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);
+}
+
+/** What is left to the garbage collector or to Helm has no step, whose dry run would show that it is protected. */
+export function emptiedInVain(
+  view: View,
+  waves: readonly Wave[],
+  targets: readonly Ref[],
+  toDelete: DeletedSet,
+): Effect[] {
+  const isEmptiedFirst = emptiedFirst(waves, new Set(targets.map(({ uid }) => uid)), toDelete);
+  const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
+  const isProtected = (object: KubeObject): boolean =>
+    isPermanent(object) || dryRun(view, { op: 'delete', object }, true).verdict?.kind === 'denied';
+  return [...toDelete.values()]
+    .filter((one) => !placed.has(one.uid) && !isDeleting(one) && isEmptiedFirst(one) && isProtected(one))
+    .map((object) => ({
+      kind: 'breakage',
+      code: 'emptied-in-vain',
+      summary: 'its deletion is denied, yet what it holds or owns would be deleted ahead of it',
+      objects: [object],
+      advice: [{ purpose: `Lift the protection of ${label(object)}, or take it out of the deletion` }],
+      abandon: label(object),
+      risk: `${label(object)} stays, without what it held`,
+    }));
+}
