@@ -33,8 +33,10 @@ export function remainderOf(view: View, namespace: KubeObject): Finding['content
 }
 
 /** The namespace controller skips a namespace whose spec has no finalizer, though one in its metadata keeps it there. */
-function skipped(namespace: KubeObject, untouched: KubeObject[]): Cause[] {
-  if (!isWhole(namespace) || specFinalizers(namespace).length > 0 || untouched.length === 0) return [];
+function skipped({ present }: View, namespace: KubeObject): Cause[] {
+  if (!isWhole(namespace) || specFinalizers(namespace).length > 0) return [];
+  const untouched = contentsOf(present, namespace.name).items.filter((object) => !isDeleting(object));
+  if (untouched.length === 0) return [];
   const names = untouched.slice(0, OBJECTS_IN_A_COMMAND).flatMap((object) => argumentsFor(object).slice(0, 1));
   return [
     {
@@ -95,7 +97,7 @@ export function explainNamespace(view: View, namespace: KubeObject): Explanation
       : `it is empty${isPartial ? ', among what could be read' : ''}`;
   return combined([
     waitingFor(items),
-    { causes: [...conversions, ...unreadable, ...hints, ...failures, ...skipped(namespace, untouched)] },
+    { causes: [...conversions, ...unreadable, ...hints, ...failures, ...skipped(view, namespace)] },
     {
       changes: untouched
         .map((object): Change => ({ op: 'delete', object }))

@@ -125,15 +125,17 @@ export class View {
     return this.snapshot.discovery.types.get(name);
   }
 
+  /** Kubernetes' own clients also know a kind all in lower case. */
   typeOfKind(group: string, kind: string): ResourceType | undefined {
     const byKind = this.once(
       'kinds',
       () =>
         new Map(
-          [...this.snapshot.discovery.types.values()].map((type) => [
-            `${splitTypeName(type.name).group}/${type.kind}`,
-            type,
-          ]),
+          [...this.snapshot.discovery.types.values()].flatMap((type) =>
+            [type.kind, type.kind.toLowerCase()].map(
+              (one) => [`${splitTypeName(type.name).group}/${one}`, type] as const,
+            ),
+          ),
         ),
     );
     return byKind.get(`${group}/${kind}`);

@@ -591,6 +591,67 @@ describeLive('check and delete', {}, (lab) => {
     expect(await api.get(backend)).toBeDefined();
   });
 
+  it.concurrent("a pod without the port that a Service names is not a webhook's backend", async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const containers = (name) => [{ name: 'main', image: 'app', ports: [{ name, containerPort: 9443 }] }];
+    const labels = { release: 'shop' };
+    for (const [name, port] of Object.entries({ hook: 'https', worker: 'metrics' }))
+      await kit.pod(namespace, name, {
+        metadata: { labels },
+        spec: { containers: containers(port) },
+        status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
+      });
+    const metadata = { name: 'hook', namespace };
+    const spec = { selector: labels, ports: [{ port: 443, targetPort: 'https' }] };
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
+    await api.create(kit.webhookManifest({ resources: ['ingresses'], namespace, clientConfig: { service: metadata } }));
+    expect([await findings(`pod/hook -n ${namespace}`), await findings(`pod/worker -n ${namespace}`)]).toEqual([
+      { code: 1, found: ['breakage backend-lost'] },
+      { code: 0, found: [] },
+    ]);
+  });
+
+  it.concurrent('a namespace whose spec.finalizers was emptied would hang', async ({ expect }) => {
+    const name = await lab.kit.namespace();
+    await lab.kit.configMap(name, 'settings');
+    await lab.api.must('PUT', `/api/v1/namespaces/${name}/finalize`, lab.kit.namespaceRef(name));
+    expect(await findings(`ns/${name}`)).toEqual({ code: 1, found: ['hang collector-idle'] });
+  });
+
+  it.concurrent.for([
+    ['the last of many', "oldObject.metadata.name != 'part-39'", ['hang admission-denied']],
+    [
+      'only to the garbage collector',
+      "oldObject.metadata.name != 'part-39' || request.userInfo.username.startsWith('user')",
+      [],
+    ],
+  ])('a dependent is waited for if its deletion is denied: %s', async ([, expression, found], { expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const owner = await kit.configMap(namespace, 'owner');
+    const parts = await Promise.all(
+      Array.from({ length: 30 }, (_, index) => kit.configMap(namespace, `part-${10 + index}`, ownedBy(owner))),
+    );
+    const probe = await kit.configMap(namespace, 'probe');
+    const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: namespace } };
+    const matchConstraints = {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['DELETE'], resources: ['configmaps'] }],
+    };
+    const validations = [{ expression }, { expression: "oldObject.metadata.name != 'probe'" }];
+    await api.create({ ...common, kind: 'ValidatingAdmissionPolicy', spec: { matchConstraints, validations } });
+    const spec = { policyName: namespace, validationActions: ['Deny'] };
+    await api.create({ ...common, kind: 'ValidatingAdmissionPolicyBinding', spec });
+    await until('the policy to take effect', () => kit.isBlocked(probe, 'DELETE'));
+    const line = `cm/owner -n ${namespace} --as ${await kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }])}`;
+    expect((await findings(line)).found).toEqual(found);
+
+    const { code, output } = await kit.user().run(`delete ${line} --yes --timeout 2s`);
+    expect([code, output]).toEqual([1, expect.stringMatching(/Still there:.*configmap\/part-/)]);
+    expect([await api.get(owner), await api.get(parts.at(-1))]).toEqual([undefined, expect.anything()]);
+  });
+
   it.concurrent('a webhook that its namespace owns outlasts its backend', async ({ expect }) => {
     const { kit, api } = lab;
     const [namespace, user] = [await kit.namespace(), kit.user()];
@@ -838,6 +899,21 @@ describeLive('check and delete', {}, (lab) => {
     expect([output.includes('also deletes: configmap/data'), output.includes('these stay')]).toEqual([goes, !goes]);
     if (goes) await api.gone(dependent);
     else expect(await api.get(dependent)).toBeDefined();
+  });
+
+  it.concurrent('names a dependent whose other owner, in lower case, is being deleted', async ({ expect }) => {
+    const { kit } = lab;
+    const namespace = await kit.namespace();
+    const owners = [await kit.configMap(namespace, 'owner'), await kit.held(namespace, 'other', 'example.com/hold')];
+    const ownerReferences = owners.map(({ metadata: { name, uid } }) => ({
+      apiVersion: 'v1',
+      kind: 'configmap',
+      name,
+      uid,
+    }));
+    await kit.configMap(namespace, 'data', { ownerReferences });
+    const { output } = await kit.user().run(`delete cm/owner -n ${namespace} --dry-run`);
+    expect(output).toContain('also deletes: configmap/data');
   });
 
   it.concurrent('says that a cluster-scoped dependent with a namespaced owner stays', async ({ expect }) => {

@@ -13,6 +13,7 @@ import { troubleOfBackend } from './backend-trouble.ts';
 import { dryRun } from './dry-runs.ts';
 import { invalidCause } from './invalid.ts';
 import { missingParameter } from './parameters.ts';
+import { BINDINGS, policyCovers } from './policies.ts';
 import { backendOfWebhook, failsClosed, isConditional, type Webhook, webhooksFor, webhooksOf } from './webhooks.ts';
 
 type Failed = Extract<Rejection, { kind: 'webhook-failed' }>;
@@ -184,10 +185,12 @@ export function findingFor(view: View, change: Change, alwaysProbe = false): Fin
 
 /** False if no webhook or policy could refuse the change, which spares a dry run. */
 export function mayBeBlocked(view: View, change: Change): boolean {
-  const policies = view.list({
-    type: 'validatingadmissionpolicybindings.admissionregistration.k8s.io',
-    metadataOnly: true,
-  });
-  const isUnseen = [...policies.gaps, ...webhooksOf(view).gaps].some(({ reason }) => reason !== 'pending');
-  return isUnseen || policies.items.length > 0 || webhooksFor(view, change).length > 0;
+  const bindings = view.list({ type: BINDINGS, metadataOnly: true });
+  const policies = bindings.items.length > 0 ? view.aside.list({ type: TYPES.policies }) : undefined;
+  const gaps = [...bindings.gaps, ...(policies?.gaps ?? []), ...webhooksOf(view).gaps];
+  return (
+    gaps.some(({ reason }) => reason !== 'pending') ||
+    webhooksFor(view, change).length > 0 ||
+    (policies?.items ?? []).some((policy) => policyCovers(view, policy, change))
+  );
 }

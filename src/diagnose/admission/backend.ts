@@ -1,10 +1,10 @@
 import { known } from '../../model/fact.ts';
-import { objects, text, textMap } from '../../model/json.ts';
+import { at, objects, text, textMap, texts } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
 import { hasEnded } from '../../model/pod.ts';
 import { fullName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
-import { podLabels, replicasOf, workloadsIn } from '../controllers/workloads.ts';
+import { podLabels, podOf, replicasOf, workloadsIn } from '../controllers/workloads.ts';
 import type { View } from '../view.ts';
 
 export interface Backend {
@@ -32,7 +32,17 @@ function replicaSetsIn({ aside }: View, namespace: string): KubeObject[] {
     .filter(({ owners }) => !owners.some(({ kind }) => kind === 'Deployment'));
 }
 
-function backendAt(view: View, namespace: string, name: string): Backend {
+/** A Service that names its target port sends nothing to a pod that has no port of that name. */
+function hasTargetPort(service: KubeObject, port: unknown, object: KubeObject): boolean {
+  const name = text(
+    objects(service.body, 'spec.ports[]').find((one) => one.port === port),
+    'targetPort',
+  );
+  const named = (field: string): string[] => texts(podOf(object), `spec.${field}[].ports[].name`);
+  return name === undefined || ['containers', 'initContainers'].flatMap(named).includes(name);
+}
+
+function backendAt(view: View, namespace: string, name: string, port: unknown): Backend {
   const title = `Service ${namespace}/${name}`;
   const service = view.object({ type: 'services', namespace, name });
   if (service.state === 'absent') return { state: 'uninstalled', evidence: [`${title} does not exist`] };
@@ -46,13 +56,19 @@ function backendAt(view: View, namespace: string, name: string): Backend {
   const isSelected = (workload: KubeObject): boolean => selects(selector, podLabels(workload));
   const workloads = allWorkloads.items.filter(isSelected);
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
-  if (
-    pods.some((pod) => isConditionTrue(pod, 'Ready')) ||
-    workloads.some((workload) => replicasOf(workload).ready > 0)
-  ) {
+  const ready = [
+    ...workloads.filter((workload) => replicasOf(workload).ready > 0),
+    ...pods.filter((pod) => isConditionTrue(pod, 'Ready')),
+  ];
+  if (ready.some((one) => hasTargetPort(service.value, port, one)))
     return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
-  }
-  const behind = workloads[0] ?? pods[0] ?? replicaSetsIn(view, namespace).find(isSelected);
+  const unready = [...workloads, ...pods].find((one) => hasTargetPort(service.value, port, one));
+  if (ready[0] && !unready)
+    return {
+      state: 'down',
+      evidence: [`${title} is backed by ${fullName(ready[0])}, which lacks the port that it names`],
+    };
+  const behind = unready ?? workloads[0] ?? pods[0] ?? replicaSetsIn(view, namespace).find(isSelected);
   if (behind)
     return {
       state: 'down',
@@ -76,7 +92,8 @@ function backendAt(view: View, namespace: string, name: string): Backend {
 export function backendOf(view: View, serviceReference: unknown): Backend {
   const [namespace, name] = [text(serviceReference, 'namespace'), text(serviceReference, 'name')];
   if (!namespace || !name) return { state: 'installed', evidence: [] };
-  return view.once(`backend|${namespace}/${name}`, () => backendAt(view, namespace, name));
+  const port = at(serviceReference, 'port') ?? 443;
+  return view.once(`backend|${namespace}/${name}:${port}`, () => backendAt(view, namespace, name, port));
 }
 
 /** Whether a webhook's `clientConfig` leads to one of these workloads. */

@@ -3,10 +3,10 @@ import type { Rejection } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
 import { at, text, textMap } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { fullName, label, splitApiVersion } from '../../model/ref.ts';
+import { fullName, label, splitApiVersion, TYPES } from '../../model/ref.ts';
 import type { View } from '../view.ts';
+import { BINDINGS } from './policies.ts';
 
-const ADMISSION = 'admissionregistration.k8s.io';
 const ALLOW = JSON.stringify({ spec: { paramRef: { parameterNotFoundAction: 'Allow' } } });
 const PASS = 'the policy pass every request whose parameter is missing';
 
@@ -17,8 +17,8 @@ export function missingParameter(
   { by, name, binding: bindingName, message }: Extract<Rejection, { kind: 'denied' }>,
 ): { evidence: string; advice: Advice } | undefined {
   if (by !== 'policy' || !bindingName || !message.includes('no params found')) return undefined;
-  const policy = known(view.object({ type: `validatingadmissionpolicies.${ADMISSION}`, name }));
-  const binding = known(view.object({ type: `validatingadmissionpolicybindings.${ADMISSION}`, name: bindingName }));
+  const policy = known(view.object({ type: TYPES.policies, name }));
+  const binding = known(view.object({ type: BINDINGS, name: bindingName }));
   const kind = text(policy?.body, 'spec.paramKind.kind');
   if (!binding || !kind) return undefined;
   const reference = at(binding.body, 'spec.paramRef');

@@ -99,7 +99,9 @@ const keyOf = (cause: Cause): string =>
 export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): Forecast['hangs'] {
   const all = [...toDelete.values()];
   const held = all.filter(({ finalizers, type }) => finalizers.length > 0 || type === 'namespaces' || type === 'pods');
-  const begun = new Projection(view, toDelete, new Set());
+  // A run that makes the deletion sees it end. Any other forecast is the last word, so a sample will not do.
+  const isWatched = view.options.providers && !deletion.onlyClearTheWay;
+  const begun = new Projection(view, toDelete, new Set(), isWatched ? undefined : new Set(toDelete.keys()));
   const deletions = all
     .map((object): Change => ({ op: 'delete', object }))
     .filter((change) => mayBeBlocked(view, change) || isPermanent(change.object));

@@ -1,14 +1,13 @@
 import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
-import { at, objects, text } from '../../model/json.ts';
+import { at, text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { splitApiVersion, TYPES } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
-import { namespaceSelected, ruleCovers } from '../admission/webhooks.ts';
+import { BINDINGS, policyCovers } from '../admission/policies.ts';
+import { namespaceSelected } from '../admission/webhooks.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
-
-const ADMISSION = 'admissionregistration.k8s.io';
 
 export interface LostParameter {
   binding: KubeObject;
@@ -19,13 +18,13 @@ export interface LostParameter {
 
 /** Policies that deny when their parameter is missing, where the deletion takes the parameter. A dry run cannot show these. */
 export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[] {
-  const bindings = view.list({ type: `validatingadmissionpolicybindings.${ADMISSION}` }).items;
+  const bindings = view.list({ type: BINDINGS }).items;
   return bindings.flatMap((binding) => {
     const reference = at(binding.body, 'spec.paramRef');
     if (toDelete.has(binding.uid) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
     const policy = known(
       view.object({
-        type: `validatingadmissionpolicies.${ADMISSION}`,
+        type: TYPES.policies,
         name: text(binding.body, 'spec.policyName') ?? '',
       }),
     );
@@ -38,14 +37,9 @@ export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[
         { op: 'delete', object },
         ...(object.finalizers.length > 0 ? [{ op: 'touch', object } as const] : []),
       ];
-      const selectors = [
-        at(policy.body, 'spec.matchConstraints.namespaceSelector'),
-        at(binding.body, 'spec.matchResources.namespaceSelector'),
-      ];
-      const rules = objects(policy.body, 'spec.matchConstraints.resourceRules[]');
       return (
-        rules.some((rule) => changes.some((change) => ruleCovers(rule, change, false))) &&
-        selectors.every((selector) => namespaceSelected(view, selector, object))
+        changes.some((change) => policyCovers(view, policy, change)) &&
+        namespaceSelected(view, at(binding.body, 'spec.matchResources.namespaceSelector'), object)
       );
     };
     const home = text(reference, 'namespace');

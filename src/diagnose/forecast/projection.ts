@@ -10,10 +10,14 @@ export class Projection extends View {
   readonly #toDelete: DeletedSet;
   readonly #vanished: ReadonlySet<string>;
 
-  constructor(base: View, toDelete: DeletedSet, vanished: ReadonlySet<string>) {
+  constructor(base: View, toDelete: DeletedSet, vanished: ReadonlySet<string>, alwaysProbe = base.options.alwaysProbe) {
     // A dry run tells of the cluster as it is, so it is no use once something has vanished.
     const dryRuns = base.options.dryRuns && vanished.size === 0;
-    super(base.snapshot, { ...base.options, providers: false, logs: false, isForecast: true, dryRuns }, base);
+    super(
+      base.snapshot,
+      { ...base.options, providers: false, logs: false, isForecast: true, dryRuns, alwaysProbe },
+      base,
+    );
     this.#base = base;
     this.#toDelete = toDelete;
     this.#vanished = vanished;
@@ -24,7 +28,7 @@ export class Projection extends View {
   }
 
   protected override copy(): View {
-    return new Projection(this.#base.aside, this.#toDelete, this.#vanished);
+    return new Projection(this.#base.aside, this.#toDelete, this.#vanished, this.options.alwaysProbe);
   }
 
   projected(object: KubeObject): KubeObject {

@@ -3,6 +3,7 @@ import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { type Ref, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { mayBeBlocked } from '../admission/admission.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
@@ -178,7 +179,10 @@ function finalizedNamespaces(view: View, toDelete: DeletedSet): KubeObject[] {
   return [...toDelete.values()].filter((one) => one.type === 'namespaces' && foreignFinalizers(view, one).length > 0);
 }
 
-/** An owner goes at once, so its absence says nothing of a dependent that hangs. One that has hung is followed to its end. */
+/**
+ * An owner goes at once, so its absence says nothing of a dependent that hangs. One that has hung is followed to its end.
+ * So is one that an admission check covers, which may let the user's dry run pass and deny the garbage collector.
+ */
 function hangingWaves(
   view: View,
   { early, onlyClearTheWay }: Deletion,
@@ -200,8 +204,11 @@ function hangingWaves(
   const slow = among(early).filter(
     ({ type, finalizers }) => ['pods', 'namespaces'].includes(type) || finalizers.length > 0,
   );
+  const checked = [...toDelete.values()].filter(
+    (object) => !isAwaited(object) && !isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }),
+  );
   const awaited = uniqueBy(
-    [...among(hanging), ...slow, ...finalizedNamespaces(view, toDelete)],
+    [...among(hanging), ...slow, ...finalizedNamespaces(view, toDelete), ...checked],
     ({ uid }) => uid,
   ).filter((object) => !isAwaited(object));
   return awaited.length > 0
