@@ -1,10 +1,11 @@
 import type { Cause, PlainCause } from '../model/cause.ts';
 import { type ObjectSubject, type Subject, sharersIn } from '../model/cleanup.ts';
+import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Finding, Goal, Sweep } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
 import { finishCommand, releaseLabel } from '../model/helm-release.ts';
 import { isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
-import { type Target, TYPES } from '../model/ref.ts';
+import { type Target, TYPES, targetKey } from '../model/ref.ts';
 import { blockedUpdates, refusalsOfDelete, untriedWebhooks } from './admission/delete-refused.ts';
 import { observed } from './cleanup.ts';
 import { readAtStorageVersion } from './conversion.ts';
@@ -12,7 +13,7 @@ import { deletedBy } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
-import { isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
+import { forceRemoved, isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
 import { orphansIn } from './orphans/orphans.ts';
 import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
@@ -150,6 +151,9 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
   return {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
+    explained: uniqueBy([...deletion.targets, ...deletion.early], targetKey)
+      .flatMap((target) => forceRemoved(view.aside, target))
+      .map((cause) => findingOf(cause.object, [cause])),
     removals: removalsInWaves(view, goal, forecast, toDelete),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...(deletion.orphaned ?? []), ...deletion.early, ...records].flatMap((target) => {

@@ -11,6 +11,8 @@ import { contentsOf, isSurveyComing, ownableFrom } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
 import type { View } from './view.ts';
 
+const MOST_NAMES = 10;
+
 /** What Kubernetes and its usual add-ons put in every new namespace. */
 const DEFAULT_NAMES = new Map([
   ['serviceaccounts', /^(default|builder|deployer)$/],
@@ -18,6 +20,9 @@ const DEFAULT_NAMES = new Map([
   ['secrets', /^(default|builder|deployer)-(dockercfg|token)-\w+$/],
   ['rolebindings.rbac.authorization.k8s.io', /^system:/],
 ]);
+
+const namespaceCalled = (name: string): KubeObject =>
+  standIn({ type: 'namespaces', name, apiVersion: 'v1', kind: 'Namespace' });
 
 export function isDefaultContent({ type, name }: KubeObject): boolean {
   return ['events', 'endpoints'].includes(type) || DEFAULT_NAMES.get(type)?.test(name) === true;
@@ -67,15 +72,33 @@ export function strandedBy(
   );
   if (left.some(isDeleting)) return { deleting: left.filter(isDeleting) };
   const live = left.filter((object) => !isDefaultContent(object));
-  if (namesake || live.length === 0) return undefined;
+  // The survey may be older than the namespace's end.
+  if (namesake || live.slice(0, MOST_NAMES).every((one) => view.object(one).state === 'absent')) return undefined;
   const note: PlainCause = {
     code: 'namespace-missing',
-    object: standIn({ type, name, apiVersion: 'v1', kind: 'Namespace' }),
-    problem: `it was force-removed, and nothing will delete what it left: ${some(live.map(label), 10)}`,
+    object: namespaceCalled(name),
+    problem: `it was force-removed, and nothing will delete what it left: ${some(live.map(label), MOST_NAMES)}`,
     evidence: [],
     advice: [{ purpose: 'To use or delete them, make it again', command: ['kubectl', 'create', 'namespace', name] }],
   };
   return { notes: [note] };
+}
+
+/** A namespace that was force-removed while closeout waited for it is not deleted: its contents are still there. */
+export function forceRemoved(view: View, { type, name }: Target): PlainCause[] {
+  if (type !== 'namespaces' || view.object({ type, name }).state !== 'absent') return [];
+  const left = strandedBy(view, { type, name });
+  if (!left || 'notes' in left) return left?.notes ?? [];
+  if (left.deleting.every((one) => view.object(one).state === 'absent')) return [];
+  return [
+    {
+      code: 'namespace-missing',
+      object: namespaceCalled(name),
+      problem: `it was force-removed, and deletions in it are unfinished: ${some(left.deleting.map(label), MOST_NAMES)}`,
+      evidence: [],
+      advice: [{ purpose: 'Finish those', command: ['closeout', 'finish', `namespace/${name}`], ends: true }],
+    },
+  ];
 }
 
 /** Nothing shows whether a namespace that has gone was force-removed, but what it left. */
@@ -85,7 +108,7 @@ export function unlistedIn(view: View, { type, name }: Target): PlainCause[] {
   if (gaps.length === 0) return [];
   // Built-in types come first, as a long list is cut off.
   const types = sortBy(unique(gaps.map(({ resource }) => resource)), (one) => (one.includes('.') ? one : ` ${one}`));
-  const object = standIn({ type, name, apiVersion: 'v1', kind: 'Namespace' });
+  const object = namespaceCalled(name);
   const problem = `if it was force-removed, it may have left objects, as these could not be listed: ${some(types, 8)}`;
   return [{ code: 'namespace-missing', object, problem, evidence: [] }];
 }

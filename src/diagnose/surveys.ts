@@ -33,6 +33,12 @@ export function surveyOfCluster(view: View): Listing {
   return query ? surveyed(view, query) : view.list({ type: 'namespaces', metadataOnly: true });
 }
 
+/** The same survey, for a rule that does without what the user may not list. No other rule falls back on it. */
+export function surveyAside({ aside: view }: View): Listing {
+  const query = clusterQuery(view);
+  return query ? surveyed(view, query) : { items: [], gaps: [] };
+}
+
 function progressIn(view: View): { survey?: 'coming' | 'made' } {
   return view.main.once('surveys', () => ({}));
 }

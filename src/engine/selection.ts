@@ -13,7 +13,7 @@ import {
   withoutDependents,
 } from '../diagnose/helm.ts';
 import { isInBothDrivers, latestRecord, listedBy, listedIn, releaseIn } from '../diagnose/helm-records.ts';
-import { strandedBy } from '../diagnose/missing-namespace.ts';
+import { strandedBy, unlistedIn } from '../diagnose/missing-namespace.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import { deletions } from '../model/advice.ts';
@@ -216,8 +216,8 @@ export async function selectTargets(targets: readonly Target[], session: Session
   // Asked apart, as a survey of the cluster would leave out what has no owner.
   const stranded = await ask(session.world, snapshot, (view) =>
     absent.flatMap((target) => {
-      const left = strandedBy(view.aside, target);
-      return left ? { name: target.name, left } : [];
+      const lefts = [strandedBy(view.aside, target) ?? [], { notes: unlistedIn(view.aside, target) }].flat();
+      return lefts.map((left) => ({ name: target.name, left }));
     }),
   );
   const unfinished = stranded.find(({ left }) => 'deleting' in left);

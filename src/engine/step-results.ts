@@ -78,7 +78,8 @@ export class StepResults {
   /** Why a step that was tried is still planned. */
   refusalFor(step: Step): Refusal | undefined {
     const outcome = this.#entries.get(step.id)?.outcome;
-    if (!outcome) return undefined;
+    // One that has worked can be planned again for later, as a namespace's last DELETE is.
+    if (!outcome || (step.later && outcome.status === 'done')) return undefined;
     const { action } = step;
     const object =
       action.do === 'change' ? action.change.object : action.do === 'clean' ? action.subject.object : undefined;

@@ -271,6 +271,25 @@ describeLive(
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
     });
 
+    it.concurrent.for([
+      ['a live object', false],
+      ['a deletion', true],
+    ] as const)('delete has not ended if its namespace is force-removed over %s', async ([, isHeld], { expect }) => {
+      const namespace = await lab.kit.namespace();
+      const sibling = await lab.kit.configMap(namespace, 'sibling');
+      const pod = await lab.kit.pod(namespace, 'slow', {
+        spec: { nodeName: 'slow', terminationGracePeriodSeconds: 600 },
+      });
+      const running = lab.kit.user().run(`delete ns/${namespace} --yes --timeout 30s`);
+      await lab.api.waitFor(lab.kit.namespaceRef(namespace), ({ status }) => status.conditions);
+      await forceRemove({ namespace, objects: [sibling] });
+      if (!isHeld) await lab.api.delete(pod, { gracePeriodSeconds: 0 });
+      const { code, output } = await running;
+      expect([code, output]).toEqual([1, expect.stringContaining('it was force-removed')]);
+      expect(await lab.api.get(sibling)).toEqual(sibling);
+      if (isHeld) await lab.api.delete(pod, { gracePeriodSeconds: 0 });
+    });
+
     it.concurrent('says what it could not list in a namespace that has gone', async ({ expect }) => {
       const { namespace } = await strand('stuck');
       const as = await lab.kit.userWith([{ apiGroups: [''], resources: ['namespaces'], verbs: ['get', 'list'] }]);
@@ -278,6 +297,8 @@ describeLive(
       const [text, json] = [await lab.kit.user().run(line), await lab.kit.user().run(`${line} -o json`)];
       for (const said of [text.stdout, json.json().warnings.join(' ')])
         expect.soft(said).toMatch(/was not found.*cloud was not checked.*could not be listed: .*configmaps/s);
+      const { stdout } = await lab.kit.user().run(line.replace('finish', 'delete'));
+      expect(stdout).toMatch(/if it was force-removed.*configmaps/);
     });
 
     // Alone, as every other run would name the record.

@@ -632,13 +632,19 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
       clientConfig,
     });
     await expect.poll(() => kit.isBlocked(home, 'DELETE')).toBe(true);
-    const { code, output } = await kit.user().run('delete clusterrole/team --yes --timeout 5s');
-    await api.delete(hook).finally(stop);
-    expect([code, await live(owner, held), output]).toEqual([
-      1,
-      ['team', 'held'],
-      expect.stringContaining('deletion is denied'),
+    const tenant = await kit.userWith([
+      { apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] },
+      { apiGroups: ['*'], resources: ['clusterroles', 'configmaps'], verbs: ['*'] },
     ]);
+    const attempt = async (flags = '') => {
+      const { code, output } = await kit.user().run(`delete clusterrole/team --yes --timeout 5s${flags}`);
+      return [code, await live(owner, held), output.includes('deletion is denied')];
+    };
+    const attempts = [await attempt(), await attempt(` --as ${tenant}`)];
+    stop();
+    attempts.push(await attempt());
+    await api.delete(hook);
+    expect(attempts).toEqual(Array(3).fill([1, ['team', 'held'], true]));
   });
 
   it("empties no namespace whose own deletion's dry run gets no answer", async () => {

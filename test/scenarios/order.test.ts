@@ -577,7 +577,7 @@ describeLive('check and delete', {}, (lab) => {
     const metadata = { name: 'converter', namespace };
     const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
     await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
-    await api.create({ apiVersion: `${group}/v1`, kind: 'Widget', metadata });
+    const widget = await api.create({ apiVersion: `${group}/v1`, kind: 'Widget', metadata });
     // The object is at the version in use, so that the lab needs no working webhook.
     const [version] = crd.spec.versions;
     const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: metadata } };
@@ -589,6 +589,10 @@ describeLive('check and delete', {}, (lab) => {
     const { code, stdout } = await kit.user().run(`delete ${targets} --yes`);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/conversion webhook.*widget\/converter/)]);
     expect(await api.get(backend)).toBeDefined();
+
+    await kit.alive(await kit.namespace(), group.split('.')[0]);
+    await api.patch(widget, { metadata: { finalizers: [`${group}/cleanup`] } });
+    expect((await findings(targets.replace('deploy/', 'svc/'))).found).toContain('hang dependency-missing by order');
   });
 
   it.concurrent("a pod without the port that a Service names is not a webhook's backend", async ({ expect }) => {
@@ -652,26 +656,112 @@ describeLive('check and delete', {}, (lab) => {
     expect([await api.get(owner), await api.get(parts.at(-1))]).toEqual([undefined, expect.anything()]);
   });
 
-  it.concurrent('a webhook that its namespace owns outlasts its backend', async ({ expect }) => {
+  it.concurrent.for([
+    ['its namespace owns', 'DELETE', false, undefined],
+    ['has conditions', 'DELETE', false, [{ name: 'all', expression: 'true' }]],
+    ["checks the removal of Kubernetes' own finalizer", 'UPDATE', false, undefined],
+    ['an object with a finalizer owns', 'UPDATE', true, undefined],
+  ] as const)(
+    'a webhook that %s outlasts its backend',
+    async ([, operation, isOfObject, matchConditions], { expect }) => {
+      const { kit, api } = lab;
+      const [namespace, user] = [await kit.namespace(), kit.user()];
+      const backend = await kit.alive(namespace, 'hook');
+      const metadata = { name: 'hook', namespace };
+      const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
+      await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
+      const checked = await api.create({
+        ...{ apiVersion: 'networking.k8s.io/v1', kind: 'IngressClass', spec: { controller: 'example.com/web' } },
+        metadata: { name: namespace, finalizers: isOfObject ? ['foregroundDeletion'] : [] },
+      });
+      await kit.ingress(namespace, 'web', { finalizers: operation === 'UPDATE' ? ['orphan'] : [] });
+      const clientConfig = { service: metadata };
+      const hook = kit.webhookManifest({ resources: ['ingresses'], operations: [operation], namespace, clientConfig });
+      Object.assign(hook.metadata, ownedBy(isOfObject ? checked : await api.get(kit.namespaceRef(namespace))));
+      Object.assign(hook.webhooks[0], { matchConditions });
+      await api.create(hook);
+      // No Service answers in the lab, so only a file shows this one as healthy.
+      const snapshot = join(user.home, 'snapshot.json');
+      await user.run(`snapshot -f ${snapshot}`);
+      const line = `ns/${namespace} ingressclass/${namespace} --from ${snapshot}`;
+      expect((await findings(line)).found).toEqual(['hang webhook-unreachable by order']);
+
+      // Nor does a file show what the webhook would answer.
+      const named = await user.run(`check ${hook.kind}/${hook.metadata.name} ${line} -o json`);
+      expect([named.code, named.json().findings, named.json().unseen]).toEqual([
+        1,
+        [],
+        [{ resource: 'dry run of ingresses.networking.k8s.io', reason: 'not-in-file' }],
+      ]);
+    },
+  );
+
+  // Alone, as other tests need that controller to be gone.
+  it('a pod that is stopping is neither a backend nor a controller', async ({ expect }) => {
     const { kit, api } = lab;
-    const [namespace, user] = [await kit.namespace(), kit.user()];
-    const backend = await kit.alive(namespace, 'hook');
+    const [namespace, name] = [await kit.namespace(), uniqueName('gizmo-operator')];
+    const labels = { 'app.kubernetes.io/name': name };
+    const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+    await Promise.all([kit.crd(`${name}.example.com`, 'Gizmo'), kit.grantAll(namespace)]);
+    const [old, current] = await Promise.all(
+      ['old', 'current'].map((suffix) =>
+        kit.pod(namespace, `${name}-${suffix}`, {
+          metadata: { labels },
+          spec: { nodeName: 'stopping', terminationGracePeriodSeconds: 600 },
+          status,
+        }),
+      ),
+    );
     const metadata = { name: 'hook', namespace };
-    const spec = { selector: backend.spec.selector.matchLabels, ports: [{ port: 443 }] };
-    await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec });
-    await kit.ingress(namespace, 'web');
-    const clientConfig = { service: metadata };
-    const hook = kit.webhookManifest({ resources: ['ingresses'], operations: ['DELETE'], namespace, clientConfig });
-    Object.assign(hook.metadata, ownedBy(await api.get(kit.namespaceRef(namespace))));
-    await api.create(hook);
-    // No Service answers in the lab, so only a file shows this one as healthy.
-    const snapshot = join(user.home, 'snapshot.json');
-    await user.run(`snapshot -f ${snapshot}`);
-    const line = `ns/${namespace} --from ${snapshot}`;
-    expect([await findings(line), await findings(`${hook.kind}/${hook.metadata.name} ${line}`)]).toEqual([
-      { code: 1, found: ['hang webhook-unreachable by order'] },
-      { code: 0, found: [] },
+    await api.create({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata,
+      spec: { selector: labels, ports: [{ port: 443 }] },
+    });
+    await api.create(kit.webhookManifest({ resources: ['ingresses'], namespace, clientConfig: { service: metadata } }));
+    await api.delete(old);
+    expect((await findings(`pod/${name}-current -n ${namespace}`)).found).toContain('breakage backend-lost');
+
+    await kit.configMap(namespace, 'run', { finalizers: ['results.tekton.dev/taskrun'] });
+    const watcher = await kit.pod(namespace, 'tekton-results-watcher', {
+      metadata: { labels: { 'app.kubernetes.io/name': 'tekton-results-watcher' } },
+      spec: { nodeName: 'stopping', terminationGracePeriodSeconds: 600 },
+      status,
+    });
+    expect(await findings(`cm/run -n ${namespace}`)).toEqual({ code: 0, found: [] });
+    await api.delete(watcher);
+    expect(await findings(`cm/run -n ${namespace}`)).toEqual({ code: 1, found: ['hang controller-gone'] });
+    await Promise.all([old, current, watcher].map((pod) => api.delete(pod, { gracePeriodSeconds: 0 })));
+  });
+
+  it.concurrent("objects that stay need their controller's RoleBinding and account", async ({ expect }) => {
+    const [operator, home, namespace] = [new Operator(lab.kit), await lab.kit.namespace(), await lab.kit.namespace()];
+    const [, account, , binding] = await operator.install(home, namespace);
+    await operator.database(namespace, 'a');
+    for (const needed of [account, binding])
+      expect(await findings(`-f ${file([needed])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
+  });
+
+  it.concurrent('a Secret stays while a cluster-scoped deletion may need it', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([
+      kit.namespace(),
+      kit.crd('wide.example.com', 'Bucket', { scope: 'Cluster' }),
     ]);
+    await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+    const metadata = { name: 'a', finalizers: ['wide.example.com/cleanup'] };
+    const spec = { secretRef: { name: 'creds', namespace } };
+    await api.delete(await api.create({ apiVersion: 'wide.example.com/v1', kind: 'Bucket', metadata, spec }));
+    expect(await findings(`secret/creds -n ${namespace}`)).toEqual({ code: 1, found: ['breakage dependency-lost'] });
+  });
+
+  it.concurrent('says that a ClusterRole stays, whose only owner is in a namespace', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const metadata = { name: namespace, ...ownedBy(await lab.kit.configMap(namespace, 'owner')) };
+    await lab.api.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata });
+    for (const target of [`cm/owner -n ${namespace}`, `ns/${namespace}`])
+      expect(await findings(target)).toEqual({ code: 1, found: ['leak dependents-stay'] });
   });
 
   // Alone, as a silent API holds up every namespace.

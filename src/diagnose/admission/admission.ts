@@ -37,7 +37,7 @@ export function webhookRemoval(view: View, { blocker, name }: Pick<Webhook, 'blo
   return { purpose, command: ['kubectl', 'patch', label(blocker), '-p', patch] };
 }
 
-function unreachable(view: View, change: Change, webhook: Webhook, failure: Failed | undefined): WebhookCause {
+export function unreachable(view: View, change: Change, webhook: Webhook, failure: Failed | undefined): WebhookCause {
   const backend = backendOfWebhook(view, webhook.spec);
   const dead = backend.state === 'uninstalled' || failure?.answered404 === true;
   const answer = failure?.answered404

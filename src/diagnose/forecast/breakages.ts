@@ -1,48 +1,51 @@
 import { type Advice, deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, unique, uniqueBy } from '../../model/collections.ts';
 import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
-import { objects as objectsAt, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { argumentsFor, label, TYPES, targetKey, targetLabel } from '../../model/ref.ts';
+import { argumentsFor, label, targetKey, targetLabel } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
-import { backendOf } from '../admission/backend.ts';
-import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { RBAC_GROUP } from '../controllers/rbac.ts';
 import { replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
-import { isLosingItsOwners } from '../owners.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
-import { ownableFrom, surveyOfCluster } from '../surveys.ts';
+import { ownableFrom, surveyAside, surveyOfCluster } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
-import { type DeletedSet, holdingIn, isOwnedOnlyBy, outlasting, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
+import { SLICES, withoutBackend } from './lost-backends.ts';
 import { lostStorage } from './lost-storage.ts';
 import { chainsOfRights, controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
-import { Projection } from './projection.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
 
 const CLUSTER_RBAC = ['clusterroles', 'clusterrolebindings'].map((resource) => `${resource}.${RBAC_GROUP}`);
 
+const LOCAL_RBAC = [`roles.${RBAC_GROUP}`, `rolebindings.${RBAC_GROUP}`, 'serviceaccounts'];
+
 function losesRights(view: View, destroyed: DeletedSet, object: KubeObject, part: KubeObject): boolean {
   const chains = chainsOfRights(view.aside, object, part);
   return chains.length > 0 && chains.every((chain) => chain.some(({ uid }) => destroyed.has(uid)));
 }
 
+/** What is deleting or has a finalizer, as far as the user may list it: in the cluster, or else beside these. */
+function around({ aside: view }: View, destroyed: DeletedSet): KubeObject[] {
+  const { items, gaps } = surveyAside(view);
+  const homes = gaps.length > 0 ? unique([...destroyed.values()].flatMap(({ namespace }) => namespace ?? [])) : [];
+  return uniqueBy([...items, ...homes.flatMap((home) => ownableFrom(view, home).items)], ({ uid }) => uid);
+}
+
 /** Objects that stay, and whose finalizer nobody would be left to remove. */
-function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effect[] {
-  const staying = surveyOfCluster(view).items.filter(
-    (object) => !toDelete.has(object.uid) && object.finalizers.length > 0,
-  );
+function stranded(view: View, all: readonly KubeObject[], toDelete: DeletedSet, destroyed: DeletedSet): Effect[] {
+  const staying = all.filter((object) => !toDelete.has(object.uid) && object.finalizers.length > 0);
   const orphaned = staying.flatMap((seen) => {
     const object = foreignFinalizers(view, seen).length > 0 ? inFull(view, seen) : undefined;
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
@@ -50,7 +53,9 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
       const running = [...controllerParts(view, object, finalizer).running, ...namedAfterKind(view, object, finalizer)];
       const stops = (part: KubeObject): boolean =>
         destroyed.has(part.uid) || losesRights(view, destroyed, object, part);
-      const loses = running.some(stops) && running.every((part) => stops(part) || replicasOf(part).wanted === 0);
+      const loses =
+        running.some(stops) &&
+        running.every((part) => stops(part) || isDeleting(part) || replicasOf(part).wanted === 0);
       return loses && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name ?? running[0]?.name }
         : [];
@@ -87,12 +92,13 @@ function stranded(view: View, toDelete: DeletedSet, destroyed: DeletedSet): Effe
   });
 }
 
-/** Deletions that are under way beside this one, and whose cleanup needs something that it takes. */
+/** Deletions that are under way, and whose cleanup needs something that it takes. */
 function interrupted({ aside: view }: View, destroyed: DeletedSet): Effect[] {
   const going = new Set([...destroyed.values()].filter((one) => !isDeleting(one)).map(targetKey));
-  const pending = unique([...destroyed.values()].flatMap(({ namespace }) => namespace ?? []))
-    .flatMap((namespace) => ownableFrom(view, namespace).items)
-    .filter((one) => isDeleting(one) && !destroyed.has(one.uid) && foreignFinalizers(view, one).length > 0);
+  if (going.size === 0) return [];
+  const pending = around(view, destroyed).filter(
+    (one) => isDeleting(one) && !destroyed.has(one.uid) && foreignFinalizers(view, one).length > 0,
+  );
   return pending.flatMap((seen): Effect[] => {
     const object = inFull(view, seen) ?? seen;
     const needed = foreignFinalizers(view, object)
@@ -111,94 +117,6 @@ function interrupted({ aside: view }: View, destroyed: DeletedSet): Effect[] {
       },
     ];
   });
-}
-
-const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
-  webhook: (name) => `every request that ${name} checks fails`,
-  'aggregated API': (name) => `${name} fails, and holds up the deletion of every namespace`,
-  'conversion webhook': () => 'custom resources cannot be converted between versions',
-};
-
-const SLICES = 'endpointslices.discovery.k8s.io';
-
-/** As those of a Service with no selector. An EndpointSlice whose owner stays comes back. */
-function losesEndpoints({ aside: view }: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
-  const { items } = view.list({ type: SLICES, namespace, labelSelector: `kubernetes.io/service-name=${name}` });
-  const filled = items.filter(({ body }) => objectsAt(body, 'endpoints[]').length > 0);
-  return filled.length > 0 && filled.every((slice) => [slice, ...slice.owners].every(({ uid }) => toDelete.has(uid)));
-}
-
-/** What stays behind a Service and is not ready is no backend. A pod whose owner stays comes back. */
-function losesBackend(view: View, after: View, toDelete: DeletedSet, { service }: ServiceUser): boolean {
-  const { state, parts = [] } = backendOf(view, service);
-  if (state === 'uninstalled') return false;
-  if (parts.length === 1 && parts.some((one) => losesEndpoints(view, toDelete, one))) return true;
-  const goesForGood = ({ uid, type, owners }: KubeObject): boolean =>
-    toDelete.has(uid) && (type !== 'pods' || owners.every((owner) => toDelete.has(owner.uid)));
-  const later = backendOf(after, service).state;
-  return later === 'uninstalled' || (later === 'down' && parts.some(goesForGood));
-}
-
-/**
- * A CRD's deletion reads its instances, and takes conversion if they are stored at several versions. Those with a
- * finalizer go in an earlier wave. The rest do not, as an operator that still runs might act on their deletion.
- */
-function unconverted(view: View, after: View, toDelete: DeletedSet): Effect[] {
-  const goesEarly = (object: KubeObject): boolean =>
-    isLosingItsOwners(view, object) ||
-    [...reachable([object], (one) => ownersIn(toDelete, one))].some((one) => foreignFinalizers(view, one).length > 0);
-  return serviceUsers(view).flatMap((user): Effect[] => {
-    const { object: crd } = user;
-    if (!toDelete.has(crd.uid) || texts(crd.body, 'status.storedVersions[]').length < 2) return [];
-    const objects = [...toDelete.values()].filter(
-      (one) => one.type === crd.name && !isDeleting(one) && !goesEarly(one),
-    );
-    if (objects.length === 0 || !losesBackend(view, after, toDelete, user)) return [];
-    return [
-      {
-        kind: 'breakage',
-        code: 'backend-lost',
-        summary: `the conversion webhook of ${label(crd)} would go before these, which may not be deletable without it`,
-        objects,
-        advice: deletions('Delete those first, which their operator may act on', objects),
-        deleteFirst: {
-          reason: 'before their conversion webhook',
-          ways: deletions('which their operator may act on', objects),
-        },
-        abandon: label(crd),
-        risk: `the deletion of ${label(crd)} hangs`,
-      },
-    ];
-  });
-}
-
-function withoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Effect[] {
-  const after = new Projection(view, toDelete, new Set(toDelete.keys()));
-  // No namespace goes while an API is silent, not even the one that owns it.
-  const apis = outlasting(deletion, toDelete, [TYPES.apiServices]);
-  const users = serviceUsers(view).filter(({ object: { uid } }) => !toDelete.has(uid) || apis.has(uid));
-  const failing = new Set(users.flatMap(({ object, failsClosed }) => (failsClosed ? object.uid : [])));
-  const lost = users.filter((user) => failing.has(user.object.uid) && losesBackend(view, after, toDelete, user));
-  const staying = [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
-    const [{ object, role }] = group;
-    if (!group.some(({ failsClosed }) => failsClosed)) return [];
-    // A CRD would take its instances, and a configuration its other webhooks.
-    const isUseless = role !== 'conversion webhook' && group.length >= objectsAt(object.body, 'webhooks[]').length;
-    const ways = deletions(`remove the ${role}`, [object]);
-    return [
-      {
-        kind: 'breakage',
-        code: 'backend-lost',
-        summary: `the ${role} would be left without its backend`,
-        objects: [object],
-        advice: [{ purpose: `Delete ${label(object)} too, or point it elsewhere` }],
-        deleteFirst: isUseless ? { reason: 'before its backend', ways } : undefined,
-        abandon: label(object),
-        risk: WITHOUT_BACKEND[role](label(object)),
-      },
-    ];
-  });
-  return [...staying, ...unconverted(view, after, toDelete)];
 }
 
 /** What is said to stay, and would go with its namespace, CRD or owner all the same. */
@@ -303,7 +221,9 @@ export function breakagesOf(
     ...keptInVain(view, deletion, ownPart, destroyed),
     ...lostStorage(view, destroyed),
     ...interrupted(view, destroyed),
-    ...(takesWorkloads || takes(CLUSTER_RBAC) ? stranded(view, toDelete, destroyed) : []),
+    ...(takesWorkloads || takes(CLUSTER_RBAC)
+      ? stranded(view, surveyOfCluster(view).items, toDelete, destroyed)
+      : stranded(view.aside, takes(LOCAL_RBAC) ? around(view, destroyed) : [], toDelete, destroyed)),
     ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
   ];
 }

@@ -1,3 +1,4 @@
+import type { Change } from '../../model/change.ts';
 import { indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
@@ -8,6 +9,7 @@ import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
 import { instancesOf } from '../crd.ts';
 import { inFull } from '../examine.ts';
+import { specFinalizers } from '../namespace.ts';
 import { isLosingItsOwners, isUncollectable, ownerOf } from '../owners.ts';
 import { targetOf } from '../references.ts';
 import { contentsOf, dependentsOf, ownableFrom } from '../surveys.ts';
@@ -111,17 +113,27 @@ export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObje
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
 }
 
-/** Those of these types that go only after a namespace that owns them, and so after its contents. Helm deletes its own at once. */
+/** The requests that it takes to delete an object. */
+export function changesTo(object: KubeObject): Change[] {
+  return [
+    ...(isDeleting(object) ? [] : [{ op: 'delete', object } as const]),
+    ...object.finalizers.map((finalizer): Change => ({ op: 'release', object, finalizer })),
+    ...specFinalizers(object).map((finalizer): Change => ({ op: 'finalize', object, finalizer })),
+  ];
+}
+
+/** Those of these types that go only after an owner that has to wait, such as a namespace. Helm deletes its own at once. */
 export function outlasting(
   { targets, onlyClearTheWay }: Deletion,
   toDelete: DeletedSet,
   types: readonly TypeName[],
 ): Set<string> {
   const named = new Set(targets.map(({ uid }) => uid));
+  const owners = (one: KubeObject): KubeObject[] => (named.has(one.uid) ? [] : ownersIn(toDelete, one));
+  const hasToWait = ({ type, finalizers }: KubeObject): boolean =>
+    ['namespaces', TYPES.crds].includes(type) || finalizers.length > 0;
   const outlasts = (one: KubeObject): boolean =>
-    types.includes(one.type) &&
-    !named.has(one.uid) &&
-    ownersIn(toDelete, one).some(({ type }) => type === 'namespaces');
+    types.includes(one.type) && !named.has(one.uid) && [...reachable([one], owners)].some(hasToWait);
   return new Set(onlyClearTheWay ? [] : [...toDelete.values()].filter(outlasts).map(({ uid }) => uid));
 }
 

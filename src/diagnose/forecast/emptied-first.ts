@@ -1,7 +1,9 @@
+import type { Change } from '../../model/change.ts';
 import { reachable } from '../../model/collections.ts';
 import type { Effect, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, type Ref, TYPES } from '../../model/ref.ts';
+import { mayBeBlocked } from '../admission/admission.ts';
 import { dryRun } from '../admission/dry-runs.ts';
 import type { View } from '../view.ts';
 import { type DeletedSet, ownersIn } from './deleted-set.ts';
@@ -36,14 +38,20 @@ export function emptiedInVain(
 ): Effect[] {
   const isEmptiedFirst = emptiedFirst(waves, new Set(targets.map(({ uid }) => uid)), toDelete);
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
-  const isProtected = (object: KubeObject): boolean =>
-    isPermanent(object) || dryRun(view, { op: 'delete', object }, true).verdict?.kind === 'denied';
+  // A dry run that failed for any other reason has not come to the check that would deny it.
+  const isProtected = (object: KubeObject): boolean => {
+    const change: Change = { op: 'delete', object };
+    const { kind = 'accepted' } = dryRun(view, change, true).verdict ?? {};
+    return (
+      isPermanent(object) || kind === 'denied' || (!['accepted', 'gone'].includes(kind) && mayBeBlocked(view, change))
+    );
+  };
   return [...toDelete.values()]
     .filter((one) => !placed.has(one.uid) && !isDeleting(one) && isEmptiedFirst(one) && isProtected(one))
     .map((object) => ({
       kind: 'breakage',
       code: 'emptied-in-vain',
-      summary: 'its deletion is denied, yet what it holds or owns would be deleted ahead of it',
+      summary: 'its deletion is denied or could not be tried, yet what it holds or owns would be deleted ahead of it',
       objects: [object],
       advice: [{ purpose: `Lift the protection of ${label(object)}, or take it out of the deletion` }],
       abandon: label(object),

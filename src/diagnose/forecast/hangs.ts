@@ -1,17 +1,19 @@
 import { type Cause, isControllerCause } from '../../model/cause.ts';
 import type { Change } from '../../model/change.ts';
-import { reachable, uniqueBy } from '../../model/collections.ts';
+import { reachable, unique, uniqueBy } from '../../model/collections.ts';
+import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { label, TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
-import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
+import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
-import { type DeletedSet, outlasting } from './deleted-set.ts';
+import { changesTo, type DeletedSet } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
+import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
-import { chainsOfRights, controllerParts, foreignFinalizers } from './needs.ts';
+import { chainsOfRights, controllerParts, foreignFinalizers, goesFirst } from './needs.ts';
 import { Projection } from './projection.ts';
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
@@ -39,17 +41,23 @@ function behindOthers(projection: Projection, toDelete: DeletedSet, held: KubeOb
   return hangsIn(projection, others).map((cause) => ({ cause, byOrder: false, held }));
 }
 
+/** The parts of these objects' controllers that are stopping, and the Leases of each controller of which all else `goes`. */
+function stopping(view: View, finalized: readonly KubeObject[], goes: (part: KubeObject) => boolean): string[] {
+  return finalized.flatMap((object) =>
+    foreignFinalizers(view, object).flatMap((finalizer) => {
+      const { running, leases } = controllerParts(view, object, finalizer);
+      const isLost = running.length > 0 && running.every((part) => isDeleting(part) || goes(part));
+      return [...running.filter(isDeleting), ...(isLost ? leases : [])].map(({ uid }) => uid);
+    }),
+  );
+}
+
 /** What nothing holds goes at once. So do, in effect, the Leases of a controller that goes, wherever they lie. */
 function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObject[]): Set<string> {
   const isHeld = (object: KubeObject): boolean =>
     object.type === 'namespaces' || object.type === TYPES.crds || foreignFinalizers(view, object).length > 0;
-  const leases = finalized.flatMap((object) =>
-    foreignFinalizers(view, object).flatMap((finalizer) => {
-      const { running, leases } = controllerParts(view, object, finalizer);
-      return running.length > 0 && running.every(({ uid }) => toDelete.has(uid)) ? leases : [];
-    }),
-  );
-  return new Set([...[...toDelete.values()].filter((object) => !isHeld(object)), ...leases].map(({ uid }) => uid));
+  const free = [...toDelete.values()].filter((object) => !isHeld(object)).map(({ uid }) => uid);
+  return new Set([...free, ...stopping(view, finalized, ({ uid }) => toDelete.has(uid))]);
 }
 
 /** A controller that could run outside the cluster does not, if it is seen inside. So nothing is left once that goes. */
@@ -58,14 +66,9 @@ function lostInside(view: View, toDelete: DeletedSet, later: Projection, object:
     const { status, finalizer } = cause;
     if (status?.state !== 'elsewhere' || status.isSeen || !finalizer) return [];
     const { running } = controllerParts(view, object, finalizer);
-    const isLost = running.length > 0 && running.every(({ uid }) => toDelete.has(uid));
+    const isLost = running.length > 0 && running.every((part) => toDelete.has(part.uid) || isDeleting(part));
     return isLost ? [{ ...cause, code: 'controller-gone', status: { ...status, state: 'gone' } }] : [];
   });
-}
-
-function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
-  // It has not gone yet, so there is nothing to create again.
-  return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
 }
 
 /** A controller that stays can still lose its right to update the object. */
@@ -87,6 +90,13 @@ function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause
   });
 }
 
+/** A file cannot show whether a webhook or policy would let a request pass. */
+function untried(view: View, all: readonly KubeObject[]): Unseen[] {
+  const changes = view.snapshot.freshness === 'saved' ? all.flatMap(changesTo) : [];
+  const types = unique(changes.filter((change) => mayBeBlocked(view, change)).map(({ object }) => object.type));
+  return types.map((type) => ({ resource: `dry run of ${type}`, reason: 'not-in-file' }));
+}
+
 const keyOf = (cause: Cause): string =>
   [
     cause.object.uid,
@@ -101,20 +111,19 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   const held = all.filter(({ finalizers, type }) => finalizers.length > 0 || type === 'namespaces' || type === 'pods');
   // A run that makes the deletion sees it end. Any other forecast is the last word, so a sample will not do.
   const isWatched = view.options.providers && !deletion.onlyClearTheWay;
-  const begun = new Projection(view, toDelete, new Set(), isWatched ? undefined : new Set(toDelete.keys()));
+  const begun = new Projection(view, toDelete, {
+    vanished: new Set(stopping(view, held, () => false).filter((uid) => !toDelete.has(uid))),
+    isStart: true,
+    alwaysProbe: isWatched ? undefined : new Set(toDelete.keys()),
+  });
   const deletions = all
     .map((object): Change => ({ op: 'delete', object }))
     .filter((change) => mayBeBlocked(view, change) || isPermanent(change.object));
   const already = [...hangsIn(begun, held), ...deletions.flatMap((change) => obstaclesTo(begun, change).causes)];
+  if (!isWatched) for (const gap of untried(view, all)) view.gaps.add(gap);
 
   const vanished = vanishing(view, toDelete, held);
-  const webhooks = outlasting(deletion, toDelete, WEBHOOK_TYPES);
-  for (const uid of webhooks) vanished.delete(uid);
-  const later = new Projection(view, toDelete, vanished);
-  const refused = (webhooks.size > 0 ? deletions : [])
-    .filter(({ object }) => object.namespace !== undefined)
-    .flatMap((change) => obstaclesTo(later, change).causes)
-    .filter((cause) => 'webhook' in cause && webhooks.has(cause.blocker?.uid ?? ''));
+  const later = new Projection(view, toDelete, { vanished, isStart: vanished.size === 0 });
   const left = held.filter(({ uid }) => !vanished.has(uid));
   const rights = left.flatMap((object) => lostRights(view, toDelete, object));
   const hasLostRights = (cause: Cause): boolean =>
@@ -122,7 +131,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   const byOrder = [
     ...hangsIn(later, left).filter((cause) => !hasLostRights(cause)),
     ...left.flatMap((object) => lostInside(view, toDelete, later, object)),
-    ...refused,
+    ...hangsOnBackends(view, deletion, toDelete),
     ...rights,
     ...lostParameters(view, toDelete).flatMap(({ binding, parameter, covered }) =>
       covered.map((object) =>

@@ -1,5 +1,5 @@
 import { groupBy, uniqueBy } from '../../model/collections.ts';
-import { known } from '../../model/fact.ts';
+import { indexOf, known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
@@ -17,7 +17,7 @@ import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
-import { dependentsOf } from '../surveys.ts';
+import { dependentsOf, surveyAside } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
@@ -240,8 +240,13 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
 }
 
 function uncollected(view: View, toDelete: DeletedSet): Effect[] {
+  // A cluster-scoped object may name an owner in a namespace.
+  const anywhere = toDelete.size > 0 ? indexOf(surveyAside(view)) : undefined;
   const objects = uniqueBy(
-    [...toDelete.values()].flatMap((owner) => dependentsOf(view, owner).items),
+    [...toDelete.values()].flatMap((owner) => [
+      ...dependentsOf(view, owner).items,
+      ...(anywhere?.ownedBy(owner.uid) ?? []),
+    ]),
     ({ uid }) => uid,
   ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && isUncollectable(view, one));
   const summary = 'these stay unless you name them, as the garbage collector cannot look up one of their owners';

@@ -1,11 +1,13 @@
+import type { Cause } from '../../model/cause.ts';
 import { reachable } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
-import { objects } from '../../model/json.ts';
+import { at, objects } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { splitTypeName } from '../../model/ref.ts';
+import { splitTypeName, TYPES } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
+import { backendOf } from '../admission/backend.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
-import { dependenciesOf } from '../controllers/dependencies.ts';
+import { dependenciesOf, missingDependency } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, isCustom, wordsIn, wordsOf } from '../controllers/names.ts';
 import {
@@ -105,6 +107,12 @@ export function chainsOfRights(view: View, object: KubeObject, part: KubeObject)
   });
 }
 
+/** The hang of an object that loses something to the same deletion. */
+export function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
+  // It has not gone yet, so there is nothing to create again.
+  return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
+}
+
 /** All that has to be there until an object has gone. */
 export function neededBy(view: View, object: KubeObject): KubeObject[] {
   const ofFinalizers = foreignFinalizers(view, object).flatMap((finalizer) => {
@@ -113,7 +121,11 @@ export function neededBy(view: View, object: KubeObject): KubeObject[] {
       (target) => known(view.object(target)) ?? [],
     );
     const webhooks = webhooksFor(view, { op: 'release', object, finalizer });
-    const backends = webhooks.flatMap(({ spec }) => backendOfWebhook(view, spec).parts ?? []);
+    const crd = isCustom(object.type) ? known(view.aside.object({ type: TYPES.crds, name: object.type })) : undefined;
+    const backends = [
+      ...webhooks.map(({ spec }) => backendOfWebhook(view, spec)),
+      backendOf(view, at(crd?.body, 'spec.conversion.webhook.clientConfig.service')),
+    ].flatMap(({ parts = [] }) => parts);
     return [...running, ...rightsOf(view, object, running), ...dependencies, ...backends];
   });
   return ofFinalizers.filter(({ uid }) => uid !== object.uid);

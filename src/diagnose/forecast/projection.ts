@@ -4,15 +4,22 @@ import type { KubeObject } from '../../model/object.ts';
 import { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
 
+interface Stage {
+  vanished: ReadonlySet<string>;
+  /** Nothing of the deletion has gone yet. A dry run tells of the cluster as it is, so it is no use later. */
+  isStart?: boolean | undefined;
+  alwaysProbe?: ReadonlySet<string> | undefined;
+}
+
 /** The same facts as they will be: what is doomed is deleting, and what has `vanished` is gone. The usual rules then say what hangs. */
 export class Projection extends View {
   readonly #base: View;
   readonly #toDelete: DeletedSet;
-  readonly #vanished: ReadonlySet<string>;
+  readonly #stage: Stage;
 
-  constructor(base: View, toDelete: DeletedSet, vanished: ReadonlySet<string>, alwaysProbe = base.options.alwaysProbe) {
-    // A dry run tells of the cluster as it is, so it is no use once something has vanished.
-    const dryRuns = base.options.dryRuns && vanished.size === 0;
+  constructor(base: View, toDelete: DeletedSet, stage: Stage) {
+    const { isStart = false, alwaysProbe = base.options.alwaysProbe } = stage;
+    const dryRuns = base.options.dryRuns && isStart;
     super(
       base.snapshot,
       { ...base.options, providers: false, logs: false, isForecast: true, dryRuns, alwaysProbe },
@@ -20,7 +27,7 @@ export class Projection extends View {
     );
     this.#base = base;
     this.#toDelete = toDelete;
-    this.#vanished = vanished;
+    this.#stage = stage;
   }
 
   override get present(): View {
@@ -28,7 +35,7 @@ export class Projection extends View {
   }
 
   protected override copy(): View {
-    return new Projection(this.#base.aside, this.#toDelete, this.#vanished, this.options.alwaysProbe);
+    return new Projection(this.#base.aside, this.#toDelete, this.#stage);
   }
 
   projected(object: KubeObject): KubeObject {
@@ -48,10 +55,13 @@ export class Projection extends View {
   override object(query: ObjectQuery): Answers['object'] {
     const fact = super.object(query);
     if (fact.state !== 'present') return fact;
-    return this.#vanished.has(fact.value.uid) ? { state: 'absent' } : present(this.projected(fact.value));
+    return this.#stage.vanished.has(fact.value.uid) ? { state: 'absent' } : present(this.projected(fact.value));
   }
 
   #project({ items, gaps }: Listing): Listing {
-    return { items: items.filter(({ uid }) => !this.#vanished.has(uid)).map((object) => this.projected(object)), gaps };
+    return {
+      items: items.filter(({ uid }) => !this.#stage.vanished.has(uid)).map((object) => this.projected(object)),
+      gaps,
+    };
   }
 }

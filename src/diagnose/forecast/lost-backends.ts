@@ -1,0 +1,144 @@
+import { deletions } from '../../model/advice.ts';
+import type { Cause } from '../../model/cause.ts';
+import type { Change } from '../../model/change.ts';
+import { groupBy, reachable } from '../../model/collections.ts';
+import type { Deletion, Effect } from '../../model/forecast.ts';
+import { at, objects as objectsAt, texts } from '../../model/json.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { unreachable } from '../admission/admission.ts';
+import { backendOf } from '../admission/backend.ts';
+import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
+import { failsClosed, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
+import { isLosingItsOwners } from '../owners.ts';
+import type { View } from '../view.ts';
+import { changesTo, type DeletedSet, outlasting, ownersIn } from './deleted-set.ts';
+import { foreignFinalizers, goesFirst } from './needs.ts';
+import { Projection } from './projection.ts';
+
+const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
+  webhook: (name) => `every request that ${name} checks fails`,
+  'aggregated API': (name) => `${name} fails, and holds up the deletion of every namespace`,
+  'conversion webhook': () => 'custom resources cannot be converted between versions',
+};
+
+export const SLICES = 'endpointslices.discovery.k8s.io';
+
+/** As those of a Service with no selector. An EndpointSlice whose owner stays comes back. */
+function losesEndpoints({ aside: view }: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
+  const { items } = view.list({ type: SLICES, namespace, labelSelector: `kubernetes.io/service-name=${name}` });
+  const filled = items.filter(({ body }) => objectsAt(body, 'endpoints[]').length > 0);
+  return filled.length > 0 && filled.every((slice) => [slice, ...slice.owners].every(({ uid }) => toDelete.has(uid)));
+}
+
+/** What stays behind a Service is no backend if it is not ready, or is stopping. A pod whose owner stays comes back. */
+function losesBackend(view: View, toDelete: DeletedSet, service: unknown): boolean {
+  const { state, parts = [] } = backendOf(view, service);
+  if (state === 'uninstalled') return false;
+  if (parts.length === 1 && parts.some((one) => losesEndpoints(view, toDelete, one))) return true;
+  if (state !== 'down' && !parts.some(({ uid }) => toDelete.has(uid))) return false;
+  const goesForGood = ({ uid, type, owners }: KubeObject): boolean =>
+    toDelete.has(uid) && (type !== 'pods' || owners.every((owner) => toDelete.has(owner.uid)));
+  const vanished = new Set([...toDelete.keys(), ...parts.filter(isDeleting).map(({ uid }) => uid)]);
+  const later = backendOf(new Projection(view, toDelete, { vanished }), service).state;
+  return later === 'uninstalled' || (later === 'down' && parts.some(goesForGood));
+}
+
+/** The instances of each CRD that goes together with its conversion webhook's backend. */
+function losingConversion(view: View, toDelete: DeletedSet): { crd: KubeObject; objects: KubeObject[] }[] {
+  return serviceUsers(view).flatMap(({ object: crd, service }) => {
+    if (crd.type !== TYPES.crds || !toDelete.has(crd.uid)) return [];
+    // A CRD's deletion reads what is stored, and a controller may update an object at any version that is served.
+    const isMixed = texts(crd.body, 'status.storedVersions[]').length > 1;
+    const hasChoice = objectsAt(crd.body, 'spec.versions[]').filter(({ served }) => served === true).length > 1;
+    const objects = [...toDelete.values()].filter(
+      (one) => one.type === crd.name && (isMixed || (hasChoice && one.finalizers.length > 0)),
+    );
+    return objects.length > 0 && losesBackend(view, toDelete, service) ? { crd, objects } : [];
+  });
+}
+
+/** An earlier wave takes what has a finalizer. It leaves the rest, as an operator that still runs might act on their deletion. */
+function goesEarly(view: View, toDelete: DeletedSet, object: KubeObject): boolean {
+  return (
+    isDeleting(object) ||
+    isLosingItsOwners(view, object) ||
+    [...reachable([object], (one) => ownersIn(toDelete, one))].some((one) => foreignFinalizers(view, one).length > 0)
+  );
+}
+
+/** What would hang on a webhook that is part of the deletion, but outlasts its backend. */
+export function hangsOnBackends(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
+  const late = outlasting(deletion, toDelete, WEBHOOK_TYPES);
+  const named = new Set(deletion.targets.map(({ uid }) => uid));
+  const isLater = ({ op, object }: Change): boolean => op !== 'delete' || !named.has(object.uid);
+  const lost = new Set(
+    (late.size > 0 ? webhooksOf(view).webhooks : [])
+      .filter((one) => late.has(one.blocker.uid) && failsClosed(one))
+      .filter(({ spec }) => losesBackend(view, toDelete, at(spec, 'clientConfig.service'))),
+  );
+  const refused = (lost.size > 0 ? [...toDelete.values()].flatMap(changesTo).filter(isLater) : []).flatMap((change) =>
+    webhooksFor(view, change)
+      .filter((webhook) => lost.has(webhook))
+      .map((webhook) => unreachable(view, change, webhook, undefined)),
+  );
+  const hasConversion = [...toDelete.values()].some(({ type }) => type === TYPES.crds);
+  const unread = (hasConversion ? losingConversion(view, toDelete) : []).flatMap(({ crd, objects }) =>
+    objects
+      .filter((one) => goesEarly(view, toDelete, one))
+      .map((one) =>
+        goesFirst(one, undefined, `the conversion webhook of ${label(crd)}`, 'it may be read at another version'),
+      ),
+  );
+  return [...refused, ...unread];
+}
+
+function unconverted(view: View, toDelete: DeletedSet): Effect[] {
+  return losingConversion(view, toDelete).flatMap(({ crd, objects: all }): Effect[] => {
+    const objects = all.filter((one) => !goesEarly(view, toDelete, one));
+    if (objects.length === 0) return [];
+    return [
+      {
+        kind: 'breakage',
+        code: 'backend-lost',
+        summary: `the conversion webhook of ${label(crd)} would go before these, which may not be deletable without it`,
+        objects,
+        advice: deletions('Delete those first, which their operator may act on', objects),
+        deleteFirst: {
+          reason: 'before their conversion webhook',
+          ways: deletions('which their operator may act on', objects),
+        },
+        abandon: label(crd),
+        risk: `the deletion of ${label(crd)} hangs`,
+      },
+    ];
+  });
+}
+
+export function withoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Effect[] {
+  // No namespace goes while an API is silent, not even the one that owns it.
+  const apis = outlasting(deletion, toDelete, [TYPES.apiServices]);
+  const users = serviceUsers(view).filter(({ object: { uid } }) => !toDelete.has(uid) || apis.has(uid));
+  const failing = new Set(users.flatMap(({ object, failsClosed }) => (failsClosed ? object.uid : [])));
+  const lost = users.filter((user) => failing.has(user.object.uid) && losesBackend(view, toDelete, user.service));
+  const staying = [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
+    const [{ object, role }] = group;
+    if (!group.some(({ failsClosed }) => failsClosed)) return [];
+    // A CRD would take its instances, and a configuration its other webhooks.
+    const isUseless = role !== 'conversion webhook' && group.length >= objectsAt(object.body, 'webhooks[]').length;
+    const ways = deletions(`remove the ${role}`, [object]);
+    return [
+      {
+        kind: 'breakage',
+        code: 'backend-lost',
+        summary: `the ${role} would be left without its backend`,
+        objects: [object],
+        advice: [{ purpose: `Delete ${label(object)} too, or point it elsewhere` }],
+        deleteFirst: isUseless ? { reason: 'before its backend', ways } : undefined,
+        abandon: label(object),
+        risk: WITHOUT_BACKEND[role](label(object)),
+      },
+    ];
+  });
+  return [...staying, ...unconverted(view, toDelete)];
+}
