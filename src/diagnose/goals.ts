@@ -4,7 +4,7 @@ import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Finding, Goal, Sweep } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
 import { finishCommand, releaseLabel } from '../model/helm-release.ts';
-import { isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
+import { hasRealUid, isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
 import { type Target, TYPES, targetKey } from '../model/ref.ts';
 import { blockedUpdates, refusalsOfDelete, untriedWebhooks } from './admission/delete-refused.ts';
 import { observed } from './cleanup.ts';
@@ -152,6 +152,7 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
     explained: uniqueBy([...deletion.targets, ...deletion.early], targetKey)
+      .filter(hasRealUid)
       .flatMap((target) => forceRemoved(view.aside, target))
       .map((cause) => findingOf(cause.object, [cause])),
     removals: removalsInWaves(view, goal, forecast, toDelete),

@@ -1,8 +1,9 @@
+import type { Advice } from '../model/advice.ts';
 import type { MissingNamespaceCause, PlainCause } from '../model/cause.ts';
 import { sortBy, unique } from '../model/collections.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
-import { label, type Target } from '../model/ref.ts';
+import { label, type Ref, type Target } from '../model/ref.ts';
 import { temporaryChangesOn } from '../model/temporary-change.ts';
 import { some } from '../model/words.ts';
 import { isBefore } from './controllers/complaints.ts';
@@ -55,6 +56,27 @@ function isDeletedSince(view: View, object: KubeObject, namesake: KubeObject): b
   return isBefore(whole ?? object, (namesake.createdAt ?? 0) - 1);
 }
 
+/** What is older than the namespace that now has this name, or all if there is none. */
+function olderThan(view: View, name: string, namesake: KubeObject | undefined): KubeObject[] {
+  return ownableFrom(view, name).items.filter(({ createdAt = 0 }) => createdAt < (namesake?.createdAt ?? Infinity));
+}
+
+/** A survey may be older than the namespace's end, so some are read again. */
+function areThere(view: View, objects: readonly KubeObject[]): boolean {
+  return objects.slice(0, MOST_NAMES).some((one) => view.object(one).state !== 'absent');
+}
+
+function forceRemoval(name: string, left: readonly KubeObject[], advice: Advice): PlainCause {
+  const fate = left.some(isDeleting) ? 'deletions in it are unfinished' : 'nothing will delete what it left';
+  const problem = `it was force-removed, and ${fate}: ${some(left.map(label), MOST_NAMES)}`;
+  return { code: 'namespace-missing', object: namespaceCalled(name), problem, evidence: [], advice: [advice] };
+}
+
+const toRemake = (name: string): Advice => ({
+  purpose: 'To use or delete them, make it again',
+  command: ['kubectl', 'create', 'namespace', name],
+});
+
 /**
  * What a target that has gone leaves, if it is a namespace that was force-removed: the unfinished deletions, or else
  * a note of what was never deleted. If it has been made again, only the deletions that began before that.
@@ -65,39 +87,34 @@ export function strandedBy(
 ): { deleting: KubeObject[] } | { notes: PlainCause[] } | undefined {
   if (type !== 'namespaces' || isSurveyComing(view)) return undefined;
   const namesake = known(view.object({ type, name }));
-  const left = ownableFrom(view, name).items.filter(
-    (object) =>
-      !namesake ||
-      ((object.createdAt ?? 0) < (namesake.createdAt ?? Infinity) && !isDeletedSince(view, object, namesake)),
-  );
+  const left = olderThan(view, name, namesake).filter((one) => !namesake || !isDeletedSince(view, one, namesake));
   if (left.some(isDeleting)) return { deleting: left.filter(isDeleting) };
   const live = left.filter((object) => !isDefaultContent(object));
-  // The survey may be older than the namespace's end.
-  if (namesake || live.slice(0, MOST_NAMES).every((one) => view.object(one).state === 'absent')) return undefined;
-  const note: PlainCause = {
-    code: 'namespace-missing',
-    object: namespaceCalled(name),
-    problem: `it was force-removed, and nothing will delete what it left: ${some(live.map(label), MOST_NAMES)}`,
-    evidence: [],
-    advice: [{ purpose: 'To use or delete them, make it again', command: ['kubectl', 'create', 'namespace', name] }],
-  };
-  return { notes: [note] };
+  return !namesake && areThere(view, live) ? { notes: [forceRemoval(name, live, toRemake(name))] } : undefined;
 }
 
 /** A namespace that was force-removed while closeout waited for it is not deleted: its contents are still there. */
-export function forceRemoved(view: View, { type, name }: Target): PlainCause[] {
-  if (type !== 'namespaces' || view.object({ type, name }).state !== 'absent') return [];
-  const left = strandedBy(view, { type, name });
-  if (!left || 'notes' in left) return left?.notes ?? [];
-  if (left.deleting.every((one) => view.object(one).state === 'absent')) return [];
+export function forceRemoved(view: View, { type, name, uid }: Ref): PlainCause[] {
+  const fact = type === 'namespaces' ? view.object({ type, name }) : undefined;
+  const namesake = fact && known(fact);
+  if (!fact || fact.state === 'unknown' || namesake?.uid === uid) return [];
+  const left = olderThan(view, name, namesake).filter((one) => !isDefaultContent(one));
+  if (!areThere(view, left)) return [];
+  const deleting = left.filter(isDeleting);
+  if (deleting.length > 0 && !namesake)
+    return [
+      forceRemoval(name, deleting, {
+        purpose: 'Finish those',
+        command: ['closeout', 'finish', `namespace/${name}`],
+        ends: true,
+      }),
+    ];
   return [
-    {
-      code: 'namespace-missing',
-      object: namespaceCalled(name),
-      problem: `it was force-removed, and deletions in it are unfinished: ${some(left.deleting.map(label), MOST_NAMES)}`,
-      evidence: [],
-      advice: [{ purpose: 'Finish those', command: ['closeout', 'finish', `namespace/${name}`], ends: true }],
-    },
+    forceRemoval(
+      name,
+      left,
+      namesake ? { purpose: 'The new namespace has them. Keep or delete them there', ends: true } : toRemake(name),
+    ),
   ];
 }
 

@@ -17,6 +17,7 @@ import { strandedBy, unlistedIn } from '../diagnose/missing-namespace.ts';
 import { couldHideObjects } from '../diagnose/unreadable.ts';
 import { resolveType } from '../kube/resolve-type.ts';
 import { deletions } from '../model/advice.ts';
+import type { PlainCause } from '../model/cause.ts';
 import { sortBy, uniqueBy } from '../model/collections.ts';
 import type { Absent } from '../model/diagnosis.ts';
 import { describeGap, gapsOf, joinListings, known, type Unseen } from '../model/fact.ts';
@@ -215,9 +216,9 @@ export async function selectTargets(targets: readonly Target[], session: Session
   const early = await ask(session.world, snapshot, (view) => deletingAfter(view, absent));
   // Asked apart, as a survey of the cluster would leave out what has no owner.
   const stranded = await ask(session.world, snapshot, (view) =>
-    absent.flatMap((target) => {
-      const lefts = [strandedBy(view.aside, target) ?? [], { notes: unlistedIn(view.aside, target) }].flat();
-      return lefts.map((left) => ({ name: target.name, left }));
+    absent.map((target) => {
+      const left = strandedBy(view.aside, target) ?? { notes: [] };
+      return { name: target.name, left, unlisted: unlistedIn(view.aside, target) };
     }),
   );
   const unfinished = stranded.find(({ left }) => 'deleting' in left);
@@ -226,17 +227,19 @@ export async function selectTargets(targets: readonly Target[], session: Session
       `Namespace ${unfinished.name} was force-removed, and deletions in it are unfinished.`,
       `Finish those with: kubectl closeout finish namespace/${unfinished.name}`,
     );
-  const notes = stranded
-    .flatMap(({ left }) => ('notes' in left ? left.notes : []))
-    .map(
-      ({ code, problem, object, advice }): Effect => ({
-        kind: 'note',
-        code,
-        summary: problem,
-        objects: [object],
-        advice,
-      }),
-    );
+  const effects = (kind: Effect['kind'], causes: PlainCause[]): Effect[] =>
+    causes.map(({ code, problem: summary, object, advice }) => ({
+      kind,
+      code,
+      summary,
+      objects: [object],
+      advice,
+      isOfDeleting: true,
+    }));
+  const notes = stranded.flatMap(({ left, unlisted }) => [
+    ...effects('leak', 'notes' in left ? left.notes : []),
+    ...effects('note', unlisted),
+  ]);
   const found = facts.flatMap(({ fact }) => known(fact) ?? []);
   return {
     deletion: { targets: found.map(refOf), early: early.map(refOf), onlyClearTheWay: false },

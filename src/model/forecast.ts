@@ -3,7 +3,8 @@ import type { Cause } from './cause.ts';
 import type { Consequence, Keeping, Managed } from './consequence.ts';
 import type { Unseen } from './fact.ts';
 import type { KubeObject } from './object.ts';
-import { type Ref, TYPES } from './ref.ts';
+import { placedLabel, type Ref, TYPES } from './ref.ts';
+import { some } from './words.ts';
 
 /** A deletion that has not been made yet. */
 export interface Deletion {
@@ -50,6 +51,11 @@ export interface Effect {
   risk?: string | undefined;
   /** For a breakage that deleting its objects first avoids: why, and the commands to choose from. */
   deleteFirst?: { reason: string; ways: Advice[] } | undefined;
+}
+
+export function noteOf({ summary, objects, isOfDeleting }: Effect): string {
+  const names = some(objects.map(placedLabel));
+  return isOfDeleting ? `Note: for ${names}, ${summary}.` : `Note: ${summary}: ${names}.`;
 }
 
 /** The notes on what stays, without what a breakage says would go all the same. */

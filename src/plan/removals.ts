@@ -3,7 +3,7 @@ import { providerOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
-import type { Effect, Forecast } from '../model/forecast.ts';
+import { type Effect, type Forecast, noteOf } from '../model/forecast.ts';
 import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
 import { VOLUMES } from '../model/rescue.ts';
@@ -140,12 +140,7 @@ function overall(forecast: Forecast, diagnosis: Diagnosis, consent: Consent): Re
     warnings: [
       ...alreadyHanging(forecast),
       ...(isDue && refusals.length === 0 ? unlistedDependents(diagnosis) : []),
-      ...effects
-        .filter(({ kind }) => kind !== 'breakage')
-        .map(({ summary, objects, isOfDeleting }) => {
-          const names = some(objects.map(placedLabel));
-          return isOfDeleting ? `Note: for ${names}, ${summary}.` : `Note: ${summary}: ${names}.`;
-        }),
+      ...effects.filter(({ kind }) => kind !== 'breakage').map(noteOf),
     ],
     waits: [
       ...reclaiming.map((object) => ({ object, reason: 'it is left to its provisioner, which deletes the disk too' })),

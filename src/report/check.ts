@@ -110,7 +110,7 @@ export function checkVerdict({ forecast, unseen }: Check): string {
   const subject = `Deleting ${counted(forecast.size, 'object')}`;
   if (faults.length > 0) return `${subject} has ${counted(faults.length, 'problem')}.`;
   const more = forecast.consequences.some(reachesOutside) ? ' Controllers will delete more: see the notes.' : '';
-  return `${subject} would not hang, break or leak anything${isPartial(unseen) ? ', among what could be read' : ''}.${more}`;
+  return `${subject} shows no sign of a hang, breakage or leak${isPartial(unseen) ? ', among what could be read' : ''}.${more}`;
 }
 
 export function checkLines(check: Check): Line[] {

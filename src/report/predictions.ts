@@ -59,7 +59,9 @@ export function wayPastHelm({ hangs }: Forecast): Advice[] {
   return uniqueBy(advice, ({ command }) => String(command));
 }
 
-/** No order helps against Helm's own failure. */
+/** No order helps against Helm's own failure, or Kubernetes' refusal. */
 export function needsOrder(forecast: Forecast): boolean {
-  return predictionsOf(forecast).some(({ kind, code }) => kind !== 'note' && code !== 'release-stuck');
+  return predictionsOf(forecast).some(
+    ({ kind, code }) => kind !== 'note' && !['release-stuck', 'delete-refused'].includes(code),
+  );
 }

@@ -43,7 +43,7 @@ describe('the whole answer', () => {
 
   it.for([
     ['scan', ['scan --older-than 0s', 'scan -n default']],
-    ['check', ['check ns/healthy-system', 'check ns/default']],
+    ['check', ['check ns/healthy-system', 'check ns/default', 'check cm/kube-root-ca.crt -n default']],
     ['mistakes', ['why', 'why cm/none -n flux', 'why gadget/x', 'finish ns/shop --yes', 'scan --older-than soon']],
   ] as const)('of %s', async ([name, lines], { expect }) => {
     await expect(await transcript(...lines)).toMatchFileSnapshot(`golden/${name}.txt`);

@@ -269,6 +269,23 @@ describeLive(
       ])
         expect((await lab.kit.user().run(line)).output).toContain('configmap/deployer, configmap/sibling');
       expect([await lab.api.get(objects[1]), await exists(namespace)]).toEqual([objects[1], false]);
+      expect((await lab.kit.user().run(`delete ns/${namespace} --yes`)).code).toBe(1);
+    });
+
+    it.concurrent('delete has not ended if its namespace is force-removed and made again', async ({ expect }) => {
+      const namespace = await lab.kit.namespace();
+      const old = await lab.kit.configMap(namespace, 'old');
+      await lab.kit.pod(namespace, 'slow', { spec: { nodeName: 'slow', terminationGracePeriodSeconds: 600 } });
+      const meanwhile = async () => {
+        await lab.kit.deleteNamespace(namespace);
+        await lab.api.waitFor(lab.kit.namespaceRef(namespace), ({ status }) => status.conditions);
+        await forceRemove({ namespace, objects: [old] });
+        await lab.kit.namespace(namespace);
+        return 'y';
+      };
+      const { code, screen } = await lab.kit.user().atTerminal(`delete ns/${namespace}`, [meanwhile]);
+      expect([code, screen]).toEqual([1, expect.stringMatching(/force-removed.*configmap\/old/)]);
+      expect(await lab.api.get(old)).toEqual(old);
     });
 
     it.concurrent.for([

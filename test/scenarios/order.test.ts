@@ -155,6 +155,17 @@ describeLive('check and delete', {}, (lab) => {
     expect(run.code, run.output).toBe(0);
     await expect.poll(() => lab.kit.user().causes(`ns/${careless.namespace}`)).toContain('admission-denied');
 
+    const owned = await stage();
+    const binding = {
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata: { name: owned.namespace },
+    };
+    await lab.api.patch(binding, { metadata: ownedBy(await lab.api.get(lab.kit.namespaceRef(owned.namespace))) });
+    await expect
+      .poll(async () => (await findings(`ns/${owned.namespace}`)).found)
+      .toEqual(['hang dependency-missing by order']);
+
     const { namespace, rules } = await stage({ selector: { matchLabels: labels } });
     await lab.api.create({ ...rules, metadata: { ...rules.metadata, name: 'more-rules' } });
     await expect
@@ -403,7 +414,7 @@ describeLive('check and delete', {}, (lab) => {
       expect([run.code, run.stdout]).toEqual([
         0,
         expect.stringMatching(
-          /^Deleting \d+ objects would not hang, break or leak anything.\n\nNotes:\n.* will run its cleanup for \S+\n$/,
+          /^Deleting \d+ objects shows no sign of a hang, breakage or leak.\n\nNotes:\n.* will run its cleanup for \S+\n$/,
         ),
       ]);
     }
@@ -737,10 +748,17 @@ describeLive('check and delete', {}, (lab) => {
 
   it.concurrent("objects that stay need their controller's RoleBinding and account", async ({ expect }) => {
     const [operator, home, namespace] = [new Operator(lab.kit), await lab.kit.namespace(), await lab.kit.namespace()];
-    const [, account, , binding] = await operator.install(home, namespace);
+    const [, account, , binding, , ofLease] = await operator.install(home, namespace);
     await operator.database(namespace, 'a');
-    for (const needed of [account, binding])
-      expect(await findings(`-f ${file([needed])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
+    const lost = { code: 1, found: ['breakage controller-lost'] };
+    for (const needed of [account, binding, ofLease]) expect(await findings(`-f ${file([needed])}`)).toEqual(lost);
+
+    const subjects = [{ kind: 'Group', name: `system:serviceaccounts:${home}` }];
+    const ofGroup = await lab.api.create({ ...binding, metadata: { name: 'group', namespace }, subjects });
+    expect([await findings(`-f ${file([binding])}`), await findings(`-f ${file([binding, ofGroup])}`)]).toEqual([
+      { code: 0, found: [] },
+      lost,
+    ]);
   });
 
   it.concurrent('a Secret stays while a cluster-scoped deletion may need it', async ({ expect }) => {
@@ -754,6 +772,21 @@ describeLive('check and delete', {}, (lab) => {
     const spec = { secretRef: { name: 'creds', namespace } };
     await api.delete(await api.create({ apiVersion: 'wide.example.com/v1', kind: 'Bucket', metadata, spec }));
     expect(await findings(`secret/creds -n ${namespace}`)).toEqual({ code: 1, found: ['breakage dependency-lost'] });
+  });
+
+  it.concurrent('delete waits for a namespace that goes with its owner, though no hang is forecast', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const name = uniqueName('team');
+    const owner = await api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name },
+    });
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...ownedBy(owner) } });
+    const { code, output } = await kit.user().run(`delete clusterrole/${name} --yes`);
+    expect([code, await api.get(kit.namespaceRef(name))], output).toEqual([0, undefined]);
   });
 
   it.concurrent('says that a ClusterRole stays, whose only owner is in a namespace', async ({ expect }) => {
@@ -886,9 +919,50 @@ describeLive('check and delete', {}, (lab) => {
     expect([code, found]).toEqual([1, expect.arrayContaining(['hang controller-gone by order'])]);
   });
 
-  it.concurrent('passes no namespace that Kubernetes refuses to delete', async ({ expect }) => {
-    const { code, output } = await lab.kit.user().run('check ns/kube-public');
-    expect([code, output]).toEqual([1, expect.stringContaining('dry run of namespaces')]);
+  it.concurrent('passes nothing that Kubernetes refuses to delete', async ({ expect }) => {
+    for (const target of ['ns/kube-public', 'priorityclass/system-node-critical'])
+      expect(await findings(target)).toEqual({ code: 1, found: ['hang delete-refused'] });
+  });
+
+  it.concurrent.for([
+    ['Deployment', 'controller-gone'],
+    ['Secret', 'dependency-missing'],
+  ])("another controller's finalizer does not keep a %s that a cleanup needs", async ([kind, code], { expect }) => {
+    const { kit, api } = lab;
+    const [operator, other, namespace] = [new Operator(kit), new Operator(kit), await kit.namespace()];
+    const [[deployment]] = await Promise.all([
+      operator.install(kind === 'Secret' ? await kit.namespace() : namespace),
+      other.install(await kit.namespace()),
+    ]);
+    const secret = { apiVersion: 'v1', kind, metadata: { name: 'creds', namespace } };
+    const needed = kind === 'Secret' ? await api.create(secret) : deployment;
+    await api.patch(needed, { metadata: { finalizers: [other.finalizer] } });
+    await operator.database(namespace, 'a', kind === 'Secret' ? { secretRef: { name: 'creds' } } : {});
+    expect((await findings(`ns/${namespace}`)).found).toContain(`hang ${code} by order`);
+  });
+
+  it.concurrent('a copy that is not ready does not stand in for a controller', async ({ expect }) => {
+    const { kit } = lab;
+    const [home, other] = [await kit.namespace(), await kit.namespace()];
+    await Promise.all([kit.crd('copied.example.com', 'Lever'), kit.grantAll(other)]);
+    const [working] = await Promise.all([kit.alive(home, 'lever-operator'), kit.deployment(other, 'lever-operator')]);
+    await lab.api.waitFor(working, ({ status }) => status.readyReplicas);
+    const metadata = { name: 'a', namespace: other, finalizers: ['copied.example.com/cleanup'] };
+    await lab.api.create({ apiVersion: 'copied.example.com/v1', kind: 'Lever', metadata });
+    expect([
+      await findings(`deploy/lever-operator -n ${home}`),
+      await findings(`deploy/lever-operator -n ${other}`),
+    ]).toEqual([
+      { code: 1, found: ['breakage controller-lost'] },
+      { code: 0, found: [] },
+    ]);
+  });
+
+  it.concurrent("a namespace that stays needs the controller of its spec's finalizer", async ({ expect }) => {
+    const [operator, home] = [new Operator(lab.kit), await lab.kit.namespace()];
+    const [deployment] = await operator.install(home);
+    await lab.kit.namespace(undefined, { spec: { finalizers: [operator.finalizer] } });
+    expect(await findings(`-f ${file([deployment])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
   });
 
   // Alone, as its group fails to answer for a moment.

@@ -44,7 +44,7 @@ describeLive('who serves a finalizer', {}, (lab) => {
     );
 
     const check = await run('check', owned);
-    expect([check.code, check.stdout]).toEqual([0, expect.stringContaining('would not hang')]);
+    expect([check.code, check.stdout]).toEqual([0, expect.stringContaining('no sign of a hang')]);
     await lab.api.delete(owned);
     expect(await summariesOf(owned)).toEqual([`vm-victoria-metrics-operator ${RUNS}`]);
 

@@ -1,7 +1,7 @@
 import type { Selection } from '../../engine/selection.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { describeGap, isOfMetricsApi, isPartial, type Unseen } from '../../model/fact.ts';
-import { awaitedIn, type Deletion, type Effect, withoutDestroyed } from '../../model/forecast.ts';
+import { awaitedIn, type Deletion, type Effect, noteOf, withoutDestroyed } from '../../model/forecast.ts';
 import { placedLabel } from '../../model/ref.ts';
 import type { Result } from '../../model/result.ts';
 import { ALREADY_GONE } from '../../model/step.ts';
@@ -17,7 +17,7 @@ import { checkSelectors, selectionOf, skippedWarnings, uninstallCommand } from '
 import type { Request } from '../request.ts';
 import { withSession } from '../session.ts';
 
-const noteOf = ({ summary, objects }: Effect): string => `Note: ${summary}: ${some(objects.map(placedLabel))}.`;
+const leaksIn = ({ notes }: Selection): boolean => notes.some(({ kind }) => kind === 'leak');
 
 function notesIn({ notes }: Selection, { before }: Result): Effect[] {
   const effects = before.forecasts.flatMap((forecast) => forecast.effects);
@@ -121,7 +121,9 @@ function verdict(
     ...(isComplete
       ? selection.installed
         ? handOver(problemsLeft(selection, result), unseen.length === 0, lastCommand, pastHelm)
-        : goneLines(deletion, result)
+        : leaksIn(selection) && deletion.targets.length === 0
+          ? []
+          : goneLines(deletion, result)
       : []),
     ...unseenLines(unseen),
     ...(left.length > 0 && ending !== 'not-approved'
@@ -138,7 +140,8 @@ export async function run(request: Request): Promise<number> {
       goals: [{ kind: 'deleted', deletion: { ...selection.deletion, managed: request.flags.managed } }],
       // These deletions are new, so a running controller gets all the time there is.
       patience: Infinity,
-      isLacking: (result) => isPartial(selection.gaps) || problemsLeft(selection, result).length > 0,
+      isLacking: (result) =>
+        isPartial(selection.gaps) || leaksIn(selection) || problemsLeft(selection, result).length > 0,
       verdict: (result) => verdict(selection, uninstallCommand(request, selection), result, request.invocation),
       data: (result) => ({
         consequences: result.before.forecasts.flatMap(consequencesJson),

@@ -1,10 +1,10 @@
 import { known } from '../../model/fact.ts';
 import { at, objects, text, textMap, texts } from '../../model/json.ts';
-import { isConditionTrue, type KubeObject } from '../../model/object.ts';
+import type { KubeObject } from '../../model/object.ts';
 import { hasEnded } from '../../model/pod.ts';
 import { fullName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
-import { podLabels, podOf, replicasOf, workloadsIn } from '../controllers/workloads.ts';
+import { isReady, podLabels, podOf, workloadsIn } from '../controllers/workloads.ts';
 import type { View } from '../view.ts';
 
 export interface Backend {
@@ -56,10 +56,7 @@ function backendAt(view: View, namespace: string, name: string, port: unknown): 
   const isSelected = (workload: KubeObject): boolean => selects(selector, podLabels(workload));
   const workloads = allWorkloads.items.filter(isSelected);
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
-  const ready = [
-    ...workloads.filter((workload) => replicasOf(workload).ready > 0),
-    ...pods.filter((pod) => isConditionTrue(pod, 'Ready')),
-  ];
+  const ready = [...workloads, ...pods].filter(isReady);
   if (ready.some((one) => hasTargetPort(service.value, port, one)))
     return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
   const unready = [...workloads, ...pods].find((one) => hasTargetPort(service.value, port, one));

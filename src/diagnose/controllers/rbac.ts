@@ -24,6 +24,8 @@ export interface Rbac {
   bindings: readonly KubeObject[];
   grants: Grant[];
   grantsOf(account: Account): Grant[];
+  /** With those that it has by its user name or as one of a group. */
+  grantsReaching(account: Account): Grant[];
   isComplete: boolean;
 }
 
@@ -31,6 +33,11 @@ type RoleName = Pick<Ref, 'kind' | 'namespace' | 'name'>;
 
 function roleKey({ kind, namespace, name }: RoleName): string {
   return [kind, kind === 'Role' ? namespace : '', name].join('/');
+}
+
+function subjectsOf({ namespace, name }: Account): string[] {
+  const groups = ['authenticated', 'serviceaccounts', `serviceaccounts:${namespace}`];
+  return [`User system:serviceaccount:${namespace}:${name}`, ...groups.map((group) => `Group system:${group}`)];
 }
 
 /** What these bindings grant. `otherRole` finds a role that is not among these. */
@@ -41,18 +48,30 @@ export function rbacAmong(
   otherRole?: (name: RoleName) => KubeObject | undefined,
 ): Rbac {
   const byKey = new Map(roles.map((role) => [roleKey(role), role]));
-  const grants = bindings.flatMap((binding) => {
+  const bound = bindings.flatMap((binding) => {
     const { body, namespace: home } = binding;
     const kind = text(body, 'roleRef.kind') ?? '';
     const named = { kind, namespace: kind === 'Role' ? home : undefined, name: text(body, 'roleRef.name') ?? '' };
     const role = byKey.get(roleKey(named)) ?? otherRole?.(named);
-    return objects(body, 'subjects[]').flatMap((subject) => {
-      const account = { namespace: text(subject, 'namespace') ?? home ?? '', name: text(subject, 'name') ?? '' };
-      return role && subject.kind === 'ServiceAccount' ? { account, binding, role } : [];
-    });
+    return role ? objects(body, 'subjects[]').map((subject) => ({ subject, binding, role })) : [];
+  });
+  const grants = bound.flatMap(({ subject, binding, role }) => {
+    const account = {
+      namespace: text(subject, 'namespace') ?? binding.namespace ?? '',
+      name: text(subject, 'name') ?? '',
+    };
+    return subject.kind === 'ServiceAccount' ? { account, binding, role } : [];
   });
   const byAccount = indexBy(grants, ({ account }) => [accountName(account)]);
-  return { roles, bindings, grants, grantsOf: (account) => byAccount(accountName(account)), isComplete };
+  const bySubject = indexBy(bound, ({ subject }) => [`${subject.kind} ${subject.name}`]);
+  const grantsOf = (account: Account): Grant[] => byAccount(accountName(account));
+  const grantsReaching = (account: Account): Grant[] => [
+    ...grantsOf(account),
+    ...subjectsOf(account)
+      .flatMap(bySubject)
+      .map(({ binding, role }) => ({ account, binding, role })),
+  ];
+  return { roles, bindings, grants, grantsOf, grantsReaching, isComplete };
 }
 
 /** Every role and binding. For a user who may not list them all, those of `namespace`. */

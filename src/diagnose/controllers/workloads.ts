@@ -90,9 +90,12 @@ export function replicasOf(workload: KubeObject): { wanted: number; ready: numbe
     : { wanted: count(body, 'spec.replicas') ?? 1, ready: count(body, 'status.readyReplicas') ?? 0 };
 }
 
+export function isReady(object: KubeObject): boolean {
+  return object.type === 'pods' ? isConditionTrue(object, 'Ready') : replicasOf(object).ready > 0;
+}
+
 /** Whether a workload or pod is ready, and has the flag by which a CSI sidecar takes a Lease. */
 export function isElecting(object: KubeObject): boolean {
-  const isReady = object.type === 'pods' ? isConditionTrue(object, 'Ready') : replicasOf(object).ready > 0;
   const flags = texts(podOf(object), 'spec.containers[].args[]');
-  return isReady && flags.some((flag) => /^--?(enable-)?leader-election(=true)?$/.test(flag));
+  return isReady(object) && flags.some((flag) => /^--?(enable-)?leader-election(=true)?$/.test(flag));
 }

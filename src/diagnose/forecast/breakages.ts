@@ -9,7 +9,7 @@ import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { RBAC_GROUP } from '../controllers/rbac.ts';
-import { replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
+import { isReady, replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
@@ -22,7 +22,8 @@ import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts
 import { dataLostWith } from './losses.ts';
 import { SLICES, withoutBackend } from './lost-backends.ts';
 import { lostStorage } from './lost-storage.ts';
-import { chainsOfRights, controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
+import { controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
+import { type Duty, lostGrant, mayUpdateNow } from './rights.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
@@ -31,9 +32,16 @@ const CLUSTER_RBAC = ['clusterroles', 'clusterrolebindings'].map((resource) => `
 
 const LOCAL_RBAC = [`roles.${RBAC_GROUP}`, `rolebindings.${RBAC_GROUP}`, 'serviceaccounts'];
 
-function losesRights(view: View, destroyed: DeletedSet, object: KubeObject, part: KubeObject): boolean {
-  const chains = chainsOfRights(view.aside, object, part);
-  return chains.length > 0 && chains.every((chain) => chain.some(({ uid }) => destroyed.has(uid)));
+/** A part that is not ready, or may not update the object, does not stand in for one that is and may. */
+function losesController(view: View, duties: readonly Duty[], destroyed: DeletedSet): boolean {
+  const stopped = duties.filter((duty) => destroyed.has(duty.part.uid) || lostGrant(view, duty, destroyed));
+  const abilities = [({ part }: Duty) => isReady(part), (duty: Duty) => mayUpdateNow(view, duty)];
+  const standsIn = (duty: Duty): boolean =>
+    !stopped.includes(duty) &&
+    !isDeleting(duty.part) &&
+    replicasOf(duty.part).wanted > 0 &&
+    abilities.every((has) => has(duty) || !stopped.some(has));
+  return stopped.length > 0 && !duties.some(standsIn);
 }
 
 /** What is deleting or has a finalizer, as far as the user may list it: in the cluster, or else beside these. */
@@ -45,17 +53,17 @@ function around({ aside: view }: View, destroyed: DeletedSet): KubeObject[] {
 
 /** Objects that stay, and whose finalizer nobody would be left to remove. */
 function stranded(view: View, all: readonly KubeObject[], toDelete: DeletedSet, destroyed: DeletedSet): Effect[] {
-  const staying = all.filter((object) => !toDelete.has(object.uid) && object.finalizers.length > 0);
+  // Only a whole namespace shows the finalizers in its spec.
+  const namespaces = view.aside.list({ type: 'namespaces' }).items;
+  const staying = uniqueBy([...namespaces, ...all], ({ uid }) => uid).filter(({ uid }) => !toDelete.has(uid));
   const orphaned = staying.flatMap((seen) => {
     const object = foreignFinalizers(view, seen).length > 0 ? inFull(view, seen) : undefined;
     return (object ? foreignFinalizers(view, object) : []).flatMap((finalizer) => {
       if (!object) return [];
-      const running = [...controllerParts(view, object, finalizer).running, ...namedAfterKind(view, object, finalizer)];
-      const stops = (part: KubeObject): boolean =>
-        destroyed.has(part.uid) || losesRights(view, destroyed, object, part);
-      const loses =
-        running.some(stops) &&
-        running.every((part) => stops(part) || isDeleting(part) || replicasOf(part).wanted === 0);
+      const { running: traced, leases } = controllerParts(view, object, finalizer);
+      const running = [...traced, ...namedAfterKind(view, object, finalizer)];
+      const duties = running.map((part) => ({ object, finalizer, part, leases }));
+      const loses = losesController(view.aside, duties, destroyed);
       return loses && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name ?? running[0]?.name }
         : [];
@@ -223,7 +231,9 @@ export function breakagesOf(
     ...interrupted(view, destroyed),
     ...(takesWorkloads || takes(CLUSTER_RBAC)
       ? stranded(view, surveyOfCluster(view).items, toDelete, destroyed)
-      : stranded(view.aside, takes(LOCAL_RBAC) ? around(view, destroyed) : [], toDelete, destroyed)),
+      : takes(LOCAL_RBAC)
+        ? stranded(view.aside, around(view, destroyed), toDelete, destroyed)
+        : []),
     ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
   ];
 }

@@ -10,7 +10,9 @@ import { type DeletedSet, ownersIn } from './deleted-set.ts';
 
 /** The API server itself refuses to delete these, with no webhook or policy. */
 export const isPermanent = ({ type, name }: Ref): boolean =>
-  type === 'namespaces' && ['default', 'kube-system', 'kube-public'].includes(name);
+  type === 'namespaces'
+    ? ['default', 'kube-system', 'kube-public'].includes(name)
+    : type === 'priorityclasses.scheduling.k8s.io' && /^system-(node|cluster)-critical$/.test(name);
 
 /** Tells whether something that the user did not name is deleted ahead of an object, as its content or dependent. */
 export function emptiedFirst(

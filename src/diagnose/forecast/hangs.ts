@@ -13,8 +13,9 @@ import { changesTo, type DeletedSet } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
-import { chainsOfRights, controllerParts, foreignFinalizers, goesFirst } from './needs.ts';
+import { controllerParts, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
 import { Projection } from './projection.ts';
+import { lostGrant, mayUpdateNow } from './rights.ts';
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
 function isHang(cause: Cause): boolean {
@@ -52,12 +53,27 @@ function stopping(view: View, finalized: readonly KubeObject[], goes: (part: Kub
   );
 }
 
-/** What nothing holds goes at once. So do, in effect, the Leases of a controller that goes, wherever they lie. */
+function isHeld(view: View, object: KubeObject): boolean {
+  return object.type === 'namespaces' || object.type === TYPES.crds || foreignFinalizers(view, object).length > 0;
+}
+
+/**
+ * What nothing holds goes at once. So may what a cleanup needs, unless its own finalizer is known to wait for that.
+ * So do, in effect, the Leases of a controller that goes, wherever they lie.
+ */
 function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObject[]): Set<string> {
-  const isHeld = (object: KubeObject): boolean =>
-    object.type === 'namespaces' || object.type === TYPES.crds || foreignFinalizers(view, object).length > 0;
-  const free = [...toDelete.values()].filter((object) => !isHeld(object)).map(({ uid }) => uid);
-  return new Set([...free, ...stopping(view, finalized, ({ uid }) => toDelete.has(uid))]);
+  const free = [...toDelete.values()].filter((object) => !isHeld(view, object));
+  const waitsFor = (needed: KubeObject, user: KubeObject): boolean =>
+    view
+      .once(`holders|${needed.uid}`, () => new Set(holdersAmong(view, needed, toDelete).map(({ uid }) => uid)))
+      .has(user.uid);
+  const sooner = finalized.flatMap((user) =>
+    neededBy(view, user)
+      .flatMap(({ uid }) => toDelete.get(uid) ?? [])
+      .filter((needed) => isHeld(view, needed) && !waitsFor(needed, user)),
+  );
+  const uids = [...free, ...sooner].map(({ uid }) => uid);
+  return new Set([...uids, ...stopping(view, finalized, ({ uid }) => toDelete.has(uid))]);
 }
 
 /** A controller that could run outside the cluster does not, if it is seen inside. So nothing is left once that goes. */
@@ -71,23 +87,28 @@ function lostInside(view: View, toDelete: DeletedSet, later: Projection, object:
   });
 }
 
-/** A controller that stays can still lose its right to update the object. */
+/** A controller that stays can still lose a right that it needs. */
 function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause[] {
   return foreignFinalizers(view, object).flatMap((finalizer) => {
-    const staying = controllerParts(view, object, finalizer).running.filter(({ uid }) => !toDelete.has(uid));
-    const lost = staying
-      .flatMap((part) => chainsOfRights(view, object, part))
-      .map((chain) => chain.find(({ uid }) => toDelete.has(uid)));
+    const { running, leases } = controllerParts(view, object, finalizer);
+    const lost = running
+      .map((part) => ({ object, finalizer, part, leases }))
+      .filter((duty) => !toDelete.has(duty.part.uid) && mayUpdateNow(view, duty))
+      .map((duty) => lostGrant(view, duty, toDelete));
     const [grant] = lost;
     return grant && lost.every(Boolean)
       ? goesFirst(
           object,
           finalizer,
           describeDependency(view, grant),
-          'without it the controller may not update the object',
+          'without it the controller lacks a right that it needs',
         )
       : [];
   });
+}
+
+function neverDeleted(object: KubeObject): Cause {
+  return { code: 'delete-refused', object, problem: 'Kubernetes never lets it be deleted', evidence: [] };
 }
 
 /** A file cannot show whether a webhook or policy would let a request pass. */
@@ -118,13 +139,17 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   });
   const deletions = all
     .map((object): Change => ({ op: 'delete', object }))
-    .filter((change) => mayBeBlocked(view, change) || isPermanent(change.object));
-  const already = [...hangsIn(begun, held), ...deletions.flatMap((change) => obstaclesTo(begun, change).causes)];
+    .filter((change) => !isPermanent(change.object) && mayBeBlocked(view, change));
+  const already = [
+    ...hangsIn(begun, held),
+    ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
+    ...all.filter(isPermanent).map(neverDeleted),
+  ];
   if (!isWatched) for (const gap of untried(view, all)) view.gaps.add(gap);
 
   const vanished = vanishing(view, toDelete, held);
   const later = new Projection(view, toDelete, { vanished, isStart: vanished.size === 0 });
-  const left = held.filter(({ uid }) => !vanished.has(uid));
+  const left = held.filter((object) => isHeld(view, object));
   const rights = left.flatMap((object) => lostRights(view, toDelete, object));
   const hasLostRights = (cause: Cause): boolean =>
     isControllerCause(cause) && rights.some(({ object }) => object.uid === cause.object.uid);
@@ -133,7 +158,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
     ...left.flatMap((object) => lostInside(view, toDelete, later, object)),
     ...hangsOnBackends(view, deletion, toDelete),
     ...rights,
-    ...lostParameters(view, toDelete).flatMap(({ binding, parameter, covered }) =>
+    ...lostParameters(view, deletion, toDelete).flatMap(({ binding, parameter, covered }) =>
       covered.map((object) =>
         goesFirst(
           object,

@@ -1,5 +1,6 @@
 import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
+import type { Deletion } from '../../model/forecast.ts';
 import { at, text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { splitApiVersion, TYPES } from '../../model/ref.ts';
@@ -7,7 +8,7 @@ import { selects } from '../../model/selector.ts';
 import { BINDINGS, policyCovers } from '../admission/policies.ts';
 import { namespaceSelected } from '../admission/webhooks.ts';
 import type { View } from '../view.ts';
-import type { DeletedSet } from './deleted-set.ts';
+import { type DeletedSet, outlasting } from './deleted-set.ts';
 
 export interface LostParameter {
   binding: KubeObject;
@@ -17,11 +18,13 @@ export interface LostParameter {
 }
 
 /** Policies that deny when their parameter is missing, where the deletion takes the parameter. A dry run cannot show these. */
-export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[] {
+export function lostParameters(view: View, deletion: Deletion, toDelete: DeletedSet): LostParameter[] {
   const bindings = view.list({ type: BINDINGS }).items;
+  const late = outlasting(deletion, toDelete, [BINDINGS, TYPES.policies]);
+  const goesAtOnce = ({ uid }: KubeObject): boolean => toDelete.has(uid) && !late.has(uid);
   return bindings.flatMap((binding) => {
     const reference = at(binding.body, 'spec.paramRef');
-    if (toDelete.has(binding.uid) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
+    if (goesAtOnce(binding) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
     const policy = known(
       view.object({
         type: TYPES.policies,
@@ -30,7 +33,7 @@ export function lostParameters(view: View, toDelete: DeletedSet): LostParameter[
     );
     const kind = at(policy?.body, 'spec.paramKind');
     const type = view.typeOfKind(splitApiVersion(text(kind, 'apiVersion') ?? '').group, text(kind, 'kind') ?? '');
-    if (!policy || toDelete.has(policy.uid) || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
+    if (!policy || goesAtOnce(policy) || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
 
     const covers = (object: KubeObject): boolean => {
       const changes: Change[] = [

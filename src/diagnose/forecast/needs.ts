@@ -1,34 +1,28 @@
 import type { Cause } from '../../model/cause.ts';
-import { reachable } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
-import { at, objects } from '../../model/json.ts';
+import { at } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { splitTypeName, TYPES } from '../../model/ref.ts';
-import { selects } from '../../model/selector.ts';
 import { backendOf } from '../admission/backend.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
 import { dependenciesOf, missingDependency } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, isCustom, wordsIn, wordsOf } from '../controllers/names.ts';
-import {
-  grantAllows,
-  isAggregated,
-  letsUpdate,
-  mayUpdate,
-  rbacOf,
-  UPDATING,
-  workloadsWithRights,
-} from '../controllers/rbac.ts';
+import { mayUpdate, rbacOf, workloadsWithRights } from '../controllers/rbac.ts';
 import { tracesFor } from '../controllers/traces.ts';
-import { accountOf, isHelper, namesOf } from '../controllers/workloads.ts';
+import { isHelper, namesOf } from '../controllers/workloads.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { holdersOf } from '../holders.ts';
+import { specFinalizers } from '../namespace.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
+import { grantsFor } from './rights.ts';
 
 /** The finalizers that something other than Kubernetes has to remove. */
 export function foreignFinalizers(view: View, object: KubeObject): string[] {
-  return object.finalizers.filter((finalizer) => entryFor(view, object, finalizer)?.controller?.runs !== 'built-in');
+  return [...object.finalizers, ...specFinalizers(object).filter((finalizer) => finalizer !== 'kubernetes')].filter(
+    (finalizer) => entryFor(view, object, finalizer)?.controller?.runs !== 'built-in',
+  );
 }
 
 /** The workloads and pods of a finalizer's controller, and its Leases. */
@@ -70,43 +64,6 @@ export function isOfAnotherController(
   return adder.kind === 'tool' || !(writesStatus || isLike(adder.name));
 }
 
-/** The service accounts of a controller, and the bindings and roles that let them update this object. */
-export function rightsOf(view: View, object: KubeObject, running: KubeObject[]): KubeObject[] {
-  return running.flatMap((part) => {
-    const account = accountOf(part);
-    return [
-      known(view.object({ type: 'serviceaccounts', ...account })) ?? [],
-      ...chainsOfRights(view, object, part),
-    ].flat();
-  });
-}
-
-/** The roles from which an aggregated one has its right to update an object. */
-function sourcesOf(view: View, role: KubeObject, { type, namespace }: KubeObject): KubeObject[] {
-  const selectedBy = ({ body }: KubeObject): KubeObject[] =>
-    objects(body, 'aggregationRule.clusterRoleSelectors[]').flatMap((selector) =>
-      rbacOf(view, namespace).roles.filter((one) => !one.namespace && selects(selector, one.labels)),
-    );
-  return view.once(`role-sources|${role.uid}|${type}`, () =>
-    [...reachable(selectedBy(role), selectedBy)].filter((one) => !isAggregated(one) && letsUpdate(one, type)),
-  );
-}
-
-/** For each of a workload's rights to update an object, the binding, roles and account that it rests on. */
-export function chainsOfRights(view: View, object: KubeObject, part: KubeObject): KubeObject[][] {
-  const account = accountOf(part);
-  const { type, namespace } = object;
-  // A role for every type counts too: it may be the only one, as Velero's is.
-  const grants = rbacOf(view, namespace)
-    .grantsOf(account)
-    .filter((grant) => UPDATING.some((verb) => grantAllows(grant, { verb, type, namespace })));
-  return grants.flatMap(({ binding, role }) => {
-    const chain = [binding, role, known(view.aside.object({ type: 'serviceaccounts', ...account })) ?? []].flat();
-    const sources = sourcesOf(view, role, object);
-    return sources.length > 0 ? sources.map((source) => [...chain, source]) : [chain];
-  });
-}
-
 /** The hang of an object that loses something to the same deletion. */
 export function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
   // It has not gone yet, so there is nothing to create again.
@@ -116,7 +73,8 @@ export function goesFirst(object: KubeObject, finalizer: string | undefined, wha
 /** All that has to be there until an object has gone. */
 export function neededBy(view: View, object: KubeObject): KubeObject[] {
   const ofFinalizers = foreignFinalizers(view, object).flatMap((finalizer) => {
-    const { running } = controllerParts(view, object, finalizer);
+    const { running, leases } = controllerParts(view, object, finalizer);
+    const grants = running.flatMap((part) => grantsFor(view, { object, finalizer, part, leases }));
     const dependencies = dependenciesOf(view, object, entryFor(view, object, finalizer)).flatMap(
       (target) => known(view.object(target)) ?? [],
     );
@@ -126,7 +84,7 @@ export function neededBy(view: View, object: KubeObject): KubeObject[] {
       ...webhooks.map(({ spec }) => backendOfWebhook(view, spec)),
       backendOf(view, at(crd?.body, 'spec.conversion.webhook.clientConfig.service')),
     ].flatMap(({ parts = [] }) => parts);
-    return [...running, ...rightsOf(view, object, running), ...dependencies, ...backends];
+    return [...running, ...grants, ...dependencies, ...backends];
   });
   return ofFinalizers.filter(({ uid }) => uid !== object.uid);
 }

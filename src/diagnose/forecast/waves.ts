@@ -2,7 +2,7 @@ import { groupBy, indexBy, layers, reachable, sortBy, unique, uniqueBy } from '.
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { type Ref, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked } from '../admission/admission.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isTerminating } from '../terminating.ts';
@@ -51,6 +51,7 @@ function servedAmong(toDelete: DeletedSet): { user: KubeObject; needed: KubeObje
 /** What has to go while the rest still stands, in layers. */
 function earlyWaves(
   view: View,
+  deletion: Deletion,
   targets: readonly KubeObject[],
   toDelete: DeletedSet,
   keeping: Keeping | undefined,
@@ -59,7 +60,7 @@ function earlyWaves(
     (object) => object.type !== 'namespaces' && foreignFinalizers(view, object).length > 0 && !awaitsReclaim(object),
   );
   // The API server makes a namespace's default objects again until the namespace is deleted.
-  const parameters = lostParameters(view, toDelete).flatMap(({ parameter, covered }) =>
+  const parameters = lostParameters(view, deletion, toDelete).flatMap(({ parameter, covered }) =>
     covered
       .filter(
         (object) =>
@@ -180,8 +181,8 @@ function finalizedNamespaces(view: View, toDelete: DeletedSet): KubeObject[] {
 }
 
 /**
- * An owner goes at once, so its absence says nothing of a dependent that hangs. One that has hung is followed to its end.
- * So is one that an admission check covers, which may let the user's dry run pass and deny the garbage collector.
+ * An owner goes at once, so its absence says nothing of a dependent. Whatever could hold one up, it is followed to its
+ * end, as a forecast can miss a hang. But a pod that only has to stop is not waited for.
  */
 function hangingWaves(
   view: View,
@@ -198,19 +199,18 @@ function hangingWaves(
   );
   const isAwaited = ({ uid, namespace, type }: KubeObject): boolean =>
     [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
-  const hanging = hangs.flatMap(({ cause, byOrder, held }) => (byOrder ? [] : (held ?? cause.object)));
-  const among = (refs: readonly Ref[]): KubeObject[] => refs.flatMap(({ uid }) => toDelete.get(uid) ?? []);
-  // A webhook can hold any object, but only these take a while once they are let go.
-  const slow = among(early).filter(
-    ({ type, finalizers }) => ['pods', 'namespaces'].includes(type) || finalizers.length > 0,
-  );
-  const checked = [...toDelete.values()].filter(
-    (object) => !isAwaited(object) && !isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }),
-  );
-  const awaited = uniqueBy(
-    [...among(hanging), ...slow, ...finalizedNamespaces(view, toDelete), ...checked],
-    ({ uid }) => uid,
-  ).filter((object) => !isAwaited(object));
+  const hanging = new Set(hangs.map(({ cause, held }) => (held ?? cause.object).uid));
+  const followed = new Set(early.map(({ uid }) => uid));
+  const mayStay = (object: KubeObject): boolean =>
+    hanging.has(object.uid) ||
+    object.finalizers.length > 0 ||
+    ['namespaces', TYPES.crds].includes(object.type) ||
+    (object.type === 'pods' && followed.has(object.uid)) ||
+    (!isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }));
+  const staying = [...toDelete.values()].filter((object) => !isAwaited(object) && mayStay(object));
+  const holders = new Set(staying.map(({ uid }) => uid));
+  const holding = holdingIn(toDelete);
+  const awaited = staying.filter((object) => !holding(object).some(({ uid }) => holders.has(uid)));
   return awaited.length > 0
     ? [{ reason: 'dependents, after their owners', objects: [], awaited, isCollected: true }]
     : [];
@@ -235,7 +235,7 @@ export function wavesOf(
   keeping: Keeping | undefined,
   hangs: Forecast['hangs'],
 ): Wave[] {
-  const waves = earlyWaves(view, targets, toDelete, keeping);
+  const waves = earlyWaves(view, deletion, targets, toDelete, keeping);
   if (!deletion.onlyClearTheWay) waves.push(...ownedNamespaceWaves(view, targets, toDelete, waves));
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
   let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));

@@ -1,0 +1,88 @@
+import { reachable, uniqueBy } from '../../model/collections.ts';
+import { known } from '../../model/fact.ts';
+import { objects } from '../../model/json.ts';
+import type { Account } from '../../model/need.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { TYPES, type TypeName } from '../../model/ref.ts';
+import { selects } from '../../model/selector.ts';
+import { dependenciesOf } from '../controllers/dependencies.ts';
+import { grantAllows, isAggregated, rbacOf, roleAllows, UPDATING } from '../controllers/rbac.ts';
+import { accountName, accountOf } from '../controllers/workloads.ts';
+import { entryFor } from '../finalizer-owner.ts';
+import type { View } from '../view.ts';
+import type { DeletedSet } from './deleted-set.ts';
+
+/** Any one of the verbs will do. */
+interface NeededRight {
+  verbs: string[];
+  type: TypeName;
+  namespace?: string | undefined;
+}
+
+/** One workload or pod of the controller of an object's finalizer. */
+export interface Duty {
+  object: KubeObject;
+  finalizer: string;
+  part: KubeObject;
+  leases: readonly KubeObject[];
+}
+
+const toUpdate = ({ type, namespace }: KubeObject): NeededRight => ({ verbs: UPDATING, type, namespace });
+
+/** To update and watch the object, to hold the controller's Lease, and to read what the cleanup needs. */
+function rightsFor(view: View, { object, finalizer, leases }: Duty): NeededRight[] {
+  const { type, namespace } = object;
+  const dependencies = dependenciesOf(view, object, entryFor(view, object, finalizer));
+  return [
+    toUpdate(object),
+    ...['list', 'watch'].map((verb) => ({ verbs: [verb], type, namespace })),
+    ...leases.map((lease) => ({ verbs: UPDATING, type: TYPES.leases, namespace: lease.namespace })),
+    ...dependencies.map((one) => ({ verbs: ['get', 'list'], type: one.type, namespace: one.namespace })),
+  ];
+}
+
+/** The roles from which an aggregated one has a right. */
+function sourcesOf(view: View, role: KubeObject, { verbs, type, namespace }: NeededRight): KubeObject[] {
+  const selectedBy = ({ body }: KubeObject): KubeObject[] =>
+    objects(body, 'aggregationRule.clusterRoleSelectors[]').flatMap((selector) =>
+      rbacOf(view, namespace).roles.filter((one) => !one.namespace && selects(selector, one.labels)),
+    );
+  return [...reachable(selectedBy(role), selectedBy)].filter(
+    (one) => !isAggregated(one) && verbs.some((verb) => roleAllows(one, { verb, type })),
+  );
+}
+
+/** For each way in which an account has a right, the binding, roles and account that it rests on. */
+function chainsOf(view: View, account: Account, right: NeededRight): KubeObject[][] {
+  const { verbs, type, namespace } = right;
+  return view.once(`chains|${accountName(account)}|${verbs}|${type}|${namespace}`, () =>
+    // A role for every type counts too: it may be the only one, as Velero's is.
+    rbacOf(view, namespace)
+      .grantsReaching(account)
+      .filter((grant) => verbs.some((verb) => grantAllows(grant, { verb, type, namespace })))
+      .flatMap(({ binding, role }) => {
+        const chain = [binding, role, known(view.aside.object({ type: 'serviceaccounts', ...account })) ?? []].flat();
+        const sources = sourcesOf(view, role, right);
+        return sources.length > 0 ? sources.map((source) => [...chain, source]) : [chain];
+      }),
+  );
+}
+
+export function mayUpdateNow(view: View, { object, part }: Duty): boolean {
+  return chainsOf(view, accountOf(part), toUpdate(object)).length > 0;
+}
+
+/** The account, bindings and roles that a part's rights rest on. */
+export function grantsFor(view: View, duty: Duty): KubeObject[] {
+  const account = accountOf(duty.part);
+  const chains = rightsFor(view, duty).flatMap((right) => chainsOf(view, account, right));
+  const all = [known(view.object({ type: 'serviceaccounts', ...account })) ?? [], ...chains].flat();
+  return uniqueBy(all, ({ uid }) => uid);
+}
+
+/** One of those whose going takes a right from the part altogether. */
+export function lostGrant(view: View, duty: Duty, going: DeletedSet): KubeObject | undefined {
+  return rightsFor(view, duty)
+    .map((right) => chainsOf(view, accountOf(duty.part), right).map((chain) => chain.find(({ uid }) => going.has(uid))))
+    .find((lost) => lost.length > 0 && lost.every(Boolean))?.[0];
+}
