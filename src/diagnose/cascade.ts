@@ -6,6 +6,7 @@ import { gapsOf, known, type Listing, present } from '../model/fact.ts';
 import { text, textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
 import { placedLabel, TYPES } from '../model/ref.ts';
+import { FOREGROUND } from './collector.ts';
 import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
 import { dataAmong, isData } from './data.ts';
@@ -97,10 +98,15 @@ export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Rea
   const isCollected = (one: KubeObject): boolean =>
     goes(one) || (!spares?.(one) && (one.owners.every(goes) || stayingOwners(view, one).every(goes)));
   const emptied = new Set<string | undefined>();
+  // Below an owner that is deleted in the foreground, so is each dependent, which drops its orphan finalizer.
+  const inForeground = new Set<string>();
   for (const object of taken.values()) {
+    const isOverridden = !isDeleting(object) && object.owners.some(({ uid }) => inForeground.has(uid));
+    if (isOverridden || object.finalizers.includes(FOREGROUND)) inForeground.add(object.uid);
+    const orphans = object.finalizers.includes('orphan') && !isOverridden;
     if (object.type === 'namespaces' && !withoutContents) emptied.add(object.name);
     const next = [
-      ...(object.finalizers.includes('orphan') ? [] : dependentsOf(view, object).items.filter(isCollected)),
+      ...(orphans ? [] : dependentsOf(view, object).items.filter(isCollected)),
       ...(withoutContents ? [] : heldIn(view, object).items),
       ...(emptied.has(object.namespace) ? [] : removedWith(view, object)),
     ];

@@ -11,6 +11,7 @@ import { observed } from './cleanup.ts';
 import { readAtStorageVersion } from './conversion.ts';
 import { deletedBy } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
+import { notKept } from './forecast/not-kept.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
 import { forceRemoved, isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
@@ -148,13 +149,12 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
   const members = forecast.waves.slice(0, 1).flatMap(({ objects, awaited }) => [...objects, ...awaited]);
   const { uninstall } = deletion.release ?? {};
   const records = uninstall ? [...uninstall.earlier, uninstall.record] : [];
+  const seen = uniqueBy([...deletion.targets, ...deletion.early], targetKey).filter(hasRealUid);
+  const mishaps = [...seen.flatMap((target) => forceRemoved(view.aside, target)), ...notKept(view, deletion)];
   return {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
-    explained: uniqueBy([...deletion.targets, ...deletion.early], targetKey)
-      .filter(hasRealUid)
-      .flatMap((target) => forceRemoved(view.aside, target))
-      .map((cause) => findingOf(cause.object, [cause])),
+    explained: mishaps.map((cause) => findingOf(cause.object, [cause])),
     removals: removalsInWaves(view, goal, forecast, toDelete),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...(deletion.orphaned ?? []), ...deletion.early, ...records].flatMap((target) => {

@@ -75,7 +75,7 @@ export function collectedByMistake(view: View, target: Target): PlainCause[] {
   ];
 }
 
-function disown(object: KubeObject, { uid }: OwnerReference): string[] {
+export function disown(object: KubeObject, { uid }: OwnerReference): string[] {
   const path = `/metadata/ownerReferences/${object.owners.findIndex((owner) => owner.uid === uid)}`;
   const patch = [
     { op: 'test', path: `${path}/uid`, value: uid },

@@ -12,6 +12,7 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
   ]);
   const awaited = forecasts.flatMap(({ followed }) => followed);
   const orphaned = forecasts.flatMap(({ keeping }) => keeping?.orphaned.map(refOf) ?? []);
+  const spared = forecasts.flatMap(({ keeping }) => keeping?.spared.map(refOf) ?? []);
   // What a run has taken on is followed until it has gone, though it may stop looking stuck or left over on the way.
   const followed = new Set(
     goals.flatMap((goal) => (goal.kind === 'gone' ? (goal.uid ?? uids.get(targetKey(goal.target)) ?? []) : [])),
@@ -32,6 +33,7 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
         ...goal.deletion,
         early: uniqueBy([...goal.deletion.early, ...awaited], ({ uid }) => uid),
         orphaned: uniqueBy([...(goal.deletion.orphaned ?? []), ...orphaned], ({ uid }) => uid),
+        spared: uniqueBy([...(goal.deletion.spared ?? []), ...spared], ({ uid }) => uid),
       },
     };
   });

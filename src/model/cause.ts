@@ -176,6 +176,7 @@ type PlainCode =
   | 'storage-unreadable'
   | 'release-stuck'
   | 'delete-refused'
+  | 'not-kept'
   | 'owner-invalid';
 
 /**

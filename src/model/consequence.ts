@@ -80,6 +80,8 @@ export interface Keeping {
   /** The dependents that outlast their owner, to be deleted by name. */
   orphaned: KubeObject[];
   /** Owners that are being deleted already, and so cannot be given the orphan finalizer. */
+  /** The dependents that are to stay, but for pods, which come and go. */
+  spared: KubeObject[];
   tooLate: { owner: KubeObject; dependents: KubeObject[] }[];
   /** Parents outside the deletion. `stop` is the merge patch that stops one. */
   staying: { parent: KubeObject; child: KubeObject; stop: JsonObject | undefined }[];

@@ -16,6 +16,8 @@ export interface Deletion {
   managed?: Managed | undefined;
   /** Dependents that a keep policy has parted from their owner. They are still part of the deletion. */
   orphaned?: Ref[] | undefined;
+  /** Dependents that are to outlive their owners. */
+  spared?: Ref[] | undefined;
   /** The Helm release that the targets were chosen by, and the objects with its annotations that are no targets. */
   release?:
     | { name: string; namespace: string; kept: KubeObject[]; elsewhere: KubeObject[]; uninstall?: Uninstall }

@@ -128,10 +128,19 @@ export function planKeeping({ keeping, consequences }: Forecast, consent: Consen
     const group = [...(byObject.get(uid) ?? []), owned];
     const when = isDeleting(change.object) ? 'once its dependents have their policies' : 'once its parent has stopped';
     const because = later ? when : 'to keep what it manages';
-    const losses = lossesOf(group);
+    const [name, losses] = [placedLabel(change.object), lossesOf(group)];
+    // An operator with a finalizer knows when its object is being deleted.
+    const mayBeAdopted = dependents.length > 0 && change.object.finalizers.length === 0;
     const remedy = {
       steps: [changeStep(change, because, { later, leaves: spared(group) })],
-      warnings: losses ? [`Note: ${placedLabel(change.object)} leaves in place: ${losses}.`] : [],
+      warnings: [
+        ...(losses ? [`Note: ${name} leaves in place: ${losses}.`] : []),
+        ...(mayBeAdopted
+          ? [
+              `Note: an operator that runs could adopt those again as ${name} goes, and they would be deleted. To rule that out, stop it first.`,
+            ]
+          : []),
+      ],
     };
     const planned = admitted(finding, remedy, consentFor(consent, [uid]));
     return later ? { ...planned, toExempt: [] } : planned;

@@ -611,6 +611,66 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect(stdout).toContain(`price/list in ${other}`);
   });
 
+  it.for([
+    ['is adopted again', true, 1],
+    ['had foregroundDeletion on its owner', false, 0],
+  ] as const)('reads back a kept dependent that %s', async ([, isAdopted, exit]) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const metadata = { name: 'a', namespace, finalizers: isAdopted ? [] : ['foregroundDeletion'] };
+    const owner = await api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata });
+    const data = await kit.configMap(namespace, 'data', ownedBy(owner));
+    let isDeleted = false;
+    const { code, output } = await run(`delete tenant/a -n ${namespace} --managed=keep --yes`, async ({ call }) => {
+      if (isAdopted && isDeleted) {
+        isDeleted = false;
+        await api.gone(owner);
+        await api.patch(data, { metadata: ownedBy(owner) });
+        await api.gone(data);
+      }
+      isDeleted ||= call.isWrite && /^DELETE/.test(call.name);
+    });
+    expect([code, output.includes('Kept:'), output.includes('was to be kept'), await live(data)], output).toEqual([
+      exit,
+      !isAdopted,
+      isAdopted,
+      isAdopted ? [] : ['data'],
+    ]);
+  });
+
+  it('names what an orphan finalizer does not keep under an owner that goes in the foreground', async () => {
+    const namespace = await lab.kit.namespace();
+    let owner = await lab.kit.configMap(namespace, 'top');
+    for (const [name, finalizers] of Object.entries({ middle: ['foregroundDeletion'], keeper: ['orphan'], data: [] }))
+      owner = await lab.kit.configMap(namespace, name, { ...ownedBy(owner), finalizers });
+    const { output } = await lab.kit.user().run(`delete cm/top -n ${namespace} --yes`);
+    expect(output).toMatch(/also deletes.*configmap\/data/);
+    await lab.api.gone(owner);
+  });
+
+  it("goes on waiting for a protected dependent once its owner's CRD has gone", async () => {
+    const { kit, api } = lab;
+    const [namespace, crd] = await Promise.all([kit.namespace(), kit.crd('stacks.hooli.io', 'Stack')]);
+    const owner = await api.create({
+      apiVersion: 'stacks.hooli.io/v1',
+      kind: 'Stack',
+      metadata: { name: 'a', namespace },
+    });
+    const data = await kit.configMap(namespace, 'data', ownedBy(owner));
+    const { clientConfig, stop } = await kit.webhookServer(() => ({ allowed: false }));
+    const hook = await kit.webhook({ resources: ['configmaps'], operations: ['DELETE'], namespace, clientConfig });
+    await expect.poll(() => kit.isBlocked(data, 'DELETE')).toBe(true);
+    const { code, output } = await kit
+      .user()
+      .run(`delete crd/${crd.metadata.name} --managed=delete --yes --timeout 3s`);
+    await api.delete(hook).finally(stop);
+    expect([code, await api.get(crd), output]).toEqual([
+      1,
+      undefined,
+      expect.stringContaining('Still there: configmap/data'),
+    ]);
+  });
+
   it('empties no protected namespace that goes with its owner', async () => {
     const { kit, api } = lab;
     const owner = await api.create({

@@ -751,6 +751,8 @@ describeLive('check and delete', {}, (lab) => {
     const [, account, , binding, , ofLease] = await operator.install(home, namespace);
     await operator.database(namespace, 'a');
     const lost = { code: 1, found: ['breakage controller-lost'] };
+    const role = { ...ofLease, kind: 'Role' };
+    await lab.api.patch(role, [{ op: 'add', path: '/rules/0/resourceNames', value: [`5f1c2d9e.${operator.group}`] }]);
     for (const needed of [account, binding, ofLease]) expect(await findings(`-f ${file([needed])}`)).toEqual(lost);
 
     const subjects = [{ kind: 'Group', name: `system:serviceaccounts:${home}` }];
@@ -937,7 +939,11 @@ describeLive('check and delete', {}, (lab) => {
     const secret = { apiVersion: 'v1', kind, metadata: { name: 'creds', namespace } };
     const needed = kind === 'Secret' ? await api.create(secret) : deployment;
     await api.patch(needed, { metadata: { finalizers: [other.finalizer] } });
-    await operator.database(namespace, 'a', kind === 'Secret' ? { secretRef: { name: 'creds' } } : {});
+    await operator.database(
+      namespace,
+      'a',
+      kind === 'Secret' ? { credentials: [{ secretRef: { name: 'creds' } }] } : {},
+    );
     expect((await findings(`ns/${namespace}`)).found).toContain(`hang ${code} by order`);
   });
 
@@ -956,6 +962,36 @@ describeLive('check and delete', {}, (lab) => {
       { code: 1, found: ['breakage controller-lost'] },
       { code: 0, found: [] },
     ]);
+  });
+
+  it.concurrent.for([
+    [1, 'Deployment', 'controller-gone'],
+    [0, 'ClusterRoleBinding', 'dependency-missing'],
+  ] as const)(
+    'nor does a copy with %i replicas, when a %s goes with the object',
+    async ([replicas, kind, code], { expect }) => {
+      const { kit } = lab;
+      const [operator, home, other] = [new Operator(kit), await kit.namespace(), await kit.namespace()];
+      const [installed] = await Promise.all([operator.install(home), kit.grantAll(other)]);
+      await kit.deployment(other, operator.name, { replicas });
+      await operator.database(home, 'a');
+      const manifests = [operator.manifest(home, 'a'), installed.find((one) => one.kind === kind)];
+      expect(await findings(`-f ${file(manifests)}`)).toEqual({ code: 1, found: [`hang ${code} by order`] });
+    },
+  );
+
+  it.concurrent('a CRD hangs on a webhook that checks its status', async ({ expect }) => {
+    const { kit, api } = lab;
+    const crd = await kit.crd(`${uniqueName('watched')}.example.com`, 'Widget');
+    const labels = { guarded: crd.spec.group };
+    await api.patch(crd, { metadata: { labels } });
+    const hook = kit.webhookManifest({ resources: ['customresourcedefinitions/status'], operations: ['UPDATE'] });
+    Object.assign(hook.webhooks[0], { objectSelector: { matchLabels: labels }, namespaceSelector: {} });
+    await api.create(hook);
+    await expect
+      .poll(() => findings(`crd/${crd.metadata.name}`))
+      .toEqual({ code: 1, found: ['hang webhook-unreachable'] });
+    await api.delete(hook);
   });
 
   it.concurrent("a namespace that stays needs the controller of its spec's finalizer", async ({ expect }) => {

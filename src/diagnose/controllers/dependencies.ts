@@ -25,8 +25,11 @@ export interface Dependency extends Target {
 }
 
 function secretsIn(value: unknown, path: string, namespace: string | undefined, depth: number): Dependency[] {
+  // What a container reads is for a pod, not for the cleanup.
+  if (Array.isArray(value))
+    return /containers$/i.test(path) ? [] : value.flatMap((item) => secretsIn(item, path, namespace, depth + 1));
   if (depth > MAX_DEPTH || !isObject(value)) return [];
-  const name = /secret(key)?ref$/i.test(path) && value.optional !== true ? text(value, 'name') : undefined;
+  const name = /secret(key)?refs?$/i.test(path) && value.optional !== true ? text(value, 'name') : undefined;
   const home = text(value, 'namespace') ?? namespace;
   if (name && home) return [{ type: 'secrets', namespace: home, name, namedBy: path }];
   return Object.entries(value).flatMap(([key, child]) => secretsIn(child, `${path}.${key}`, namespace, depth + 1));

@@ -120,28 +120,21 @@ function has(rule: JsonObject, field: string, ...wanted: string[]): boolean {
   return texts(rule, `${field}[]`).some((value) => value === '*' || wanted.includes(value));
 }
 
-/** As RBAC decides it. */
-export function roleAllows(role: KubeObject, { verb, type, subresource }: Right): boolean {
+/** As RBAC decides it. A rule that names objects counts only for one of that `name`. */
+export function roleAllows({ body }: KubeObject, { verb, type, subresource }: Right, name?: string): boolean {
   const { resource, group } = splitTypeName(type);
   const names = subresource ? [`${resource}/${subresource}`, `*/${subresource}`] : [resource];
-  return rulesOf(role).some(
-    (rule) => has(rule, 'apiGroups', group) && has(rule, 'resources', ...names) && has(rule, 'verbs', verb),
-  );
-}
-
-/** Counts a rule that names the object, too. */
-export function letsRead({ body }: KubeObject, { type, name }: Ref): boolean {
-  const { resource, group } = splitTypeName(type);
   return objects(body, 'rules[]')
-    .filter((rule) => rule.resourceNames === undefined || has(rule, 'resourceNames', name))
-    .some(
-      (rule) =>
-        has(rule, 'apiGroups', group) && has(rule, 'resources', resource) && has(rule, 'verbs', 'get', 'list', 'watch'),
-    );
+    .filter((rule) => rule.resourceNames === undefined || (name !== undefined && has(rule, 'resourceNames', name)))
+    .some((rule) => has(rule, 'apiGroups', group) && has(rule, 'resources', ...names) && has(rule, 'verbs', verb));
 }
 
-export function grantAllows({ binding, role }: Grant, right: Right): boolean {
-  return (binding.namespace === undefined || binding.namespace === right.namespace) && roleAllows(role, right);
+export function letsRead(role: KubeObject, { type, name }: Ref): boolean {
+  return ['get', 'list', 'watch'].some((verb) => roleAllows(role, { verb, type }, name));
+}
+
+export function grantAllows({ binding, role }: Grant, right: Right, name?: string): boolean {
+  return (binding.namespace === undefined || binding.namespace === right.namespace) && roleAllows(role, right, name);
 }
 
 export const UPDATING = ['update', 'patch'];

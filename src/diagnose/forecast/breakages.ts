@@ -9,7 +9,7 @@ import { VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { RBAC_GROUP } from '../controllers/rbac.ts';
-import { isReady, replicasOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
+import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
@@ -23,7 +23,7 @@ import { dataLostWith } from './losses.ts';
 import { SLICES, withoutBackend } from './lost-backends.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
-import { type Duty, lostGrant, mayUpdateNow } from './rights.ts';
+import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 
 /** Anything in the cluster could depend on one of these. */
 export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
@@ -31,18 +31,6 @@ export const BACKEND_TYPES = [...WORKLOAD_TYPES, 'pods', 'services'];
 const CLUSTER_RBAC = ['clusterroles', 'clusterrolebindings'].map((resource) => `${resource}.${RBAC_GROUP}`);
 
 const LOCAL_RBAC = [`roles.${RBAC_GROUP}`, `rolebindings.${RBAC_GROUP}`, 'serviceaccounts'];
-
-/** A part that is not ready, or may not update the object, does not stand in for one that is and may. */
-function losesController(view: View, duties: readonly Duty[], destroyed: DeletedSet): boolean {
-  const stopped = duties.filter((duty) => destroyed.has(duty.part.uid) || lostGrant(view, duty, destroyed));
-  const abilities = [({ part }: Duty) => isReady(part), (duty: Duty) => mayUpdateNow(view, duty)];
-  const standsIn = (duty: Duty): boolean =>
-    !stopped.includes(duty) &&
-    !isDeleting(duty.part) &&
-    replicasOf(duty.part).wanted > 0 &&
-    abilities.every((has) => has(duty) || !stopped.some(has));
-  return stopped.length > 0 && !duties.some(standsIn);
-}
 
 /** What is deleting or has a finalizer, as far as the user may list it: in the cluster, or else beside these. */
 function around({ aside: view }: View, destroyed: DeletedSet): KubeObject[] {
@@ -63,8 +51,9 @@ function stranded(view: View, all: readonly KubeObject[], toDelete: DeletedSet, 
       const { running: traced, leases } = controllerParts(view, object, finalizer);
       const running = [...traced, ...namedAfterKind(view, object, finalizer)];
       const duties = running.map((part) => ({ object, finalizer, part, leases }));
-      const loses = losesController(view.aside, duties, destroyed);
-      return loses && !isOfAnotherController(view, object, finalizer, running)
+      const stops = (duty: Duty): boolean =>
+        destroyed.has(duty.part.uid) || lostGrant(view.aside, duty, destroyed) !== undefined;
+      return withoutStandIn(view, duties, stops).length > 0 && !isOfAnotherController(view, object, finalizer, running)
         ? { object, finalizer, controller: controllerFor(view, object, finalizer).controller?.name ?? running[0]?.name }
         : [];
     });

@@ -70,7 +70,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
   for (const { uid } of [...named, ...followed]) gone.delete(uid);
   // A controller keeps a dependent by removing its owner reference, so having been doomed once is not enough.
   const isCollected = (object: KubeObject): boolean =>
-    object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid)) && !isUncollectable(view, object);
+    object.owners.length > 0 && object.owners.every(({ uid }) => gone.has(uid));
   const going = followed.filter((object) => isDeleting(object) || isCollected(object));
   const toDelete = new Map([...named, ...going].map((object) => [object.uid, object]));
   const latest = (object: KubeObject): KubeObject =>
@@ -113,10 +113,19 @@ export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObje
   return owners.flatMap(({ uid }) => toDelete.get(uid) ?? []);
 }
 
+/** Kubernetes writes the status of a namespace or CRD before it lets that go. */
+export function statusUpdates(object: KubeObject): Change[] {
+  const isWritten = ['namespaces', TYPES.crds].includes(object.type) && !isDeleting(object);
+  return isWritten
+    ? [{ op: 'patch', object, verb: 'update', what: 'its status', subresource: 'status', operations: [] }]
+    : [];
+}
+
 /** The requests that it takes to delete an object. */
 export function changesTo(object: KubeObject): Change[] {
   return [
     ...(isDeleting(object) ? [] : [{ op: 'delete', object } as const]),
+    ...statusUpdates(object),
     ...object.finalizers.map((finalizer): Change => ({ op: 'release', object, finalizer })),
     ...specFinalizers(object).map((finalizer): Change => ({ op: 'finalize', object, finalizer })),
   ];

@@ -9,13 +9,13 @@ import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import type { View } from '../view.ts';
-import { changesTo, type DeletedSet } from './deleted-set.ts';
+import { changesTo, type DeletedSet, statusUpdates } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
-import { controllerParts, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
+import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
 import { Projection } from './projection.ts';
-import { lostGrant, mayUpdateNow } from './rights.ts';
+import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 
 /** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
 function isHang(cause: Cause): boolean {
@@ -42,13 +42,17 @@ function behindOthers(projection: Projection, toDelete: DeletedSet, held: KubeOb
   return hangsIn(projection, others).map((cause) => ({ cause, byOrder: false, held }));
 }
 
-/** The parts of these objects' controllers that are stopping, and the Leases of each controller of which all else `goes`. */
+/** The parts of these objects' controllers that are stopping, and all that is left of one whose working parts go. */
 function stopping(view: View, finalized: readonly KubeObject[], goes: (part: KubeObject) => boolean): string[] {
   return finalized.flatMap((object) =>
     foreignFinalizers(view, object).flatMap((finalizer) => {
       const { running, leases } = controllerParts(view, object, finalizer);
-      const isLost = running.length > 0 && running.every((part) => isDeleting(part) || goes(part));
-      return [...running.filter(isDeleting), ...(isLost ? leases : [])].map(({ uid }) => uid);
+      const lost = withoutStandIn(
+        view,
+        dutiesOf(view, object, finalizer),
+        ({ part }) => isDeleting(part) || goes(part),
+      );
+      return (lost.length > 0 ? [...running, ...leases] : running.filter(isDeleting)).map(({ uid }) => uid);
     }),
   );
 }
@@ -77,12 +81,12 @@ function vanishing(view: View, toDelete: DeletedSet, finalized: readonly KubeObj
 }
 
 /** A controller that could run outside the cluster does not, if it is seen inside. So nothing is left once that goes. */
-function lostInside(view: View, toDelete: DeletedSet, later: Projection, object: KubeObject): Cause[] {
+function lostInside(view: View, vanished: ReadonlySet<string>, later: Projection, object: KubeObject): Cause[] {
   return (examined(later, object)?.finding.causes ?? []).filter(isControllerCause).flatMap((cause): Cause[] => {
     const { status, finalizer } = cause;
     if (status?.state !== 'elsewhere' || status.isSeen || !finalizer) return [];
     const { running } = controllerParts(view, object, finalizer);
-    const isLost = running.length > 0 && running.every((part) => toDelete.has(part.uid) || isDeleting(part));
+    const isLost = running.length > 0 && running.every(({ uid }) => vanished.has(uid));
     return isLost ? [{ ...cause, code: 'controller-gone', status: { ...status, state: 'gone' } }] : [];
   });
 }
@@ -90,13 +94,11 @@ function lostInside(view: View, toDelete: DeletedSet, later: Projection, object:
 /** A controller that stays can still lose a right that it needs. */
 function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause[] {
   return foreignFinalizers(view, object).flatMap((finalizer) => {
-    const { running, leases } = controllerParts(view, object, finalizer);
-    const lost = running
-      .map((part) => ({ object, finalizer, part, leases }))
-      .filter((duty) => !toDelete.has(duty.part.uid) && mayUpdateNow(view, duty))
-      .map((duty) => lostGrant(view, duty, toDelete));
-    const [grant] = lost;
-    return grant && lost.every(Boolean)
+    const lost = (duty: Duty): KubeObject[] =>
+      toDelete.has(duty.part.uid) ? [] : [lostGrant(view, duty, toDelete) ?? []].flat();
+    const stops = (duty: Duty): boolean => toDelete.has(duty.part.uid) || lost(duty).length > 0;
+    const [grant] = withoutStandIn(view, dutiesOf(view, object, finalizer), stops).flatMap(lost);
+    return grant
       ? goesFirst(
           object,
           finalizer,
@@ -138,7 +140,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
     alwaysProbe: isWatched ? undefined : new Set(toDelete.keys()),
   });
   const deletions = all
-    .map((object): Change => ({ op: 'delete', object }))
+    .flatMap((object): Change[] => [{ op: 'delete', object }, ...statusUpdates(object)])
     .filter((change) => !isPermanent(change.object) && mayBeBlocked(view, change));
   const already = [
     ...hangsIn(begun, held),
@@ -155,7 +157,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
     isControllerCause(cause) && rights.some(({ object }) => object.uid === cause.object.uid);
   const byOrder = [
     ...hangsIn(later, left).filter((cause) => !hasLostRights(cause)),
-    ...left.flatMap((object) => lostInside(view, toDelete, later, object)),
+    ...left.flatMap((object) => lostInside(view, vanished, later, object)),
     ...hangsOnBackends(view, deletion, toDelete),
     ...rights,
     ...lostParameters(view, deletion, toDelete).flatMap(({ binding, parameter, covered }) =>

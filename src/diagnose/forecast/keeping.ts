@@ -5,6 +5,7 @@ import { at, objects } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { TYPES } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
+import { FOREGROUND } from '../collector.ts';
 import { isCustom } from '../controllers/names.ts';
 import { inFull } from '../examine.ts';
 import { ownerOf } from '../owners.ts';
@@ -25,7 +26,9 @@ function changeFor(object: KubeObject, policy: KeepPolicy | undefined, isOwner: 
   const adds = (isOwner || orphans) && !isDeleting(object) && !object.finalizers.includes(ORPHAN) ? [ORPHAN] : [];
   const editsFinalizers = adds.length + withoutFinalizers.length > 0;
   if (!fields && !editsFinalizers) return undefined;
-  const finalizers = [...object.finalizers.filter((name) => !withoutFinalizers.includes(name)), ...adds];
+  // The API server allows only one of the garbage collector's two finalizers.
+  const dropped = [...withoutFinalizers, ...(adds.length > 0 ? [FOREGROUND] : [])];
+  const finalizers = [...object.finalizers.filter((name) => !dropped.includes(name)), ...adds];
   return {
     op: 'keep',
     object,
@@ -142,6 +145,7 @@ export function keepingOf(view: View, toDelete: DeletedSet): Keeping {
   return {
     ...{ objects: all, edits, parents, staying },
     orphaned: all.flatMap((one) => (owners.has(one.uid) && !isDeleting(one) ? dependentsOf(one.uid) : [])),
+    spared: sparing.flatMap(sparedOf).filter(({ type }) => type !== 'pods'),
     tooLate: sparing
       .filter((owner) => isDeleting(owner) && !owner.finalizers.includes(ORPHAN))
       .map((owner) => ({ owner, dependents: sparedOf(owner) })),

@@ -16,7 +16,7 @@ import { holdersOf } from '../holders.ts';
 import { specFinalizers } from '../namespace.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
-import { grantsFor } from './rights.ts';
+import { type Duty, grantsFor } from './rights.ts';
 
 /** The finalizers that something other than Kubernetes has to remove. */
 export function foreignFinalizers(view: View, object: KubeObject): string[] {
@@ -34,6 +34,11 @@ export function controllerParts(
   const { controller } = controllerFor(view, object, finalizer);
   const { workloads = [], pods = [], leases = [] } = controller ? tracesFor(view, controller, object) : {};
   return { running: [...workloads, ...pods], leases };
+}
+
+export function dutiesOf(view: View, object: KubeObject, finalizer: string): Duty[] {
+  const { running, leases } = controllerParts(view, object, finalizer);
+  return running.map((part) => ({ object, finalizer, part, leases }));
 }
 
 /** Where too little speaks for any controller: the workloads that may update the object, and are named after its kind. */
@@ -73,8 +78,7 @@ export function goesFirst(object: KubeObject, finalizer: string | undefined, wha
 /** All that has to be there until an object has gone. */
 export function neededBy(view: View, object: KubeObject): KubeObject[] {
   const ofFinalizers = foreignFinalizers(view, object).flatMap((finalizer) => {
-    const { running, leases } = controllerParts(view, object, finalizer);
-    const grants = running.flatMap((part) => grantsFor(view, { object, finalizer, part, leases }));
+    const ofController = dutiesOf(view, object, finalizer).flatMap((duty) => [duty.part, ...grantsFor(view, duty)]);
     const dependencies = dependenciesOf(view, object, entryFor(view, object, finalizer)).flatMap(
       (target) => known(view.object(target)) ?? [],
     );
@@ -84,7 +88,7 @@ export function neededBy(view: View, object: KubeObject): KubeObject[] {
       ...webhooks.map(({ spec }) => backendOfWebhook(view, spec)),
       backendOf(view, at(crd?.body, 'spec.conversion.webhook.clientConfig.service')),
     ].flatMap(({ parts = [] }) => parts);
-    return [...running, ...grants, ...dependencies, ...backends];
+    return [...ofController, ...dependencies, ...backends];
   });
   return ofFinalizers.filter(({ uid }) => uid !== object.uid);
 }

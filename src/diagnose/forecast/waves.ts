@@ -5,10 +5,11 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked } from '../admission/admission.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
+import { isUncollectable } from '../owners.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
 import { isAbsent, statusFor } from './cleanups.ts';
-import { type DeletedSet, existing, holdingIn, ownersIn } from './deleted-set.ts';
+import { type DeletedSet, existing, holdingIn, ownersIn, typesDeleted } from './deleted-set.ts';
 import { awaitsReclaim } from './losses.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
@@ -201,11 +202,14 @@ function hangingWaves(
     [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
   const hanging = new Set(hangs.map(({ cause, held }) => (held ?? cause.object).uid));
   const followed = new Set(early.map(({ uid }) => uid));
+  const crds = typesDeleted(toDelete);
   const mayStay = (object: KubeObject): boolean =>
     hanging.has(object.uid) ||
     object.finalizers.length > 0 ||
+    // The garbage collector may not get to it before its owner's CRD has gone, and then never does.
+    ownersIn(toDelete, object).some(({ type }) => crds.has(type)) ||
     ['namespaces', TYPES.crds].includes(object.type) ||
-    (object.type === 'pods' && followed.has(object.uid)) ||
+    (followed.has(object.uid) && (object.type === 'pods' || isUncollectable(view, object))) ||
     (!isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }));
   const staying = [...toDelete.values()].filter((object) => !isAwaited(object) && mayStay(object));
   const holders = new Set(staying.map(({ uid }) => uid));
