@@ -12,7 +12,7 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
   ]);
   const awaited = forecasts.flatMap(({ followed }) => followed);
   const orphaned = forecasts.flatMap(({ keeping }) => keeping?.orphaned.map(refOf) ?? []);
-  const spared = forecasts.flatMap(({ keeping }) => keeping?.spared.map(refOf) ?? []);
+  const spared = forecasts.flatMap((forecast) => forecast.spared);
   // What a run has taken on is followed until it has gone, though it may stop looking stuck or left over on the way.
   const followed = new Set(
     goals.flatMap((goal) => (goal.kind === 'gone' ? (goal.uid ?? uids.get(targetKey(goal.target)) ?? []) : [])),

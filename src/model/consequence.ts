@@ -79,9 +79,9 @@ export interface Keeping {
   parents: ReadonlyMap<string, KubeObject[]>;
   /** The dependents that outlast their owner, to be deleted by name. */
   orphaned: KubeObject[];
-  /** Owners that are being deleted already, and so cannot be given the orphan finalizer. */
-  /** The dependents that are to stay, but for pods, which come and go. */
+  /** The dependents that are to stay. */
   spared: KubeObject[];
+  /** Owners that are being deleted already, and so cannot be given the orphan finalizer. */
   tooLate: { owner: KubeObject; dependents: KubeObject[] }[];
   /** Parents outside the deletion. `stop` is the merge patch that stops one. */
   staying: { parent: KubeObject; child: KubeObject; stop: JsonObject | undefined }[];

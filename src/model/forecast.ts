@@ -16,7 +16,7 @@ export interface Deletion {
   managed?: Managed | undefined;
   /** Dependents that a keep policy has parted from their owner. They are still part of the deletion. */
   orphaned?: Ref[] | undefined;
-  /** Dependents that are to outlive their owners. */
+  /** What earlier observations were to keep. */
   spared?: Ref[] | undefined;
   /** The Helm release that the targets were chosen by, and the objects with its annotations that are no targets. */
   release?:
@@ -109,6 +109,8 @@ export interface Forecast {
   alsoDeleted: KubeObject[];
   /** What the waves await, and the owners, namespaces and CRDs through which the deletion reaches it. */
   followed: Ref[];
+  /** What keep policies are to leave in the cluster. */
+  spared: Ref[];
   /** Targets whose name another object has taken since. */
   replaced: Ref[];
   /** Dependents that the same command would not find again, as their owners have gone. */

@@ -619,7 +619,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const namespace = await kit.namespace();
     const metadata = { name: 'a', namespace, finalizers: isAdopted ? [] : ['foregroundDeletion'] };
     const owner = await api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata });
-    const data = await kit.configMap(namespace, 'data', ownedBy(owner));
+    const data = await kit.pod(namespace, 'data', { metadata: ownedBy(owner) });
     let isDeleted = false;
     const { code, output } = await run(`delete tenant/a -n ${namespace} --managed=keep --yes`, async ({ call }) => {
       if (isAdopted && isDeleted) {
@@ -638,13 +638,65 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     ]);
   });
 
+  it('does not call a dependent kept that it cannot read back', async () => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.api.create({
+      apiVersion: 'tenancy.acme.io/v1',
+      kind: 'Tenant',
+      metadata: { name: 'a', namespace },
+    });
+    await lab.kit.configMap(namespace, 'data', ownedBy(owner));
+    let isDeleted = false;
+    const { code, output } = await run(`delete tenant/a -n ${namespace} --managed=keep --yes`, async ({ call }) => {
+      isDeleted ||= call.isWrite && /^DELETE/.test(call.name);
+      return isDeleted && call.name.includes('configmaps') ? 'drop' : undefined;
+    });
+    expect([code, output.includes('Kept:'), output.includes('could not be read back')], output).toEqual([
+      1,
+      false,
+      true,
+    ]);
+  });
+
+  it('does not keep a volume whose claim goes and takes its data', async () => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('pools.hooli.io', 'Pool', { scope: 'Cluster' })]);
+    const owner = await api.create({ apiVersion: 'pools.hooli.io/v1', kind: 'Pool', metadata: { name: namespace } });
+    const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+      spec: { ...common, volumeName: namespace, resources: { requests: { storage: '1Gi' } } },
+    });
+    const volume = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: namespace, ...ownedBy(owner) } },
+      spec: {
+        ...{ ...common, capacity: { storage: '1Gi' }, persistentVolumeReclaimPolicy: 'Delete' },
+        ...{
+          csi: { driver: 'disk.example.com', volumeHandle: 'a' },
+          claimRef: { name: 'data', namespace, uid: claim.metadata.uid },
+        },
+      },
+    });
+    await api.patch(volume, { status: { phase: 'Bound' } }, '/status');
+    const { code, output } = await kit
+      .user()
+      .run(`delete pool/${namespace} pvc/data -n ${namespace} --managed=keep --yes`);
+    expect([code, await live(owner, claim), output]).toEqual([
+      1,
+      [namespace, 'data'],
+      expect.stringContaining('would lose its data'),
+    ]);
+  });
+
   it('names what an orphan finalizer does not keep under an owner that goes in the foreground', async () => {
     const namespace = await lab.kit.namespace();
     let owner = await lab.kit.configMap(namespace, 'top');
     for (const [name, finalizers] of Object.entries({ middle: ['foregroundDeletion'], keeper: ['orphan'], data: [] }))
       owner = await lab.kit.configMap(namespace, name, { ...ownedBy(owner), finalizers });
-    const { output } = await lab.kit.user().run(`delete cm/top -n ${namespace} --yes`);
-    expect(output).toMatch(/also deletes.*configmap\/data/);
+    for (const flags of ['--managed=keep --dry-run', '--yes'])
+      expect((await lab.kit.user().run(`delete cm/top -n ${namespace} ${flags}`)).output).toMatch(
+        /also deletes.*configmap\/data/,
+      );
     await lab.api.gone(owner);
   });
 

@@ -854,6 +854,57 @@ describeLive('check and delete', {}, (lab) => {
     expect([await api.get(needed), await api.get(idle)], output).toEqual([needed, undefined]);
   });
 
+  it.concurrent("knows a driver's DaemonSet by a hint in its socket's folder", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, driver] = [await kit.namespace(), 'nfs.csi.k8s.io'];
+    await api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });
+    await kit.pod(namespace, 'web', { spec: { volumes: [{ name: 'files', csi: { driver } }] } });
+    const found = [];
+    for (const name of ['csi-nfsplugin', 'csi-smbplugin']) {
+      const volumes = [{ name: 'socket', hostPath: { path: `/var/lib/kubelet/plugins/${name}` } }];
+      const template = { metadata: { labels: { name } }, spec: { containers: [{ name, image: name }], volumes } };
+      const spec = { selector: { matchLabels: { name } }, template };
+      await api.create({ apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name, namespace }, spec });
+      found.push((await findings(`ds/${name} -n ${namespace}`)).found);
+    }
+    expect(found).toEqual([['breakage driver-lost'], []]);
+  });
+
+  it.concurrent.for([['creds'], [{ secretName: 'creds' }]])(
+    'reads a secretRef of %j',
+    async ([secretRef], { expect }) => {
+      const { kit, api } = lab;
+      const [operator, namespace] = [new Operator(kit), await kit.namespace()];
+      await operator.install(await kit.namespace());
+      await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+      await operator.database(namespace, 'a', { auth: { secretRef } });
+      expect(await findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['hang dependency-missing by order'] });
+    },
+  );
+
+  it.concurrent('a webhook does not outlast a backend that has the same owner', async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const owner = await api.create({
+      ...{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' },
+      metadata: { name: namespace, finalizers: ['foregroundDeletion'] },
+    });
+    const metadata = { name: 'hook', namespace };
+    const spec = { ports: [{ port: 443 }] };
+    await api.create({ apiVersion: 'v1', kind: 'Service', metadata: { ...metadata, ...ownedBy(owner) }, spec });
+    await kit.ingress(namespace, 'web', ownedBy(owner));
+    const clientConfig = { service: metadata };
+    const hook = kit.webhookManifest({ resources: ['ingresses'], operations: ['DELETE'], namespace, clientConfig });
+    await api.create({ ...hook, metadata: { ...hook.metadata, ...ownedBy(owner) } });
+    const snapshot = join(kit.user().home, 'snapshot.json');
+    await kit.user().run(`snapshot -A -f ${snapshot}`);
+    const line = `clusterrole/${namespace} -n ${namespace} --from ${snapshot}`;
+    expect([(await findings(line)).found, (await findings(`svc/hook ${line}`)).found]).toEqual([
+      [],
+      ['hang webhook-unreachable by order'],
+    ]);
+  });
+
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {
     const [namespace, driver] = [await lab.kit.namespace(), uniqueName('driver')];
     await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });

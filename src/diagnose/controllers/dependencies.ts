@@ -10,7 +10,7 @@ import { isTerminating } from '../terminating.ts';
 import { isPending, type View } from '../view.ts';
 import { isCustom } from './names.ts';
 
-const MAX_DEPTH = 6;
+const MAX_DEPTH = 12;
 
 /** Conventions that many operators share. */
 const USUAL: DependencyRule[] = [
@@ -22,14 +22,19 @@ const USUAL: DependencyRule[] = [
 export interface Dependency extends Target {
   /** What names it. */
   namedBy: string;
+  /** A bare name may be that of something outside the cluster, so it counts only if there is such an object. */
+  isGuess?: boolean;
 }
 
 function secretsIn(value: unknown, path: string, namespace: string | undefined, depth: number): Dependency[] {
   // What a container reads is for a pod, not for the cleanup.
   if (Array.isArray(value))
     return /containers$/i.test(path) ? [] : value.flatMap((item) => secretsIn(item, path, namespace, depth + 1));
+  const isReference = /secret(key)?refs?$/i.test(path);
+  if (isReference && typeof value === 'string' && namespace)
+    return [{ type: 'secrets', namespace, name: value, namedBy: path, isGuess: true }];
   if (depth > MAX_DEPTH || !isObject(value)) return [];
-  const name = /secret(key)?refs?$/i.test(path) && value.optional !== true ? text(value, 'name') : undefined;
+  const name = isReference && value.optional !== true ? (text(value, 'name') ?? text(value, 'secretName')) : undefined;
   const home = text(value, 'namespace') ?? namespace;
   if (name && home) return [{ type: 'secrets', namespace: home, name, namedBy: path }];
   return Object.entries(value).flatMap(([key, child]) => secretsIn(child, `${path}.${key}`, namespace, depth + 1));
@@ -78,7 +83,9 @@ export function dependenciesOf(view: View, object: KubeObject, entry: FinalizerE
   const secrets = isCustom(object.type)
     ? [...secretsIn(object.body?.spec, 'spec', object.namespace, 0), ...providerConfigOf(view, object)]
     : [];
-  return uniqueBy([...rules.flatMap((rule) => dependencyBy(view, object, rule)), ...secrets], targetKey);
+  return uniqueBy([...rules.flatMap((rule) => dependencyBy(view, object, rule)), ...secrets], targetKey).filter(
+    (one) => !one.isGuess || known(view.present.aside.object(one)),
+  );
 }
 
 export function describeDependency(view: View, { type, namespace, name }: Target): string {

@@ -148,8 +148,13 @@ function takenAlong(view: View, deletion: Deletion, ownPart: DeletedSet, toDelet
 }
 
 /** What is marked to keep and is outside the deletion, but that a controller destroys in answer to it. */
-function takenInTurn(view: View, { release }: Deletion, destroyed: DeletedSet, cleanups: Consequence[]): Effect[] {
-  const kept = release?.kept.filter((one) => !destroyed.has(one.uid) && !isDeleting(one)) ?? [];
+export function takenInTurn(
+  view: View,
+  toKeep: readonly KubeObject[],
+  destroyed: DeletedSet,
+  cleanups: Consequence[],
+): Effect[] {
+  const kept = toKeep.filter((one) => !destroyed.has(one.uid) && !isDeleting(one));
   if (kept.length === 0) return [];
   const data = [...dataLostWith(view, [...destroyed.values()]), ...cleanups.flatMap(({ volumes }) => volumes)];
   const byUid = indexBy(cleanups, ({ objects }) => objects.map(({ uid }) => uid));
@@ -212,7 +217,7 @@ export function breakagesOf(
   return [
     ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(view, deletion, ownPart, destroyed),
-    ...takenInTurn(view, deletion, destroyed, cleanups),
+    ...takenInTurn(view, deletion.release?.kept ?? [], destroyed, cleanups),
     ...markedInVain(view, deletion),
     ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),

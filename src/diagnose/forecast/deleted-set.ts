@@ -98,8 +98,10 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
  * still use it, or what Kubernetes removes with an object that does not own it.
  */
 export function alsoDeleted(view: View, toDelete: DeletedSet): KubeObject[] {
-  // `deletedBy` has judged a dependent with no owner outside the deletion.
-  const spares = ({ owners }: KubeObject): boolean => owners.every(({ uid }) => toDelete.has(uid));
+  // `deletedBy` has judged a dependent with no owner outside the deletion, but takes an orphan finalizer at its word.
+  const spares = (one: KubeObject): boolean =>
+    one.owners.every(({ uid }) => toDelete.has(uid)) &&
+    ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan'));
   return cascadeFrom(view, [...toDelete.values()], { spares })
     .map((one) => (one.finalizers.length > 0 ? (inFull(view.aside, one) ?? one) : one))
     .filter((one) => !isDeleting(one));
@@ -129,21 +131,6 @@ export function changesTo(object: KubeObject): Change[] {
     ...object.finalizers.map((finalizer): Change => ({ op: 'release', object, finalizer })),
     ...specFinalizers(object).map((finalizer): Change => ({ op: 'finalize', object, finalizer })),
   ];
-}
-
-/** Those of these types that go only after an owner that has to wait, such as a namespace. Helm deletes its own at once. */
-export function outlasting(
-  { targets, onlyClearTheWay }: Deletion,
-  toDelete: DeletedSet,
-  types: readonly TypeName[],
-): Set<string> {
-  const named = new Set(targets.map(({ uid }) => uid));
-  const owners = (one: KubeObject): KubeObject[] => (named.has(one.uid) ? [] : ownersIn(toDelete, one));
-  const hasToWait = ({ type, finalizers }: KubeObject): boolean =>
-    ['namespaces', TYPES.crds].includes(type) || finalizers.length > 0;
-  const outlasts = (one: KubeObject): boolean =>
-    types.includes(one.type) && !named.has(one.uid) && [...reachable([one], owners)].some(hasToWait);
-  return new Set(onlyClearTheWay ? [] : [...toDelete.values()].filter(outlasts).map(({ uid }) => uid));
 }
 
 /** For an object, its namespace and its CRD, where the deletion takes those. */

@@ -2,14 +2,14 @@ import { reachable, uniqueBy } from '../../model/collections.ts';
 import { type Consequence, undecidedAmong } from '../../model/consequence.ts';
 import type { Finding } from '../../model/diagnosis.ts';
 import { type Deletion, type Forecast, withoutDestroyed } from '../../model/forecast.ts';
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { hasRealUid, isDeleting, type KubeObject } from '../../model/object.ts';
 import { refOf } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
 import { inFull } from '../examine.ts';
 import { latestRecord } from '../helm-records.ts';
 import { hooksToRun, unreadRecord, whyHelmFails } from '../helm-uninstall.ts';
 import type { View } from '../view.ts';
-import { BACKEND_TYPES, breakagesOf } from './breakages.ts';
+import { BACKEND_TYPES, breakagesOf, takenInTurn } from './breakages.ts';
 import { notesOf } from './consequence-notes.ts';
 import { collectedWithCrds, consequencesOf } from './consequences.ts';
 import {
@@ -56,6 +56,12 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const ifKept = undecided.length > 0 ? refusedIfKept(view, deletion) : [];
   const withoutPolicy = keeping ? withoutPolicyAmong(view, whole, [...consequences, ...ofHelm]) : ifKept;
   const unkeepable = consequences.filter((one) => !canKeep(view, toDelete, one));
+  const spared = [
+    ...(keeping?.spared ?? []),
+    ...(keeping ? consequences : [])
+      .filter((one) => !unkeepable.includes(one))
+      .flatMap(({ objects }) => existing(view.aside, objects).filter((one) => !isDeleting(one))),
+  ].filter((one) => hasRealUid(one) && !destroyed.has(one.uid));
   const targets = uniqueBy(
     [...existing(view, [...deletion.targets, ...orphaned]), ...(keeping?.orphaned ?? [])],
     ({ uid }) => uid,
@@ -84,6 +90,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     hangs: [...hangs, ...failures.map((cause) => ({ cause, byOrder: false }))],
     effects: [
       ...breakages,
+      ...takenInTurn(view, spared, destroyed, []),
       ...outOfOrder(view, deletion, parts, hangs, stranded),
       ...emptiedInVain(view, waves, deletion.targets, toDelete),
       ...orphanedInVain(view, deletion, destroyed, waves),
@@ -104,6 +111,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     waves,
     alsoDeleted: others,
     followed: [...followed].map(refOf),
+    spared: spared.map(refOf),
     replaced: replacedAmong(view, deletion.targets),
     loose: looseAmong(view, deletion, toDelete, awaited).map(refOf),
   };

@@ -8,6 +8,7 @@ import { label, TYPES } from '../../model/ref.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
+import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, statusUpdates } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
@@ -115,7 +116,14 @@ function neverDeleted(object: KubeObject): Cause {
 
 /** A file cannot show whether a webhook or policy would let a request pass. */
 function untried(view: View, all: readonly KubeObject[]): Unseen[] {
-  const changes = view.snapshot.freshness === 'saved' ? all.flatMap(changesTo) : [];
+  if (view.snapshot.freshness !== 'saved') return [];
+  const orphaning = (owner: KubeObject): Change[] =>
+    (owner.finalizers.includes('orphan') ? dependentsOf(view, owner).items : []).map((object) => ({
+      op: 'disown',
+      object,
+      ownerUid: owner.uid,
+    }));
+  const changes = all.flatMap((object) => [...changesTo(object), ...orphaning(object)]);
   const types = unique(changes.filter((change) => mayBeBlocked(view, change)).map(({ object }) => object.type));
   return types.map((type) => ({ resource: `dry run of ${type}`, reason: 'not-in-file' }));
 }

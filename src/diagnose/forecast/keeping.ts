@@ -145,7 +145,7 @@ export function keepingOf(view: View, toDelete: DeletedSet): Keeping {
   return {
     ...{ objects: all, edits, parents, staying },
     orphaned: all.flatMap((one) => (owners.has(one.uid) && !isDeleting(one) ? dependentsOf(one.uid) : [])),
-    spared: sparing.flatMap(sparedOf).filter(({ type }) => type !== 'pods'),
+    spared: sparing.flatMap(sparedOf),
     tooLate: sparing
       .filter((owner) => isDeleting(owner) && !owner.finalizers.includes(ORPHAN))
       .map((owner) => ({ owner, dependents: sparedOf(owner) })),

@@ -12,8 +12,9 @@ import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { failsClosed, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
-import { changesTo, type DeletedSet, outlasting, ownersIn } from './deleted-set.ts';
+import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
 import { foreignFinalizers, goesFirst } from './needs.ts';
+import { timingOf } from './outlasting.ts';
 import { Projection } from './projection.ts';
 
 const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
@@ -69,13 +70,14 @@ function goesEarly(view: View, toDelete: DeletedSet, object: KubeObject): boolea
 
 /** What would hang on a webhook that is part of the deletion, but outlasts its backend. */
 export function hangsOnBackends(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
-  const late = outlasting(deletion, toDelete, WEBHOOK_TYPES);
+  const { isLate, before } = timingOf(deletion, toDelete);
   const named = new Set(deletion.targets.map(({ uid }) => uid));
   const isLater = ({ op, object }: Change): boolean => op !== 'delete' || !named.has(object.uid);
+  const hasWebhooks = [...toDelete.values()].some(({ type }) => WEBHOOK_TYPES.includes(type));
   const lost = new Set(
-    (late.size > 0 ? webhooksOf(view).webhooks : [])
-      .filter((one) => late.has(one.blocker.uid) && failsClosed(one))
-      .filter(({ spec }) => losesBackend(view, toDelete, at(spec, 'clientConfig.service'))),
+    (hasWebhooks ? webhooksOf(view).webhooks : [])
+      .filter((one) => isLate(one.blocker) && failsClosed(one))
+      .filter(({ blocker, spec }) => losesBackend(view, before(blocker), at(spec, 'clientConfig.service'))),
   );
   const refused = (lost.size > 0 ? [...toDelete.values()].flatMap(changesTo).filter(isLater) : []).flatMap((change) =>
     webhooksFor(view, change)
@@ -117,10 +119,14 @@ function unconverted(view: View, toDelete: DeletedSet): Effect[] {
 
 export function withoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Effect[] {
   // No namespace goes while an API is silent, not even the one that owns it.
-  const apis = outlasting(deletion, toDelete, [TYPES.apiServices]);
-  const users = serviceUsers(view).filter(({ object: { uid } }) => !toDelete.has(uid) || apis.has(uid));
+  const { isLate, before } = timingOf(deletion, toDelete);
+  const users = serviceUsers(view).filter(
+    ({ object, role }) => !toDelete.has(object.uid) || (role !== 'webhook' && isLate(object)),
+  );
   const failing = new Set(users.flatMap(({ object, failsClosed }) => (failsClosed ? object.uid : [])));
-  const lost = users.filter((user) => failing.has(user.object.uid) && losesBackend(view, toDelete, user.service));
+  const lost = users.filter(
+    (user) => failing.has(user.object.uid) && losesBackend(view, before(user.object), user.service),
+  );
   const staying = [...groupBy(lost, ({ object }) => object.uid).values()].flatMap((group): Effect[] => {
     const [{ object, role }] = group;
     if (!group.some(({ failsClosed }) => failsClosed)) return [];

@@ -1,4 +1,3 @@
-import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { at, text } from '../../model/json.ts';
@@ -8,7 +7,8 @@ import { selects } from '../../model/selector.ts';
 import { BINDINGS, policyCovers } from '../admission/policies.ts';
 import { namespaceSelected } from '../admission/webhooks.ts';
 import type { View } from '../view.ts';
-import { type DeletedSet, outlasting } from './deleted-set.ts';
+import { changesTo, type DeletedSet } from './deleted-set.ts';
+import { timingOf } from './outlasting.ts';
 
 export interface LostParameter {
   binding: KubeObject;
@@ -20,8 +20,9 @@ export interface LostParameter {
 /** Policies that deny when their parameter is missing, where the deletion takes the parameter. A dry run cannot show these. */
 export function lostParameters(view: View, deletion: Deletion, toDelete: DeletedSet): LostParameter[] {
   const bindings = view.list({ type: BINDINGS }).items;
-  const late = outlasting(deletion, toDelete, [BINDINGS, TYPES.policies]);
-  const goesAtOnce = ({ uid }: KubeObject): boolean => toDelete.has(uid) && !late.has(uid);
+  if (bindings.length === 0) return [];
+  const { isLate } = timingOf(deletion, toDelete);
+  const goesAtOnce = (object: KubeObject): boolean => toDelete.has(object.uid) && !isLate(object);
   return bindings.flatMap((binding) => {
     const reference = at(binding.body, 'spec.paramRef');
     if (goesAtOnce(binding) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
@@ -36,12 +37,8 @@ export function lostParameters(view: View, deletion: Deletion, toDelete: Deleted
     if (!policy || goesAtOnce(policy) || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
 
     const covers = (object: KubeObject): boolean => {
-      const changes: Change[] = [
-        { op: 'delete', object },
-        ...(object.finalizers.length > 0 ? [{ op: 'touch', object } as const] : []),
-      ];
       return (
-        changes.some((change) => policyCovers(view, policy, change)) &&
+        changesTo(object).some((change) => policyCovers(view, policy, change)) &&
         namespaceSelected(view, at(binding.body, 'spec.matchResources.namespaceSelector'), object)
       );
     };

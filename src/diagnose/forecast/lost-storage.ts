@@ -35,24 +35,41 @@ function driverOf(source: unknown): string {
   return text(source, 'csi.driver') ?? Object.entries(MIGRATED).find(([field]) => at(source, field))?.[1] ?? '';
 }
 
-/** A node plugin has its socket in a folder that is named after its driver. */
-function driversRunBy(workload: KubeObject): string[] {
+/** A node plugin has its socket in a folder of its own. */
+function socketFolders(workload: KubeObject): string[] {
   return texts(podOf(workload), 'spec.volumes[].hostPath.path').flatMap(
     (path) => /\/plugins\/([^/]+)\/?$/.exec(path)?.[1] ?? [],
   );
 }
 
+/** Of these drivers, those that a node plugin's folder is named after, or else those that it hints at, as `csi-nfsplugin` does. */
+function driversRunBy(workload: KubeObject, drivers: readonly string[]): string[] {
+  const flags = texts(podOf(workload), 'spec.containers[].args[]');
+  return socketFolders(workload).flatMap((folder) => {
+    const named = drivers.filter(
+      (driver) => driver === folder || flags.some((flag) => flag.endsWith(`name=${driver}`)),
+    );
+    const hintsAt = (driver: string): boolean => folder.includes(driver.replace(/^csi\./, '').split('.')[0] ?? driver);
+    return named.length > 0 ? named : folder.includes('.') ? [folder] : [folder, ...drivers.filter(hintsAt)];
+  });
+}
+
 /** The CSI drivers that go: by their CSIDriver, or with the last DaemonSet that runs them. */
 function driversLost(view: View, toDelete: DeletedSet): string[] {
   const all = [...toDelete.values()];
+  const named = all.flatMap(({ type, name }) => (type === DRIVERS ? name : []));
   const sets = all.some(({ type }) => type === DAEMON_SETS)
-    ? workloadsIn(view).items.filter(({ type }) => type === DAEMON_SETS)
+    ? workloadsIn(view).items.filter((one) => one.type === DAEMON_SETS && socketFolders(one).length > 0)
     : [];
-  const staying = sets.filter(({ uid }) => !toDelete.has(uid)).flatMap(driversRunBy);
-  return [
-    ...all.flatMap(({ type, name }) => (type === DRIVERS ? name : [])),
-    ...sets.flatMap(driversRunBy).filter((driver) => !staying.includes(driver)),
-  ];
+  if (!sets.some(({ uid }) => toDelete.has(uid))) return named;
+  const drivers = unique([
+    ...view.list({ type: DRIVERS, metadataOnly: true }).items.map(({ name }) => name),
+    ...view.list({ type: VOLUMES }).items.flatMap(({ body }) => driverOf(at(body, 'spec')) || []),
+  ]);
+  const runBy = (goes: boolean): string[] =>
+    sets.filter(({ uid }) => toDelete.has(uid) === goes).flatMap((one) => driversRunBy(one, drivers));
+  const staying = runBy(false);
+  return [...named, ...runBy(true).filter((driver) => !staying.includes(driver))];
 }
 
 /** Volumes whose claim goes or has gone, and whose driver would not be there to delete the disk. No finalizer shows that. */

@@ -206,7 +206,7 @@ function hangingWaves(
   const mayStay = (object: KubeObject): boolean =>
     hanging.has(object.uid) ||
     object.finalizers.length > 0 ||
-    // The garbage collector may not get to it before its owner's CRD has gone, and then never does.
+    // Once its owner's CRD has gone, the garbage collector may never get to it.
     ownersIn(toDelete, object).some(({ type }) => crds.has(type)) ||
     ['namespaces', TYPES.crds].includes(object.type) ||
     (followed.has(object.uid) && (object.type === 'pods' || isUncollectable(view, object))) ||

@@ -1,0 +1,40 @@
+import type { Deletion } from '../../model/forecast.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { TYPES } from '../../model/ref.ts';
+import { type DeletedSet, holdingIn, ownersIn } from './deleted-set.ts';
+
+interface Timing {
+  /** It is part of the deletion, and goes only after an owner that has to wait, such as a namespace. */
+  isLate(object: KubeObject): boolean;
+  /** What may go while that object is still there. */
+  before(object: KubeObject): DeletedSet;
+}
+
+const hasToWait = ({ type, finalizers }: KubeObject): boolean =>
+  ['namespaces', TYPES.crds].includes(type) || finalizers.length > 0;
+
+/** When Kubernetes deletes what, if nobody keeps an order. Helm deletes its own at once. */
+export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Timing {
+  const awaited = new Map<string, string[]>(targets.map(({ uid }) => [uid, []]));
+  const holding = holdingIn(toDelete);
+  const awaitedBy = (object: KubeObject): string[] => {
+    const { uid } = object;
+    if (onlyClearTheWay || !toDelete.has(uid) || awaited.has(uid)) return awaited.get(uid) ?? [];
+    // Owners can form a cycle.
+    awaited.set(uid, []);
+    const owners = ownersIn(toDelete, object);
+    const byOwners = owners.flatMap((owner) => [...(hasToWait(owner) ? [owner.uid] : []), ...awaitedBy(owner)]);
+    // It goes by whichever route is sooner.
+    const [first = [], ...others] = [...(owners.length > 0 ? [byOwners] : []), ...holding(object).map(awaitedBy)];
+    const common = [...new Set(first)].filter((one) => others.every((route) => route.includes(one)));
+    awaited.set(uid, common);
+    return common;
+  };
+  return {
+    isLate: (object) => awaitedBy(object).length > 0,
+    before: (object) =>
+      toDelete.has(object.uid)
+        ? new Map([...toDelete].filter(([, one]) => awaitedBy(object).some((uid) => !awaitedBy(one).includes(uid))))
+        : toDelete,
+  };
+}
