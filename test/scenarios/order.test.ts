@@ -389,6 +389,8 @@ describeLive('check and delete', {}, (lab) => {
     expect
       .soft(await findings(`pvc/data -n ${namespace}`))
       .toEqual({ code: 1, found: ['leak provisioner-gone', 'note volume-deleted'] });
+    await lab.kit.lease(namespace, driver, 120_000);
+    expect.soft((await findings(`pvc/data -n ${namespace}`)).found).toContain('leak provisioner-gone');
     await lab.api.patch(volume, { metadata: { finalizers: metadata.finalizers } });
 
     const { code } = await lab.kit.user().run(`delete ${both} --yes`);
@@ -860,14 +862,14 @@ describeLive('check and delete', {}, (lab) => {
     await api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });
     await kit.pod(namespace, 'web', { spec: { volumes: [{ name: 'files', csi: { driver } }] } });
     const found = [];
-    for (const name of ['csi-nfsplugin', 'csi-smbplugin']) {
+    for (const name of ['csi-smbplugin', 'other-nfs', 'csi-nfsplugin']) {
       const volumes = [{ name: 'socket', hostPath: { path: `/var/lib/kubelet/plugins/${name}` } }];
       const template = { metadata: { labels: { name } }, spec: { containers: [{ name, image: name }], volumes } };
       const spec = { selector: { matchLabels: { name } }, template };
       await api.create({ apiVersion: 'apps/v1', kind: 'DaemonSet', metadata: { name, namespace }, spec });
       found.push((await findings(`ds/${name} -n ${namespace}`)).found);
     }
-    expect(found).toEqual([['breakage driver-lost'], []]);
+    expect(found).toEqual([[], ['breakage driver-lost'], ['breakage driver-lost']]);
   });
 
   it.concurrent.for([['creds'], [{ secretName: 'creds' }]])(
@@ -881,6 +883,64 @@ describeLive('check and delete', {}, (lab) => {
       expect(await findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['hang dependency-missing by order'] });
     },
   );
+
+  it.concurrent('a token that a cleanup needs goes with its ServiceAccount', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [operator, namespace] = [new Operator(kit), await kit.namespace()];
+    await operator.install(await kit.namespace());
+    const metadata = { name: 'robot', namespace };
+    const { uid } = (await api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata })).metadata;
+    const annotations = { 'kubernetes.io/service-account.name': 'robot', 'kubernetes.io/service-account.uid': uid };
+    const type = 'kubernetes.io/service-account-token';
+    await api.create({ apiVersion: 'v1', kind: 'Secret', type, metadata: { ...metadata, annotations } });
+    await operator.database(namespace, 'a', { secretRef: { name: 'robot' } });
+    const { found } = await findings(`databases.${operator.group}/a sa/robot -n ${namespace}`);
+    expect(found).toContain('hang dependency-missing by order');
+  });
+
+  it.concurrent("a file does not show that a controller's other copy stands in", async ({ expect }) => {
+    const { kit } = lab;
+    const [home, other, user] = [await kit.namespace(), await kit.namespace(), kit.user()];
+    await kit.crd('twinned.example.com', 'Crank');
+    for (const one of await Promise.all([kit.alive(home, 'crank-operator'), kit.alive(other, 'crank-operator')]))
+      await lab.api.waitFor(one, ({ status }) => status.readyReplicas);
+    const metadata = { name: 'a', namespace: other, finalizers: ['twinned.example.com/cleanup'] };
+    await lab.api.create({ apiVersion: 'twinned.example.com/v1', kind: 'Crank', metadata });
+    const snapshot = join(user.home, 'snapshot.json');
+    await user.run(`snapshot -A -f ${snapshot}`);
+    const { code, stdout } = await user.run(`check deploy/crank-operator -n ${home} --from ${snapshot}`);
+    expect([code, stdout]).toEqual([
+      1,
+      expect.stringContaining(`the settings of deployment/crank-operator in ${other}`),
+    ]);
+  });
+
+  it.concurrent("a policy's parameter goes after a CRD that it checks", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, crd] = await Promise.all([
+      kit.namespace(),
+      kit.crd(`${uniqueName('guarded')}.example.com`, 'Widget'),
+    ]);
+    const [name, apiVersion] = [crd.metadata.name, 'admissionregistration.k8s.io/v1'];
+    await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'rules', namespace } });
+    const rule = { apiGroups: ['apiextensions.k8s.io'], apiVersions: ['v1'], operations: ['DELETE'] };
+    const matchConstraints = {
+      resourceRules: [{ ...rule, resources: ['customresourcedefinitions'], resourceNames: [name] }],
+    };
+    const policy = {
+      paramKind: { apiVersion: 'v1', kind: 'Secret' },
+      matchConstraints,
+      validations: [{ expression: 'true' }],
+    };
+    await api.create({ apiVersion, kind: 'ValidatingAdmissionPolicy', metadata: { name }, spec: policy });
+    const paramRef = { name: 'rules', namespace, parameterNotFoundAction: 'Deny' };
+    const spec = { policyName: name, validationActions: ['Deny'], paramRef };
+    await api.create({ apiVersion, kind: 'ValidatingAdmissionPolicyBinding', metadata: { name }, spec });
+    const line = `secret/rules crd/${name} -n ${namespace}`;
+    await expect.poll(() => findings(line)).toEqual({ code: 1, found: ['hang dependency-missing by order'] });
+    const { order } = (await kit.user().run(`check ${line} -o json`)).json();
+    expect(order.map((wave) => wave.delete[0].name)).toEqual([name, 'rules']);
+  });
 
   it.concurrent('a webhook does not outlast a backend that has the same owner', async ({ expect }) => {
     const { kit, api } = lab;

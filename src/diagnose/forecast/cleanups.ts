@@ -140,3 +140,7 @@ export function cleanupsOf(view: View, object: KubeObject): Cleanup[] {
     }),
   );
 }
+
+export function isDown(status: ControllerStatus): boolean {
+  return isAbsent(status) || status.state === 'scaled-to-zero' || status.state === 'failing';
+}

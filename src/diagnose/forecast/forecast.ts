@@ -72,7 +72,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     breakages.flatMap(({ code, objects }) => (code === 'controller-lost' ? objects : [])).map(({ uid }) => uid),
   );
   // What is left to Helm and loses its controller is said once, as a breakage.
-  const hangs = hangsOf(view, deletion, whole).filter(
+  const hangs = hangsOf(view, deletion, whole, others).filter(
     ({ cause, byOrder }) => !byOrder || !stranded.has(cause.object.uid),
   );
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);

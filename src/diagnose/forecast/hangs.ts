@@ -10,7 +10,7 @@ import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
-import { changesTo, type DeletedSet, statusUpdates } from './deleted-set.ts';
+import { changesTo, type DeletedSet, including, statusUpdates } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
@@ -137,7 +137,12 @@ const keyOf = (cause: Cause): string =>
   ].join('|');
 
 /** The rules of `why`, run on the deletion just begun, and again once all that nothing holds has gone. */
-export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): Forecast['hangs'] {
+export function hangsOf(
+  view: View,
+  deletion: Deletion,
+  toDelete: DeletedSet,
+  others: readonly KubeObject[],
+): Forecast['hangs'] {
   const all = [...toDelete.values()];
   const held = all.filter(({ finalizers, type }) => finalizers.length > 0 || type === 'namespaces' || type === 'pods');
   // A run that makes the deletion sees it end. Any other forecast is the last word, so a sample will not do.
@@ -157,7 +162,7 @@ export function hangsOf(view: View, deletion: Deletion, toDelete: DeletedSet): F
   ];
   if (!isWatched) for (const gap of untried(view, all)) view.gaps.add(gap);
 
-  const vanished = vanishing(view, toDelete, held);
+  const vanished = vanishing(view, including(toDelete, others), held);
   const later = new Projection(view, toDelete, { vanished, isStart: vanished.size === 0 });
   const left = held.filter((object) => isHeld(view, object));
   const rights = left.flatMap((object) => lostRights(view, toDelete, object));

@@ -19,7 +19,7 @@ import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import { dependentsOf, surveyAside } from '../surveys.ts';
 import type { View } from '../view.ts';
-import { statusFor } from './cleanups.ts';
+import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
@@ -101,8 +101,10 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
   const reclaimed = volumes.filter((volume) => losesData(volume) && !toDelete.has(volume.uid));
-  const isUnserved = (volume: KubeObject): boolean =>
-    volume.finalizers.includes(PROVISIONER) && statusFor(view.aside, volume, PROVISIONER)?.state === 'gone';
+  const isUnserved = (volume: KubeObject): boolean => {
+    const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view.aside, volume, PROVISIONER) : undefined;
+    return status !== undefined && isDown(status);
+  };
   const retained = new Map(
     [...volumes, ...all]
       .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain')
@@ -125,7 +127,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'leak',
       'provisioner-gone',
       reclaimed.filter(isUnserved),
-      'their provisioner is gone, so these volumes and their disks stay until it is back, or they are deleted by name',
+      'their provisioner is gone or down, so these volumes and their disks stay until it is back, or they are deleted by name',
     ),
     ...effect(
       'note',

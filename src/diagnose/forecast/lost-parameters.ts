@@ -64,9 +64,7 @@ export function lostParameters(view: View, deletion: Deletion, toDelete: Deleted
         return {
           binding,
           parameter,
-          covered: all.filter(
-            (object) => !isParameter(object) && object.type !== TYPES.crds && uses(object) && covers(object),
-          ),
+          covered: all.filter((object) => !isParameter(object) && uses(object) && covers(object)),
         };
       })
       .filter(({ covered }) => covered.length > 0);

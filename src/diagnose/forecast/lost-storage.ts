@@ -42,16 +42,16 @@ function socketFolders(workload: KubeObject): string[] {
   );
 }
 
-/** Of these drivers, those that a node plugin's folder is named after, or else those that it hints at, as `csi-nfsplugin` does. */
-function driversRunBy(workload: KubeObject, drivers: readonly string[]): string[] {
-  const flags = texts(podOf(workload), 'spec.containers[].args[]');
-  return socketFolders(workload).flatMap((folder) => {
-    const named = drivers.filter(
-      (driver) => driver === folder || flags.some((flag) => flag.endsWith(`name=${driver}`)),
-    );
-    const hintsAt = (driver: string): boolean => folder.includes(driver.replace(/^csi\./, '').split('.')[0] ?? driver);
-    return named.length > 0 ? named : folder.includes('.') ? [folder] : [folder, ...drivers.filter(hintsAt)];
-  });
+/** The drivers that a node plugin's folder is named after, or that a flag of it names. */
+function driversRunBy(workload: KubeObject): string[] {
+  const folders = socketFolders(workload);
+  const flags = folders.length > 0 ? texts(podOf(workload), 'spec.containers[].args[]') : [];
+  return [...folders, ...flags.flatMap((flag) => /^--?(?:csi-?)?driver-?name=(.+)$/.exec(flag)?.[1] ?? [])];
+}
+
+/** As `csi-nfsplugin` does at `nfs.csi.k8s.io`. That is a reason to warn, and no proof that a driver stays. */
+function hintsAt(folder: string, driver: string): boolean {
+  return !folder.includes('.') && folder.includes(driver.replace(/^csi\./, '').split('.')[0] ?? driver);
 }
 
 /** The CSI drivers that go: by their CSIDriver, or with the last DaemonSet that runs them. */
@@ -66,10 +66,11 @@ function driversLost(view: View, toDelete: DeletedSet): string[] {
     ...view.list({ type: DRIVERS, metadataOnly: true }).items.map(({ name }) => name),
     ...view.list({ type: VOLUMES }).items.flatMap(({ body }) => driverOf(at(body, 'spec')) || []),
   ]);
-  const runBy = (goes: boolean): string[] =>
-    sets.filter(({ uid }) => toDelete.has(uid) === goes).flatMap((one) => driversRunBy(one, drivers));
-  const staying = runBy(false);
-  return [...named, ...runBy(true).filter((driver) => !staying.includes(driver))];
+  const staying = sets.filter(({ uid }) => !toDelete.has(uid)).flatMap(driversRunBy);
+  const isLost = (name: string): boolean => !staying.includes(name);
+  const going = sets.flatMap(driversRunBy).filter(isLost);
+  const hinted = drivers.filter((driver) => isLost(driver) && going.some((folder) => hintsAt(folder, driver)));
+  return unique([...named, ...going, ...hinted]);
 }
 
 /** Volumes whose claim goes or has gone, and whose driver would not be there to delete the disk. No finalizer shows that. */

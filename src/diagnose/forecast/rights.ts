@@ -3,7 +3,7 @@ import { known } from '../../model/fact.ts';
 import { objects } from '../../model/json.ts';
 import type { Account } from '../../model/need.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import type { TypeName } from '../../model/ref.ts';
+import { placedLabel, type TypeName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { grantAllows, isAggregated, rbacOf, roleAllows, UPDATING } from '../controllers/rbac.ts';
@@ -83,7 +83,11 @@ export function withoutStandIn(view: View, duties: readonly Duty[], stops: (duty
     !isDeleting(duty.part) &&
     replicasOf(duty.part).wanted > 0 &&
     abilities.every((has) => has(duty) || !stopped.some(has));
-  return duties.some(standsIn) ? [] : stopped;
+  const standIn = duties.find(standsIn)?.part;
+  // A file may lack the flags and variables that say what each copy watches.
+  if (standIn && view.snapshot.freshness === 'saved' && stopped.some(({ part }) => part.type !== 'pods'))
+    view.main.gaps.add({ resource: `the settings of ${placedLabel(standIn)}`, reason: 'not-in-file' });
+  return standIn ? [] : stopped;
 }
 
 /** No Lease can be taken in a namespace that has gone. */

@@ -8,11 +8,13 @@ import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
 import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
-import { isAbsent, statusFor } from './cleanups.ts';
+import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, existing, holdingIn, ownersIn, typesDeleted } from './deleted-set.ts';
 import { awaitsReclaim } from './losses.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
+
+const isContainer = ({ type }: KubeObject): boolean => ['namespaces', TYPES.crds].includes(type);
 
 /** The order of the targets that are left once the finalizers are done. */
 const LATER: { reason: string; takes(object: KubeObject): boolean }[] = [
@@ -30,7 +32,7 @@ function reasonFor(view: View, awaited: readonly KubeObject[], kept: ReadonlySet
   const areDown = awaited.flatMap((object) =>
     foreignFinalizers(view, object).map((finalizer) => {
       const status = statusFor(view, object, finalizer);
-      return !status || isAbsent(status) || status.state === 'scaled-to-zero' || status.state === 'failing';
+      return !status || isDown(status);
     }),
   );
   if (!areDown.includes(true)) return 'first, while its controller is still running';
@@ -63,10 +65,7 @@ function earlyWaves(
   // The API server makes a namespace's default objects again until the namespace is deleted.
   const parameters = lostParameters(view, deletion, toDelete).flatMap(({ parameter, covered }) =>
     covered
-      .filter(
-        (object) =>
-          object.type !== 'namespaces' && (!isDefaultContent(object) || isTerminating(view, object.namespace)),
-      )
+      .filter((object) => !isContainer(object) && (!isDefaultContent(object) || isTerminating(view, object.namespace)))
       .map((user) => ({ user, needed: parameter })),
   );
   const edges = [
@@ -96,8 +95,7 @@ function earlyWaves(
   ];
 
   // An owner would make the object again, so the deletion starts at the top, short of anything that is still needed.
-  const mayGo = (owner: KubeObject): boolean =>
-    !needed.has(owner.uid) && !['namespaces', TYPES.crds].includes(owner.type);
+  const mayGo = (owner: KubeObject): boolean => !needed.has(owner.uid) && !isContainer(owner);
   const goesWhoeverOwnsIt = (object: KubeObject): boolean =>
     targets.some(
       ({ uid, type, name }) =>
@@ -161,9 +159,7 @@ function ownedNamespaceWaves(
   const canGoFirst = (namespace: KubeObject): boolean => {
     const needs = reachable(neededBy(view, namespace), (one) => [...ownersIn(toDelete, one), ...holding(one)]);
     const needed = new Set([...needs].map(({ uid }) => uid));
-    return lineageOf(namespace).every(
-      (one) => !needed.has(one.uid) && (one === namespace || !['namespaces', TYPES.crds].includes(one.type)),
-    );
+    return lineageOf(namespace).every((one) => !needed.has(one.uid) && (one === namespace || !isContainer(one)));
   };
   const awaited = finalizedNamespaces(view, toDelete).filter(
     (one) => one.owners.length > 0 && !targets.some(({ uid }) => uid === one.uid) && canGoFirst(one),
@@ -208,7 +204,7 @@ function hangingWaves(
     object.finalizers.length > 0 ||
     // Once its owner's CRD has gone, the garbage collector may never get to it.
     ownersIn(toDelete, object).some(({ type }) => crds.has(type)) ||
-    ['namespaces', TYPES.crds].includes(object.type) ||
+    isContainer(object) ||
     (followed.has(object.uid) && (object.type === 'pods' || isUncollectable(view, object))) ||
     (!isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }));
   const staying = [...toDelete.values()].filter((object) => !isAwaited(object) && mayStay(object));
@@ -243,12 +239,20 @@ export function wavesOf(
   if (!deletion.onlyClearTheWay) waves.push(...ownedNamespaceWaves(view, targets, toDelete, waves));
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
   let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));
+  const holding = holdingIn(toDelete);
+  const parameters = lostParameters(view, deletion, toDelete)
+    .filter(({ parameter, covered }) => covered.some(isContainer) && holding(parameter).length === 0)
+    .map(({ parameter }) => parameter.uid);
+  const last = left.filter(({ uid }) => parameters.includes(uid));
+  left = left.filter((object) => !last.includes(object));
   for (const { reason, takes } of LATER) {
     const objects = left.filter(takes);
     left = left.filter((object) => !takes(object));
     if (objects.length > 0)
       waves.push({ reason, objects: objects.filter((object) => !awaitsReclaim(object)), awaited: objects });
   }
+  if (last.length > 0)
+    waves.push({ reason: "policies' parameters, after what they check", objects: last, awaited: last });
   return [...waves, ...hangingWaves(view, deletion, waves, toDelete, hangs), ...recordWaves(view, deletion)].map(
     (wave) => ({
       ...wave,
