@@ -155,7 +155,10 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
     explained: mishaps.map((cause) => findingOf(cause.object, [cause])),
-    removals: mishaps.length > 0 ? [] : removalsInWaves(view, goal, forecast, toDelete),
+    // Pods come and go, so the loss of one is reported, but stops nothing.
+    removals: mishaps.some(({ object }) => object.type !== 'pods')
+      ? []
+      : removalsInWaves(view, goal, forecast, toDelete),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...(deletion.orphaned ?? []), ...deletion.early, ...records].flatMap((target) => {
       const fact = readAtStorageVersion(view, { type: target.type, namespace: target.namespace, name: target.name });

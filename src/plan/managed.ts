@@ -120,17 +120,22 @@ export function awaitsKeepPolicy({ forecasts }: Diagnosis): boolean {
 }
 
 /** Sets the keep policies. The next observation reads them back, and plans again any that is not in force. */
-export function planKeeping({ keeping, consequences }: Forecast, consent: Consent): Admitted[] {
+export function planKeeping({ keeping, consequences, alsoDeleted, effects }: Forecast, consent: Consent): Admitted[] {
+  const destroyed = effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : []));
+  const going = new Set([...alsoDeleted, ...destroyed].map(({ uid }) => uid));
   const byObject = groupBy(consequences, ({ object }) => object.uid);
   return (keeping?.edits ?? []).map(({ change, finding, later, dependents }) => {
     const { uid } = change.object;
     const owned = { object: change.object, objects: dependents, resources: [], unnamed: [], volumes: [] };
-    const group = [...(byObject.get(uid) ?? []), owned];
+    const group = [...(byObject.get(uid) ?? []), owned].map((one) => ({
+      ...one,
+      objects: one.objects.filter((object) => !going.has(object.uid)),
+    }));
     const when = isDeleting(change.object) ? 'once its dependents have their policies' : 'once its parent has stopped';
     const because = later ? when : 'to keep what it manages';
     const [name, losses] = [placedLabel(change.object), lossesOf(group)];
     // An operator with a finalizer knows when its object is being deleted.
-    const mayBeAdopted = dependents.length > 0 && change.object.finalizers.length === 0;
+    const mayBeAdopted = dependents.some((one) => !going.has(one.uid)) && change.object.finalizers.length === 0;
     const remedy = {
       steps: [changeStep(change, because, { later, leaves: spared(group) })],
       warnings: [

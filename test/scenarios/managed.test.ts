@@ -638,6 +638,55 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     ]);
   });
 
+  it('does not call a token kept that goes with its ServiceAccount', async () => {
+    const { kit, api } = lab;
+    const metadata = { name: 'robot', namespace: await kit.namespace() };
+    const owner = await api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata });
+    const account = await api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+    const annotations = {
+      'kubernetes.io/service-account.name': 'robot',
+      'kubernetes.io/service-account.uid': account.metadata.uid,
+    };
+    const type = 'kubernetes.io/service-account-token';
+    await api.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      type,
+      metadata: { ...metadata, annotations, ...ownedBy(owner) },
+    });
+    const { output } = await run(`delete ${named([owner, account])} --managed=keep --yes`);
+    expect(output).toMatch(/deletes these too.*secret\/robot/);
+    expect(output).not.toMatch(/Kept:|leaves in place/);
+  });
+
+  it('never plans to delete what it was to keep, though that names an owner that has gone', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const tenant = (name: string, rest = {}) =>
+      api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name, namespace, ...rest } });
+    const parent = await tenant('parent');
+    const child = await tenant('child', ownedBy(await tenant('middle', ownedBy(parent))));
+    const shared = await kit.configMap(namespace, 'shared', ownedBy([parent, child]));
+    await custom('Queue.sqs.services.k8s.aws', namespace, 'jobs', 'finalizers.sqs.services.k8s.aws/Queue', {
+      metadata: ownedBy(child),
+    });
+    // The garbage collector may not remove that reference again until the run has seen it.
+    let hook: Manifest | undefined;
+    const { clientConfig, stop } = await kit.webhookServer(({ object }) => ({
+      allowed: object.metadata.ownerReferences?.length === 2,
+    }));
+    const { output } = await run(`delete tenant/parent -n ${namespace} --managed=keep --yes --timeout 4s`, async () => {
+      if (hook || (await api.get(parent))) return;
+      hook = kit.webhookManifest({ resources: ['configmaps'], operations: ['UPDATE'], namespace, clientConfig });
+      await api.create(hook);
+      await api.patch(shared, { metadata: ownedBy([parent, child]) });
+    });
+    stop();
+    await api.delete(hook);
+    expect(output).toContain('leaves in place: configmap/shared');
+    expect(output).not.toMatch(/delete +configmap\/shared/);
+  });
+
   it('does not call a dependent kept that it cannot read back', async () => {
     const namespace = await lab.kit.namespace();
     const owner = await lab.api.create({

@@ -64,7 +64,9 @@ function orphans(view: View, object: KubeObject, managed: Deletion['managed']): 
 }
 
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
-export function deletedBy(view: View, { targets, early, orphaned = [], managed }: Deletion): DeletedSet {
+export function deletedBy(view: View, { targets, early, orphaned = [], spared = [], managed }: Deletion): DeletedSet {
+  // What a plan has promised to keep never joins the deletion, whatever becomes of its owners.
+  const promised = new Set(spared.map(({ uid }) => uid));
   const [named, followed] = [existing(view, [...targets, ...orphaned]), existing(view, early)];
   const gone = new Set([...targets, ...orphaned, ...early].map(({ uid }) => uid));
   for (const { uid } of [...named, ...followed]) gone.delete(uid);
@@ -85,7 +87,9 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
         // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
         .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
         .filter((dependent) => isDeleting(dependent) || !isUncollectable(view, dependent))
-        .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
+        .filter(
+          (dependent) => managed !== 'keep' || !(promised.has(dependent.uid) || isSpared(view, dependent, toDelete)),
+        ),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);
   }
@@ -97,11 +101,13 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
  * What goes too, but is not closeout's to delete or wait for: a dependent whose other owner is being deleted and may
  * still use it, or what Kubernetes removes with an object that does not own it.
  */
-export function alsoDeleted(view: View, toDelete: DeletedSet): KubeObject[] {
+export function alsoDeleted(view: View, toDelete: DeletedSet, spared: readonly Ref[] = []): KubeObject[] {
+  const promised = new Set(spared.map(({ uid }) => uid));
   // `deletedBy` has judged a dependent with no owner outside the deletion, but takes an orphan finalizer at its word.
   const spares = (one: KubeObject): boolean =>
-    one.owners.every(({ uid }) => toDelete.has(uid)) &&
-    ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan'));
+    promised.has(one.uid) ||
+    (one.owners.every(({ uid }) => toDelete.has(uid)) &&
+      ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan')));
   return cascadeFrom(view, [...toDelete.values()], { spares })
     .map((one) => (one.finalizers.length > 0 ? (inFull(view.aside, one) ?? one) : one))
     .filter((one) => !isDeleting(one));
