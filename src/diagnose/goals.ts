@@ -9,9 +9,9 @@ import { type Target, TYPES, targetKey } from '../model/ref.ts';
 import { blockedUpdates, refusalsOfDelete, untriedWebhooks } from './admission/delete-refused.ts';
 import { observed } from './cleanup.ts';
 import { readAtStorageVersion } from './conversion.ts';
-import { deletedBy } from './forecast/deleted-set.ts';
+import { deletedBy, including } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
-import { notKept } from './forecast/not-kept.ts';
+import { noLongerKept, notKept } from './forecast/not-kept.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
 import { forceRemoved, isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
@@ -150,15 +150,16 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
   const { uninstall } = deletion.release ?? {};
   const records = uninstall ? [...uninstall.earlier, uninstall.record] : [];
   const seen = uniqueBy([...deletion.targets, ...deletion.early], targetKey).filter(hasRealUid);
-  const mishaps = [...seen.flatMap((target) => forceRemoved(view.aside, target)), ...notKept(view, deletion)];
+  const lost = [...seen.flatMap((target) => forceRemoved(view.aside, target)), ...notKept(view, deletion)];
+  const atRisk = noLongerKept(deletion, including(toDelete, forecast.alsoDeleted));
+  const mishaps = uniqueBy([...lost, ...atRisk], ({ object }) => object.uid);
+  // Pods come and go, so the loss of one is reported, but stops nothing.
+  const isStopped = atRisk.length > 0 || lost.some(({ object }) => object.type !== 'pods');
   return {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
     explained: mishaps.map((cause) => findingOf(cause.object, [cause])),
-    // Pods come and go, so the loss of one is reported, but stops nothing.
-    removals: mishaps.some(({ object }) => object.type !== 'pods')
-      ? []
-      : removalsInWaves(view, goal, forecast, toDelete),
+    removals: isStopped ? [] : removalsInWaves(view, goal, forecast, toDelete),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...(deletion.orphaned ?? []), ...deletion.early, ...records].flatMap((target) => {
       const fact = readAtStorageVersion(view, { type: target.type, namespace: target.namespace, name: target.name });

@@ -11,7 +11,7 @@ import type { View } from './view.ts';
 type Unstuck = Extract<Goal, { kind: 'unstuck' }>;
 
 const USUAL_TIME = 60_000;
-const USUAL_TIME_WITH_A_RUNNING_CONTROLLER = 10 * 60_000;
+export const USUAL_TIME_WITH_A_RUNNING_CONTROLLER = 10 * 60_000;
 
 function beganAt(object: KubeObject): number | undefined {
   return object.deletedAt ?? uninstallingSince(object);

@@ -2,7 +2,7 @@ import { subjectKey } from '../model/cleanup.ts';
 import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Goal } from '../model/diagnosis.ts';
 import { hasRealUid } from '../model/object.ts';
-import { refOf, targetKey } from '../model/ref.ts';
+import { type Ref, refOf, targetKey } from '../model/ref.ts';
 
 /** Binds the goals to what an observation has seen, so that a successor of the same name is left alone, and nothing slips out of a deletion. */
 export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orphans, removals }: Diagnosis): Goal[] {
@@ -26,13 +26,15 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
     if (goal.kind !== 'deleted' && goal.kind !== 'no-orphans') return goal;
     const planned = new Map([...reasons, ...(goal.planned ?? [])]);
     if (goal.kind === 'no-orphans') return { ...goal, planned };
+    const promised = new Set(goal.deletion.spared?.map(({ uid }) => uid));
+    const joining = (refs: Ref[]): Ref[] => refs.filter(({ uid }) => !promised.has(uid));
     return {
       ...goal,
       planned,
       deletion: {
         ...goal.deletion,
-        early: uniqueBy([...goal.deletion.early, ...awaited], ({ uid }) => uid),
-        orphaned: uniqueBy([...(goal.deletion.orphaned ?? []), ...orphaned], ({ uid }) => uid),
+        early: uniqueBy([...goal.deletion.early, ...joining(awaited)], ({ uid }) => uid),
+        orphaned: uniqueBy([...(goal.deletion.orphaned ?? []), ...joining(orphaned)], ({ uid }) => uid),
         spared: uniqueBy([...(goal.deletion.spared ?? []), ...spared], ({ uid }) => uid),
       },
     };

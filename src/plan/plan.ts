@@ -11,7 +11,7 @@ import {
   type Sweep,
 } from '../model/diagnosis.ts';
 import { describeGap } from '../model/fact.ts';
-import type { KubeObject } from '../model/object.ts';
+import { hasRealUid, type KubeObject } from '../model/object.ts';
 import { argumentsFor, placedLabel, targetKey, targetLabel } from '../model/ref.ts';
 import type { Consent, Plan, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
@@ -101,7 +101,9 @@ function onlyByName({ object }: Finding, planned: Admitted): Admitted {
 
 /** Pure. One graph of steps for all goals, and a refusal for whatever it leaves undone. */
 export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
-  const findings = wouldBreak(diagnosis, consent) || awaitsKeepPolicy(diagnosis) ? [] : findingsOf(diagnosis);
+  const isBarred = wouldBreak(diagnosis, consent) || awaitsKeepPolicy(diagnosis);
+  // Nothing is done for a stand-in, so what is said of one is never held back.
+  const findings = findingsOf(diagnosis).filter(({ object }) => !isBarred || !hasRealUid(object));
   const [reached, inReach] = [reachedByFlags(diagnosis), reachedBySteps(diagnosis)];
   const byAnswersAlone = { ...consent, abandon: [], takeOver: [], exempt: [] };
   const { revival } = diagnosis;

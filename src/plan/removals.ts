@@ -38,7 +38,7 @@ export function wouldBreak({ forecasts }: Diagnosis, consent: Consent): boolean 
 /** What `--abandon` takes to go ahead on a partial view. */
 const UNSEEN = 'unseen';
 /** Gaps that cannot hide an object. */
-const HARMLESS = /^dry run|metrics\.k8s\.io/;
+const HARMLESS = /^dry run|^whether |metrics\.k8s\.io/;
 
 function blindSpots(
   { mayBreakOthers, gaps }: Forecast,
@@ -159,7 +159,9 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
   const wholes = forecasts.map(
     (forecast): Admitted => ({ remedy: overall(forecast, diagnosis, consentForWhole(consent)), toExempt: [] }),
   );
-  if (unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
+  const isHeldUp =
+    removals.length === 0 && diagnosis.roots.some(({ causes }) => causes.some(({ code }) => code === 'not-kept'));
+  if (isHeldUp || unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
   const reasons = new Map(orphans.map(({ object, reason }) => [object.uid, reason]));
   const each = removals.map(
     ({

@@ -16,6 +16,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     await Promise.all([
       installGitOps(kit),
       kit.crd('sqs.services.k8s.aws', 'Queue'),
+      kit.crd('sns.services.k8s.aws', 'Topic'),
       kit.crd('s3.aws.upbound.io', 'Bucket'),
       kit.crd('storage.cnrm.cloud.google.com', 'StorageBucket'),
       kit.crd('resources.azure.com', 'ResourceGroup'),
@@ -667,7 +668,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const parent = await tenant('parent');
     const child = await tenant('child', ownedBy(await tenant('middle', ownedBy(parent))));
     const shared = await kit.configMap(namespace, 'shared', ownedBy([parent, child]));
-    await custom('Queue.sqs.services.k8s.aws', namespace, 'jobs', 'finalizers.sqs.services.k8s.aws/Queue', {
+    await custom('Topic.sns.services.k8s.aws', namespace, 'jobs', 'finalizers.sns.services.k8s.aws/Topic', {
       metadata: ownedBy(child),
     });
     // The garbage collector may not remove that reference again until the run has seen it.
@@ -685,6 +686,29 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     await api.delete(hook);
     expect(output).toContain('leaves in place: configmap/shared');
     expect(output).not.toMatch(/delete +configmap\/shared/);
+  });
+
+  it('stops if what it was to keep would now go', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const tenant = (name: string, rest = {}) =>
+      api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name, namespace, ...rest } });
+    const parent = await tenant('parent');
+    const child = await tenant('child', ownedBy(parent));
+    const meanwhile = async () => {
+      await custom('Topic.sns.services.k8s.aws', namespace, 'jobs', 'finalizers.sns.services.k8s.aws/Topic', {
+        metadata: ownedBy(child),
+      });
+      return 'y';
+    };
+    const { code, screen } = await kit
+      .user()
+      .atTerminal(`delete tenant/parent -n ${namespace} --managed=keep`, [meanwhile]);
+    expect([code, await live(parent, child), screen]).toEqual([
+      1,
+      ['parent', 'child'],
+      expect.stringMatching(/would now take it.*Plan again/s),
+    ]);
   });
 
   it('does not call a dependent kept that it cannot read back', async () => {

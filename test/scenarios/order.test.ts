@@ -942,6 +942,63 @@ describeLive('check and delete', {}, (lab) => {
     expect(order.map((wave) => wave.delete[0].name)).toEqual([name, 'rules']);
   });
 
+  it.concurrent('a deletion on which a running controller fails is a hang, and its earlier errors are none', async ({
+    expect,
+  }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    await operator.install(await lab.kit.namespace());
+    await operator.become('failing');
+    const database = await operator.database(namespace, 'a');
+    const report = () => {
+      const failure = { type: 'Ready', status: 'False', reason: 'DeleteFailed', message: 'AccessDenied' };
+      return lab.api.patch(database, {
+        status: { conditions: [{ ...failure, lastTransitionTime: new Date().toISOString() }] },
+      });
+    };
+    await report();
+    expect(await findings(`ns/${namespace}`)).toEqual({ code: 0, found: [] });
+    await lab.api.delete(database);
+    await report();
+    await expect.poll(() => findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['hang controller-failing'] });
+  });
+
+  it.concurrent("a controller's missing right that cannot be confirmed makes the view partial", async ({ expect }) => {
+    const [operator, namespace] = [new Operator(lab.kit), await lab.kit.namespace()];
+    await operator.install(await lab.kit.namespace());
+    await operator.database(namespace, 'a');
+    await operator.become('forbidden');
+    const reader = await lab.kit.userWith([{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list', 'patch'] }]);
+    const { code, stdout } = await lab.kit
+      .user()
+      .run(`check databases.${operator.group}/a -n ${namespace} --as ${reader}`);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/Not seen.*whether .*may not/s)]);
+  });
+
+  it.concurrent('a Secret stays while a terminating namespace has yet to get to its user', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [home, namespace] = await Promise.all([
+      kit.namespace(),
+      kit.namespace(),
+      kit.crd('slow.example.com', 'Vault'),
+    ]);
+    await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace: home } });
+    const metadata = { name: 'a', namespace, finalizers: ['slow.example.com/cleanup'] };
+    const spec = { secretRef: { name: 'creds', namespace: home } };
+    await api.create({ apiVersion: 'slow.example.com/v1', kind: 'Vault', metadata, spec });
+    await kit.deleteNamespace(
+      namespace,
+      await kit.pod(namespace, 'slow', { metadata: { finalizers: ['example.com/hold'] } }),
+    );
+    expect(await findings(`secret/creds -n ${home}`)).toEqual({ code: 1, found: ['breakage dependency-lost'] });
+  });
+
+  it.concurrent('says that a dependent stays whose other owner is of a kind that is not served', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const retired = { apiVersion: 'retired.example.com/v1', kind: 'Gadget', metadata: { name: 'a', uid: '1' } };
+    await lab.kit.configMap(namespace, 'data', ownedBy([await lab.kit.configMap(namespace, 'owner'), retired]));
+    expect(await findings(`cm/owner -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+  });
+
   it.concurrent('a webhook does not outlast a backend that has the same owner', async ({ expect }) => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

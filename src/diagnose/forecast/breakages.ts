@@ -15,6 +15,7 @@ import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
 import { ownableFrom, surveyAside, surveyOfCluster } from '../surveys.ts';
+import { isTerminating } from '../terminating.ts';
 import type { View } from '../view.ts';
 import { intentOf } from './cleanups.ts';
 import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
@@ -94,7 +95,10 @@ function interrupted({ aside: view }: View, destroyed: DeletedSet): Effect[] {
   const going = new Set([...destroyed.values()].filter((one) => !isDeleting(one)).map(targetKey));
   if (going.size === 0) return [];
   const pending = around(view, destroyed).filter(
-    (one) => isDeleting(one) && !destroyed.has(one.uid) && foreignFinalizers(view, one).length > 0,
+    (one) =>
+      !destroyed.has(one.uid) &&
+      foreignFinalizers(view, one).length > 0 &&
+      (isDeleting(one) || isTerminating(view, one.namespace)),
   );
   return pending.flatMap((seen): Effect[] => {
     const object = inFull(view, seen) ?? seen;

@@ -64,9 +64,7 @@ function orphans(view: View, object: KubeObject, managed: Deletion['managed']): 
 }
 
 /** The targets, what they contain, and what has no other owner. What a rule will look into is read in full. */
-export function deletedBy(view: View, { targets, early, orphaned = [], spared = [], managed }: Deletion): DeletedSet {
-  // What a plan has promised to keep never joins the deletion, whatever becomes of its owners.
-  const promised = new Set(spared.map(({ uid }) => uid));
+export function deletedBy(view: View, { targets, early, orphaned = [], managed }: Deletion): DeletedSet {
   const [named, followed] = [existing(view, [...targets, ...orphaned]), existing(view, early)];
   const gone = new Set([...targets, ...orphaned, ...early].map(({ uid }) => uid));
   for (const { uid } of [...named, ...followed]) gone.delete(uid);
@@ -87,9 +85,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], spared = 
         // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
         .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
         .filter((dependent) => isDeleting(dependent) || !isUncollectable(view, dependent))
-        .filter(
-          (dependent) => managed !== 'keep' || !(promised.has(dependent.uid) || isSpared(view, dependent, toDelete)),
-        ),
+        .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);
   }
@@ -101,13 +97,11 @@ export function deletedBy(view: View, { targets, early, orphaned = [], spared = 
  * What goes too, but is not closeout's to delete or wait for: a dependent whose other owner is being deleted and may
  * still use it, or what Kubernetes removes with an object that does not own it.
  */
-export function alsoDeleted(view: View, toDelete: DeletedSet, spared: readonly Ref[] = []): KubeObject[] {
-  const promised = new Set(spared.map(({ uid }) => uid));
+export function alsoDeleted(view: View, toDelete: DeletedSet): KubeObject[] {
   // `deletedBy` has judged a dependent with no owner outside the deletion, but takes an orphan finalizer at its word.
   const spares = (one: KubeObject): boolean =>
-    promised.has(one.uid) ||
-    (one.owners.every(({ uid }) => toDelete.has(uid)) &&
-      ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan')));
+    one.owners.every(({ uid }) => toDelete.has(uid)) &&
+    ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan'));
   return cascadeFrom(view, [...toDelete.values()], { spares })
     .map((one) => (one.finalizers.length > 0 ? (inFull(view.aside, one) ?? one) : one))
     .filter((one) => !isDeleting(one));
@@ -150,12 +144,13 @@ export function holdingIn(toDelete: DeletedSet): (object: KubeObject) => KubeObj
 /** Those in the deletion that no target leads to any more. */
 export function looseAmong(
   view: View,
-  { targets, early, managed }: Deletion,
+  { targets, early, spared = [], managed }: Deletion,
   toDelete: DeletedSet,
   objects: readonly KubeObject[],
 ): KubeObject[] {
   if (early.length === 0) return [];
-  const named = new Set(targets.map(({ uid }) => uid));
+  // No command is offered for what was to be kept.
+  const named = new Set([...targets, ...spared].map(({ uid }) => uid));
   const holding = holdingIn(toDelete);
   const above = (one: KubeObject): KubeObject[] => [
     ...ownersIn(toDelete, one).filter((owner) => !orphans(view, owner, managed)),

@@ -44,7 +44,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const { managed, orphaned = [] } = deletion;
   const parts = withHelmsPart(view, deletion, toDelete);
   const { whole, unheld, helmsPart } = parts;
-  const others = alsoDeleted(view, whole, deletion.spared);
+  const others = alsoDeleted(view, whole);
   const destroyed = including(whole, others);
   const consequences = [
     ...consequencesOf(view, including(toDelete, others), managed === 'keep'),

@@ -3,11 +3,14 @@ import type { Change } from '../../model/change.ts';
 import { reachable, unique, uniqueBy } from '../../model/collections.ts';
 import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
+import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
+import { VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
+import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, including, statusUpdates } from './deleted-set.ts';
@@ -18,13 +21,24 @@ import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, 
 import { Projection } from './projection.ts';
 import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 
-/** Kubernetes and healthy controllers need only time. Errors that one reports on a live object say nothing of its deletion. */
-function isHang(cause: Cause): boolean {
-  if (isControllerCause(cause))
-    return cause.summary
-      ? !cause.unconfirmed
-      : !['running', 'elsewhere', 'not-in-file'].includes(cause.status?.state ?? '');
-  return !('progress' in cause || 'first' in cause);
+/** Errors that a controller reports on a live object say nothing of its deletion, unless that is a volume without a claim. */
+function hasStalled({ now }: View, { code, object }: Cause): boolean {
+  const lasted = now - (object.deletedAt ?? now);
+  const isUnderWay = lasted > 0 || (object.type === VOLUMES && text(object.body, 'status.phase') === 'Released');
+  return (isUnderWay && code === 'controller-failing') || lasted >= USUAL_TIME_WITH_A_RUNNING_CONTROLLER;
+}
+
+/** Kubernetes and healthy controllers need only time. A hindrance that could not be confirmed is noted as a gap. */
+function isHang(view: View, cause: Cause): boolean {
+  if (!isControllerCause(cause)) return !('progress' in cause || 'first' in cause);
+  if (cause.summary && cause.unconfirmed) {
+    const reason = view.snapshot.freshness === 'saved' ? 'not-in-file' : 'forbidden';
+    view.gaps.add({ resource: `whether ${cause.summary}`, reason });
+  }
+  if (hasStalled(view, cause)) return true;
+  return cause.summary
+    ? !cause.unconfirmed
+    : !['running', 'elsewhere', 'not-in-file'].includes(cause.status?.state ?? '');
 }
 
 function examined(projection: Projection, object: KubeObject): Examination | undefined {
@@ -32,7 +46,9 @@ function examined(projection: Projection, object: KubeObject): Examination | und
 }
 
 function hangsIn(projection: Projection, objects: KubeObject[]): Cause[] {
-  return objects.flatMap((object) => examined(projection, object)?.finding.causes ?? []).filter(isHang);
+  return objects
+    .flatMap((object) => examined(projection, object)?.finding.causes ?? [])
+    .filter((cause) => isHang(projection, cause));
 }
 
 /** An object hangs for as long as an earlier deletion that it waits for, as a claim does for a pod on a silent node. */

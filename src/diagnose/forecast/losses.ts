@@ -15,6 +15,7 @@ import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
+import { typeOf } from '../references.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import { dependentsOf, surveyAside } from '../surveys.ts';
@@ -39,20 +40,19 @@ export function gravestFirst({ aside: view }: View, all: readonly KubeObject[]):
   return uniqueBy([...objects.filter(holdsMore), ...data, ...objects], ({ uid }) => uid);
 }
 
-/** Its policy calls for deleting its disk, and no finalizer keeps it until that is done. */
-function owesDisk(object: KubeObject, phases: readonly string[]): boolean {
+/**
+ * Its policy calls for deleting its disk, and no finalizer keeps it until that is done. Deleting such a volume oneself
+ * leaks its disk. It is its provisioner's to delete, once its claim has gone.
+ */
+export function awaitsReclaim(object: KubeObject): boolean {
   const isUnprotected = !object.finalizers.some((finalizer) => RECLAIM_FINALIZERS.includes(finalizer));
-  return (
-    object.type === VOLUMES &&
-    policyOf(object) === 'Delete' &&
-    isUnprotected &&
-    phases.includes(text(object.body, 'status.phase') ?? '')
-  );
+  return isUnprotected && owesDisk(object, ['Bound', 'Released']);
 }
 
-/** Deleting such a volume oneself leaks its disk. It is its provisioner's to delete, once its claim has gone. */
-export function awaitsReclaim(object: KubeObject): boolean {
-  return owesDisk(object, ['Bound', 'Released']);
+function owesDisk(object: KubeObject, phases: readonly string[]): boolean {
+  return (
+    object.type === VOLUMES && policyOf(object) === 'Delete' && phases.includes(text(object.body, 'status.phase') ?? '')
+  );
 }
 
 function volumesClaimedBy(view: View, objects: readonly KubeObject[]): KubeObject[] {
@@ -242,6 +242,11 @@ function ofOwners(targets: readonly KubeObject[], toDelete: DeletedSet): Effect[
 }
 
 function uncollected(view: View, toDelete: DeletedSet): Effect[] {
+  const isAbandoned = (one: KubeObject): boolean =>
+    isOwnedOnlyBy(toDelete, {
+      ...one,
+      owners: one.owners.filter((owner) => toDelete.has(owner.uid) || typeOf(view, owner)),
+    });
   // A cluster-scoped object may name an owner in a namespace.
   const anywhere = toDelete.size > 0 ? indexOf(surveyAside(view)) : undefined;
   const objects = uniqueBy(
@@ -250,7 +255,7 @@ function uncollected(view: View, toDelete: DeletedSet): Effect[] {
       ...(anywhere?.ownedBy(owner.uid) ?? []),
     ]),
     ({ uid }) => uid,
-  ).filter((one) => !toDelete.has(one.uid) && isOwnedOnlyBy(toDelete, one) && isUncollectable(view, one));
+  ).filter((one) => !toDelete.has(one.uid) && isUncollectable(view, one) && isAbandoned(one));
   const summary = 'these stay unless you name them, as the garbage collector cannot look up one of their owners';
   return objects.length > 0 ? [{ kind: 'leak', code: 'dependents-stay', summary, objects }] : [];
 }

@@ -8,6 +8,7 @@ import { withStorageVersions } from '../conversion.ts';
 import { disown } from '../invalid-owners.ts';
 import { isUnresolvable, ownerOf } from '../owners.ts';
 import type { View } from '../view.ts';
+import type { DeletedSet } from './deleted-set.ts';
 
 function fateOf(view: View, ref: Ref, doomed: ReadonlySet<string>): Pick<PlainCause, 'problem' | 'advice'> | undefined {
   const { type, namespace } = ref;
@@ -55,4 +56,17 @@ export function notKept(view: View, { targets, early, spared = [] }: Deletion): 
     const fate = fateOf(view.aside, ref, doomed);
     return fate ? { code: 'not-kept', object: standIn(ref), evidence: [], ...fate } : [];
   });
+}
+
+/** What a plan has promised to keep never joins the deletion, whatever has become of it or its owners since. */
+export function noLongerKept({ spared = [] }: Deletion, destroyed: DeletedSet): PlainCause[] {
+  return spared
+    .filter(({ uid }) => destroyed.has(uid))
+    .map((ref) => ({
+      code: 'not-kept',
+      object: standIn(ref),
+      problem: 'it was to be kept, but has changed since the plan was made, and the deletion would now take it',
+      evidence: [],
+      advice: [{ purpose: 'Plan again', flags: [], keepsSelection: true, ends: true }],
+    }));
 }
