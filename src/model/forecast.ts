@@ -105,6 +105,8 @@ export interface Forecast {
   /** The release whose uninstall it finishes. */
   uninstall: Deletion['release'];
   waves: Wave[];
+  /** All that goes, by whichever route. */
+  destroyed: KubeObject[];
   /** What goes too, and is in no wave. */
   alsoDeleted: KubeObject[];
   /** What the waves await, and the owners, namespaces and CRDs through which the deletion reaches it. */

@@ -10,6 +10,7 @@ import type { Consent, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
 import { consentFor } from './consent.ts';
+import { stayingDespite } from './kept.ts';
 import { changeStep } from './remedy.ts';
 
 const MOST_NAMES = 10;
@@ -100,15 +101,16 @@ export function managedRefusals(forecast: Forecast): Refusal[] {
   return managed ? [] : undecided(forecast);
 }
 
+function asSpared(object: Ref): Omit<Spared, 'reason'> {
+  const { kind, namespace, name } = object;
+  return { type: kind, id: targetKey(object), name: namespace ? `${namespace}/${name}` : name };
+}
+
 function spared(group: readonly Losses[]): Spared[] {
   return group.flatMap(({ object, objects, resources, unnamed }) =>
     [
       ...resources,
-      ...objects.map((one) => ({
-        type: one.kind,
-        id: targetKey(one),
-        name: one.namespace ? `${one.namespace}/${one.name}` : one.name,
-      })),
+      ...objects.map(asSpared),
       ...unnamed.map((name) => ({ type: 'Resource', id: `${targetKey(object)} ${name}`, name })),
     ].map((one) => ({ ...one, reason: `${label(object)} is set to keep it` })),
   );
@@ -120,22 +122,23 @@ export function awaitsKeepPolicy({ forecasts }: Diagnosis): boolean {
 }
 
 /** Sets the keep policies. The next observation reads them back, and plans again any that is not in force. */
-export function planKeeping({ keeping, consequences, alsoDeleted, effects }: Forecast, consent: Consent): Admitted[] {
-  const destroyed = effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : []));
-  const going = new Set([...alsoDeleted, ...destroyed].map(({ uid }) => uid));
+export function planKeeping(forecast: Forecast, consent: Consent): Admitted[] {
+  const { keeping, consequences } = forecast;
+  const stays = stayingDespite([forecast]);
+  const isLeft = (object: Ref): boolean => stays(asSpared(object));
   const byObject = groupBy(consequences, ({ object }) => object.uid);
   return (keeping?.edits ?? []).map(({ change, finding, later, dependents }) => {
     const { uid } = change.object;
     const owned = { object: change.object, objects: dependents, resources: [], unnamed: [], volumes: [] };
     const group = [...(byObject.get(uid) ?? []), owned].map((one) => ({
       ...one,
-      objects: one.objects.filter((object) => !going.has(object.uid)),
+      objects: one.objects.filter(isLeft),
     }));
     const when = isDeleting(change.object) ? 'once its dependents have their policies' : 'once its parent has stopped';
     const because = later ? when : 'to keep what it manages';
     const [name, losses] = [placedLabel(change.object), lossesOf(group)];
     // An operator with a finalizer knows when its object is being deleted.
-    const mayBeAdopted = dependents.some((one) => !going.has(one.uid)) && change.object.finalizers.length === 0;
+    const mayBeAdopted = dependents.some(isLeft) && change.object.finalizers.length === 0;
     const remedy = {
       steps: [changeStep(change, because, { later, leaves: spared(group) })],
       warnings: [

@@ -20,6 +20,7 @@ import { withCascades, withoutFreed } from './cascade.ts';
 import { planCleanup } from './cleanup.ts';
 import { consentFor } from './consent.ts';
 import { planExemptions } from './exemptions.ts';
+import { sparingOnly, stayingDespite } from './kept.ts';
 import { awaitsKeepPolicy } from './managed.ts';
 import { planObject } from './object.ts';
 import { sparingRescues } from './open-rescues.ts';
@@ -107,10 +108,14 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   const [reached, inReach] = [reachedByFlags(diagnosis), reachedBySteps(diagnosis)];
   const byAnswersAlone = { ...consent, abandon: [], takeOver: [], exempt: [] };
   const { revival } = diagnosis;
+  const stays = stayingDespite(diagnosis.forecasts);
   const waiting: KubeObject[] = [];
   const objectPlans = [
     ...sortBy(findings, ({ object }) => targetKey(object)).map((finding) => {
-      const planned = planObject(asRevived(finding, revival), reached.has(finding) ? consent : byAnswersAlone);
+      const planned = planObject(
+        sparingOnly(asRevived(finding, revival), stays),
+        reached.has(finding) ? consent : byAnswersAlone,
+      );
       if (revival?.progress.has(finding.object.uid) && planned.remedy.expectsWrite) waiting.push(finding.object);
       return inReach.has(finding) ? planned : onlyByName(finding, planned);
     }),

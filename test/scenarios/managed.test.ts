@@ -16,7 +16,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     await Promise.all([
       installGitOps(kit),
       kit.crd('sqs.services.k8s.aws', 'Queue'),
-      kit.crd('sns.services.k8s.aws', 'Topic'),
+      kit.crd('ecr.services.k8s.aws', 'Registry'),
       kit.crd('s3.aws.upbound.io', 'Bucket'),
       kit.crd('storage.cnrm.cloud.google.com', 'StorageBucket'),
       kit.crd('resources.azure.com', 'ResourceGroup'),
@@ -668,7 +668,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const parent = await tenant('parent');
     const child = await tenant('child', ownedBy(await tenant('middle', ownedBy(parent))));
     const shared = await kit.configMap(namespace, 'shared', ownedBy([parent, child]));
-    await custom('Topic.sns.services.k8s.aws', namespace, 'jobs', 'finalizers.sns.services.k8s.aws/Topic', {
+    await custom('Registry.ecr.services.k8s.aws', namespace, 'jobs', 'finalizers.ecr.services.k8s.aws/Registry', {
       metadata: ownedBy(child),
     });
     // The garbage collector may not remove that reference again until the run has seen it.
@@ -688,6 +688,21 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect(output).not.toMatch(/delete +configmap\/shared/);
   });
 
+  it('does not say that a release leaves what the deletion takes', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const flux = gitOpsIn(kit, namespace);
+    const entries = ['taken', 'left'].map((name) => `${namespace}_${name}__ConfigMap`);
+    const kustomization = await flux.kustomization('apps', { prune: false }, entries);
+    const [taken] = await Promise.all(['taken', 'left'].map((name) => kit.configMap(namespace, name)));
+    await api.delete(kustomization);
+    const { code, output } = await kit
+      .user()
+      .run(`delete ${named([kustomization, taken])} --take-over finalizers.fluxcd.io --yes`);
+    expect([code, output], output).toEqual([0, expect.stringMatching(/Kept:\n +ConfigMap +\S+\/left/)]);
+    expect(output).not.toContain(`${namespace}/taken`);
+  });
+
   it('stops if what it was to keep would now go', async () => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();
@@ -696,7 +711,7 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const parent = await tenant('parent');
     const child = await tenant('child', ownedBy(parent));
     const meanwhile = async () => {
-      await custom('Topic.sns.services.k8s.aws', namespace, 'jobs', 'finalizers.sns.services.k8s.aws/Topic', {
+      await custom('Registry.ecr.services.k8s.aws', namespace, 'jobs', 'finalizers.ecr.services.k8s.aws/Registry', {
         metadata: ownedBy(child),
       });
       return 'y';

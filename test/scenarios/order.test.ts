@@ -877,8 +877,10 @@ describeLive('check and delete', {}, (lab) => {
     async ([secretRef], { expect }) => {
       const { kit, api } = lab;
       const [operator, namespace] = [new Operator(kit), await kit.namespace()];
-      await operator.install(await kit.namespace());
-      await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+      const home = await kit.namespace();
+      await operator.install(home);
+      for (const one of [namespace, home])
+        await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace: one } });
       await operator.database(namespace, 'a', { auth: { secretRef } });
       expect(await findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['hang dependency-missing by order'] });
     },
@@ -997,6 +999,23 @@ describeLive('check and delete', {}, (lab) => {
     const retired = { apiVersion: 'retired.example.com/v1', kind: 'Gadget', metadata: { name: 'a', uid: '1' } };
     await lab.kit.configMap(namespace, 'data', ownedBy([await lab.kit.configMap(namespace, 'owner'), retired]));
     expect(await findings(`cm/owner -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+  });
+
+  it.concurrent('a claim and the pod that owns it wait for each other', async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const pod = await kit.pod(namespace, 'driver', { spec: { nodeName: 'spark', volumes } });
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+      metadata: { name: 'data', namespace, ...ownedBy(pod, { blockOwnerDeletion: true }) },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    expect((await findings(`pod/driver -n ${namespace}`)).code).toBe(0);
+    await api.delete(pod, { propagationPolicy: 'Foreground', gracePeriodSeconds: 0 });
+    await api.deleting(claim);
+    for (const target of ['pvc/data', 'pod/driver'])
+      expect((await findings(`${target} -n ${namespace}`)).found).toContain('hang owner-cycle');
   });
 
   it.concurrent('a webhook does not outlast a backend that has the same owner', async ({ expect }) => {

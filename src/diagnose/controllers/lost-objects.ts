@@ -33,7 +33,7 @@ function ownerWentFirst(view: View, { object, types = [], log }: Case, owner: De
 
 /** What a cluster-scoped object has passed on to this one, such as an issuer's Secret, is read in the operator's namespace. */
 function mayBeElsewhere(view: View, { object, traces }: Case, dependency: Dependency): boolean {
-  if (dependency.type !== 'secrets' || view.object(dependency).state !== 'absent') return false;
+  if (dependency.type !== 'secrets' || view.present.object(dependency).state !== 'absent') return false;
   const homes = traces.workloads.map(({ namespace }) => namespace);
   if (homes.length === 0)
     return referencesOf(view, object).some(({ namespace }) => !namespace) && dependency.namespace === object.namespace;

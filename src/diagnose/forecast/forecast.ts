@@ -109,6 +109,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     operatorAlone: withoutPolicy.length > 0 ? operatorAlone(view, [...withoutPolicy, ...undecided]) : [],
     uninstall: release?.uninstall && release,
     waves,
+    destroyed: [...destroyed.values()],
     alsoDeleted: others,
     followed: [...followed].map(refOf),
     spared: spared.map(refOf),

@@ -6,14 +6,14 @@ import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES } from '../../model/ref.ts';
-import { VOLUMES } from '../../model/rescue.ts';
+import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
-import { changesTo, type DeletedSet, including, statusUpdates } from './deleted-set.ts';
+import { changesTo, type DeletedSet, holdingIn, including, statusUpdates } from './deleted-set.ts';
 import { isPermanent } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
@@ -25,12 +25,15 @@ import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 function hasStalled({ now }: View, { code, object }: Cause): boolean {
   const lasted = now - (object.deletedAt ?? now);
   const isUnderWay = lasted > 0 || (object.type === VOLUMES && text(object.body, 'status.phase') === 'Released');
-  return (isUnderWay && code === 'controller-failing') || lasted >= USUAL_TIME_WITH_A_RUNNING_CONTROLLER;
+  return (
+    (isUnderWay && ['controller-failing', 'dependents-recreated'].includes(code)) ||
+    lasted >= USUAL_TIME_WITH_A_RUNNING_CONTROLLER
+  );
 }
 
 /** Kubernetes and healthy controllers need only time. A hindrance that could not be confirmed is noted as a gap. */
 function isHang(view: View, cause: Cause): boolean {
-  if (!isControllerCause(cause)) return !('progress' in cause || 'first' in cause);
+  if (!isControllerCause(cause)) return 'first' in cause ? hasStalled(view, cause) : !('progress' in cause);
   if (cause.summary && cause.unconfirmed) {
     const reason = view.snapshot.freshness === 'saved' ? 'not-in-file' : 'forbidden';
     view.gaps.add({ resource: `whether ${cause.summary}`, reason });
@@ -57,6 +60,22 @@ function behindOthers(projection: Projection, toDelete: DeletedSet, held: KubeOb
     examined(projection, object)?.next.filter((one) => isDeleting(one) && !toDelete.has(one.uid)) ?? [];
   const others = [...reachable(awaitedBy(held), awaitedBy)];
   return hangsIn(projection, others).map((cause) => ({ cause, byOrder: false, held }));
+}
+
+/** A claim and a pod that owns it can wait for each other, and neither has a cause. Deleting their namespace ends that. */
+function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly KubeObject[]): Cause[] {
+  const holding = holdingIn(toDelete);
+  const next = (object: KubeObject): KubeObject[] => examined(projection, object)?.next.filter(isDeleting) ?? [];
+  const isInRing = (claim: KubeObject): boolean =>
+    [...reachable(next(claim), next)].some(({ uid }) => uid === claim.uid);
+  return [...reachable(held, next)]
+    .filter((one) => one.type === CLAIMS && holding(one).length === 0 && isInRing(one))
+    .map((object) => ({
+      code: 'owner-cycle',
+      object,
+      problem: 'it waits for a pod that is being deleted in the foreground, and waits for it',
+      evidence: [],
+    }));
 }
 
 /** The parts of these objects' controllers that are stopping, and all that is left of one whose working parts go. */
@@ -174,6 +193,7 @@ export function hangsOf(
   const already = [
     ...hangsIn(begun, held),
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
+    ...deadlocks(begun, toDelete, held),
     ...all.filter(isPermanent).map(neverDeleted),
   ];
   if (!isWatched) for (const gap of untried(view, all)) view.gaps.add(gap);

@@ -28,7 +28,9 @@ export const SLICES = 'endpointslices.discovery.k8s.io';
 /** As those of a Service with no selector. An EndpointSlice whose owner stays comes back. */
 function losesEndpoints({ aside: view }: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
   const { items } = view.list({ type: SLICES, namespace, labelSelector: `kubernetes.io/service-name=${name}` });
-  const filled = items.filter(({ body }) => objectsAt(body, 'endpoints[]').length > 0);
+  const filled = items.filter(({ body }) =>
+    objectsAt(body, 'endpoints[]').some((one) => at(one, 'conditions.ready') !== false),
+  );
   return filled.length > 0 && filled.every((slice) => [slice, ...slice.owners].every(({ uid }) => toDelete.has(uid)));
 }
 
