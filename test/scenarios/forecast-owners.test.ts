@@ -1,0 +1,167 @@
+import { it } from 'vitest';
+import { findingsOf } from '../lab/findings.ts';
+import { uniqueName } from '../lab/kit.ts';
+import { describeLive } from '../lab/live.ts';
+import { file, ownedBy } from '../lab/manifests.ts';
+
+describeLive('the dependents of what is deleted', {}, (lab) => {
+  const findings = findingsOf(lab);
+
+  it.concurrent('a namespace whose spec.finalizers was emptied would hang', async ({ expect }) => {
+    const name = await lab.kit.namespace();
+    await lab.kit.configMap(name, 'settings');
+    await lab.api.must('PUT', `/api/v1/namespaces/${name}/finalize`, lab.kit.namespaceRef(name));
+    expect(await findings(`ns/${name}`)).toEqual({ code: 1, found: ['hang collector-idle'] });
+  });
+
+  it.concurrent('delete waits for a namespace that goes with its owner, though no hang is forecast', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const name = uniqueName('team');
+    const owner = await api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name },
+    });
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...ownedBy(owner) } });
+    const { code, output } = await kit.user().run(`delete clusterrole/${name} --yes`);
+    expect([code, await api.get(kit.namespaceRef(name))], output).toEqual([0, undefined]);
+  });
+
+  it.concurrent('says that a ClusterRole stays, whose only owner is in a namespace', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const metadata = { name: namespace, ...ownedBy(await lab.kit.configMap(namespace, 'owner')) };
+    await lab.api.create({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata });
+    for (const target of [`cm/owner -n ${namespace}`, `ns/${namespace}`])
+      expect(await findings(target)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+  });
+
+  it.concurrent('delete goes on with the stuck dependent of a target that has gone', async ({ expect }) => {
+    const [{ kit, api }, namespace] = [lab, await lab.kit.namespace()];
+    const [owner, other] = await Promise.all(['owner', 'other'].map((name) => kit.configMap(namespace, name)));
+    const finalizers = ['example.com/hold'];
+    const [child, stranger] = await Promise.all(
+      [owner, other].map((one) => kit.configMap(namespace, `of-${one.metadata.name}`, { finalizers, ...ownedBy(one) })),
+    );
+    for (const one of [owner, other, child, stranger]) await api.delete(one);
+    const line = `delete cm/owner -n ${namespace} --yes`;
+    const again = await kit.user().run(line);
+    expect([again.code, again.stdout]).toEqual([1, expect.stringContaining('configmap/of-owner')]);
+    const { code, output } = await kit.user().run(`${line} --abandon example.com/hold`);
+    expect([code, await api.get(child), await api.finalizersOf(stranger)], output).toEqual([0, undefined, finalizers]);
+  });
+
+  it.concurrent('says that a dependent stays whose other owner is of a kind that is not served', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const retired = { apiVersion: 'retired.example.com/v1', kind: 'Gadget', metadata: { name: 'a', uid: '1' } };
+    await lab.kit.configMap(namespace, 'data', ownedBy([await lab.kit.configMap(namespace, 'owner'), retired]));
+    expect(await findings(`cm/owner -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+  });
+
+  it.concurrent.for([
+    ['keeps the controller', false],
+    ['goes on with the controller', true],
+  ])('waits for the finalizer of a namespace that goes with its owner, and %s', async ([, isOwned], { expect }) => {
+    const { kit, api } = lab;
+    const name = isOwned ? 'squads' : 'tenancy';
+    const manager = await kit.alive(await kit.namespace(), `${name}-controller-manager`);
+    // The garbage collector is slow to learn of a new CRD.
+    const type = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' };
+    const tenant = await api.create({ ...type, metadata: { name } });
+    const ownerReferences = [{ ...type, name, uid: tenant.metadata.uid }];
+    if (isOwned) await api.patch(manager, { metadata: { ownerReferences } });
+    const metadata = { name, ownerReferences, finalizers: [`${name}.io/cleanup`] };
+    const namespace = await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata }, manager.metadata.name);
+
+    const run = await kit.user().run(`delete -f ${file([manager, tenant])} --yes --timeout 10s`);
+
+    expect([run.code, run.output]).toEqual([1, expect.stringContaining(`Still there: namespace/${name}`)]);
+    expect(await api.get(tenant), run.output).toBeUndefined();
+    await api.deleting(namespace);
+    await expect.poll(async () => Boolean(await api.get(manager))).toBe(!isOwned);
+  });
+
+  it.concurrent('says that a dependent stays if its owner reference has a retired version', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const { metadata } = await lab.kit.deployment(namespace, 'web', { replicas: 0 });
+    const owner = { apiVersion: 'apps/v1beta2', kind: 'Deployment', name: 'web', uid: metadata.uid };
+    await lab.kit.configMap(namespace, 'old', { ownerReferences: [owner] });
+    expect(await findings(`deploy/web -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+    for (const target of [`deploy/web cm/old -n ${namespace}`, `ns/${namespace}`])
+      expect(await findings(target)).toEqual({ code: 0, found: [] });
+  });
+
+  it.concurrent.for([
+    ['/v1', 'ConfigMap', true],
+    ['v1', 'configmap', true],
+    ['v1', 'Configmap', false],
+  ] as const)('reads an owner of %s %s as the garbage collector does', async ([apiVersion, kind, goes], { expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const { uid } = (await kit.configMap(namespace, 'owner')).metadata;
+    const dependent = await kit.configMap(namespace, 'data', {
+      ownerReferences: [{ apiVersion, kind, name: 'owner', uid }],
+    });
+    const { output } = await kit.user().run(`delete cm/owner -n ${namespace} --yes`);
+    expect([output.includes('also deletes: configmap/data'), output.includes('these stay')]).toEqual([goes, !goes]);
+    if (goes) await api.gone(dependent);
+    else expect(await api.get(dependent)).toBeDefined();
+  });
+
+  it.concurrent('names a dependent whose other owner, in lower case, is being deleted', async ({ expect }) => {
+    const { kit } = lab;
+    const namespace = await kit.namespace();
+    const owners = [await kit.configMap(namespace, 'owner'), await kit.held(namespace, 'other', 'example.com/hold')];
+    const ownerReferences = owners.map(({ metadata: { name, uid } }) => ({
+      apiVersion: 'v1',
+      kind: 'configmap',
+      name,
+      uid,
+    }));
+    await kit.configMap(namespace, 'data', { ownerReferences });
+    const { output } = await kit.user().run(`delete cm/owner -n ${namespace} --dry-run`);
+    expect(output).toContain('also deletes: configmap/data');
+  });
+
+  it.concurrent('says that a cluster-scoped dependent with a namespaced owner stays', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, type] = [
+      await kit.namespace(),
+      { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole' },
+    ];
+    const owners = [
+      await api.create({ ...type, metadata: { name: namespace } }),
+      await kit.configMap(namespace, 'owner'),
+    ];
+    const ownerReferences = owners.flatMap((one) => ownedBy(one).ownerReferences);
+    const dependent = await api.create({ ...type, metadata: { name: `of-${namespace}`, ownerReferences } });
+    const { output } = await kit.user().run(`delete clusterrole/${namespace} cm/owner -n ${namespace} --yes`);
+    expect([output.includes('also deletes'), output.includes('these stay')], output).toEqual([false, true]);
+    expect(await api.get(dependent)).toBeDefined();
+  });
+
+  it("leaves a dependent whose owner's version is served only for other kinds", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([
+      kit.namespace(),
+      kit.crd('promoted.example.com', 'Mill'),
+      kit.crd('promoted.example.com', 'Kiln', { version: 'v1beta1' }),
+    ]);
+    const mill = await api.create({
+      apiVersion: 'promoted.example.com/v1',
+      kind: 'Mill',
+      metadata: { name: 'main', namespace },
+    });
+    const owner = { apiVersion: 'promoted.example.com/v1beta1', kind: 'Mill', name: 'main', uid: mill.metadata.uid };
+    const old = await kit.configMap(namespace, 'old', { ownerReferences: [owner] });
+    expect(await findings(`mill/main -n ${namespace}`)).toEqual({ code: 1, found: ['leak dependents-stay'] });
+
+    await api.patch(old, { metadata: { finalizers: ['nobody.example.com/cleanup'] } });
+    const { code, output } = await kit.user().run(`delete mill/main -n ${namespace} --yes`);
+    expect([code, output]).toEqual([0, expect.stringContaining('these stay unless you name them')]);
+    expect(output).not.toContain('also deletes');
+    expect(await api.get(mill)).toBeUndefined();
+    expect((await api.get(old)).metadata.deletionTimestamp).toBeUndefined();
+  });
+});
