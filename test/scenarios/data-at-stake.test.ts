@@ -275,6 +275,8 @@ describeLive('what a way out destroys', {}, (lab) => {
       await lab.api.patch(object, { metadata: { finalizers: [...(object.metadata.finalizers ?? []), HOLD] } });
       // With a grace period, a pod holds its claim.
       for (const one of new Set([object, claim])) await lab.api.delete(one);
+      // Or else the first question is whether to take over Kubernetes' own finalizer.
+      if (object === claim) await lab.api.waitFor(claim, ({ metadata }) => metadata.finalizers.length === 1);
       const { screen } = await agreeAfter(`finish pvc/data -n ${namespace} --abandon ${HOLD}`, () =>
         setPolicy(claim, 'Delete'),
       );
