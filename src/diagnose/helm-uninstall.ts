@@ -7,7 +7,7 @@ import { type ChartObject, type DeleteHook, finishCommand, helmUninstallCommand 
 import { objects, text } from '../model/json.ts';
 import { condition, isConditionTrue, type KubeObject } from '../model/object.ts';
 import { redactQuote } from '../model/redaction.ts';
-import { argumentsFor, label, placedLabel, splitApiVersion, TYPES } from '../model/ref.ts';
+import { argumentsFor, isNamespaceOrCrd, label, placedLabel, splitApiVersion } from '../model/ref.ts';
 import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
@@ -53,7 +53,7 @@ function alsoTaken({ aside: view }: View, release: Release): string[] {
   const named = (what: string, group: KubeObject[]): string[] =>
     group.length > 0 ? [`${what} (${some(group.map(placedLabel))})`] : [];
   const marked = live.filter((one) => isMarkedToKeep(one) && !moved.includes(one));
-  const holders = live.filter(({ type }) => ['namespaces', TYPES.crds].includes(type));
+  const holders = live.filter(isNamespaceOrCrd);
   return [
     ...named('what another release has taken over', moved),
     ...named('what is marked to keep only in the cluster', marked),

@@ -4,7 +4,7 @@ import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import { describeGap, type Unseen } from '../model/fact.ts';
 import type { Deletion, Forecast, Orphan } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import { label, placedLabel, TYPES, targetKey } from '../model/ref.ts';
+import { isNamespaceOrCrd, label, placedLabel, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { cascadeFrom, liveData, takenWith } from './cascade.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
@@ -77,7 +77,7 @@ function taking(
   destroyed?: DeletedSet,
 ): Pick<Removal, 'takes' | 'dataAtStake'> {
   const takes = gravestFirst(view, all);
-  const holders = [object, ...takes].filter(({ type }) => ['namespaces', TYPES.crds].includes(type));
+  const holders = [object, ...takes].filter(isNamespaceOrCrd);
   const held = cascadeFrom(view, holders).filter(({ uid }) => destroyed?.has(uid) ?? true);
   const data = liveData(view, [...takes, ...held]);
   return { takes, dataAtStake: data.length > 0 ? data : undefined };

@@ -8,7 +8,7 @@ import type { RunRecord, StepRecord } from '../model/journal-record.ts';
 import { text } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { isAlwaysRedacted } from '../model/redaction.ts';
-import { placedLabel, TYPES, targetKey } from '../model/ref.ts';
+import { isNamespaceOrCrd, placedLabel, TYPES, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { objectBefore } from './history.ts';
 import { ask, emptySnapshot } from './observe.ts';
@@ -51,8 +51,7 @@ export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]
   for (const group of groupBy(removals, ({ object }) => object.uid).values()) {
     const { step, object } = group[0];
     const policy = text(object.body, 'spec.persistentVolumeReclaimPolicy');
-    if (['namespaces', TYPES.crds].includes(object.type))
-      irreversible.push(`the deletion of everything in ${placedLabel(object)}`);
+    if (isNamespaceOrCrd(object)) irreversible.push(`the deletion of everything in ${placedLabel(object)}`);
     if (!step.object?.isWhole || isAlwaysRedacted(object.type))
       irreversible.push(`the removal of ${placedLabel(object)}, whose content is not in the journal`);
     else if (/^persistentvolumeclaims$|snapshot\.storage\.k8s\.io$/.test(object.type))

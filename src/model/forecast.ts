@@ -60,11 +60,14 @@ export function noteOf({ summary, objects, isOfDeleting }: Effect): string {
   return isOfDeleting ? `Note: for ${names}, ${summary}.` : `Note: ${summary}: ${names}.`;
 }
 
+/** What is to be kept, and would go all the same. */
+export function keptButDestroyed(effects: readonly Effect[]): KubeObject[] {
+  return effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : []));
+}
+
 /** The notes on what stays, without what a breakage says would go all the same. */
 export function withoutDestroyed(notes: readonly Effect[], effects: readonly Effect[]): Effect[] {
-  const going = new Set(
-    effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : [])).map(({ uid }) => uid),
-  );
+  const going = new Set(keptButDestroyed(effects).map(({ uid }) => uid));
   return notes
     .map((note) => ({ ...note, objects: note.objects.filter(({ uid }) => !going.has(uid)) }))
     .filter(({ objects }) => objects.length > 0);
@@ -82,7 +85,7 @@ export interface Wave {
 
 export interface Forecast {
   /** The targets and all that goes with them. */
-  size: number;
+  destroyed: KubeObject[];
   /** It takes a workload or a Service, on which anything in the cluster could depend. */
   mayBreakOthers: boolean;
   /** Where it could take a claim, a workload, a Service, a CRD's instances or what a release keeps unseen. */
@@ -105,8 +108,6 @@ export interface Forecast {
   /** The release whose uninstall it finishes. */
   uninstall: Deletion['release'];
   waves: Wave[];
-  /** All that goes, by whichever route. */
-  destroyed: KubeObject[];
   /** What goes too, and is in no wave. */
   alsoDeleted: KubeObject[];
   /** What the waves await, and the owners, namespaces and CRDs through which the deletion reaches it. */

@@ -36,6 +36,9 @@ export const TYPES = {
   validatingWebhooks: 'validatingwebhookconfigurations.admissionregistration.k8s.io',
 } as const;
 
+/** Its deletion takes other objects, whoever owns those. */
+export const isNamespaceOrCrd = ({ type }: { type: TypeName }): boolean => type === 'namespaces' || type === TYPES.crds;
+
 export const WEBHOOK_TYPES: readonly TypeName[] = [TYPES.mutatingWebhooks, TYPES.validatingWebhooks];
 
 export function typeName(resource: string, group: string): TypeName {

@@ -1,15 +1,12 @@
 import { type Cause, isControllerCause } from '../model/cause.ts';
 import type { Spared } from '../model/cleanup.ts';
 import type { Finding } from '../model/diagnosis.ts';
-import type { Forecast } from '../model/forecast.ts';
+import { type Forecast, keptButDestroyed } from '../model/forecast.ts';
 import { fullName } from '../model/ref.ts';
 
 /** Tells whether what a policy spares stays. The deletion may take it by another route, as with its namespace. */
 export function stayingDespite(forecasts: readonly Forecast[]): (spared: Pick<Spared, 'type' | 'name'>) => boolean {
-  const going = forecasts.flatMap(({ destroyed, effects }) => [
-    ...destroyed,
-    ...effects.flatMap(({ code, objects }) => (code === 'kept-destroyed' ? objects : [])),
-  ]);
+  const going = forecasts.flatMap(({ destroyed, effects }) => [...destroyed, ...keptButDestroyed(effects)]);
   const names = new Set(going.map(fullName));
   return ({ type, name }) => !names.has(`${type} ${name}`);
 }

@@ -105,9 +105,10 @@ export function consequencesJson({ consequences, unkeepable, keeping }: Forecast
 
 export function checkVerdict({ forecast, unseen }: Check): string {
   const faults = predictionsOf(forecast).filter(({ kind }) => kind !== 'note');
-  if (forecast.size === 0 && faults.length > 0) return `The uninstall has ${counted(faults.length, 'problem')}.`;
-  if (forecast.size === 0) return 'None of it exists, so there is nothing to delete.';
-  const subject = `Deleting ${counted(forecast.size, 'object')}`;
+  if (forecast.destroyed.length === 0 && faults.length > 0)
+    return `The uninstall has ${counted(faults.length, 'problem')}.`;
+  if (forecast.destroyed.length === 0) return 'None of it exists, so there is nothing to delete.';
+  const subject = `Deleting ${counted(forecast.destroyed.length, 'object')}`;
   if (faults.length > 0) return `${subject} has ${counted(faults.length, 'problem')}.`;
   const more = forecast.consequences.some(reachesOutside) ? ' Controllers will delete more: see the notes.' : '';
   return `${subject} shows no sign of a hang, breakage or leak${isPartial(unseen) ? ', among what could be read' : ''}.${more}`;
@@ -146,7 +147,7 @@ export function checkJson({ forecast, unseen }: Check): CheckOutput {
   return {
     schemaVersion: SCHEMA_VERSION,
     harmless: isHarmless(forecast),
-    objectCount: forecast.size,
+    objectCount: forecast.destroyed.length,
     findings: predictionsOf(forecast).map(({ kind, code, summary, evidence, byOrder, objects }) => ({
       kind,
       code,

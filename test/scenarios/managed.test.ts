@@ -37,6 +37,8 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
       ...{ apiVersion: `${type.slice(type.indexOf('.') + 1)}/v1`, kind: type.split('.')[0], ...rest },
       metadata: { name, namespace, finalizers: [finalizer], ...rest.metadata },
     });
+  const tenantIn = (namespace: string, name: string, rest = {}) =>
+    lab.api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name, namespace, ...rest } });
   const named = (objects: Manifest[]) =>
     `-f ${file(objects.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({ apiVersion, kind, metadata: { name, namespace } })))}`;
   const live = async (...objects: Manifest[]) =>
@@ -663,10 +665,8 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
   it('never plans to delete what it was to keep, though that names an owner that has gone', async () => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();
-    const tenant = (name: string, rest = {}) =>
-      api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name, namespace, ...rest } });
-    const parent = await tenant('parent');
-    const child = await tenant('child', ownedBy(await tenant('middle', ownedBy(parent))));
+    const parent = await tenantIn(namespace, 'parent');
+    const child = await tenantIn(namespace, 'child', ownedBy(await tenantIn(namespace, 'middle', ownedBy(parent))));
     const shared = await kit.configMap(namespace, 'shared', ownedBy([parent, child]));
     await custom('Registry.ecr.services.k8s.aws', namespace, 'jobs', 'finalizers.ecr.services.k8s.aws/Registry', {
       metadata: ownedBy(child),
@@ -704,12 +704,10 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
   });
 
   it('stops if what it was to keep would now go', async () => {
-    const { kit, api } = lab;
+    const { kit } = lab;
     const namespace = await kit.namespace();
-    const tenant = (name: string, rest = {}) =>
-      api.create({ apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name, namespace, ...rest } });
-    const parent = await tenant('parent');
-    const child = await tenant('child', ownedBy(parent));
+    const parent = await tenantIn(namespace, 'parent');
+    const child = await tenantIn(namespace, 'child', ownedBy(parent));
     const meanwhile = async () => {
       await custom('Registry.ecr.services.k8s.aws', namespace, 'jobs', 'finalizers.ecr.services.k8s.aws/Registry', {
         metadata: ownedBy(child),

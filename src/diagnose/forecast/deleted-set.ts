@@ -3,7 +3,7 @@ import { indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, isDeleting, type KubeObject, type OwnerReference } from '../../model/object.ts';
-import { type Ref, type Target, TYPES, type TypeName, targetKey } from '../../model/ref.ts';
+import { isNamespaceOrCrd, type Ref, type Target, TYPES, type TypeName, targetKey } from '../../model/ref.ts';
 import { cascadeFrom } from '../cascade.ts';
 import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
@@ -117,7 +117,7 @@ export function ownersIn(toDelete: DeletedSet, { owners }: KubeObject): KubeObje
 
 /** Kubernetes writes the status of a namespace or CRD before it lets that go. */
 export function statusUpdates(object: KubeObject): Change[] {
-  const isWritten = ['namespaces', TYPES.crds].includes(object.type) && !isDeleting(object);
+  const isWritten = isNamespaceOrCrd(object) && !isDeleting(object);
   return isWritten
     ? [{ op: 'patch', object, verb: 'update', what: 'its status', subresource: 'status', operations: [] }]
     : [];
@@ -135,9 +135,7 @@ export function changesTo(object: KubeObject): Change[] {
 
 /** For an object, its namespace and its CRD, where the deletion takes those. */
 export function holdingIn(toDelete: DeletedSet): (object: KubeObject) => KubeObject[] {
-  const byName = indexBy(toDelete.values(), ({ type, name }) =>
-    ['namespaces', TYPES.crds].includes(type) ? [`${type}/${name}`] : [],
-  );
+  const byName = indexBy(toDelete.values(), (one) => (isNamespaceOrCrd(one) ? [`${one.type}/${one.name}`] : []));
   return ({ namespace, type }) => [`namespaces/${namespace}`, `${TYPES.crds}/${type}`].flatMap(byName);
 }
 

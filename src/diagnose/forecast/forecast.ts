@@ -83,7 +83,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
   return {
-    size: destroyed.size,
+    destroyed: [...destroyed.values()],
     mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
     gaps: [...gapsInCascade(view, deletion, destroyed), ...gapsInParents(view, keeping?.objects ?? [])],
     isDue: deletion.onlyClearTheWay || waves.some(({ awaited }) => awaited.some((object) => !isDeleting(object))),
@@ -109,7 +109,6 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     operatorAlone: withoutPolicy.length > 0 ? operatorAlone(view, [...withoutPolicy, ...undecided]) : [],
     uninstall: release?.uninstall && release,
     waves,
-    destroyed: [...destroyed.values()],
     alsoDeleted: others,
     followed: [...followed].map(refOf),
     spared: spared.map(refOf),

@@ -5,7 +5,7 @@ import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES } from '../../model/ref.ts';
+import { isNamespaceOrCrd, label } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
@@ -73,7 +73,7 @@ function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly 
     .map((object) => ({
       code: 'owner-cycle',
       object,
-      problem: 'it waits for a pod that is being deleted in the foreground, and waits for it',
+      problem: 'it waits for a pod, whose deletion in the foreground waits for it in turn',
       evidence: [],
     }));
 }
@@ -94,7 +94,7 @@ function stopping(view: View, finalized: readonly KubeObject[], goes: (part: Kub
 }
 
 function isHeld(view: View, object: KubeObject): boolean {
-  return object.type === 'namespaces' || object.type === TYPES.crds || foreignFinalizers(view, object).length > 0;
+  return isNamespaceOrCrd(object) || foreignFinalizers(view, object).length > 0;
 }
 
 /**

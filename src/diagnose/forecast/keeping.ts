@@ -3,7 +3,7 @@ import { COLLECTOR, type Consequence, type Keeping, type KeepPolicy, reachesOuts
 import { known } from '../../model/fact.ts';
 import { at, objects } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
-import { TYPES } from '../../model/ref.ts';
+import { isNamespaceOrCrd } from '../../model/ref.ts';
 import { findingFor } from '../admission/admission.ts';
 import { FOREGROUND } from '../collector.ts';
 import { isCustom } from '../controllers/names.ts';
@@ -82,7 +82,7 @@ function takersIn(toDelete: DeletedSet, orphaning: ReadonlySet<string>): (object
     ...holding(one),
   ];
   // A namespace or CRD goes after its contents, unless it is being deleted already.
-  const mayGoFirst = (one: KubeObject): boolean => isDeleting(one) || !['namespaces', TYPES.crds].includes(one.type);
+  const mayGoFirst = (one: KubeObject): boolean => isDeleting(one) || !isNamespaceOrCrd(one);
   return (object) => (isDeleting(object) ? [] : [...reachable(above(object), above)].filter(mayGoFirst));
 }
 

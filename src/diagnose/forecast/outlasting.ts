@@ -1,6 +1,6 @@
 import type { Deletion } from '../../model/forecast.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { TYPES } from '../../model/ref.ts';
+import { isNamespaceOrCrd } from '../../model/ref.ts';
 import { type DeletedSet, holdingIn, ownersIn } from './deleted-set.ts';
 
 interface Timing {
@@ -10,8 +10,7 @@ interface Timing {
   before(object: KubeObject): DeletedSet;
 }
 
-const hasToWait = ({ type, finalizers }: KubeObject): boolean =>
-  ['namespaces', TYPES.crds].includes(type) || finalizers.length > 0;
+const hasToWait = (object: KubeObject): boolean => isNamespaceOrCrd(object) || object.finalizers.length > 0;
 
 /** When Kubernetes deletes what, if nobody keeps an order. Helm deletes its own at once. */
 export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Timing {

@@ -2,7 +2,7 @@ import { groupBy, indexBy, layers, reachable, sortBy, unique, uniqueBy } from '.
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { isNamespaceOrCrd, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked } from '../admission/admission.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
@@ -11,10 +11,8 @@ import type { View } from '../view.ts';
 import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, existing, holdingIn, ownersIn, typesDeleted } from './deleted-set.ts';
 import { awaitsReclaim } from './losses.ts';
-import { lostParameters } from './lost-parameters.ts';
+import { type LostParameter, lostParameters } from './lost-parameters.ts';
 import { foreignFinalizers, holdersAmong, neededBy } from './needs.ts';
-
-const isContainer = ({ type }: KubeObject): boolean => ['namespaces', TYPES.crds].includes(type);
 
 /** The order of the targets that are left once the finalizers are done. */
 const LATER: { reason: string; takes(object: KubeObject): boolean }[] = [
@@ -54,18 +52,20 @@ function servedAmong(toDelete: DeletedSet): { user: KubeObject; needed: KubeObje
 /** What has to go while the rest still stands, in layers. */
 function earlyWaves(
   view: View,
-  deletion: Deletion,
   targets: readonly KubeObject[],
   toDelete: DeletedSet,
   keeping: Keeping | undefined,
+  lost: readonly LostParameter[],
 ): Wave[] {
   const finalized = [...toDelete.values()].filter(
     (object) => object.type !== 'namespaces' && foreignFinalizers(view, object).length > 0 && !awaitsReclaim(object),
   );
   // The API server makes a namespace's default objects again until the namespace is deleted.
-  const parameters = lostParameters(view, deletion, toDelete).flatMap(({ parameter, covered }) =>
+  const parameters = lost.flatMap(({ parameter, covered }) =>
     covered
-      .filter((object) => !isContainer(object) && (!isDefaultContent(object) || isTerminating(view, object.namespace)))
+      .filter(
+        (object) => !isNamespaceOrCrd(object) && (!isDefaultContent(object) || isTerminating(view, object.namespace)),
+      )
       .map((user) => ({ user, needed: parameter })),
   );
   const edges = [
@@ -95,7 +95,7 @@ function earlyWaves(
   ];
 
   // An owner would make the object again, so the deletion starts at the top, short of anything that is still needed.
-  const mayGo = (owner: KubeObject): boolean => !needed.has(owner.uid) && !isContainer(owner);
+  const mayGo = (owner: KubeObject): boolean => !needed.has(owner.uid) && !isNamespaceOrCrd(owner);
   const goesWhoeverOwnsIt = (object: KubeObject): boolean =>
     targets.some(
       ({ uid, type, name }) =>
@@ -159,7 +159,7 @@ function ownedNamespaceWaves(
   const canGoFirst = (namespace: KubeObject): boolean => {
     const needs = reachable(neededBy(view, namespace), (one) => [...ownersIn(toDelete, one), ...holding(one)]);
     const needed = new Set([...needs].map(({ uid }) => uid));
-    return lineageOf(namespace).every((one) => !needed.has(one.uid) && (one === namespace || !isContainer(one)));
+    return lineageOf(namespace).every((one) => !needed.has(one.uid) && (one === namespace || !isNamespaceOrCrd(one)));
   };
   const awaited = finalizedNamespaces(view, toDelete).filter(
     (one) => one.owners.length > 0 && !targets.some(({ uid }) => uid === one.uid) && canGoFirst(one),
@@ -204,7 +204,7 @@ function hangingWaves(
     object.finalizers.length > 0 ||
     // Once its owner's CRD has gone, the garbage collector may never get to it.
     ownersIn(toDelete, object).some(({ type }) => crds.has(type)) ||
-    isContainer(object) ||
+    isNamespaceOrCrd(object) ||
     (followed.has(object.uid) && (object.type === 'pods' || isUncollectable(view, object))) ||
     (!isDeleting(object) && mayBeBlocked(view, { op: 'delete', object }));
   const staying = [...toDelete.values()].filter((object) => !isAwaited(object) && mayStay(object));
@@ -235,13 +235,14 @@ export function wavesOf(
   keeping: Keeping | undefined,
   hangs: Forecast['hangs'],
 ): Wave[] {
-  const waves = earlyWaves(view, deletion, targets, toDelete, keeping);
+  const lost = lostParameters(view, deletion, toDelete);
+  const waves = earlyWaves(view, targets, toDelete, keeping, lost);
   if (!deletion.onlyClearTheWay) waves.push(...ownedNamespaceWaves(view, targets, toDelete, waves));
   const placed = new Set(waves.flatMap(({ objects }) => objects).map(({ uid }) => uid));
   let left = deletion.onlyClearTheWay ? [] : targets.filter(({ uid }) => !placed.has(uid));
   const holding = holdingIn(toDelete);
-  const parameters = lostParameters(view, deletion, toDelete)
-    .filter(({ parameter, covered }) => covered.some(isContainer) && holding(parameter).length === 0)
+  const parameters = lost
+    .filter(({ parameter, covered }) => covered.some(isNamespaceOrCrd) && holding(parameter).length === 0)
     .map(({ parameter }) => parameter.uid);
   const last = left.filter(({ uid }) => parameters.includes(uid));
   left = left.filter((object) => !last.includes(object));
