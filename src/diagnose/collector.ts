@@ -12,6 +12,7 @@ import { isPending, type View } from './view.ts';
 export const FOREGROUND = 'foregroundDeletion';
 /** The garbage collector gets this long to act on dependents before it counts as idle. */
 const HEAD_START = 5000;
+const AT_WORK = 'the garbage collector is working on it';
 
 /** What the collector does with a dependent: one that has another solid owner only loses the reference. */
 function collection(view: View, dependent: KubeObject, owner: KubeObject): Change {
@@ -84,7 +85,7 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
   ];
   const idle =
     view.now - deletedAt < HEAD_START
-      ? inProgress(object, FOREGROUND, 'the garbage collector is working on it', evidence)
+      ? inProgress(object, FOREGROUND, AT_WORK, evidence)
       : because({ ...cause, first: changes, mayRelease: false, evidence });
   const awaited = [
     ...older.filter(isDeleting),
@@ -94,7 +95,7 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
 }
 
 export function explainOrphan(view: View, object: KubeObject): Explanation {
-  if (!isDeleting(object)) return {};
+  if (object.deletedAt === undefined) return {};
   const { items, gaps } = dependentsOf(view, object);
   const changes = items.map((dependent): Change => ({ op: 'disown', object: dependent, ownerUid: object.uid }));
   const evidence = [
@@ -102,8 +103,17 @@ export function explainOrphan(view: View, object: KubeObject): Explanation {
       ? `dependents that still have to be orphaned: ${some(items.map(label))}`
       : 'no dependent is left to orphan',
   ];
-  return {
-    causes: [{ code: 'collector-idle', object, finalizer: 'orphan', first: changes, mayRelease: true, gaps, evidence }],
-    changes,
-  };
+  const idle =
+    view.now - object.deletedAt < HEAD_START
+      ? inProgress(object, 'orphan', AT_WORK, evidence)
+      : because({
+          code: 'collector-idle',
+          object,
+          finalizer: 'orphan',
+          first: changes,
+          mayRelease: true,
+          gaps,
+          evidence,
+        });
+  return { ...idle, changes };
 }

@@ -6,6 +6,8 @@ import { some } from '../model/words.ts';
 import { blockingDependents, FOREGROUND } from './collector.ts';
 import type { View } from './view.ts';
 
+const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
+
 /** Takes out, again and again, whatever has nothing left `ahead` of it, as that is in no cycle. */
 function peel(left: Set<Finding>, ahead: (one: Finding) => Finding[], behind: (one: Finding) => Finding[]): void {
   const counts = new Map([...left].map((one) => [one, ahead(one).length]));
@@ -20,10 +22,10 @@ function peel(left: Set<Finding>, ahead: (one: Finding) => Finding[], behind: (o
   }
 }
 
-/** Adds a cause to objects in foreground deletion that wait for each other. */
+/** Adds a cause to objects in foreground deletion that wait for each other, or for a claim that waits for them. */
 export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): void {
   const blockersOf = ({ waits }: Finding): string[] =>
-    waits.flatMap(({ finalizer, on }) => (finalizer === FOREGROUND ? on : []));
+    waits.flatMap(({ finalizer, on }) => (finalizer === FOREGROUND || finalizer === CLAIM_PROTECTION ? on : []));
   const waiting = sortBy(
     [...findings.values()].filter((finding) => isDeleting(finding.object) && blockersOf(finding).length > 0),
     ({ object }) => object.uid,
@@ -48,7 +50,8 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
 
     const uids = new Set(members.map(({ object }) => object.uid));
     // One release breaks the cycle. It must be of a member that waits for nothing outside it.
-    const opener = members.find(({ object }) =>
+    const owners = members.filter(({ object }) => object.finalizers.includes(FOREGROUND));
+    const opener = owners.find(({ object }) =>
       blockingDependents(view, object).items.every(({ uid }) => uids.has(uid)),
     );
     const evidence = [
@@ -57,7 +60,7 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
         6,
       )}`,
     ];
-    for (const member of members) {
+    for (const member of owners) {
       const { object } = member;
       member.causes.push({
         code: 'owner-cycle',

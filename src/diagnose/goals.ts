@@ -1,20 +1,18 @@
 import type { Cause, PlainCause } from '../model/cause.ts';
 import { type ObjectSubject, type Subject, sharersIn } from '../model/cleanup.ts';
-import { uniqueBy } from '../model/collections.ts';
 import type { Diagnosis, Finding, Goal, Sweep } from '../model/diagnosis.ts';
 import type { Unseen } from '../model/fact.ts';
 import { finishCommand, releaseLabel } from '../model/helm-release.ts';
-import { hasRealUid, isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
-import { type Target, TYPES, targetKey } from '../model/ref.ts';
+import { isDeleting, isWhole, type KubeObject, standIn } from '../model/object.ts';
+import { type Target, TYPES } from '../model/ref.ts';
 import { blockedUpdates, refusalsOfDelete, untriedWebhooks } from './admission/delete-refused.ts';
 import { observed } from './cleanup.ts';
 import { readAtStorageVersion } from './conversion.ts';
-import { deletedBy, including } from './forecast/deleted-set.ts';
+import { deletedBy } from './forecast/deleted-set.ts';
 import { forecastOf } from './forecast/forecast.ts';
-import { noLongerKept, notKept } from './forecast/not-kept.ts';
 import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
-import { forceRemoved, isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
+import { isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
 import { orphansIn } from './orphans/orphans.ts';
 import { removalsInWaves, removalsOfOrphans } from './removals.ts';
 import { restorationOf } from './restoration.ts';
@@ -149,17 +147,11 @@ function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
   const members = forecast.waves.slice(0, 1).flatMap(({ objects, awaited }) => [...objects, ...awaited]);
   const { uninstall } = deletion.release ?? {};
   const records = uninstall ? [...uninstall.earlier, uninstall.record] : [];
-  const seen = uniqueBy([...deletion.targets, ...deletion.early], targetKey).filter(hasRealUid);
-  const lost = [...seen.flatMap((target) => forceRemoved(view.aside, target)), ...notKept(view, deletion)];
-  const atRisk = noLongerKept(deletion, including(toDelete, forecast.alsoDeleted));
-  const mishaps = uniqueBy([...lost, ...atRisk], ({ object }) => object.uid);
-  // Pods come and go, so the loss of one is reported, but stops nothing.
-  const isStopped = atRisk.length > 0 || lost.some(({ object }) => object.type !== 'pods');
   return {
     forecasts: [forecast],
     deleting: members.filter(isDeleting),
-    explained: mishaps.map((cause) => findingOf(cause.object, [cause])),
-    removals: isStopped ? [] : removalsInWaves(view, goal, forecast, toDelete),
+    explained: forecast.mishaps.map((cause) => findingOf(cause.object, [cause])),
+    removals: forecast.isStopped ? [] : removalsInWaves(view, goal, forecast, toDelete),
     // A failed read must not pass for a wave that has ended.
     unread: [...deletion.targets, ...(deletion.orphaned ?? []), ...deletion.early, ...records].flatMap((target) => {
       const fact = readAtStorageVersion(view, { type: target.type, namespace: target.namespace, name: target.name });

@@ -57,9 +57,9 @@ function requestFor(change: Change, current: unknown): Request | undefined {
       return { method: 'PUT', path: `${objectPath(object)}/finalize`, body };
     }
     case 'delete': {
-      // A policy sent with a second DELETE replaces the first one's, and would drop `orphan`.
+      // A policy replaces the one that the object's finalizer or an earlier DELETE has set.
       const policy = object.deletedAt === undefined &&
-        !object.finalizers.includes('orphan') && {
+        !object.finalizers.some((name) => name === 'orphan' || name === 'foregroundDeletion') && {
           propagationPolicy: change.inForeground ? 'Foreground' : 'Background',
         };
       const body = { preconditions: { uid: object.uid }, ...policy, ...(change.force && { gracePeriodSeconds: 0 }) };

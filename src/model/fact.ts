@@ -15,7 +15,7 @@ export const UNSEEN_REASONS = [
 
 /** Something that could not be looked at. */
 export interface Unseen {
-  /** A type name, an API group and version, a provider, or the dry run of a type. */
+  /** A type name, an API group and version, a provider, the dry run of a type, or the access review of a controller. */
   resource: string;
   namespace?: string | undefined;
   reason: (typeof UNSEEN_REASONS)[number];
@@ -79,6 +79,11 @@ export const STORE_NOTHING = ['metrics.k8s.io', 'custom.metrics.k8s.io', 'extern
 /** Whether a gap is the silence of such an API. */
 export function isOfMetricsApi({ resource }: Unseen): boolean {
   return STORE_NOTHING.some((group) => resource.startsWith(`${group}/`));
+}
+
+/** Whether a gap is a dry run or an access review that was not made. Those hide no object. */
+export function isOfQuestion({ resource }: Unseen): boolean {
+  return /^(dry run|access review) of /.test(resource);
 }
 
 /** Gaps that the user has not accepted with `--exclude`. */

@@ -1,5 +1,5 @@
 import type { Advice } from './advice.ts';
-import type { Cause } from './cause.ts';
+import type { Cause, PlainCause } from './cause.ts';
 import type { Consequence, Keeping, Managed } from './consequence.ts';
 import type { Unseen } from './fact.ts';
 import type { KubeObject } from './object.ts';
@@ -95,6 +95,10 @@ export interface Forecast {
   /** `byOrder`: nothing is wrong yet, and the right order avoids it. `held` waits for an earlier deletion, which has the cause. */
   hangs: { cause: Cause; byOrder: boolean; held?: KubeObject }[];
   effects: Effect[];
+  /** What has gone wrong since the deletion began: an object that is not kept, or a namespace that was force-removed. */
+  mishaps: PlainCause[];
+  /** After such a mishap, nothing more is changed. */
+  isStopped: boolean;
   managed: Managed | undefined;
   /** What controllers would destroy as the objects are now, before any keep policy is set. */
   consequences: Consequence[];

@@ -2,13 +2,13 @@ import { type Cause, isControllerCause } from '../model/cause.ts';
 import type { Spared } from '../model/cleanup.ts';
 import type { Finding } from '../model/diagnosis.ts';
 import { type Forecast, keptButDestroyed } from '../model/forecast.ts';
-import { fullName } from '../model/ref.ts';
+import { asSpared } from '../model/inventory-id.ts';
 
 /** Tells whether what a policy spares stays. The deletion may take it by another route, as with its namespace. */
-export function stayingDespite(forecasts: readonly Forecast[]): (spared: Pick<Spared, 'type' | 'name'>) => boolean {
+export function outlasting(forecasts: readonly Forecast[]): (spared: Pick<Spared, 'id'>) => boolean {
   const going = forecasts.flatMap(({ destroyed, effects }) => [...destroyed, ...keptButDestroyed(effects)]);
-  const names = new Set(going.map(fullName));
-  return ({ type, name }) => !names.has(`${type} ${name}`);
+  const ids = new Set(going.map((object) => asSpared(object).id));
+  return ({ id }) => !ids.has(id);
 }
 
 /** So that no release is said to leave what does not stay. */

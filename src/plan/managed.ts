@@ -4,13 +4,14 @@ import { groupBy, unique } from '../model/collections.ts';
 import { COLLECTOR, type Keeping, type Losses, lossesIn, undecidedAmong } from '../model/consequence.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
 import type { Forecast } from '../model/forecast.ts';
+import { asSpared } from '../model/inventory-id.ts';
 import { isDeleting } from '../model/object.ts';
 import { argumentsFor, label, placedLabel, type Ref, targetKey } from '../model/ref.ts';
 import type { Consent, Refusal } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { type Admitted, admitted } from './admission.ts';
 import { consentFor } from './consent.ts';
-import { stayingDespite } from './kept.ts';
+import { outlasting } from './kept.ts';
 import { changeStep } from './remedy.ts';
 
 const MOST_NAMES = 10;
@@ -101,11 +102,6 @@ export function managedRefusals(forecast: Forecast): Refusal[] {
   return managed ? [] : undecided(forecast);
 }
 
-function asSpared(object: Ref): Omit<Spared, 'reason'> {
-  const { kind, namespace, name } = object;
-  return { type: kind, id: targetKey(object), name: namespace ? `${namespace}/${name}` : name };
-}
-
 function spared(group: readonly Losses[]): Spared[] {
   return group.flatMap(({ object, objects, resources, unnamed }) =>
     [
@@ -124,7 +120,7 @@ export function awaitsKeepPolicy({ forecasts }: Diagnosis): boolean {
 /** Sets the keep policies. The next observation reads them back, and plans again any that is not in force. */
 export function planKeeping(forecast: Forecast, consent: Consent): Admitted[] {
   const { keeping, consequences } = forecast;
-  const stays = stayingDespite([forecast]);
+  const stays = outlasting([forecast]);
   const isLeft = (object: Ref): boolean => stays(asSpared(object));
   const byObject = groupBy(consequences, ({ object }) => object.uid);
   return (keeping?.edits ?? []).map(({ change, finding, later, dependents }) => {

@@ -20,7 +20,7 @@ import { withCascades, withoutFreed } from './cascade.ts';
 import { planCleanup } from './cleanup.ts';
 import { consentFor } from './consent.ts';
 import { planExemptions } from './exemptions.ts';
-import { sparingOnly, stayingDespite } from './kept.ts';
+import { outlasting, sparingOnly } from './kept.ts';
 import { awaitsKeepPolicy } from './managed.ts';
 import { planObject } from './object.ts';
 import { sparingRescues } from './open-rescues.ts';
@@ -108,7 +108,7 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
   const [reached, inReach] = [reachedByFlags(diagnosis), reachedBySteps(diagnosis)];
   const byAnswersAlone = { ...consent, abandon: [], takeOver: [], exempt: [] };
   const { revival } = diagnosis;
-  const stays = stayingDespite(diagnosis.forecasts);
+  const stays = outlasting(diagnosis.forecasts);
   const waiting: KubeObject[] = [];
   const objectPlans = [
     ...sortBy(findings, ({ object }) => targetKey(object)).map((finding) => {

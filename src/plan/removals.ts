@@ -2,7 +2,7 @@ import { isControllerCause } from '../model/cause.ts';
 import { providerOf } from '../model/cleanup.ts';
 import { unique } from '../model/collections.ts';
 import type { Diagnosis } from '../model/diagnosis.ts';
-import { describeGap } from '../model/fact.ts';
+import { describeGap, isOfMetricsApi, isOfQuestion, type Unseen } from '../model/fact.ts';
 import { type Effect, type Forecast, noteOf } from '../model/forecast.ts';
 import { isDeleting } from '../model/object.ts';
 import { placedLabel } from '../model/ref.ts';
@@ -37,8 +37,8 @@ export function wouldBreak({ forecasts }: Diagnosis, consent: Consent): boolean 
 
 /** What `--abandon` takes to go ahead on a partial view. */
 const UNSEEN = 'unseen';
-/** Gaps that cannot hide an object. */
-const HARMLESS = /^dry run|^whether |metrics\.k8s\.io/;
+
+const hidesObjects = (gap: Unseen): boolean => !isOfQuestion(gap) && !isOfMetricsApi(gap);
 
 function blindSpots(
   { mayBreakOthers, gaps }: Forecast,
@@ -51,13 +51,12 @@ function blindSpots(
       .flatMap(({ causes }) => causes.filter(isControllerCause))
       .flatMap(({ pending }) => (pending.kind === 'external' ? providerOf(pending.subject) : [])),
   );
-  const elsewhere = unseen.filter(
-    ({ reason, resource }) =>
-      reason !== 'excluded' &&
-      (mayBreakOthers || reason !== 'forbidden') &&
-      !outside.has(resource) &&
-      !HARMLESS.test(resource),
-  );
+  const elsewhere = unseen
+    .filter(hidesObjects)
+    .filter(
+      ({ reason, resource }) =>
+        reason !== 'excluded' && (mayBreakOthers || reason !== 'forbidden') && !outside.has(resource),
+    );
   const hidden = unique([...gaps, ...elsewhere].map(describeGap));
   if (hidden.length === 0 || unread.length > 0 || consent.abandon.includes(UNSEEN)) return [];
   const reason = `something may depend on the targets, as these could not be listed: ${some(hidden)}`;
@@ -76,7 +75,7 @@ function blindSpots(
 
 /** A gap that is no reason to refuse can still hide a dependent, and the user must know that before agreeing. */
 function unlistedDependents({ unseen }: Diagnosis): string[] {
-  const hidden = unseen.filter(({ reason, resource }) => reason === 'forbidden' && !HARMLESS.test(resource));
+  const hidden = unseen.filter((gap) => gap.reason === 'forbidden' && hidesObjects(gap));
   return hidden.length > 0
     ? [`Note: the targets may take objects that could not be listed: ${some(unique(hidden.map(describeGap)))}.`]
     : [];
@@ -159,9 +158,12 @@ export function planRemovals(diagnosis: Diagnosis, consent: Consent): Admitted[]
   const wholes = forecasts.map(
     (forecast): Admitted => ({ remedy: overall(forecast, diagnosis, consentForWhole(consent)), toExempt: [] }),
   );
-  const isHeldUp =
-    removals.length === 0 && diagnosis.roots.some(({ causes }) => causes.some(({ code }) => code === 'not-kept'));
-  if (isHeldUp || unread.length > 0 || wholes.some(({ remedy }) => remedy.refusals?.length)) return wholes;
+  if (
+    forecasts.some(({ isStopped }) => isStopped) ||
+    unread.length > 0 ||
+    wholes.some(({ remedy }) => remedy.refusals?.length)
+  )
+    return wholes;
   const reasons = new Map(orphans.map(({ object, reason }) => [object.uid, reason]));
   const each = removals.map(
     ({

@@ -2,7 +2,8 @@ import { deletions } from '../model/advice.ts';
 import { unique } from '../model/collections.ts';
 import { adviceToComplete } from '../model/describe.ts';
 import { awaitedIn } from '../model/forecast.ts';
-import { placedLabel, type Ref, targetKey } from '../model/ref.ts';
+import { asSpared } from '../model/inventory-id.ts';
+import { placedLabel, type Ref } from '../model/ref.ts';
 import type { Result } from '../model/result.ts';
 import { counted, some } from '../model/words.ts';
 import { adviceLine, commandLine, shell } from './commands.ts';
@@ -79,7 +80,7 @@ export function resultLines(result: Result, verdict: Line[], context: ResultCont
   const done = outcomes.filter(({ outcome }) => outcome.status === 'done').map(({ step }) => step);
   const mayLeak = mayLeakOf(done);
   const causes = after.roots.flatMap((root) => root.causes);
-  const lost = new Set(causes.flatMap(({ code, object }) => (code === 'not-kept' ? targetKey(object) : [])));
+  const lost = new Set(causes.flatMap(({ code, object }) => (code === 'not-kept' ? asSpared(object).id : [])));
   return paragraphs(
     [...verdict, ...(run ? [[toned('dim', `Recorded in the journal as run ${run}.`)]] : [])],
     mayLeakLines(mayLeak),

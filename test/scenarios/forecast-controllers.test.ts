@@ -197,7 +197,7 @@ describeLive('what a deletion takes from a controller', {}, (lab) => {
     const { code, stdout } = await lab.kit
       .user()
       .run(`check databases.${operator.group}/a -n ${namespace} --as ${reader}`);
-    expect([code, stdout]).toEqual([1, expect.stringMatching(/Not seen.*whether .*may not/s)]);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/Not seen.*forbidden: access review of /s)]);
   });
 
   it.concurrent('a Secret stays while a terminating namespace has yet to get to its user', async ({ expect }) => {

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { it } from 'vitest';
 import { findingsOf } from '../lab/findings.ts';
 import { uniqueName } from '../lab/kit.ts';
@@ -28,6 +29,34 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     const { code, output } = await kit.user().run(`delete clusterrole/${name} --yes`);
     expect([code, await api.get(kit.namespaceRef(name))], output).toEqual([0, undefined]);
   });
+
+  it.concurrent('deletes a live object that has foregroundDeletion', async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const owner = await kit.configMap(namespace, 'owner', { finalizers: ['foregroundDeletion'] });
+    const { code, output } = await kit.user().run(`delete cm/owner -n ${namespace} --yes`);
+    expect([code, await api.get(owner)], output).toEqual([0, undefined]);
+  });
+
+  it.concurrent.for([
+    ['orphaning', 1],
+    ['collecting', 0],
+  ] as const)(
+    'a file cannot show whether a webhook on updates lets an owner go by %s',
+    async ([how, exit], { expect }) => {
+      const { kit } = lab;
+      const namespace = await kit.namespace();
+      const owner = await kit.configMap(namespace, 'owner', { finalizers: how === 'orphaning' ? ['orphan'] : [] });
+      await lab.api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', namespace, ...ownedBy(owner) } });
+      const { clientConfig } = await kit.webhookServer(() => ({ allowed: true }));
+      await kit.webhook({ resources: ['secrets'], namespace, clientConfig });
+      const user = kit.user();
+      const file = join(user.home, 'cluster.json');
+      await user.run(`snapshot -A -f ${file}`);
+      const { code, output } = await user.run(`check cm/owner -n ${namespace} --from ${file}`);
+      expect([code, output.includes('dry run of secrets')], output).toEqual([exit, exit === 1]);
+    },
+  );
 
   it.concurrent('says that a ClusterRole stays, whose only owner is in a namespace', async ({ expect }) => {
     const namespace = await lab.kit.namespace();

@@ -197,6 +197,8 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     await api.deleting(claim);
     for (const target of ['pvc/data', 'pod/driver'])
       expect((await findings(`${target} -n ${namespace}`)).found).toContain('hang owner-cycle');
+    const { code, output } = await kit.user().run(`finish pvc/data -n ${namespace} --yes`);
+    expect([code, await api.get(pod), await api.get(claim)], output).toEqual([0, undefined, undefined]);
   });
 
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {

@@ -302,6 +302,26 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([onlyOperator.code, await live(controller, pool)], onlyOperator.output).toEqual([0, ['replicated']]);
   });
 
+  it("does not take another release's object with a release's CRD", async () => {
+    const { kit, api } = lab;
+    const [home, other] = [await kit.namespace(), await kit.namespace()];
+    const marks = (name, namespace) => ({
+      labels: { 'app.kubernetes.io/managed-by': 'Helm' },
+      ...ofRelease(name, namespace),
+    });
+    const crd = await api.patch(await kit.crd('shared.acme.io', 'Widget'), { metadata: marks('widgets', home) });
+    const widget = await api.create({
+      ...{ apiVersion: 'shared.acme.io/v1', kind: 'Widget' },
+      metadata: { name: 'theirs', namespace: other, ...marks('shop', other) },
+    });
+    await kit.configMap(other, 'record', { labels: { owner: 'helm', name: 'shop', version: '1', status: 'deployed' } });
+    const user = kit.user();
+    const refused = await user.run(`delete --helm-release widgets -n ${home} --yes`);
+    expect([refused.code, await live(crd, widget)], refused.output).toEqual([1, [crd.metadata.name, 'theirs']]);
+    expect(refused.output).toContain('--abandon release-stranded:shop');
+    expect([(await user.follow(refused.output)).code, await live(crd)]).toEqual([0, []]);
+  });
+
   it('asks about an unknown operator only if it owns something outside, and does not speak for one that is down', async () => {
     const { kit, api } = lab;
     const [home, other] = await Promise.all([kit.namespace(), kit.namespace()]);
@@ -639,6 +659,31 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
       isAdopted,
       isAdopted ? [] : ['data'],
     ]);
+  });
+
+  it('deletes no more once a kept object is going, and the printed rescue keeps that', async () => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const owner = await tenantIn(namespace, 'a');
+    const data = await api.create({
+      ...{ apiVersion: 'sql.initech.io/v1', kind: 'Schema' },
+      metadata: { name: 'data', namespace, finalizers: ['example.com/hold'], ...ownedBy(owner) },
+    });
+    const later = await kit.configMap(namespace, 'later');
+    let isDeleted = false;
+    const { code, output } = await run(`delete ${named([owner, later])} --managed=keep --yes`, async ({ call }) => {
+      if (isDeleted) {
+        isDeleted = false;
+        await api.gone(owner);
+        await api.delete(data);
+      }
+      isDeleted ||= call.isWrite && /^DELETE/.test(call.name);
+    });
+    expect([code, await live(later, data)], output).toEqual([1, ['later']]);
+    const asked = await kit.user().follow(output.split('\n').find((line) => line.includes('Take that back')));
+    // No controller of that finalizer is found, which the user has to accept.
+    const rescued = await kit.user().follow(asked.output);
+    expect([rescued.code, await live(data)], rescued.output).toEqual([0, ['data']]);
   });
 
   it('does not call a token kept that goes with its ServiceAccount', async () => {

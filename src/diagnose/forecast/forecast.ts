@@ -29,6 +29,7 @@ import { hangsOf } from './hangs.ts';
 import { leftToHelm, orphanedInVain, outOfOrder, withHelmsPart } from './helms-part.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
 import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
+import { mishapsOf } from './mishaps.ts';
 import { operatorAlone } from './operator-alone.ts';
 import { unattended } from './unattended.ts';
 import { wavesOf } from './waves.ts';
@@ -105,6 +106,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),
       ...withoutDestroyed(release?.uninstall?.notes ?? [], breakages),
     ],
+    ...mishapsOf(view, deletion, including(toDelete, others)),
     ...{ managed, consequences, unkeepable, withoutPolicy, keeping },
     operatorAlone: withoutPolicy.length > 0 ? operatorAlone(view, [...withoutPolicy, ...undecided]) : [],
     uninstall: release?.uninstall && release,

@@ -36,7 +36,7 @@ function isHang(view: View, cause: Cause): boolean {
   if (!isControllerCause(cause)) return 'first' in cause ? hasStalled(view, cause) : !('progress' in cause);
   if (cause.summary && cause.unconfirmed) {
     const reason = view.snapshot.freshness === 'saved' ? 'not-in-file' : 'forbidden';
-    view.gaps.add({ resource: `whether ${cause.summary}`, reason });
+    view.gaps.add({ resource: `access review of ${cause.status?.controller.name ?? cause.finalizer}`, reason });
   }
   if (hasStalled(view, cause)) return true;
   return cause.summary

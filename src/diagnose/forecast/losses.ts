@@ -182,8 +182,11 @@ export function strandedReleases(view: View, { release: own }: Deletion, toDelet
     if (!isInstalled && gaps.length === 0) return [];
     return [
       {
-        kind: 'note',
+        // Whoever names a release has not named its CRD, and need not know who else uses that.
+        kind: own ? 'breakage' : 'note',
         code: 'release-stranded',
+        abandon: name,
+        risk: `those objects of release ${name} are deleted`,
         summary: `once their CRD has gone, Helm can neither upgrade nor uninstall release ${name} in ${namespace}, which ${isInstalled ? 'has' : 'may still have'} these`,
         objects: group.map(({ object }) => object),
         advice: [

@@ -1,8 +1,8 @@
 import type { ExternalResource, Spared } from '../../model/cleanup.ts';
 import { isNonEmpty, uniqueBy } from '../../model/collections.ts';
-import type { Named } from '../../model/inventory-id.ts';
+import { asSpared } from '../../model/inventory-id.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { fullName, placedLabel, splitApiVersion, splitTypeName, typeName } from '../../model/ref.ts';
+import { fullName, placedLabel, splitApiVersion } from '../../model/ref.ts';
 import { some } from '../../model/words.ts';
 import { type Answer, byRecords } from '../contract.ts';
 import type { Reads } from '../reads.ts';
@@ -31,17 +31,8 @@ export interface Findings {
   warnings?: string[] | undefined;
 }
 
-export function describeNamed({ group, kind, namespace, name }: Named): Pick<Spared, 'type' | 'id' | 'name'> {
-  const placed = namespace ? `${namespace}/${name}` : name;
-  return { type: kind, id: `${typeName(kind, group)}/${placed}`, name: placed };
-}
-
-export function namedOf({ type, kind, namespace, name }: KubeObject): Named {
-  return { group: splitTypeName(type).group, kind, namespace, name };
-}
-
 function describe({ object, shownAs }: Fate): Pick<Spared, 'type' | 'id' | 'name'> {
-  return shownAs ?? describeNamed(namedOf(object));
+  return shownAs ?? asSpared(object);
 }
 
 function resourceOf(fate: Fate): ExternalResource {

@@ -1,8 +1,8 @@
 import { matchesGlob } from '../../../model/collections.ts';
+import { namedOf } from '../../../model/inventory-id.ts';
 import { at, type JsonObject, objects, text } from '../../../model/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { Reads } from '../../reads.ts';
-import { namedOf } from '../answer.ts';
 
 /** Undefined for a pattern with more than `*` in it, from which nothing is concluded. */
 function matches(pattern: string, value: string): boolean | undefined {

@@ -1,4 +1,5 @@
 import { indexBy, unique } from '../../../model/collections.ts';
+import { asSpared, describeNamed } from '../../../model/inventory-id.ts';
 import { objects, text, texts } from '../../../model/json.ts';
 import type { KubeObject, WholeObject } from '../../../model/object.ts';
 import { fullName, placedLabel, splitApiVersion, TYPES } from '../../../model/ref.ts';
@@ -6,7 +7,7 @@ import { some } from '../../../model/words.ts';
 import type { Answer } from '../../contract.ts';
 import type { Reads } from '../../reads.ts';
 import { mustBeWhole, Unverified } from '../../unknown.ts';
-import { answerFrom, describeNamed, type Fate, namedOf } from '../answer.ts';
+import { answerFrom, type Fate } from '../answer.ts';
 import { requireLocalDestination } from '../argo/destination.ts';
 import { isOutsideProject, type Project, projectIn } from '../argo/project.ts';
 import { hasOwner, trackingFor, trackingNamesOf } from '../argo/tracking.ts';
@@ -55,8 +56,7 @@ const INDEXES = new WeakMap<readonly KubeObject[], (key: string) => number[]>();
 
 /** The objects that have one of these names or ids. Hundreds of applications share one pass over the cluster. */
 function candidates(all: readonly KubeObject[], keys: string[]): KubeObject[] {
-  const keysOf = (one: KubeObject | undefined): string[] =>
-    one ? [describeNamed(namedOf(one)).id, ...trackingNamesOf(one)] : [];
+  const keysOf = (one: KubeObject | undefined): string[] => (one ? [asSpared(one).id, ...trackingNamesOf(one)] : []);
   const index = INDEXES.get(all) ?? indexBy(all.keys(), (position) => keysOf(all[position]));
   INDEXES.set(all, index);
   return unique(keys.flatMap(index))
@@ -79,7 +79,7 @@ async function observe(reads: Reads, app: WholeObject, ownPolicy: string | undef
   const doubtful: string[] = [];
   const related = candidates(all, [app.name, `${app.namespace}_${app.name}`, ...inStatus]);
   for (const object of related.filter(({ uid }) => uid !== app.uid)) {
-    const [tracked, isListed] = [trackingOf(object), inStatus.has(describeNamed(namedOf(object)).id)];
+    const [tracked, isListed] = [trackingOf(object), inStatus.has(asSpared(object).id)];
     if (!isListed && (tracked === 'no' || hasOwner(object))) continue;
     const untracked = tracked === 'no' ? `not tracked to ${placedLabel(app)}` : undefined;
     const kept = whySpared(object, ownPolicy, project) ?? untracked;

@@ -1,12 +1,12 @@
 import type { Spared } from '../../../model/cleanup.ts';
-import { type Named, parseInventoryId } from '../../../model/inventory-id.ts';
+import { describeNamed, type Named, parseInventoryId } from '../../../model/inventory-id.ts';
 import { at, text, values } from '../../../model/json.ts';
 import type { KubeObject, WholeObject } from '../../../model/object.ts';
 import { placedLabel } from '../../../model/ref.ts';
 import type { Answer } from '../../contract.ts';
 import type { Reads } from '../../reads.ts';
 import { Unread, Unverified } from '../../unknown.ts';
-import { answerFrom, describeNamed, type Fate } from '../answer.ts';
+import { answerFrom, type Fate } from '../answer.ts';
 import { requireLocal, suspension, unlessAccountIsGone } from '../flux.ts';
 
 const GROUP = 'kustomize.toolkit.fluxcd.io';
