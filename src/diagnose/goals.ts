@@ -39,10 +39,14 @@ function findingOf(object: KubeObject, causes: Cause[]): Finding {
   return { object, waits: [], causes, rejections: [], entries: new Map() };
 }
 
+export function standInFor(view: View, target: Target): KubeObject {
+  const { apiVersion = '', kind = target.type } = view.type(target.type) ?? {};
+  return standIn({ ...target, apiVersion, kind });
+}
+
 /** What keeps closeout from reading a target may be what keeps it from being deleted. */
 function unread(view: View, target: Target, gap: Unseen): Aim {
-  const { apiVersion = '', kind = target.type } = view.type(target.type) ?? {};
-  const object = standIn({ ...target, apiVersion, kind });
+  const object = standInFor(view, target);
   const cause = causeOfGap(view, object, gap);
   return cause ? { explained: [findingOf(object, [cause])] } : { unread: [{ target, gap }] };
 }

@@ -7,6 +7,7 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { isNamespaceOrCrd, label, placedLabel, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { cascadeFrom, liveData, takenWith } from './cascade.ts';
+import { isData } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { alsoDeleted, type DeletedSet, deletedBy, existing, including } from './forecast/deleted-set.ts';
@@ -87,13 +88,14 @@ function taking(
  * What controllers would destroy. Ids and inventories change while a controller runs, so it goes by the object, and
  * names only what holds data or other objects.
  */
-function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
+function stakesOfCleanups({ aside: view }: View, consequences: readonly Consequence[]): string[] {
+  const isAtStake = (one: KubeObject): boolean => holdsMore(one) || (isData(view, one) && !isDeleting(one));
   return consequences
     .filter((one) => (one.isKnown ? reachesOutside(one) : one.unnamed.length > 0))
     .flatMap(({ object, volumes, objects }) => [
       `what ${placedLabel(object)} manages`,
       ...volumes.map((volume) => `the data of ${label(volume)}`),
-      ...objects.filter(holdsMore).map(placedLabel),
+      ...[...objects, ...cascadeFrom(view, objects)].filter(isAtStake).map(placedLabel),
     ]);
 }
 
@@ -109,7 +111,7 @@ export function removalsInWaves(
   const kept = new Set(keeping?.objects.map(({ uid }) => uid));
   const orphaned = new Set([...(deletion.orphaned ?? []), ...(keeping?.orphaned ?? [])].map(({ uid }) => uid));
   // With --managed=keep, a policy that was lifted is set again.
-  const ofCleanups = keeping ? [] : stakesOfCleanups(consequences);
+  const ofCleanups = keeping ? [] : stakesOfCleanups(view, consequences);
   const destroyed = including(toDelete, others);
   const stakes = [...stakesOfDeletion(view, destroyed, orphaned), ...ofCleanups].map(asReason);
   const helmRecord = deletion.release?.uninstall?.record;
@@ -157,7 +159,7 @@ function lostWith(
       ...unique(consequences.map(summaryOf)),
       ...(unlisted.length > 0 ? [`it may own objects that could not be listed: ${some(unlisted)}`] : []),
     ],
-    stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(consequences)],
+    stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(view, consequences)],
     gaps: gapsInCascade(view, deletion, toDelete),
   };
 }

@@ -96,7 +96,7 @@ export class View {
     return this.snapshot.now;
   }
 
-  /** For reads that only add to an explanation: what they cannot see is no gap in the answer, so no write may rest on them. */
+  /** For reads that only add to an explanation: what they cannot see is no gap in the answer. A forecast weighs it apart. */
   get aside(): View {
     if (this.#main !== this) return this;
     return this.once('aside', () => {

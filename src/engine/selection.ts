@@ -1,7 +1,8 @@
 import { readAtStorageVersion } from '../diagnose/conversion.ts';
 import { deletingAfter } from '../diagnose/forecast/deleted-set.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
-import { lacksNamespace } from '../diagnose/goals.ts';
+import { unreadAside } from '../diagnose/forecast/unread.ts';
+import { lacksNamespace, standInFor } from '../diagnose/goals.ts';
 import {
   type HelmRelease,
   helmRelease,
@@ -213,7 +214,14 @@ export async function selectTargets(targets: readonly Target[], session: Session
   const absent = facts
     .filter(({ fact }) => fact.state === 'absent')
     .map(({ target, isNamespaceMissing }) => ({ ...target, isNamespaceMissing }));
-  const early = await ask(session.world, snapshot, (view) => deletingAfter(view, absent));
+  const { early, unread } = await ask(session.world, snapshot, (view) => ({
+    early: deletingAfter(view, absent),
+    unread: unreadAside(
+      view,
+      absent.map((target) => standInFor(view, target)),
+      'unfinished deletions of dependents',
+    ),
+  }));
   // Asked apart, as a survey of the cluster would leave out what has no owner.
   const stranded = await ask(session.world, snapshot, (view) =>
     absent.map((target) => {
@@ -243,8 +251,8 @@ export async function selectTargets(targets: readonly Target[], session: Session
   const found = facts.flatMap(({ fact }) => known(fact) ?? []);
   return {
     deletion: { targets: found.map(refOf), early: early.map(refOf), onlyClearTheWay: false },
-    notes,
-    gaps: [],
+    notes: [...notes, ...unread.notes],
+    gaps: unread.gaps,
     absent,
   };
 }

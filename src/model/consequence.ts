@@ -45,7 +45,7 @@ export interface Consequence {
   isDown: boolean;
   /** False where closeout knows only what the object owns, and not what its cleanup does with that. */
   isKnown: boolean;
-  objects: Ref[];
+  objects: KubeObject[];
   resources: ManagedResource[];
   /** The volumes and snapshot contents whose data goes. */
   volumes: Ref[];

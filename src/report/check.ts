@@ -111,7 +111,8 @@ export function checkVerdict({ forecast, unseen }: Check): string {
   const subject = `Deleting ${counted(forecast.destroyed.length, 'object')}`;
   if (faults.length > 0) return `${subject} has ${counted(faults.length, 'problem')}.`;
   const more = forecast.consequences.some(reachesOutside) ? ' Controllers will delete more: see the notes.' : '';
-  return `${subject} shows no sign of a hang, breakage or leak${isPartial(unseen) ? ', among what could be read' : ''}.${more}`;
+  const isLimited = isPartial(unseen) || forecast.effects.some(({ code }) => code === 'not-seen');
+  return `${subject} shows no sign of a hang, breakage or leak${isLimited ? ', among what could be read' : ''}.${more}`;
 }
 
 export function checkLines(check: Check): Line[] {

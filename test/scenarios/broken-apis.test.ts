@@ -98,7 +98,8 @@ describeLive(
       const { kit, api } = lab;
       const namespace = await kit.namespace();
       const owner = await kit.configMap(namespace, 'owner');
-      const kept = await kit.configMap(namespace, 'kept', ownedBy(owner));
+      // The garbage collector takes its 404 for a dependent that has gone, and could collect one with no other owner.
+      const kept = await kit.configMap(namespace, 'kept', ownedBy([owner, await kit.configMap(namespace, 'other')]));
       await kit.deleteNamespace(namespace);
       await forceRemove({ namespace, objects: [owner] });
       await until("the server to forget the last file's policies", () =>

@@ -464,6 +464,19 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([await live(app), screen]).toEqual([['app'], expect.stringContaining(`would take namespace/${added}`)]);
   });
 
+  it('destroys nothing unsaid: data that joins a pruned namespace after the plan', async () => {
+    const { kit, api } = lab;
+    const [namespace, pruned] = await Promise.all([kit.namespace(), kit.namespace()]);
+    const { kustomization, labelsOf } = gitOpsIn(kit, namespace);
+    await api.patch(kit.namespaceRef(pruned), { metadata: { labels: labelsOf('kustomize', 'app') } });
+    const app = await kustomization('app', {}, [`_${pruned}__Namespace`]);
+    await kit.crd('late.acme.io', 'Bucket');
+    const bucket = { apiVersion: 'late.acme.io/v1', kind: 'Bucket', metadata: { name: 'late', namespace: pruned } };
+    const join = () => api.create(bucket).then(() => 'y');
+    const { screen } = await kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [join]);
+    expect([await live(app), screen]).toEqual([['app'], expect.stringContaining('would take bucket/late')]);
+  });
+
   it('destroys nothing unsaid: a namespace that a target comes to own after the plan', async () => {
     const { kit, api } = lab;
     await kit.crd('teams.acme.io', 'Team', { scope: 'Cluster' });

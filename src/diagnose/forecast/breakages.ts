@@ -230,7 +230,7 @@ export function breakagesOf(
     ...(takesWorkloads || takes(CLUSTER_RBAC)
       ? stranded(view, surveyOfCluster(view).items, toDelete, destroyed)
       : takes(LOCAL_RBAC)
-        ? stranded(view.aside, around(view, destroyed), toDelete, destroyed)
+        ? stranded(view, around(view, destroyed), toDelete, destroyed)
         : []),
     ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
   ];

@@ -12,7 +12,7 @@ import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep } from '../helm.ts';
-import { dependentsOf } from '../surveys.ts';
+import { dependentsOf, everythingInCluster } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import type { View } from '../view.ts';
 import { type Cleanup, cleanupsOf, isAbsent } from './cleanups.ts';
@@ -31,7 +31,7 @@ interface Cluster {
 /** A prune can reach any namespace, so one survey serves them all. */
 function clusterIn(view: View): Cluster {
   return view.once('whole-cluster', () => {
-    const { items, gaps } = view.survey({ keep: 'all' });
+    const { items, gaps } = everythingInCluster(view);
     const byKey = indexBy(items, ({ uid, namespace, type }) => [
       uid,
       `namespaces/${namespace}`,
@@ -136,7 +136,7 @@ function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelet
 }
 
 /**
- * What controllers will destroy because of a deletion. A failed read is a doubt here, and no gap in the forecast.
+ * What controllers will destroy because of a deletion. What could not be read is a doubt.
  * An object that is being deleted already is no step of it, and counts only where its resources can still be kept.
  */
 export function consequencesOf({ aside: view }: View, toDelete: DeletedSet, isKeeping: boolean): Consequence[] {

@@ -14,6 +14,12 @@ export const isPermanent = ({ type, name }: Ref): boolean =>
     ? ['default', 'kube-system', 'kube-public'].includes(name)
     : type === 'priorityclasses.scheduling.k8s.io' && /^system-(node|cluster)-critical$/.test(name);
 
+/** Something could refuse its DELETE, and no dry run can show that. */
+export function isUntried(view: View, object: KubeObject): boolean {
+  const mayBeRefused = !isDeleting(object) && mayBeBlocked(view, { op: 'delete', object });
+  return mayBeRefused && view.honoursDryRun(object) === false;
+}
+
 /** Tells whether something that the user did not name is deleted ahead of an object, as its content or dependent. */
 export function emptiedFirst(
   waves: readonly Wave[],
@@ -49,13 +55,20 @@ export function emptiedInVain(
     );
   };
   return [...toDelete.values()]
-    .filter((one) => !placed.has(one.uid) && !isDeleting(one) && isEmptiedFirst(one) && isProtected(one))
+    .filter((one) => !isDeleting(one) && isEmptiedFirst(one))
+    .filter((one) => isUntried(view, one) || (!placed.has(one.uid) && isProtected(one)))
     .map((object) => ({
       kind: 'breakage',
       code: 'emptied-in-vain',
       summary: 'its deletion is denied or could not be tried, yet what it holds or owns would be deleted ahead of it',
       objects: [object],
-      advice: [{ purpose: `Lift the protection of ${label(object)}, or take it out of the deletion` }],
+      advice: [
+        {
+          purpose: isUntried(view, object)
+            ? 'If those may go whatever becomes of it, name them too'
+            : `Lift the protection of ${label(object)}, or take it out of the deletion`,
+        },
+      ],
       abandon: label(object),
       risk: `${label(object)} stays, without what it held`,
     }));

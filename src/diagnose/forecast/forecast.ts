@@ -32,6 +32,7 @@ import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './los
 import { mishapsOf } from './mishaps.ts';
 import { operatorAlone } from './operator-alone.ts';
 import { unattended } from './unattended.ts';
+import { unreadAside } from './unread.ts';
 import { wavesOf } from './waves.ts';
 
 function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[] {
@@ -83,7 +84,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const { release, onlyClearTheWay } = deletion;
   const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
-  return {
+  const forecast: Forecast = {
     destroyed: [...destroyed.values()],
     mayBreakOthers: [...destroyed.values()].some(({ type }) => BACKEND_TYPES.includes(type)),
     gaps: [...gapsInCascade(view, deletion, destroyed), ...gapsInParents(view, keeping?.objects ?? [])],
@@ -117,6 +118,9 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
     replaced: replacedAmong(view, deletion.targets),
     loose: looseAmong(view, deletion, toDelete, awaited).map(refOf),
   };
+  const { gaps, notes } = unreadAside(view, targets, 'what would hang, break or stay');
+  for (const gap of gaps) view.gaps.add(gap);
+  return { ...forecast, effects: [...forecast.effects, ...notes] };
 }
 
 /** An object that is about to be deleted, with what would block that. It is read in full, for the journal. */

@@ -14,7 +14,7 @@ import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, holdingIn, including, statusUpdates } from './deleted-set.ts';
-import { isPermanent } from './emptied-first.ts';
+import { isPermanent, isUntried } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
@@ -149,9 +149,14 @@ function neverDeleted(object: KubeObject): Cause {
   return { code: 'delete-refused', object, problem: 'Kubernetes never lets it be deleted', evidence: [] };
 }
 
-/** A file cannot show whether a webhook or policy would let a request pass. */
+/** A file cannot show whether a webhook or policy would let a request pass. Nor can an aggregated API, of a DELETE. */
 function untried(view: View, all: readonly KubeObject[]): Unseen[] {
-  if (view.snapshot.freshness !== 'saved') return [];
+  if (view.snapshot.freshness !== 'saved')
+    return unique(all.filter((one) => isUntried(view, one)).map(({ type }) => type)).map((type) => ({
+      resource: `dry run of ${type}`,
+      reason: 'unavailable',
+      detail: 'its API may be aggregated, and ignore dryRun',
+    }));
   const orphaning = (owner: KubeObject): Change[] =>
     (owner.finalizers.includes('orphan') ? dependentsOf(view, owner).items : []).map((object) => ({
       op: 'disown',

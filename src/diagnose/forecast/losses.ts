@@ -1,7 +1,7 @@
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { indexOf, known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
-import { text } from '../../model/json.ts';
+import { at, text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, placedLabel, TYPES } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
@@ -18,7 +18,7 @@ import { isUncollectable } from '../owners.ts';
 import { typeOf } from '../references.ts';
 import { volumeOf } from '../rescue/storage.ts';
 import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
-import { dependentsOf, surveyAside } from '../surveys.ts';
+import { dependentsOf, everythingInCluster, surveyAside } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
@@ -102,7 +102,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
   const reclaimed = volumes.filter((volume) => losesData(volume) && !toDelete.has(volume.uid));
   const isUnserved = (volume: KubeObject): boolean => {
-    const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view.aside, volume, PROVISIONER) : undefined;
+    const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view, volume, PROVISIONER) : undefined;
     return status !== undefined && isDown(status);
   };
   const retained = new Map(
@@ -161,6 +161,21 @@ function ofCrds(view: View, targets: readonly KubeObject[], toDelete: DeletedSet
       const namespaces = [...new Set(others.flatMap(({ namespace }) => namespace ?? []))];
       const summary = `${label(crd)} takes ${counted(others.length, 'instance')} with it${namespaces.length > 0 ? `, in ${some(namespaces)}` : ''}`;
       return others.length > 0 ? [{ kind: 'leak', code: 'instances-destroyed', summary, objects: others }] : [];
+    });
+}
+
+/** An aggregated API keeps its objects in its own storage, and nothing deletes them with the APIService. */
+function ofApis(view: View, toDelete: DeletedSet): Effect[] {
+  return [...toDelete.values()]
+    .filter(({ type }) => type === TYPES.apiServices)
+    .flatMap((seen): Effect[] => {
+      const { body } = inFull(view, seen) ?? seen;
+      const apiVersion = `${text(body, 'spec.group')}/${text(body, 'spec.version')}`;
+      const objects = (at(body, 'spec.service') ? everythingInCluster(view).items : []).filter(
+        (one) => one.apiVersion === apiVersion && !toDelete.has(one.uid),
+      );
+      const summary = `once ${label(seen)} has gone, these are out of reach, and nothing cleans up after them`;
+      return objects.length > 0 ? [{ kind: 'leak', code: 'api-removed', summary, objects }] : [];
     });
 }
 
@@ -283,6 +298,7 @@ export function lossesOf(view: View, targets: readonly KubeObject[], toDelete: D
   return [
     ...ofVolumes(view, toDelete),
     ...ofCrds(view, targets, toDelete),
+    ...ofApis(view, toDelete),
     ...ofOwners(targets, toDelete),
     ...uncollected(view, toDelete),
   ];

@@ -13,7 +13,7 @@ import { failsClosed, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
-import { foreignFinalizers, goesFirst } from './needs.ts';
+import { aggregatedApiOf, foreignFinalizers, goesFirst } from './needs.ts';
 import { timingOf } from './outlasting.ts';
 import { Projection } from './projection.ts';
 
@@ -26,7 +26,7 @@ const WITHOUT_BACKEND: Record<ServiceUser['role'], (name: string) => string> = {
 export const SLICES = 'endpointslices.discovery.k8s.io';
 
 /** As those of a Service with no selector. An EndpointSlice whose owner stays comes back. */
-function losesEndpoints({ aside: view }: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
+function losesEndpoints(view: View, toDelete: DeletedSet, { namespace, name }: KubeObject): boolean {
   const { items } = view.list({ type: SLICES, namespace, labelSelector: `kubernetes.io/service-name=${name}` });
   const filled = items.filter(({ body }) =>
     objectsAt(body, 'endpoints[]').some((one) => at(one, 'conditions.ready') !== false),
@@ -70,7 +70,7 @@ function goesEarly(view: View, toDelete: DeletedSet, object: KubeObject): boolea
   );
 }
 
-/** What would hang on a webhook that is part of the deletion, but outlasts its backend. */
+/** What would hang on a webhook that is part of the deletion but outlasts its backend, or on an API that goes. */
 export function hangsOnBackends(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
   const { isLate, before } = timingOf(deletion, toDelete);
   const named = new Set(deletion.targets.map(({ uid }) => uid));
@@ -94,7 +94,13 @@ export function hangsOnBackends(view: View, deletion: Deletion, toDelete: Delete
         goesFirst(one, undefined, `the conversion webhook of ${label(crd)}`, 'it may be read at another version'),
       ),
   );
-  return [...refused, ...unread];
+  const unserved = [...toDelete.values()].flatMap((one) => {
+    const api = one.finalizers.length > 0 ? aggregatedApiOf(view, one) : undefined;
+    return api && toDelete.has(api.uid)
+      ? goesFirst(one, undefined, label(api), 'its controller reaches it only through that')
+      : [];
+  });
+  return [...refused, ...unread, ...unserved];
 }
 
 function unconverted(view: View, toDelete: DeletedSet): Effect[] {

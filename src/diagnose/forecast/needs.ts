@@ -2,7 +2,7 @@ import type { Cause } from '../../model/cause.ts';
 import { known } from '../../model/fact.ts';
 import { at } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { splitTypeName, TYPES } from '../../model/ref.ts';
+import { splitApiVersion, splitTypeName, TYPES } from '../../model/ref.ts';
 import { backendOf } from '../admission/backend.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
 import { dependenciesOf, missingDependency } from '../controllers/dependencies.ts';
@@ -75,6 +75,12 @@ export function goesFirst(object: KubeObject, finalizer: string | undefined, wha
   return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
 }
 
+export function aggregatedApiOf({ aside: view }: View, { type, apiVersion }: KubeObject): KubeObject | undefined {
+  const { group, version } = splitApiVersion(apiVersion);
+  const all = isCustom(type) ? view.list({ type: TYPES.apiServices }).items : [];
+  return all.find(({ name, body }) => name === `${version}.${group}` && at(body, 'spec.service'));
+}
+
 /** All that has to be there until an object has gone. */
 export function neededBy(view: View, object: KubeObject): KubeObject[] {
   const ofFinalizers = foreignFinalizers(view, object).flatMap((finalizer) => {
@@ -84,11 +90,13 @@ export function neededBy(view: View, object: KubeObject): KubeObject[] {
     );
     const webhooks = webhooksFor(view, { op: 'release', object, finalizer });
     const crd = isCustom(object.type) ? known(view.aside.object({ type: TYPES.crds, name: object.type })) : undefined;
+    const api = aggregatedApiOf(view, object);
     const backends = [
+      backendOf(view, at(api?.body, 'spec.service')),
       ...webhooks.map(({ spec }) => backendOfWebhook(view, spec)),
       backendOf(view, at(crd?.body, 'spec.conversion.webhook.clientConfig.service')),
     ].flatMap(({ parts = [] }) => parts);
-    return [...ofController, ...dependencies, ...backends];
+    return [...ofController, ...dependencies, ...backends, ...(api ? [api] : [])];
   });
   return ofFinalizers.filter(({ uid }) => uid !== object.uid);
 }

@@ -18,7 +18,7 @@ type Manner = 'accepts' | 'invalid' | 'ignores' | 'forbids';
  * A stand-in for Service Catalog's own API server, behind the lab's real aggregator. Like the
  * oldest releases, it takes no notice of `dryRun`.
  */
-export async function startAggregatedCatalog(kit: Kit) {
+export async function startAggregatedCatalog(kit: Kit, moreVerbs: string[] = []) {
   const stored = new Map<string, { object: Manifest; manner: Manner }>();
   const failure = (code: number, message: string, details = {}): [number, object] => [
     code,
@@ -29,7 +29,7 @@ export async function startAggregatedCatalog(kit: Kit) {
 
   function answer(method: string, path: string, body: string): [number, object] {
     if (path === `/apis/${apiVersion}`) {
-      const verbs = ['get', 'list', 'patch'];
+      const verbs = ['get', 'list', 'patch', ...moreVerbs];
       const resources = Object.entries(KINDS).map(([name, kind]) => ({ name, kind, namespaced: true, verbs }));
       return [200, { apiVersion: 'v1', kind: 'APIResourceList', groupVersion: apiVersion, resources }];
     }
