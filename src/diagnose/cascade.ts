@@ -11,7 +11,7 @@ import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
 import { dataAmong, isData } from './data.ts';
 import { entryFor } from './finalizer-owner.ts';
-import { isUnresolvable, type Outlook, outlookByOwners, ownerOf } from './owners.ts';
+import { isSpent, isUnresolvable, type Outlook, outlookByOwners, ownerOf } from './owners.ts';
 import { contentsOf, dependentsOf } from './surveys.ts';
 import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
@@ -36,6 +36,13 @@ function stayingOwners({ aside: view }: View, dependent: KubeObject): OwnerRefer
       return typeof outlook === 'string' ? outlook === 'stays' : isPending([outlook]);
     }),
   );
+}
+
+/** `orphan` removes one reference, and the dependent then goes with any owner that is left. */
+function isLeftToOthers({ aside: view }: View, dependent: KubeObject): boolean {
+  const holds = (reference: OwnerReference): boolean =>
+    !isSpent(view, dependent, reference) && !known(ownerOf(view, dependent, reference))?.finalizers.includes('orphan');
+  return dependent.owners.length > 1 && dependent.owners.some(holds);
 }
 
 /** Those of a cascade that count as going only because an owner outside it could not be read. */
@@ -106,7 +113,7 @@ export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Rea
     const orphans = object.finalizers.includes('orphan') && !isOverridden;
     if (object.type === 'namespaces' && !withoutContents) emptied.add(object.name);
     const next = [
-      ...(orphans ? [] : dependentsOf(view, object).items.filter(isCollected)),
+      ...dependentsOf(view, object).items.filter((one) => (!orphans || isLeftToOthers(view, one)) && isCollected(one)),
       ...(withoutContents ? [] : heldIn(view, object).items),
       ...(emptied.has(object.namespace) ? [] : removedWith(view, object)),
     ];

@@ -1,11 +1,12 @@
 import type { CollectorCause } from '../model/cause.ts';
 import type { Change } from '../model/change.ts';
 import { gapsOf, type Listing } from '../model/fact.ts';
+import { count } from '../model/json.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { label } from '../model/ref.ts';
 import { counted, some } from '../model/words.ts';
 import { because, combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
-import { ownerOf } from './owners.ts';
+import { isSpent } from './owners.ts';
 import { dependentsOf } from './surveys.ts';
 import { isPending, type View } from './view.ts';
 
@@ -14,15 +15,14 @@ export const FOREGROUND = 'foregroundDeletion';
 const HEAD_START = 5000;
 const AT_WORK = 'the garbage collector is working on it';
 
+/** A pod's deletion began a grace period before its timestamp. */
+function hasHeadStart({ now }: View, { deletedAt = now, body }: KubeObject): boolean {
+  return now - deletedAt + 1000 * (count(body, 'metadata.deletionGracePeriodSeconds') ?? 0) < HEAD_START;
+}
+
 /** What the collector does with a dependent: one that has another solid owner only loses the reference. */
 function collection(view: View, dependent: KubeObject, owner: KubeObject): Change {
-  const hasOtherOwner = dependent.owners.some((reference) => {
-    const fact = reference.uid === owner.uid ? undefined : ownerOf(view, dependent, reference);
-    return (
-      fact?.state === 'unknown' ||
-      (fact?.state === 'present' && !(isDeleting(fact.value) && fact.value.finalizers.includes(FOREGROUND)))
-    );
-  });
+  const hasOtherOwner = dependent.owners.some((other) => other.uid !== owner.uid && !isSpent(view, dependent, other));
   return hasOtherOwner
     ? { op: 'disown', object: dependent, ownerUid: owner.uid }
     : { op: 'delete', object: dependent, inForeground: true };
@@ -83,10 +83,9 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
   const evidence = [
     `${counted(untouched.length, 'dependent is', 'dependents are')} not deleted yet: ${some(untouched.map(label))}`,
   ];
-  const idle =
-    view.now - deletedAt < HEAD_START
-      ? inProgress(object, FOREGROUND, AT_WORK, evidence)
-      : because({ ...cause, first: changes, mayRelease: false, evidence });
+  const idle = hasHeadStart(view, object)
+    ? inProgress(object, FOREGROUND, AT_WORK, evidence)
+    : because({ ...cause, first: changes, mayRelease: false, evidence });
   const awaited = [
     ...older.filter(isDeleting),
     ...changes.flatMap((change) => (change.op === 'delete' ? change.object : [])),
@@ -95,25 +94,29 @@ export function explainForeground(view: View, object: KubeObject): Explanation {
 }
 
 export function explainOrphan(view: View, object: KubeObject): Explanation {
-  if (object.deletedAt === undefined) return {};
+  if (!isDeleting(object)) return {};
   const { items, gaps } = dependentsOf(view, object);
-  const changes = items.map((dependent): Change => ({ op: 'disown', object: dependent, ownerUid: object.uid }));
+  // Left alone with an owner that has gone, a dependent would be collected.
+  const changes = items.flatMap((dependent) =>
+    [...dependent.owners.filter((other) => other.uid !== object.uid && isSpent(view, dependent, other)), object].map(
+      ({ uid }): Change => ({ op: 'disown', object: dependent, ownerUid: uid }),
+    ),
+  );
   const evidence = [
     items.length > 0
       ? `dependents that still have to be orphaned: ${some(items.map(label))}`
       : 'no dependent is left to orphan',
   ];
-  const idle =
-    view.now - object.deletedAt < HEAD_START
-      ? inProgress(object, 'orphan', AT_WORK, evidence)
-      : because({
-          code: 'collector-idle',
-          object,
-          finalizer: 'orphan',
-          first: changes,
-          mayRelease: true,
-          gaps,
-          evidence,
-        });
+  const idle = hasHeadStart(view, object)
+    ? inProgress(object, 'orphan', AT_WORK, evidence)
+    : because({
+        code: 'collector-idle',
+        object,
+        finalizer: 'orphan',
+        first: changes,
+        mayRelease: true,
+        gaps,
+        evidence,
+      });
   return { ...idle, changes };
 }

@@ -49,9 +49,9 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
     for (const member of [start, ...members]) unplaced.delete(member);
 
     const uids = new Set(members.map(({ object }) => object.uid));
-    // One release breaks the cycle. It must be of a member that waits for nothing outside it.
+    // One release breaks the cycle. Until no member waits for anything outside it, that would be too early.
     const owners = members.filter(({ object }) => object.finalizers.includes(FOREGROUND));
-    const opener = owners.find(({ object }) =>
+    const isClosed = owners.every(({ object }) =>
       blockingDependents(view, object).items.every(({ uid }) => uids.has(uid)),
     );
     const evidence = [
@@ -67,7 +67,7 @@ export function markCycles(view: View, findings: ReadonlyMap<string, Finding>): 
         object,
         finalizer: FOREGROUND,
         first: [],
-        mayRelease: member === opener,
+        mayRelease: isClosed && member === owners[0],
         gaps: blockingDependents(view, object).gaps,
         evidence,
       });

@@ -50,6 +50,13 @@ export function isUncollectable(view: View, { owners, namespace }: KubeObject): 
   });
 }
 
+/** The collector drops such a reference from a dependent that has another owner. */
+export function isSpent(view: View, dependent: KubeObject, reference: OwnerReference): boolean {
+  const fact = ownerOf(view, dependent, reference);
+  if (fact.state !== 'present') return fact.state === 'absent';
+  return isDeleting(fact.value) && fact.value.finalizers.includes('foregroundDeletion');
+}
+
 /** A gap is the read that would tell. */
 export type Outlook = 'stays' | 'goes' | Unseen;
 

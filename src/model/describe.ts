@@ -21,8 +21,11 @@ export function describeChange(change: Change, subject = placedLabel(change.obje
       return { verb: 'release', subject: `${change.finalizer} from the spec of ${subject}` };
     case 'delete':
       return { verb: change.force ? 'force-delete' : 'delete', subject };
-    case 'disown':
-      return { verb: 'detach', subject: `${subject} from its owner` };
+    case 'disown': {
+      const { owners } = change.object;
+      const owner = owners.length > 1 ? owners.find(({ uid }) => uid === change.ownerUid) : undefined;
+      return { verb: 'detach', subject: `${subject} from ${owner ? label(owner) : 'its owner'}` };
+    }
     case 'annotate':
       return { verb: 'annotate', subject: `${subject} with ${change.key}` };
     case 'keep':

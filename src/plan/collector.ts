@@ -1,6 +1,7 @@
 import type { CollectorCause } from '../model/cause.ts';
+import type { Change } from '../model/change.ts';
 import { describeGap } from '../model/fact.ts';
-import type { Consent } from '../model/step.ts';
+import type { Consent, Step } from '../model/step.ts';
 import { some } from '../model/words.ts';
 import { changeStep, type Remedy } from './remedy.ts';
 
@@ -10,18 +11,29 @@ const REASONS = {
   'dependents-recreated': 'its dependents are collected once it is gone',
 };
 
+function reasonFor(change: Change, finalizer: string | undefined): string {
+  if (change.op !== 'disown') return finalizer ? 'its owner is being deleted' : 'nothing uses it';
+  return change.object.owners.length > 1
+    ? 'it then lasts as long as its other owners, if any are left'
+    : 'it is to be kept';
+}
+
 /** Does what the garbage collector would have done. A second DELETE is never used for it: that would drop `orphan`. */
 export function remedyCollector(
   { code, object, finalizer, first, mayRelease, gaps }: CollectorCause,
   consent: Consent,
 ): Remedy {
-  const steps = first.map((change) =>
-    changeStep(
-      change,
-      change.op === 'disown' ? 'it is to be kept' : finalizer ? 'its owner is being deleted' : 'nothing uses it',
-      { grounds: finalizer ? { object, finalizer } : undefined },
-    ),
-  );
+  const steps: Step[] = [];
+  for (const [index, change] of first.entries()) {
+    // An object's references go in the given order.
+    const earlier = first[index - 1]?.object === change.object ? steps.slice(-1) : [];
+    steps.push(
+      changeStep(change, reasonFor(change, finalizer), {
+        grounds: finalizer ? { object, finalizer } : undefined,
+        after: earlier.map(({ id }) => id),
+      }),
+    );
+  }
   if (!mayRelease || !finalizer) return { steps };
   const mayLeak = gaps.length > 0 ? ['any dependent that could not be listed'] : undefined;
   if (mayLeak && !consent.abandon.includes(finalizer)) {

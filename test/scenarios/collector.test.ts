@@ -96,6 +96,40 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     expect((await lab.api.get(webhookConfig)).webhooks).toEqual(webhookConfig.webhooks);
   });
 
+  it.concurrent.for(['Background', 'Foreground', 'held'])(
+    'orphans a claim whose other owner goes: %s',
+    async (how, { expect }) => {
+      const { kit, api } = lab;
+      const namespace = await kit.namespace();
+      await kit.crd(`${namespace}.example.com`, 'Widget');
+      const widget = (name: string, finalizers: string[] = []) =>
+        api.create({
+          apiVersion: `${namespace}.example.com/v1`,
+          kind: 'Widget',
+          metadata: { name, namespace, finalizers },
+        });
+      const [a, b] = [await widget('a'), await widget('b', how === 'held' ? ['example.com/hold'] : [])];
+      const claim = await api.create({
+        ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+        metadata: { name: 'data', namespace, ...ownedBy([a, b], BLOCKING) },
+        spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+      });
+      await api.delete(a, { propagationPolicy: 'Orphan' });
+      await api.delete(b, { propagationPolicy: how === 'held' ? 'Background' : how });
+      const type = `widgets.${namespace}.example.com`;
+      const { code, output } = await kit
+        .user()
+        .run(`finish ${type}/a${how === 'Foreground' ? ` ${type}/b` : ''} -n ${namespace} --yes`);
+      const { deletionTimestamp, ownerReferences = [] } = (await api.get(claim)).metadata;
+      expect([code, deletionTimestamp, ownerReferences.map(({ name }) => name)], output).toEqual([
+        0,
+        undefined,
+        how === 'held' ? ['b'] : [],
+      ]);
+      expect(/collector deletes persistentvolumeclaim\/data/.test(output), output).toBe(how === 'held');
+    },
+  );
+
   it.concurrent('deletes a dependent whose two owners are both going', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const owners = [await lab.kit.configMap(namespace, 'a'), await lab.kit.configMap(namespace, 'b')];
