@@ -1,7 +1,7 @@
 import { readAtStorageVersion } from '../diagnose/conversion.ts';
 import { deletingAfter } from '../diagnose/forecast/deleted-set.ts';
 import { forecastOf } from '../diagnose/forecast/forecast.ts';
-import { unreadAside } from '../diagnose/forecast/unread.ts';
+import { failedAside, unreadAside } from '../diagnose/forecast/unread.ts';
 import { lacksNamespace, standInFor } from '../diagnose/goals.ts';
 import {
   type HelmRelease,
@@ -223,12 +223,13 @@ export async function selectTargets(targets: readonly Target[], session: Session
     ),
   }));
   // Asked apart, as a survey of the cluster would leave out what has no owner.
-  const stranded = await ask(session.world, snapshot, (view) =>
-    absent.map((target) => {
+  const { stranded, failed } = await ask(session.world, snapshot, (view) => ({
+    stranded: absent.map((target) => {
       const left = strandedBy(view.aside, target) ?? { notes: [] };
       return { name: target.name, left, unlisted: unlistedIn(view.aside, target) };
     }),
-  );
+    failed: failedAside(view),
+  }));
   const unfinished = stranded.find(({ left }) => 'deleting' in left);
   if (unfinished)
     throw new Failure(
@@ -252,7 +253,7 @@ export async function selectTargets(targets: readonly Target[], session: Session
   return {
     deletion: { targets: found.map(refOf), early: early.map(refOf), onlyClearTheWay: false },
     notes: [...notes, ...unread.notes],
-    gaps: unread.gaps,
+    gaps: uniqueBy([...unread.gaps, ...failed], describeGap),
     absent,
   };
 }

@@ -60,7 +60,7 @@ function choicesIn(forecast: Forecast, isDown: boolean): { outcome: string; flag
 /** The commands that would go ahead, in the order in which to run them. */
 export function deleteCommands({ forecast, deleteCommand, invocation }: Check): AdviceOutput[] {
   const isUndecided = undecidedAmong(forecast.consequences).length > 0;
-  if (!needsOrder(forecast) && !isUndecided) return [];
+  if (forecast.destroyed.length === 0 || (!needsOrder(forecast) && !isUndecided)) return [];
   const down = unique(forecast.hangs.filter(isControllerDown).flatMap(({ cause }) => cause.finalizer ?? []));
   const way = (purpose: string, flags: string[], abandoned: string[] = []): AdviceOutput => ({
     purpose,

@@ -254,6 +254,10 @@ describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
     await expect.poll(() => findings(line)).toEqual({ code: 1, found: ['hang dependency-missing by order'] });
     const { order } = (await kit.user().run(`check ${line} -o json`)).json();
     expect(order.map((wave) => wave.delete[0].name)).toEqual([name, 'rules']);
+    // kubectl deletes in the order given, and tries nothing twice.
+    expect((await findings(`${line} validatingadmissionpolicybinding/${name}`)).found).toEqual([
+      'hang dependency-missing by order',
+    ]);
   });
 
   it.concurrent('a webhook does not outlast a backend that has the same owner', async ({ expect }) => {
@@ -277,6 +281,11 @@ describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
       [],
       ['hang webhook-unreachable by order'],
     ]);
+    const rest = `${hook.kind}/${hook.metadata.name} -n ${namespace} --from ${snapshot}`;
+    expect([
+      (await findings(`svc/hook ${rest}`)).found,
+      (await findings(`svc/hook ingress/web ${rest}`)).found,
+    ]).toEqual([[], ['hang webhook-unreachable by order']]);
   });
 
   it.concurrent('passes nothing that Kubernetes refuses to delete', async ({ expect }) => {

@@ -3,7 +3,7 @@ import { startTap } from '../faults/tap.ts';
 import { AGGREGATOR_FLAGS, startAggregatedCatalog } from '../lab/broker/aggregated.ts';
 import { findingsOf } from '../lab/findings.ts';
 import { describeLive } from '../lab/live.ts';
-import { ownedBy } from '../lab/manifests.ts';
+import { file, ownedBy } from '../lab/manifests.ts';
 import { Operator } from '../lab/operator.ts';
 
 const GROUP = 'unseen.example.com';
@@ -88,6 +88,11 @@ describeLive('what a forecast could not read or try', { apiServerFlags: AGGREGAT
     const [failed, forbidden] = [await failing('LIST vaults', 503, line), await failing('LIST vaults', 403, line)];
     expect([failed.code, failed.output]).toEqual([1, expect.stringMatching(/Not seen.*vaults/s)]);
     expect(forbidden.output).toMatch(/could not look for unfinished deletions of dependents among vaults/);
+  });
+
+  it('does not pass a namespace that has gone, if what it may have left could not be listed', async () => {
+    const line = `check -f ${file([lab.kit.namespaceRef('removed')])}`;
+    expect([(await lab.kit.user().run(line)).code, (await failing('LIST configmaps', 500, line)).code]).toEqual([0, 1]);
   });
 
   it("empties no owner whose own deletion a namespace's user cannot try", async () => {

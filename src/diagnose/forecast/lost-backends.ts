@@ -9,7 +9,7 @@ import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { unreachable } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
-import { failsClosed, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
+import { failsClosed, type Webhook, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
@@ -70,22 +70,34 @@ function goesEarly(view: View, toDelete: DeletedSet, object: KubeObject): boolea
   );
 }
 
-/** What would hang on a webhook that is part of the deletion but outlasts its backend, or on an API that goes. */
+/** The requests that a webhook refuses which is part of the deletion, but outlasts its backend. */
+function refusedWithoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
+  const { isLate, isNamed, before } = timingOf(deletion, toDelete);
+  const all = [...toDelete.values()];
+  const hasWebhooks = all.some(({ type }) => WEBHOOK_TYPES.includes(type));
+  const going = (hasWebhooks ? webhooksOf(view).webhooks : []).filter(
+    (one) => toDelete.has(one.blocker.uid) && failsClosed(one),
+  );
+  if (going.length === 0) return [];
+  const serviceOf = ({ spec }: Webhook): unknown => at(spec, 'clientConfig.service');
+  const late = going.filter((one) => isLate(one.blocker) && losesBackend(view, before(one.blocker), serviceOf(one)));
+  // A namespace is emptied only after kubectl and Helm have sent every DELETE.
+  const atOnce = new Map(
+    [...toDelete].filter(([, one]) => [...reachable([one], (next) => ownersIn(toDelete, next))].some(isNamed)),
+  );
+  const sudden = going.filter((one) => losesBackend(view, atOnce, serviceOf(one)));
+  const refusing = ({ op, object }: Change): Webhook[] => (op === 'delete' && isNamed(object) ? sudden : late);
+  return all
+    .flatMap(changesTo)
+    .flatMap((change) =>
+      (refusing(change).length > 0 ? webhooksFor(view, change) : [])
+        .filter((webhook) => refusing(change).includes(webhook))
+        .map((webhook) => unreachable(view, change, webhook, undefined)),
+    );
+}
+
+/** What would hang on a webhook or an API that loses its backend to the same deletion. */
 export function hangsOnBackends(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
-  const { isLate, before } = timingOf(deletion, toDelete);
-  const named = new Set(deletion.targets.map(({ uid }) => uid));
-  const isLater = ({ op, object }: Change): boolean => op !== 'delete' || !named.has(object.uid);
-  const hasWebhooks = [...toDelete.values()].some(({ type }) => WEBHOOK_TYPES.includes(type));
-  const lost = new Set(
-    (hasWebhooks ? webhooksOf(view).webhooks : [])
-      .filter((one) => isLate(one.blocker) && failsClosed(one))
-      .filter(({ blocker, spec }) => losesBackend(view, before(blocker), at(spec, 'clientConfig.service'))),
-  );
-  const refused = (lost.size > 0 ? [...toDelete.values()].flatMap(changesTo).filter(isLater) : []).flatMap((change) =>
-    webhooksFor(view, change)
-      .filter((webhook) => lost.has(webhook))
-      .map((webhook) => unreachable(view, change, webhook, undefined)),
-  );
   const hasConversion = [...toDelete.values()].some(({ type }) => type === TYPES.crds);
   const unread = (hasConversion ? losingConversion(view, toDelete) : []).flatMap(({ crd, objects }) =>
     objects
@@ -100,7 +112,7 @@ export function hangsOnBackends(view: View, deletion: Deletion, toDelete: Delete
       ? goesFirst(one, undefined, label(api), 'its controller reaches it only through that')
       : [];
   });
-  return [...refused, ...unread, ...unserved];
+  return [...refusedWithoutBackend(view, deletion, toDelete), ...unread, ...unserved];
 }
 
 function unconverted(view: View, toDelete: DeletedSet): Effect[] {

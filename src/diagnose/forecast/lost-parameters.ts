@@ -1,3 +1,4 @@
+import type { Change } from '../../model/change.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { at, text } from '../../model/json.ts';
@@ -21,11 +22,11 @@ export interface LostParameter {
 export function lostParameters(view: View, deletion: Deletion, toDelete: DeletedSet): LostParameter[] {
   const bindings = view.list({ type: BINDINGS }).items;
   if (bindings.length === 0) return [];
-  const { isLate } = timingOf(deletion, toDelete);
+  const { isLate, isNamed } = timingOf(deletion, toDelete);
   const goesAtOnce = (object: KubeObject): boolean => toDelete.has(object.uid) && !isLate(object);
   return bindings.flatMap((binding) => {
     const reference = at(binding.body, 'spec.paramRef');
-    if (goesAtOnce(binding) || text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
+    if (text(reference, 'parameterNotFoundAction') !== 'Deny') return [];
     const policy = known(
       view.object({
         type: TYPES.policies,
@@ -34,12 +35,15 @@ export function lostParameters(view: View, deletion: Deletion, toDelete: Deleted
     );
     const kind = at(policy?.body, 'spec.paramKind');
     const type = view.typeOfKind(splitApiVersion(text(kind, 'apiVersion') ?? '').group, text(kind, 'kind') ?? '');
-    if (!policy || goesAtOnce(policy) || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
+    if (!policy || text(policy.body, 'spec.failurePolicy') === 'Ignore') return [];
 
     const covers = (object: KubeObject): boolean => {
+      const once: Change[] =
+        isNamed(object) && object.type !== BINDINGS && object.type !== TYPES.policies ? [{ op: 'delete', object }] : [];
       return (
-        changesTo(object).some((change) => policyCovers(view, policy, change)) &&
-        namespaceSelected(view, at(binding.body, 'spec.matchResources.namespaceSelector'), object)
+        ([binding, policy].some(goesAtOnce) ? once : changesTo(object)).some((change) =>
+          policyCovers(view, policy, change),
+        ) && namespaceSelected(view, at(binding.body, 'spec.matchResources.namespaceSelector'), object)
       );
     };
     const home = text(reference, 'namespace');

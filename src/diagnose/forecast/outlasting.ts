@@ -1,11 +1,13 @@
 import type { Deletion } from '../../model/forecast.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { isNamespaceOrCrd } from '../../model/ref.ts';
 import { type DeletedSet, holdingIn, ownersIn } from './deleted-set.ts';
 
 interface Timing {
   /** It is part of the deletion, and goes only after an owner that has to wait, such as a namespace. */
   isLate(object: KubeObject): boolean;
+  /** kubectl or Helm sends its DELETE, in any order with the others', and only once. A controller would try again. */
+  isNamed(object: KubeObject): boolean;
   /** What may go while that object is still there. */
   before(object: KubeObject): DeletedSet;
 }
@@ -15,6 +17,7 @@ const hasToWait = (object: KubeObject): boolean => isNamespaceOrCrd(object) || o
 /** When Kubernetes deletes what, if nobody keeps an order. Helm deletes its own at once. */
 export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Timing {
   const awaited = new Map<string, string[]>(targets.map(({ uid }) => [uid, []]));
+  const named = new Set(awaited.keys());
   const holding = holdingIn(toDelete);
   const awaitedBy = (object: KubeObject): string[] => {
     const { uid } = object;
@@ -30,6 +33,9 @@ export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: Delet
     return common;
   };
   return {
+    isNamed: (object) =>
+      !isDeleting(object) &&
+      (named.has(object.uid) || (onlyClearTheWay && object.owners.length + holding(object).length === 0)),
     isLate: (object) => awaitedBy(object).length > 0,
     before: (object) =>
       toDelete.has(object.uid)

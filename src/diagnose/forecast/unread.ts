@@ -11,6 +11,9 @@ import type { View } from '../view.ts';
 const isFailure = ({ reason, resource }: Unseen): boolean =>
   (reason === 'failed' || reason === 'unavailable') && !resource.includes('/');
 
+export const failedAside = (view: View): Unseen[] =>
+  [...view.aside.gaps].filter((gap) => isFailure(gap) && couldHideObjects(view, gap));
+
 /**
  * What the reads that a forecast can do without did not see. Each could have shown a hang or a breakage, so one that
  * failed is a gap. What the user can never read is a note, or most users could delete nothing.
@@ -30,7 +33,7 @@ export function unreadAside(view: View, objects: KubeObject[], sought: string): 
   );
   const summary = `closeout could not look for ${sought} among ${names}`;
   return {
-    gaps: all.filter(isFailure),
+    gaps: failedAside(view),
     notes:
       types.length > 0 && objects.length > 0
         ? [{ kind: 'note', code: 'not-seen', summary, objects, isOfDeleting: true }]
