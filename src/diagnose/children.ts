@@ -46,7 +46,7 @@ function neighboursIn(view: View, group: string, namespace: string | undefined):
 
 function referrersOf(view: View, object: KubeObject): KubeObject[] {
   const [group, { namespace }] = [groupOf(object.type), object];
-  const byTarget = view.once(`referrers|${group}|${namespace}`, () =>
+  const byTarget = view.once(`referrers|${group}|${namespace ?? ''}`, () =>
     indexBy(neighboursIn(view, group, namespace), (other) => referencesOf(view, other).map(targetKey)),
   );
   // An owner refers to what it owns, and does not hold it.

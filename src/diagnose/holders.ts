@@ -73,7 +73,7 @@ function unverifiedAbout(view: View, { type, field, where = {} }: HolderRule, it
 function candidatesIn(view: View, query: ListQuery): Listing {
   const listing = view.list(query);
   if (!mayBeRescued(query.type) || view.snapshot.freshness === 'cached') return listing;
-  return view.once(`with-rescued|${query.type}|${query.namespace}`, () => {
+  return view.once(`with-rescued|${query.type}|${query.namespace ?? ''}`, () => {
     const { items, gaps } = savedAmong(view.aside.list(COPIES), query);
     // Nothing can be created in a namespace that is being deleted.
     return joinListings([listing, { items: items.filter(({ namespace }) => !isTerminating(view, namespace)), gaps }]);
@@ -91,18 +91,18 @@ function holdersBy(view: View, object: KubeObject, rule: HolderRule): Listing {
   const namespace = anyNamespace || view.type(type)?.namespaced === false ? undefined : object.namespace;
   const { items, gaps: unlisted } = candidatesIn(view, { type, namespace });
   const unverified = isUsers
-    ? view.once(`unverified|${namespace}|${JSON.stringify(rule)}`, () => unverifiedAbout(view, rule, items))
+    ? view.once(`unverified|${namespace ?? ''}|${JSON.stringify(rule)}`, () => unverifiedAbout(view, rule, items))
     : [];
   const gaps = [...unlisted, ...unverified];
   if (!field) return { items: items.filter((holder) => meets(holder, where)), gaps };
   // A path that stops short of a value can match no name.
   const odd =
     isUsers &&
-    view.once(`odd-holder|${type}|${namespace}|${field}`, () =>
+    view.once(`odd-holder|${type}|${namespace ?? ''}|${field}`, () =>
       items.filter((holder) => foundAt(holder, field).some(isObject)),
     )[0];
   if (odd) return noValueAt(odd, field);
-  const index = view.once(`holders|${type}|${namespace}|${field}`, () =>
+  const index = view.once(`holders|${type}|${namespace ?? ''}|${field}`, () =>
     indexBy(items, (holder) => (rule.isReference ? referencesAt(holder, field) : valuesAt(holder, field))),
   );
   const keys = rule.isReference ? wanted.map((name) => `${object.namespace}/${name}`) : wanted;

@@ -11,7 +11,7 @@ import { isPending, type View } from './view.ts';
 
 /** A survey with its gaps noted. */
 export function surveyed(view: View, query: SurveyQuery): Listing {
-  return view.once(`survey|${query.namespace}|${query.keep}|${query.labelSelector}`, () => {
+  return view.once(`survey|${query.namespace ?? ''}|${query.keep}|${query.labelSelector}`, () => {
     const listing = withStorageVersions(view, view.survey(query));
     for (const gap of listing.gaps) view.gaps.add(gap);
     return indexed(indexOf(listing), listing.gaps);
@@ -91,7 +91,7 @@ export function gapsHiding(view: View, listing: Listing, matters: (type: TypeNam
 
 /** The objects that name this one as an owner. The gaps are those that could hide one. */
 export function dependentsOf(view: View, { namespace, uid }: KubeObject): Listing {
-  const { index, gaps } = view.once(`dependents|${namespace}`, () => {
+  const { index, gaps } = view.once(`dependents|${namespace ?? ''}`, () => {
     const listing = ownableFrom(view, namespace);
     return {
       index: indexOf(listing),

@@ -39,6 +39,11 @@ export const TYPES = {
 /** Its deletion takes other objects, whoever owns those. */
 export const isNamespaceOrCrd = ({ type }: { type: TypeName }): boolean => type === 'namespaces' || type === TYPES.crds;
 
+/** An object's namespace and its CRD, each as `type/name`. */
+export function holderKeys({ type, namespace }: Omit<Target, 'name'>): string[] {
+  return [...(namespace ? [`namespaces/${namespace}`] : []), `${TYPES.crds}/${type}`];
+}
+
 export const WEBHOOK_TYPES: readonly TypeName[] = [TYPES.mutatingWebhooks, TYPES.validatingWebhooks];
 
 export function typeName(resource: string, group: string): TypeName {

@@ -30,6 +30,50 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     expect([code, await api.get(kit.namespaceRef(name))], output).toEqual([0, undefined]);
   });
 
+  it.concurrent('names what an orphan finalizer leaves to an owner that is being deleted', async ({ expect }) => {
+    const { kit } = lab;
+    const namespace = await kit.namespace();
+    const owners = [
+      await kit.configMap(namespace, 'a', { finalizers: ['orphan'] }),
+      await kit.held(namespace, 'b', 'example.com/hold'),
+    ];
+    await kit.configMap(namespace, 'shared', ownedBy(owners));
+    await kit.configMap(namespace, 'own', ownedBy(owners[0]));
+    const { output } = await kit.user().run(`delete cm/a -n ${namespace} --dry-run`);
+    expect([/deletes these too.*configmap\/shared/.test(output), output.includes('configmap/own')], output).toEqual([
+      true,
+      false,
+    ]);
+  });
+
+  it.concurrent('takes no built-in objects for the instances of a CRD with the name of their type', async ({
+    expect,
+  }) => {
+    const { kit, api } = lab;
+    const metadata = { name: 'real', namespace: await kit.namespace(), finalizers: ['example.com/hold'] };
+    const real = await api.create({
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'NetworkPolicy',
+      metadata,
+      spec: { podSelector: {} },
+    });
+    const crd = await kit.crd('networking.k8s.io', 'NetworkPolicy', { plural: 'networkpolicies' });
+    await kit.user().run(`delete crd/${crd.metadata.name} --yes --timeout 5s`);
+    expect([await api.get(crd), await api.get(real)]).toEqual([undefined, real]);
+  });
+
+  it.concurrent('does not take what has no namespace for the contents of one called undefined', async ({ expect }) => {
+    const { kit, api } = lab;
+    const owner = await api.get(kit.namespaceRef(await kit.namespace('undefined')));
+    await api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: 'of-undefined', finalizers: ['orphan'], ...ownedBy(owner) },
+    });
+    const { order } = (await kit.user().run('check ns/undefined -o json')).json();
+    expect(order.flatMap((wave) => wave.await.map(({ name }) => name))).toContain('of-undefined');
+  });
+
   it.concurrent('deletes a live object that has foregroundDeletion', async ({ expect }) => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

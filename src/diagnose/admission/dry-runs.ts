@@ -20,7 +20,7 @@ export function dryRun(view: View, change: Change, always = false): DryRun {
   if (isSafe === undefined || (!isSafe && !isUpdate)) return { verdict: undefined, isOwn: false };
 
   const probe: Change = isSafe ? change : { op: 'touch', object };
-  const kind = `sample|${change.op}|${'finalizer' in change ? change.finalizer : ''}|${object.type}|${object.namespace}`;
+  const kind = `sample|${change.op}|${'finalizer' in change ? change.finalizer : ''}|${object.type}|${object.namespace ?? ''}`;
   const sample = view.once(kind, () => ({ first: probe, uids: new Set<string>() }));
   if (always || sample.uids.size < SAMPLE_SIZE || view.options.alwaysProbe?.has(object.uid))
     sample.uids.add(object.uid);

@@ -162,7 +162,7 @@ function updatingGrants(view: View, account: Account, { type, namespace }: Omit<
 
 /** The bindings that give an account its own right to update an object. */
 export function grantsTo(view: View, object: KubeObject, account: Account): KubeObject[] {
-  return view.once(`grants|${object.type}|${object.namespace}|${accountName(account)}`, () =>
+  return view.once(`grants|${object.type}|${object.namespace ?? ''}|${accountName(account)}`, () =>
     updatingGrants(view, account, object).map(({ binding }) => binding),
   );
 }

@@ -171,7 +171,7 @@ export function exclusionFrom(view: View, workload: KubeObject, object: KubeObje
     return bySetting;
   // A terminating namespace takes its RoleBindings with it.
   if (isTerminating(view.aside, object.namespace)) return undefined;
-  return view.once(`by-rights|${workload.uid}|${object.type}|${object.namespace}`, () =>
+  return view.once(`by-rights|${workload.uid}|${object.type}|${object.namespace ?? ''}`, () =>
     exclusionByRights(view, workload, object),
   );
 }

@@ -15,7 +15,7 @@ const HELPER =
 export function workloadsIn(view: View, namespace?: string): Listing {
   // A scan asks who has written to none but a stuck one.
   const fewManagers = view.snapshot.freshness === 'cached' || undefined;
-  return view.once(`workloads|${namespace}`, () =>
+  return view.once(`workloads|${namespace ?? ''}`, () =>
     joinListings(WORKLOAD_TYPES.map((type) => view.list({ type, namespace, fewManagers }))),
   );
 }

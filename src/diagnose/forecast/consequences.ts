@@ -3,7 +3,7 @@ import { COLLECTOR, type Consequence } from '../../model/consequence.ts';
 import { describeGap, type Unseen } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { dependentsAmong, isDeleting, type KubeObject, standIn } from '../../model/object.ts';
-import { placedLabel, type Ref, TYPES, targetKey } from '../../model/ref.ts';
+import { holderKeys, placedLabel, type Ref, TYPES, targetKey } from '../../model/ref.ts';
 import { CLAIMS } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { DERIVED } from '../cascade.ts';
@@ -32,11 +32,7 @@ interface Cluster {
 function clusterIn(view: View): Cluster {
   return view.once('whole-cluster', () => {
     const { items, gaps } = everythingInCluster(view);
-    const byKey = indexBy(items, ({ uid, namespace, type }) => [
-      uid,
-      `namespaces/${namespace}`,
-      `${TYPES.crds}/${type}`,
-    ]);
+    const byKey = indexBy(items, (one) => [one.uid, ...holderKeys(one)]);
     const dependents = dependentsAmong(items);
     return {
       find: (ref) => byKey(ref.uid)[0] ?? { ...standIn(ref), uid: ref.uid },

@@ -3,7 +3,15 @@ import { indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts
 import { known } from '../../model/fact.ts';
 import type { Deletion } from '../../model/forecast.ts';
 import { hasRealUid, isDeleting, type KubeObject, type OwnerReference } from '../../model/object.ts';
-import { isNamespaceOrCrd, type Ref, type Target, TYPES, type TypeName, targetKey } from '../../model/ref.ts';
+import {
+  holderKeys,
+  isNamespaceOrCrd,
+  type Ref,
+  type Target,
+  TYPES,
+  type TypeName,
+  targetKey,
+} from '../../model/ref.ts';
 import { cascadeFrom } from '../cascade.ts';
 import { adderOf } from '../controllers/field-managers.ts';
 import { readAtStorageVersion } from '../conversion.ts';
@@ -136,7 +144,7 @@ export function changesTo(object: KubeObject): Change[] {
 /** For an object, its namespace and its CRD, where the deletion takes those. */
 export function holdingIn(toDelete: DeletedSet): (object: KubeObject) => KubeObject[] {
   const byName = indexBy(toDelete.values(), (one) => (isNamespaceOrCrd(one) ? [`${one.type}/${one.name}`] : []));
-  return ({ namespace, type }) => [`namespaces/${namespace}`, `${TYPES.crds}/${type}`].flatMap(byName);
+  return (object) => holderKeys(object).flatMap(byName);
 }
 
 /** Those in the deletion that no target leads to any more. */

@@ -2,7 +2,7 @@ import type { Change } from '../../model/change.ts';
 import { reachable } from '../../model/collections.ts';
 import type { Effect, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, type Ref, TYPES } from '../../model/ref.ts';
+import { holderKeys, label, type Ref } from '../../model/ref.ts';
 import { mayBeBlocked } from '../admission/admission.ts';
 import { dryRun } from '../admission/dry-runs.ts';
 import type { View } from '../view.ts';
@@ -28,10 +28,9 @@ export function emptiedFirst(
 ): (object: KubeObject) => boolean {
   const unnamed = waves.flatMap(({ objects }) => objects).filter((one) => !targets.has(one.uid) && !isDeleting(one));
   const keys = new Set(
-    [...reachable(unnamed, (one) => ownersIn(toDelete, one))].flatMap(({ namespace, type, owners }) => [
-      `namespaces/${namespace}`,
-      `${TYPES.crds}/${type}`,
-      ...owners.map(({ uid }) => uid),
+    [...reachable(unnamed, (one) => ownersIn(toDelete, one))].flatMap((one) => [
+      ...holderKeys(one),
+      ...one.owners.map(({ uid }) => uid),
     ]),
   );
   return ({ uid, type, name }) => keys.has(uid) || keys.has(`${type}/${name}`);

@@ -10,10 +10,11 @@ import { unreachable } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { failsClosed, type Webhook, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
+import { aggregatedApiOf } from '../aggregated.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
-import { aggregatedApiOf, foreignFinalizers, goesFirst } from './needs.ts';
+import { foreignFinalizers, goesFirst } from './needs.ts';
 import { timingOf } from './outlasting.ts';
 import { Projection } from './projection.ts';
 

@@ -2,9 +2,10 @@ import type { Cause } from '../../model/cause.ts';
 import { known } from '../../model/fact.ts';
 import { at } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { splitApiVersion, splitTypeName, TYPES } from '../../model/ref.ts';
+import { splitTypeName, TYPES } from '../../model/ref.ts';
 import { backendOf } from '../admission/backend.ts';
 import { backendOfWebhook, webhooksFor } from '../admission/webhooks.ts';
+import { aggregatedApiOf } from '../aggregated.ts';
 import { dependenciesOf, missingDependency } from '../controllers/dependencies.ts';
 import { adderOf, managersOf } from '../controllers/field-managers.ts';
 import { areRelated, domainOf, isCustom, wordsIn, wordsOf } from '../controllers/names.ts';
@@ -45,7 +46,7 @@ export function dutiesOf(view: View, object: KubeObject, finalizer: string): Dut
 export function namedAfterKind({ aside: view }: View, object: KubeObject, finalizer: string): KubeObject[] {
   if (!isCustom(object.type) || controllerFor(view, object, finalizer).controller) return [];
   const [rbac, words] = [rbacOf(view, object.namespace), wordsOf(object.kind.toLowerCase())];
-  return view.once(`named-after|${object.type}|${object.namespace}`, () =>
+  return view.once(`named-after|${object.type}|${object.namespace ?? ''}`, () =>
     workloadsWithRights(view, rbac).filter(
       (one) => wordsIn(namesOf(one), words).length > 0 && !isHelper(one) && mayUpdate(rbac, one, object.type),
     ),
@@ -73,12 +74,6 @@ export function isOfAnotherController(
 export function goesFirst(object: KubeObject, finalizer: string | undefined, what: string, evidence: string): Cause {
   // It has not gone yet, so there is nothing to create again.
   return { ...missingDependency(object, finalizer, what, [evidence]), advice: undefined };
-}
-
-export function aggregatedApiOf({ aside: view }: View, { type, apiVersion }: KubeObject): KubeObject | undefined {
-  const { group, version } = splitApiVersion(apiVersion);
-  const all = isCustom(type) ? view.list({ type: TYPES.apiServices }).items : [];
-  return all.find(({ name, body }) => name === `${version}.${group}` && at(body, 'spec.service'));
 }
 
 /** All that has to be there until an object has gone. */

@@ -12,7 +12,7 @@ import type { DeletedSet } from './deleted-set.ts';
 
 function fateOf(view: View, ref: Ref, doomed: ReadonlySet<string>): Pick<PlainCause, 'problem' | 'advice'> | undefined {
   const { type, namespace } = ref;
-  const { byUid, gaps } = view.once(`kept|${type}|${namespace}`, () => {
+  const { byUid, gaps } = view.once(`kept|${type}|${namespace ?? ''}`, () => {
     const { items, gaps } = withStorageVersions(view, view.list({ type, namespace, metadataOnly: true }));
     return { byUid: indexBy(items, ({ uid }) => [uid]), gaps };
   });

@@ -56,7 +56,7 @@ function sourcesOf(view: View, role: KubeObject, { verbs, type, namespace, name 
 /** For each way in which an account has a right, the binding, roles and account that it rests on. */
 function chainsOf(view: View, account: Account, right: NeededRight): KubeObject[][] {
   const { verbs, type, namespace, name } = right;
-  return view.once(`chains|${accountName(account)}|${verbs}|${type}|${namespace}|${name}`, () =>
+  return view.once(`chains|${accountName(account)}|${verbs}|${type}|${namespace ?? ''}|${name}`, () =>
     // A role for every type counts too: it may be the only one, as Velero's is.
     rbacOf(view, namespace)
       .grantsReaching(account)

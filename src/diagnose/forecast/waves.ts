@@ -2,7 +2,7 @@ import { groupBy, indexBy, layers, reachable, sortBy, unique, uniqueBy } from '.
 import type { Keeping } from '../../model/consequence.ts';
 import type { Deletion, Forecast, Wave } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { isNamespaceOrCrd, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { holderKeys, isNamespaceOrCrd, splitApiVersion, TYPES, targetKey, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { mayBeBlocked } from '../admission/admission.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
@@ -194,8 +194,7 @@ function hangingWaves(
       .flatMap(({ objects, awaited }) => [...objects, ...awaited])
       .flatMap(({ uid, type, name }) => [uid, `${type}/${name}`]),
   );
-  const isAwaited = ({ uid, namespace, type }: KubeObject): boolean =>
-    [uid, `namespaces/${namespace}`, `${TYPES.crds}/${type}`].some((key) => keys.has(key));
+  const isAwaited = (one: KubeObject): boolean => [one.uid, ...holderKeys(one)].some((key) => keys.has(key));
   const hanging = new Set(hangs.map(({ cause, held }) => (held ?? cause.object).uid));
   const followed = new Set(early.map(({ uid }) => uid));
   const crds = typesDeleted(toDelete);
