@@ -17,7 +17,11 @@ import { couldHideObjects } from './unreadable.ts';
 import { isPending, type View } from './view.ts';
 
 /** Kubernetes derives these from their owner, and would again. */
-export const DERIVED = ['replicasets.apps', 'controllerrevisions.apps', 'endpointslices.discovery.k8s.io'];
+export function isDerived({ type, labels }: KubeObject): boolean {
+  if (type !== 'endpointslices.discovery.k8s.io')
+    return ['replicasets.apps', 'controllerrevisions.apps'].includes(type);
+  return /^endpointslice(mirroring)?-controller\.k8s\.io$/.test(labels['endpointslice.kubernetes.io/managed-by'] ?? '');
+}
 
 function outlookOfOwner(view: View, dependent: KubeObject, reference: OwnerReference): Outlook {
   if (isUnresolvable(view, dependent, reference)) return 'stays';
@@ -76,7 +80,8 @@ function removedWith({ aside: view }: View, object: KubeObject): KubeObject[] {
   // One that could not be read may have no selector.
   const service = object.body ? present(object) : view.object(object);
   if (service.state === 'absent' || isPending(gapsOf(service))) return [];
-  if (Object.keys(textMap(known(service)?.body, 'spec.selector')).length > 0) return [];
+  const { body } = known(service) ?? {};
+  if (Object.keys(textMap(body, 'spec.selector')).length > 0 && text(body, 'spec.type') !== 'ExternalName') return [];
   const endpoints = view.object({ type: 'endpoints', namespace, name });
   if (endpoints.state !== 'unknown' || isPending([endpoints.gap])) return [known(endpoints) ?? []].flat();
   return view.list({ type: 'endpoints', namespace, metadataOnly: true }).items.filter((one) => one.name === name);
@@ -123,8 +128,8 @@ export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Rea
 }
 
 /** Whether its loss is worth a word. */
-export const isWorthNaming = ({ type }: KubeObject): boolean =>
-  !DERIVED.includes(type) && !/^events(\.events\.k8s\.io)?$/.test(type);
+export const isWorthNaming = (object: KubeObject): boolean =>
+  !isDerived(object) && !/^events(\.events\.k8s\.io)?$/.test(object.type);
 
 /** What a plan names as going with an object. The name of a namespace or CRD speaks for what it holds. */
 export function takenWith(

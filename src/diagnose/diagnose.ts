@@ -11,7 +11,7 @@ import { markCycles } from './cycles.ts';
 import { examine } from './examine.ts';
 import { type Aim, aimAt } from './goals.ts';
 import { nameStrayDependents } from './invalid-owners.ts';
-import { spareTheUnnamed } from './orphans/orphans.ts';
+import { spareTheUnnamed } from './missing-namespace.ts';
 import { isOfRemovedApi } from './orphans/silent-apis.ts';
 import { openRescuesAmong } from './rescue/copy.ts';
 import { reasonToRescue } from './rescue/offer.ts';
@@ -70,7 +70,9 @@ export function diagnose(
 
   const findings = follow(view, all('deleting'));
   const seeksOrphans = goals.some(({ kind }) => kind === 'no-orphans');
-  if (seeksOrphans) spareTheUnnamed(findings.values());
+  const forecasts = all('forecasts');
+  if (seeksOrphans || forecasts.length > 0)
+    spareTheUnnamed(findings.values(), new Set(forecasts.flatMap(({ destroyed }) => destroyed).map(({ uid }) => uid)));
   if (goals.some(({ kind }) => kind === 'explained'))
     nameStrayDependents(view, findings.values(), () => view.survey({ keep: 'relevant' }));
   if (goals.some((goal) => goal.kind === 'unstuck' && goal.namespace === undefined))
@@ -110,7 +112,7 @@ export function diagnose(
     unread: all('unread'),
     sweeps: uniqueBy(all('sweeps'), ({ subject }) => subjectKey(subject)),
     restorations: all('restorations'),
-    forecasts: all('forecasts'),
+    forecasts,
     removals: all('removals'),
     orphans: all('orphans'),
     temporaryChanges,

@@ -1,6 +1,7 @@
 import type { Advice } from '../model/advice.ts';
 import type { MissingNamespaceCause, PlainCause } from '../model/cause.ts';
 import { sortBy, unique } from '../model/collections.ts';
+import type { Finding } from '../model/diagnosis.ts';
 import { known, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject, standIn } from '../model/object.ts';
 import { label, type Ref, type Target } from '../model/ref.ts';
@@ -153,4 +154,31 @@ export function newcomersIn(view: View, namespace: string, planned: ReadonlySet<
     !isDefaultContent(object) &&
     (planned ? !planned.has(object.uid) && !isOwnedWithin(view, object) : !isDeleting(object));
   return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
+}
+
+/** Making a namespace and deleting it again takes all that is stranded in it. A command that deletes by name must not. */
+export function spareTheUnnamed(findings: Iterable<Finding>, named: ReadonlySet<string>): void {
+  for (const finding of findings) {
+    finding.causes = finding.causes.map((cause) => {
+      const others =
+        'stranded' in cause
+          ? cause.stranded.items.filter(
+              (object) => !isDeleting(object) && !isDefaultContent(object) && !named.has(object.uid),
+            )
+          : [];
+      if (others.length === 0) return cause;
+      const problem = `removing its finalizer also deletes the other objects left in its missing namespace: ${some(others.map(label), 10)}`;
+      return {
+        code: cause.code,
+        object: cause.object,
+        problem,
+        evidence: cause.evidence,
+        advice: [
+          { purpose: 'Name those too, if they may go' },
+          { ...toRemake(cause.object.namespace ?? ''), purpose: 'To keep them, make it again' },
+        ],
+        stopsAll: true,
+      };
+    });
+  }
 }

@@ -122,6 +122,26 @@ describeLive(
       ]);
     });
 
+    it('delete takes only what it is given from a force-removed namespace', async () => {
+      const { kit, api } = lab;
+      const namespace = await kit.namespace();
+      const [named, other] = [
+        await kit.configMap(namespace, 'named', { finalizers: [HOLD] }),
+        await kit.configMap(namespace, 'other'),
+      ];
+      await kit.deleteNamespace(namespace);
+      await forceRemove({ namespace, objects: [named] });
+      const line = `delete cm/named -n ${namespace} --abandon ${HOLD} --yes`;
+      const { code, output } = await kit.user().run(line);
+      expect([code, await api.get(other), output]).toEqual([
+        1,
+        other,
+        expect.stringContaining(`kubectl create namespace ${namespace}`),
+      ]);
+      const both = await kit.user().run(`${line} cm/other`);
+      expect([both.code, await api.get(named), await api.get(other)], both.output).toEqual([0, undefined, undefined]);
+    });
+
     it.concurrent.for([
       ['everyone', "oldObject.metadata.name != 'b'"],
       ['the namespace controller alone', "!request.userInfo.username.endsWith('namespace-controller')"],

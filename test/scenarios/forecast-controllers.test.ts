@@ -26,6 +26,17 @@ describeLive('what a deletion takes from a controller', {}, (lab) => {
       { code: 1, found: ['breakage controller-lost', 'breakage backend-lost'] },
       { code: 0, found: [] },
     ]);
+    expect((await findings(`pods -l app.kubernetes.io/name=velero -n ${home}`)).found).toContain(
+      'breakage backend-lost',
+    );
+  });
+
+  it.concurrent("a grant in one namespace does not stand in for a controller's watch of all", async ({ expect }) => {
+    const [operator, home, namespace] = [new Operator(lab.kit), await lab.kit.namespace(), await lab.kit.namespace()];
+    const binding = (await operator.install(home)).find(({ kind }) => kind === 'ClusterRoleBinding');
+    await operator.database(namespace, 'a');
+    await lab.api.create({ ...binding, kind: 'RoleBinding', metadata: { name: 'local', namespace } });
+    expect(await findings(`-f ${file([binding])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
   });
 
   it.concurrent("an operator's role or account goes with its object", async ({ expect }) => {

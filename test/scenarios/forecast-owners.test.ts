@@ -74,6 +74,22 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     expect(order.flatMap((wave) => wave.await.map(({ name }) => name))).toContain('of-undefined');
   });
 
+  it.concurrent('names an EndpointSlice that Kubernetes would not make again', async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const owner = await lab.kit.configMap(namespace, 'owner');
+    const metadata = { name: 'by-hand', namespace, labels: { 'kubernetes.io/service-name': 'ext' }, ...ownedBy(owner) };
+    await lab.api.create({
+      apiVersion: 'discovery.k8s.io/v1',
+      kind: 'EndpointSlice',
+      metadata,
+      addressType: 'IPv4',
+      endpoints: [],
+    });
+    expect((await lab.kit.user().run(`delete cm/owner -n ${namespace} --dry-run`)).stdout).toMatch(
+      /also deletes: endpointslice\/by-hand/,
+    );
+  });
+
   it.concurrent('deletes a live object that has foregroundDeletion', async ({ expect }) => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

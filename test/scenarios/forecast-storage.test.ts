@@ -190,7 +190,7 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     const claim = await api.create({
       ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
       metadata: { name: 'data', namespace, ...ownedBy(pod, { blockOwnerDeletion: true }) },
-      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+      spec: { storageClassName: 'none', accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
     });
     expect((await findings(`pod/driver -n ${namespace}`)).code).toBe(0);
     await api.delete(pod, { propagationPolicy: 'Foreground', gracePeriodSeconds: 0 });
@@ -199,6 +199,24 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
       expect((await findings(`${target} -n ${namespace}`)).found).toContain('hang owner-cycle');
     const { code, output } = await kit.user().run(`finish pvc/data -n ${namespace} --yes`);
     expect([code, await api.get(pod), await api.get(claim)], output).toEqual([0, undefined, undefined]);
+  });
+
+  it.concurrent('a claim that owns the pod which uses it never goes', async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const claim = await api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+      spec: { storageClassName: 'none', accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    await kit.pod(namespace, 'importer', { metadata: ownedBy(claim), spec: { nodeName: 'importing', volumes } });
+    expect([
+      await findings(`pvc/data -n ${namespace}`),
+      await findings(`pvc/data pod/importer -n ${namespace}`),
+    ]).toEqual([
+      { code: 1, found: ['hang in-use'] },
+      { code: 0, found: [] },
+    ]);
   });
 
   it.concurrent('a pod with an inline volume needs its driver', async ({ expect }) => {

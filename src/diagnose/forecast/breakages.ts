@@ -232,6 +232,6 @@ export function breakagesOf(
       : takes(LOCAL_RBAC)
         ? stranded(view, around(view, destroyed), toDelete, destroyed)
         : []),
-    ...(takesWorkloads || takes(['services', SLICES]) ? withoutBackend(view, deletion, destroyed) : []),
+    ...(takesWorkloads || takes(['services', SLICES, 'nodes']) ? withoutBackend(view, deletion, destroyed) : []),
   ];
 }

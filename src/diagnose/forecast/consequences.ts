@@ -6,7 +6,7 @@ import { dependentsAmong, isDeleting, type KubeObject, standIn } from '../../mod
 import { holderKeys, placedLabel, type Ref, TYPES, targetKey } from '../../model/ref.ts';
 import { CLAIMS } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
-import { DERIVED } from '../cascade.ts';
+import { isDerived } from '../cascade.ts';
 import { isCustom } from '../controllers/names.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
@@ -126,7 +126,7 @@ function consequenceOf(view: View, object: KubeObject, cleanup: Cleanup, toDelet
       ...(unread.length > 0 ? [`these could not be read: ${some(unread.map(placedLabel))}`] : []),
       ...(gaps.length > 0 ? [`these could not be listed: ${some(unique(gaps.map(describeGap)))}`] : []),
     ]),
-    dependents: dependents.filter(({ type }) => !DERIVED.includes(type)),
+    dependents: dependents.filter((dependent) => !isDerived(dependent)),
     isUninstall: workloads.length > 0 || ([...lineage].some(({ type }) => crds.has(type)) && !isAbsent(status)),
   };
 }

@@ -5,9 +5,10 @@ import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { isNamespaceOrCrd, label } from '../../model/ref.ts';
+import { isNamespaceOrCrd, label, placedLabel } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
+import { FOREGROUND } from '../collector.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
 import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
@@ -18,6 +19,7 @@ import { isPermanent, isUntried } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
+import { timingOf } from './outlasting.ts';
 import { Projection } from './projection.ts';
 import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 
@@ -76,6 +78,24 @@ function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly 
       problem: 'it waits for a pod, whose deletion in the foreground waits for it in turn',
       evidence: [],
     }));
+}
+
+/** A dependent goes only after its owner, so a claim or volume that its own dependent uses never goes. */
+function heldByDependents(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
+  const { waitsFor } = timingOf({ ...deletion, onlyClearTheWay: false }, toDelete);
+  const stores = [...toDelete.values()].filter(
+    ({ type, finalizers }) => [CLAIMS, VOLUMES].includes(type) && !finalizers.includes(FOREGROUND),
+  );
+  return stores.flatMap((object) =>
+    holdersAmong(view, object, toDelete)
+      .filter((holder) => !isDeleting(holder) && waitsFor(holder, object))
+      .map((holder) => ({
+        code: 'in-use',
+        object,
+        problem: `it is in use by ${placedLabel(holder)}, which it owns, and which goes only after it`,
+        evidence: [],
+      })),
+  );
 }
 
 /** The parts of these objects' controllers that are stopping, and all that is left of one whose working parts go. */
@@ -198,6 +218,7 @@ export function hangsOf(
   const already = [
     ...hangsIn(begun, held),
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
+    ...heldByDependents(view, deletion, toDelete),
     ...deadlocks(begun, toDelete, held),
     ...all.filter(isPermanent).map(neverDeleted),
   ];

@@ -3,7 +3,7 @@ import type { Cause } from '../../model/cause.ts';
 import type { Change } from '../../model/change.ts';
 import { groupBy, reachable } from '../../model/collections.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
-import { at, objects as objectsAt, texts } from '../../model/json.ts';
+import { at, objects as objectsAt, text, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { unreachable } from '../admission/admission.ts';
@@ -11,6 +11,7 @@ import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
 import { failsClosed, type Webhook, webhooksFor, webhooksOf } from '../admission/webhooks.ts';
 import { aggregatedApiOf } from '../aggregated.ts';
+import { isReady } from '../controllers/workloads.ts';
 import { isLosingItsOwners } from '../owners.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
@@ -35,10 +36,20 @@ function losesEndpoints(view: View, toDelete: DeletedSet, { namespace, name }: K
   return filled.length > 0 && filled.every((slice) => [slice, ...slice.owners].every(({ uid }) => toDelete.has(uid)));
 }
 
-/** What stays behind a Service is no backend if it is not ready, or is stopping. A pod whose owner stays comes back. */
+/** New pods may never come, as when the webhook that they serve checks their own creation. */
+function losesReadyPods(toDelete: DeletedSet, parts: readonly KubeObject[]): boolean {
+  const nodes = [...toDelete.values()].flatMap(({ type, name }) => (type === 'nodes' ? name : []));
+  const goes = ({ uid, body }: KubeObject): boolean =>
+    toDelete.has(uid) || nodes.includes(text(body, 'spec.nodeName') ?? '');
+  const ready = parts.filter((one) => one.type === 'pods' && isReady(one) && !isDeleting(one));
+  return ready.length > 0 && ready.every(goes);
+}
+
+/** What stays behind a Service is no backend if it is not ready, or is stopping. */
 function losesBackend(view: View, toDelete: DeletedSet, service: unknown): boolean {
   const { state, parts = [] } = backendOf(view, service);
   if (state === 'uninstalled') return false;
+  if (losesReadyPods(toDelete, parts)) return true;
   if (parts.length === 1 && parts.some((one) => losesEndpoints(view, toDelete, one))) return true;
   if (state !== 'down' && !parts.some(({ uid }) => toDelete.has(uid))) return false;
   const goesForGood = ({ uid, type, owners }: KubeObject): boolean =>

@@ -8,6 +8,8 @@ interface Timing {
   isLate(object: KubeObject): boolean;
   /** kubectl or Helm sends its DELETE, in any order with the others', and only once. A controller would try again. */
   isNamed(object: KubeObject): boolean;
+  /** Its deletion begins only once that owner has gone. */
+  waitsFor(object: KubeObject, owner: KubeObject): boolean;
   /** What may go while that object is still there. */
   before(object: KubeObject): DeletedSet;
 }
@@ -36,6 +38,7 @@ export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: Delet
     isNamed: (object) =>
       !isDeleting(object) &&
       (named.has(object.uid) || (onlyClearTheWay && object.owners.length + holding(object).length === 0)),
+    waitsFor: (object, owner) => awaitedBy(object).includes(owner.uid),
     isLate: (object) => awaitedBy(object).length > 0,
     before: (object) =>
       toDelete.has(object.uid)

@@ -36,7 +36,11 @@ function rightsFor(view: View, { object, finalizer, leases }: Duty): NeededRight
   const dependencies = dependenciesOf(view, object, entryFor(view, object, finalizer));
   return [
     toUpdate(object),
-    ...['list', 'watch'].map((verb) => ({ verbs: [verb], type, namespace })),
+    // A controller that may watch every namespace most likely does, and a grant in one would not do.
+    ...['list', 'watch'].flatMap((verb) => [
+      { verbs: [verb], type, namespace },
+      { verbs: [verb], type },
+    ]),
     ...leases.map(toUpdate),
     ...dependencies.map((one) => ({ ...one, verbs: ['get', 'list'] })),
   ];

@@ -1,11 +1,11 @@
 import { reachable, unique } from '../../model/collections.ts';
-import { describeGap, joinListings, type Listing, type Unseen } from '../../model/fact.ts';
+import { describeGap, joinListings, known, type Listing, type Unseen } from '../../model/fact.ts';
 import { at, objects, text, texts } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { placedLabel, TYPES, type TypeName } from '../../model/ref.ts';
 import { selects } from '../../model/selector.ts';
 import { backendOf } from '../admission/backend.ts';
-import { DERIVED } from '../cascade.ts';
+import { isDerived } from '../cascade.ts';
 import { isCustom } from '../controllers/names.ts';
 import { isForType, letsRead, RBAC_GROUP, rbacOf } from '../controllers/rbac.ts';
 import { accountOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
@@ -104,7 +104,9 @@ function ofRbac(view: View, object: KubeObject): string | undefined {
     .find(Boolean);
 }
 
-function ofService(view: View, { namespace, name }: KubeObject): string | undefined {
+function ofService(view: View, object: KubeObject): string | undefined {
+  const { namespace, name } = object;
+  if (at(known(view.object(object))?.body, 'status.loadBalancer.ingress')) return 'it has a load balancer';
   const { state, doubt } = backendOf(view, { namespace, name });
   return state === 'uninstalled' ? doubt : 'it may have a backend';
 }
@@ -197,7 +199,7 @@ export function isOfAnotherRelease(
 
 /** Why any of what is `going` with an object may still be needed. A later install can have taken it over. */
 export function whyInUse({ aside: view }: View, object: KubeObject, going: KubeObject[]): string | undefined {
-  for (const one of going.filter((other) => other === object || !DERIVED.includes(other.type))) {
+  for (const one of going.filter((other) => other === object || !isDerived(other))) {
     const reason = ofObject(view, one);
     if (reason) return one === object ? reason : `deleting it would also delete ${placedLabel(one)}, and ${reason}`;
   }

@@ -1,16 +1,15 @@
 import { groupBy, reachable, sortBy, unique } from '../../model/collections.ts';
-import type { Finding, Goal } from '../../model/diagnosis.ts';
+import type { Goal } from '../../model/diagnosis.ts';
 import { describeGap, known, type Listing, type Unseen } from '../../model/fact.ts';
 import type { Orphan } from '../../model/forecast.ts';
 import { objects, text } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, label, placedLabel, TYPES, targetKey } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
-import { DERIVED } from '../cascade.ts';
+import { isDerived } from '../cascade.ts';
 import { instancesOf } from '../crd.ts';
 import { entryFor } from '../finalizer-owner.ts';
 import { isArgoCd, isMarkedToKeep, trackerOf } from '../helm.ts';
-import { isDefaultContent } from '../missing-namespace.ts';
 import { everythingInCluster, gapsHiding } from '../surveys.ts';
 import { couldHideObjects } from '../unreadable.ts';
 import { isPending, type View } from '../view.ts';
@@ -77,7 +76,7 @@ function applierOf(view: View, object: KubeObject, code?: Leftover['code']): str
 
 /** An object keeps its owners when it is adopted, and so still goes with them. */
 function adoptedAmong(view: View, dependents: KubeObject[]): string | undefined {
-  for (const one of dependents.filter(({ type }) => !DERIVED.includes(type))) {
+  for (const one of dependents.filter((dependent) => !isDerived(dependent))) {
     const adopter = mayBeInstalled(view, one) ? 'a Helm release' : applierOf(view, one);
     if (adopter) return `deleting it would also delete ${placedLabel(one)}, which ${adopter} may have adopted`;
   }
@@ -189,26 +188,4 @@ export function orphansIn(view: View, goal: Extract<Goal, { kind: 'no-orphans' }
       };
     });
   return sortBy(withCommandFor(idle, orphans), ({ code, object }) => code + targetKey(object));
-}
-
-/** Making a namespace and deleting it again takes all that is stranded in it, and those go only by name. */
-export function spareTheUnnamed(findings: Iterable<Finding>): void {
-  for (const finding of findings) {
-    finding.causes = finding.causes.map((cause) => {
-      const others =
-        'stranded' in cause
-          ? cause.stranded.items.filter((object) => !isDeleting(object) && !isDefaultContent(object))
-          : [];
-      if (others.length === 0) return cause;
-      const problem = `removing its finalizer also deletes the other objects left in its missing namespace: ${some(others.map(label), 10)}`;
-      return {
-        code: cause.code,
-        object: cause.object,
-        problem,
-        evidence: cause.evidence,
-        advice: [{ purpose: 'Name those too, if they may go' }],
-        stopsAll: true,
-      };
-    });
-  }
 }

@@ -32,7 +32,7 @@ function isTo(owner: Ref, reference: unknown): boolean {
   const groupOf = (apiVersion = ''): string => splitApiVersion(apiVersion).group;
   return (
     text(reference, 'name') === owner.name &&
-    text(reference, 'kind') === owner.kind &&
+    [owner.kind, owner.kind.toLowerCase()].includes(text(reference, 'kind') ?? '') &&
     groupOf(text(reference, 'apiVersion')) === groupOf(owner.apiVersion)
   );
 }
