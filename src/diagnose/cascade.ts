@@ -5,7 +5,7 @@ import type { Collected } from '../model/diagnosis.ts';
 import { gapsOf, known, type Listing, present } from '../model/fact.ts';
 import { text, textMap } from '../model/json.ts';
 import { isDeleting, type KubeObject, type OwnerReference } from '../model/object.ts';
-import { placedLabel, TYPES } from '../model/ref.ts';
+import { holderKeys, isNamespaceOrCrd, placedLabel, TYPES } from '../model/ref.ts';
 import { FOREGROUND } from './collector.ts';
 import { isCustom } from './controllers/names.ts';
 import { instancesOf } from './crd.ts';
@@ -66,11 +66,13 @@ export function withUnreadOwner(
 function removedWith({ aside: view }: View, object: KubeObject): KubeObject[] {
   const { type, namespace, name, uid } = object;
   if (type === 'serviceaccounts')
-    return view.once(`tokens|${namespace}`, () =>
-      indexBy(view.list({ type: 'secrets', namespace, metadataOnly: true }).items, ({ annotations }) =>
-        [annotations['kubernetes.io/service-account.uid'] ?? []].flat(),
-      ),
-    )(uid);
+    return view
+      .once(`tokens|${namespace}`, () =>
+        indexBy(view.list({ type: 'secrets', namespace, metadataOnly: true }).items, ({ annotations }) =>
+          [annotations['kubernetes.io/service-account.name'] ?? []].flat(),
+        ),
+      )(name)
+      .filter(({ annotations }) => (annotations['kubernetes.io/service-account.uid'] || uid) === uid);
   if (type === 'nodes')
     return view
       .list({ type: 'pods', fieldSelector: `spec.nodeName=${name}` })
@@ -139,6 +141,21 @@ export function takenWith(
   spares?: Reach['spares'],
 ): KubeObject[] {
   return cascadeFrom(view, [object], { going, spares, withoutContents: true }).filter(isWorthNaming);
+}
+
+/** As `takenWith`, for a deletion that is yet to be made: also what the instances of a CRD among those take. */
+export function takenByDeleting(
+  view: View,
+  object: KubeObject,
+  going: { has(uid: string): boolean },
+  spares?: Reach['spares'],
+): KubeObject[] {
+  const direct = takenWith(view, object, going, spares);
+  if (![object, ...direct].some(({ type }) => type === TYPES.crds)) return direct;
+  const all = cascadeFrom(view, [object], { going, spares });
+  const holders = new Set([object, ...all].filter(isNamespaceOrCrd).map(({ type, name }) => `${type}/${name}`));
+  const outside = all.filter((one) => isWorthNaming(one) && !holderKeys(one).some((key) => holders.has(key)));
+  return uniqueBy([...direct, ...outside], ({ uid }) => uid);
 }
 
 /** The finalizers that Kubernetes does not remove by itself. */

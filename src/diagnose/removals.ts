@@ -6,7 +6,7 @@ import type { Deletion, Forecast, Orphan } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
 import { isNamespaceOrCrd, label, placedLabel, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
-import { cascadeFrom, liveData, takenWith } from './cascade.ts';
+import { cascadeFrom, liveData, takenByDeleting, takenWith } from './cascade.ts';
 import { isData } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
@@ -126,7 +126,7 @@ export function removalsInWaves(
         const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
         const change = ofAll ?? inRelease ?? found.change;
-        const taken = takenWith(view, object, toDelete, (one) => isUncollectable(view, one));
+        const taken = takenByDeleting(view, object, toDelete, (one) => isUncollectable(view, one));
         return {
           ...found,
           change,

@@ -5,6 +5,7 @@ import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { ownedBy } from '../lab/manifests.ts';
 import { until } from '../lab/processes.ts';
+import { ofRelease } from '../lab/workload.ts';
 
 describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
   const findings = findingsOf(lab);
@@ -76,6 +77,15 @@ describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
     await expect
       .poll(async () => (await findings(`ns/${owned.namespace}`)).found)
       .toEqual(['hang dependency-missing by order']);
+
+    const ofChart = { labels: { 'app.kubernetes.io/managed-by': 'Helm' }, ...ofRelease('chart', owned.namespace) };
+    await lab.api.patch(lab.kit.namespaceRef(owned.namespace), { metadata: ofChart });
+    await lab.kit.configMap(owned.namespace, 'record', {
+      labels: { owner: 'helm', name: 'chart', version: '1', status: 'deployed' },
+    });
+    expect((await findings(`--helm-release chart -n ${owned.namespace}`)).found).toContain(
+      'hang dependency-missing by order',
+    );
 
     const { namespace, rules } = await stage({ selector: { matchLabels: labels } });
     await lab.api.create({ ...rules, metadata: { ...rules.metadata, name: 'more-rules' } });
@@ -197,6 +207,12 @@ describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
       await user.run(`snapshot -f ${snapshot}`);
       const line = `ns/${namespace} ingressclass/${namespace} --from ${snapshot}`;
       expect((await findings(line)).found).toEqual(['hang webhook-unreachable by order']);
+
+      // The namespace may be emptied before kubectl has come to the other targets.
+      if (operation === 'DELETE')
+        expect(
+          (await findings(`${hook.kind}/${hook.metadata.name} ingress/web -n ${namespace} ${line}`)).found,
+        ).toEqual(['hang webhook-unreachable by order']);
 
       // Nor does a file show what the webhook would answer.
       const named = await user.run(`check ${hook.kind}/${hook.metadata.name} ${line} -o json`);

@@ -90,6 +90,33 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     );
   });
 
+  it.concurrent("names all that a CRD's instances take", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace, crd] = await Promise.all([kit.namespace(), kit.crd('deep.example.com', 'Shop')]);
+    const shop = await api.create({
+      apiVersion: 'deep.example.com/v1',
+      kind: 'Shop',
+      metadata: { name: 'a', namespace },
+    });
+    await kit.configMap(namespace, 'key', ownedBy(await kit.configMap(namespace, 'tier', ownedBy(shop))));
+    const { stdout } = await kit.user().run(`delete crd/${crd.metadata.name} --managed=delete --dry-run`);
+    expect(stdout).toMatch(/also deletes: configmap\/tier in \S+, configmap\/key/);
+  });
+
+  it.concurrent('names a token that has only the name of its ServiceAccount', async ({ expect }) => {
+    const { kit, api } = lab;
+    const metadata = { name: 'robot', namespace: await kit.namespace() };
+    await api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata });
+    await api.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { ...metadata, annotations: { 'kubernetes.io/service-account.name': 'robot' } },
+    });
+    expect((await kit.user().run(`check sa/robot -n ${metadata.namespace}`)).stdout).toMatch(
+      /secret\/robot.*deletes these too/,
+    );
+  });
+
   it.concurrent('deletes a live object that has foregroundDeletion', async ({ expect }) => {
     const { kit, api } = lab;
     const namespace = await kit.namespace();

@@ -10,6 +10,7 @@ import { isDerived } from '../cascade.ts';
 import { isCustom } from '../controllers/names.ts';
 import { grantsTo } from '../controllers/rbac.ts';
 import { accountOf, workloadsIn } from '../controllers/workloads.ts';
+import { isData } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep } from '../helm.ts';
 import { dependentsOf, everythingInCluster } from '../surveys.ts';
@@ -81,7 +82,7 @@ function followed(
   // A namespace's name speaks for its contents, except what was meant to stay. A CRD's instances may be anyone's.
   const crds = typesDeleted(going);
   const isNamed = (one: KubeObject): boolean =>
-    named.has(one.uid) || holdsMore(one) || crds.has(one.type) || isMarkedToKeep(one);
+    named.has(one.uid) || holdsMore(one) || isData(view, one) || crds.has(one.type) || isMarkedToKeep(one);
   return { cleanups, objects: [...going.values()].filter(isNamed), unread };
 }
 

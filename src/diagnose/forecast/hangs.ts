@@ -82,7 +82,7 @@ function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly 
 
 /** A dependent goes only after its owner, so a claim or volume that its own dependent uses never goes. */
 function heldByDependents(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
-  const { waitsFor } = timingOf({ ...deletion, onlyClearTheWay: false }, toDelete);
+  const { waitsFor } = timingOf(view, deletion, toDelete);
   const stores = [...toDelete.values()].filter(
     ({ type, finalizers }) => [CLAIMS, VOLUMES].includes(type) && !finalizers.includes(FOREGROUND),
   );

@@ -84,7 +84,7 @@ function goesEarly(view: View, toDelete: DeletedSet, object: KubeObject): boolea
 
 /** The requests that a webhook refuses which is part of the deletion, but outlasts its backend. */
 function refusedWithoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
-  const { isLate, isNamed, before } = timingOf(deletion, toDelete);
+  const { isLate, isNamed, before } = timingOf(view, deletion, toDelete);
   const all = [...toDelete.values()];
   const hasWebhooks = all.some(({ type }) => WEBHOOK_TYPES.includes(type));
   const going = (hasWebhooks ? webhooksOf(view).webhooks : []).filter(
@@ -93,12 +93,14 @@ function refusedWithoutBackend(view: View, deletion: Deletion, toDelete: Deleted
   if (going.length === 0) return [];
   const serviceOf = ({ spec }: Webhook): unknown => at(spec, 'clientConfig.service');
   const late = going.filter((one) => isLate(one.blocker) && losesBackend(view, before(one.blocker), serviceOf(one)));
-  // A namespace is emptied only after kubectl and Helm have sent every DELETE.
-  const atOnce = new Map(
-    [...toDelete].filter(([, one]) => [...reachable([one], (next) => ownersIn(toDelete, next))].some(isNamed)),
-  );
-  const sudden = going.filter((one) => losesBackend(view, atOnce, serviceOf(one)));
-  const refusing = ({ op, object }: Change): Webhook[] => (op === 'delete' && isNamed(object) ? sudden : late);
+  const sudden = going.filter((one) => losesBackend(view, toDelete, serviceOf(one)));
+  // Nothing in a namespace goes before its own DELETE, unless that is named too.
+  const isUntouchedHome = ({ type, name }: KubeObject, webhook: Webhook): boolean =>
+    type === 'namespaces' &&
+    name === text(serviceOf(webhook), 'namespace') &&
+    !all.some((one) => one.namespace === name && isNamed(one));
+  const refusing = ({ op, object }: Change): Webhook[] =>
+    op === 'delete' && isNamed(object) ? sudden.filter((one) => !isUntouchedHome(object, one)) : late;
   return all
     .flatMap(changesTo)
     .flatMap((change) =>
@@ -151,7 +153,7 @@ function unconverted(view: View, toDelete: DeletedSet): Effect[] {
 
 export function withoutBackend(view: View, deletion: Deletion, toDelete: DeletedSet): Effect[] {
   // No namespace goes while an API is silent, not even the one that owns it.
-  const { isLate, before } = timingOf(deletion, toDelete);
+  const { isLate, before } = timingOf(view, deletion, toDelete);
   const users = serviceUsers(view).filter(
     ({ object, role }) => !toDelete.has(object.uid) || (role !== 'webhook' && isLate(object)),
   );

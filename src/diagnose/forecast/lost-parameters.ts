@@ -22,7 +22,7 @@ export interface LostParameter {
 export function lostParameters(view: View, deletion: Deletion, toDelete: DeletedSet): LostParameter[] {
   const bindings = view.list({ type: BINDINGS }).items;
   if (bindings.length === 0) return [];
-  const { isLate, isNamed } = timingOf(deletion, toDelete);
+  const { isLate, isNamed } = timingOf(view, deletion, toDelete);
   const goesAtOnce = (object: KubeObject): boolean => toDelete.has(object.uid) && !isLate(object);
   return bindings.flatMap((binding) => {
     const reference = at(binding.body, 'spec.paramRef');

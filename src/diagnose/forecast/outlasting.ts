@@ -1,7 +1,9 @@
 import type { Deletion } from '../../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { isNamespaceOrCrd } from '../../model/ref.ts';
+import type { View } from '../view.ts';
 import { type DeletedSet, holdingIn, ownersIn } from './deleted-set.ts';
+import { leftToHelm } from './helms-part.ts';
 
 interface Timing {
   /** It is part of the deletion, and goes only after an owner that has to wait, such as a namespace. */
@@ -16,14 +18,14 @@ interface Timing {
 
 const hasToWait = (object: KubeObject): boolean => isNamespaceOrCrd(object) || object.finalizers.length > 0;
 
-/** When Kubernetes deletes what, if nobody keeps an order. Helm deletes its own at once. */
-export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Timing {
-  const awaited = new Map<string, string[]>(targets.map(({ uid }) => [uid, []]));
-  const named = new Set(awaited.keys());
+/** When Kubernetes deletes what, if nobody keeps an order. */
+export function timingOf(view: View, deletion: Deletion, toDelete: DeletedSet): Timing {
+  const named = new Set([...deletion.targets, ...leftToHelm(view, deletion)].map(({ uid }) => uid));
+  const awaited = new Map<string, string[]>([...named].map((uid) => [uid, []]));
   const holding = holdingIn(toDelete);
   const awaitedBy = (object: KubeObject): string[] => {
     const { uid } = object;
-    if (onlyClearTheWay || !toDelete.has(uid) || awaited.has(uid)) return awaited.get(uid) ?? [];
+    if (!toDelete.has(uid) || awaited.has(uid)) return awaited.get(uid) ?? [];
     // Owners can form a cycle.
     awaited.set(uid, []);
     const owners = ownersIn(toDelete, object);
@@ -35,9 +37,7 @@ export function timingOf({ targets, onlyClearTheWay }: Deletion, toDelete: Delet
     return common;
   };
   return {
-    isNamed: (object) =>
-      !isDeleting(object) &&
-      (named.has(object.uid) || (onlyClearTheWay && object.owners.length + holding(object).length === 0)),
+    isNamed: (object) => !isDeleting(object) && named.has(object.uid),
     waitsFor: (object, owner) => awaitedBy(object).includes(owner.uid),
     isLate: (object) => awaitedBy(object).length > 0,
     before: (object) =>
