@@ -72,7 +72,11 @@ export function diagnose(
   const seeksOrphans = goals.some(({ kind }) => kind === 'no-orphans');
   const forecasts = all('forecasts');
   if (seeksOrphans || forecasts.length > 0)
-    spareTheUnnamed(findings.values(), new Set(forecasts.flatMap(({ destroyed }) => destroyed).map(({ uid }) => uid)));
+    spareTheUnnamed(
+      view,
+      findings.values(),
+      new Set(forecasts.flatMap(({ destroyed }) => destroyed).map(({ uid }) => uid)),
+    );
   if (goals.some(({ kind }) => kind === 'explained'))
     nameStrayDependents(view, findings.values(), () => view.survey({ keep: 'relevant' }));
   if (goals.some((goal) => goal.kind === 'unstuck' && goal.namespace === undefined))

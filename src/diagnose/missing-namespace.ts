@@ -17,17 +17,27 @@ const MOST_NAMES = 10;
 
 /** What Kubernetes and its usual add-ons put in every new namespace. */
 const DEFAULT_NAMES = new Map([
-  ['serviceaccounts', /^(default|builder|deployer)$/],
-  ['configmaps', /^((kube-root|openshift-service)-ca\.crt|istio-ca-root-cert)$/],
-  ['secrets', /^(default|builder|deployer)-(dockercfg|token)-\w+$/],
-  ['rolebindings.rbac.authorization.k8s.io', /^system:/],
+  ['serviceaccounts', /^default$/],
+  ['configmaps', /^(kube-root-ca\.crt|istio-ca-root-cert)$/],
+  ['secrets', /^default-token-\w{5}$/],
+]);
+
+/** Elsewhere, a person would have made these. */
+const OPENSHIFT_NAMES = new Map([
+  ['serviceaccounts', /^(builder|deployer)$/],
+  ['configmaps', /^openshift-service-ca\.crt$/],
+  ['secrets', /^(default|builder|deployer)-(dockercfg|token)-\w{5}$/],
+  ['rolebindings.rbac.authorization.k8s.io', /^system:(image-pullers|image-builders|deployers)$/],
 ]);
 
 const namespaceCalled = (name: string): KubeObject =>
   standIn({ type: 'namespaces', name, apiVersion: 'v1', kind: 'Namespace' });
 
-export function isDefaultContent({ type, name }: KubeObject): boolean {
-  return ['events', 'endpoints'].includes(type) || DEFAULT_NAMES.get(type)?.test(name) === true;
+export function isDefaultContent(view: View, { type, namespace, name }: KubeObject): boolean {
+  // Endpoints come and go with the Service of their name, which is judged in their place.
+  if (type === 'endpoints') return view.aside.object({ type: 'services', namespace, name }).state === 'present';
+  const names = [DEFAULT_NAMES, ...(view.type('projects.project.openshift.io') ? [OPENSHIFT_NAMES] : [])];
+  return type === 'events' || names.some((patterns) => patterns.get(type)?.test(name));
 }
 
 /** The object outlived its namespace, and the API server lets nobody update it. */
@@ -90,7 +100,7 @@ export function strandedBy(
   const namesake = known(view.object({ type, name }));
   const left = olderThan(view, name, namesake).filter((one) => !namesake || !isDeletedSince(view, one, namesake));
   if (left.some(isDeleting)) return { deleting: left.filter(isDeleting) };
-  const live = left.filter((object) => !isDefaultContent(object));
+  const live = left.filter((object) => !isDefaultContent(view, object));
   return !namesake && areThere(view, live) ? { notes: [forceRemoval(name, live, toRemake(name))] } : undefined;
 }
 
@@ -99,7 +109,7 @@ export function forceRemoved(view: View, { type, name, uid }: Ref): PlainCause[]
   const fact = type === 'namespaces' ? view.object({ type, name }) : undefined;
   const namesake = fact && known(fact);
   if (!fact || fact.state === 'unknown' || namesake?.uid === uid) return [];
-  const left = olderThan(view, name, namesake).filter((one) => !isDefaultContent(one));
+  const left = olderThan(view, name, namesake).filter((one) => !isDefaultContent(view, one));
   if (!areThere(view, left)) return [];
   const deleting = left.filter(isDeleting);
   if (deleting.length > 0 && !namesake)
@@ -151,19 +161,19 @@ function isOwnedWithin(view: View, { owners, namespace }: KubeObject): boolean {
 export function newcomersIn(view: View, namespace: string, planned: ReadonlySet<string> | undefined): Listing {
   const { items, gaps } = contentsOf(view, namespace);
   const isNew = (object: KubeObject): boolean =>
-    !isDefaultContent(object) &&
+    !isDefaultContent(view, object) &&
     (planned ? !planned.has(object.uid) && !isOwnedWithin(view, object) : !isDeleting(object));
   return { items: items.filter(isNew), gaps: gaps.filter((gap) => couldHideObjects(view, gap)) };
 }
 
 /** Making a namespace and deleting it again takes all that is stranded in it. A command that deletes by name must not. */
-export function spareTheUnnamed(findings: Iterable<Finding>, named: ReadonlySet<string>): void {
+export function spareTheUnnamed(view: View, findings: Iterable<Finding>, named: ReadonlySet<string>): void {
   for (const finding of findings) {
     finding.causes = finding.causes.map((cause) => {
       const others =
         'stranded' in cause
           ? cause.stranded.items.filter(
-              (object) => !isDeleting(object) && !isDefaultContent(object) && !named.has(object.uid),
+              (object) => !isDeleting(object) && !isDefaultContent(view, object) && !named.has(object.uid),
             )
           : [];
       if (others.length === 0) return cause;

@@ -169,7 +169,7 @@ export interface Diagnosis {
   removals: Removal[];
   orphans: Orphan[];
   /** One is due to be restored once it has expired, its objects are gone, or a run that answers for it has reached its goals. */
-  temporaryChanges: (TemporaryChange & { isDue: boolean })[];
+  temporaryChanges: (TemporaryChange & { isDue: boolean; isInherited?: boolean })[];
   revival?: Revival | undefined;
   rescue?: Rescue | undefined;
   /** The objects that a rescue has saved, and not completed. */

@@ -29,7 +29,7 @@ import { planRemovals, wouldBreak } from './removals.ts';
 import { planRescue } from './rescue.ts';
 import { asRevived, planRevival } from './revival.ts';
 import { withMissingRights } from './rights.ts';
-import { restoreSteps } from './temporary.ts';
+import { inheritedWarnings, restoreSteps } from './temporary.ts';
 import { unlessUninstall } from './terminating-crd.ts';
 import { remedyRestoration } from './undo.ts';
 
@@ -170,7 +170,11 @@ export function plan(diagnosis: Diagnosis, consent: Consent): Plan {
       ? all.refusals.map(needsTheCluster)
       : all.refusals.map((refusal) => withMissingRights(refusal, diagnosis)),
     scopes: uniqueBy(all.scopes, ({ name, proofs }) => [name, proofs].join()),
-    warnings: unique([...all.warnings, ...cascades.warnings]),
+    warnings: unique([
+      ...all.warnings,
+      ...cascades.warnings,
+      ...(steps.length > 0 ? inheritedWarnings(diagnosis.temporaryChanges) : []),
+    ]),
     followUps: uniqueBy(all.followUps, (advice) => JSON.stringify(advice)),
   };
   return sparingRescues(planned, diagnosis);

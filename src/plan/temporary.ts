@@ -1,6 +1,10 @@
+import { unique } from '../model/collections.ts';
+import { describeRestoring, sentence } from '../model/describe.ts';
+import type { Diagnosis } from '../model/diagnosis.ts';
 import { label } from '../model/ref.ts';
 import type { Step } from '../model/step.ts';
 import { newestFirst, revivalOf, type TemporaryChange } from '../model/temporary-change.ts';
+import { some } from '../model/words.ts';
 
 export function restoreStep(temporary: TemporaryChange): Step {
   return {
@@ -31,4 +35,11 @@ export function restoreSteps(changes: readonly TemporaryChange[]): Step[] {
     const earlier = revived.filter((other) => turnOf(other) < turnOf(change));
     return { ...restoreStep(change), after: earlier.map((other) => restoreStep(other).id), isOptional: true };
   });
+}
+
+/** Another run's changes become steps only at the end, when nobody is asked again. */
+export function inheritedWarnings(changes: Diagnosis['temporaryChanges']): string[] {
+  const left = changes.filter(({ isInherited, isDue }) => isInherited && !isDue);
+  const phrases = unique(left.map(({ blocker, bypass }) => sentence(describeRestoring(blocker, bypass))));
+  return phrases.length > 0 ? [`To undo what an earlier run left, closeout will then ${some(phrases, 10)}.`] : [];
 }

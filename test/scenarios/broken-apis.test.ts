@@ -127,7 +127,7 @@ describeLive(
       const namespace = await kit.namespace();
       const [named, other] = [
         await kit.configMap(namespace, 'named', { finalizers: [HOLD] }),
-        await kit.configMap(namespace, 'other'),
+        await api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'deployer', namespace } }),
       ];
       await kit.deleteNamespace(namespace);
       await forceRemove({ namespace, objects: [named] });
@@ -138,7 +138,7 @@ describeLive(
         other,
         expect.stringContaining(`kubectl create namespace ${namespace}`),
       ]);
-      const both = await kit.user().run(`${line} cm/other`);
+      const both = await kit.user().run(`${line} sa/deployer`);
       expect([both.code, await api.get(named), await api.get(other)], both.output).toEqual([0, undefined, undefined]);
     });
 
@@ -377,6 +377,7 @@ describeLive(
         }
         if (isHeld) await lab.api.delete(await lab.kit.configMap(namespace, 'newer', { finalizers: [HOLD] }));
         const { code, output } = await lab.kit.user().run(line).finally(stop);
+        if (!isLate) expect.soft(output).toContain(`closeout will then delete namespace/${namespace}`);
         const [stays, left] = [await exists(namespace), await Promise.all(objects.map((one) => lab.api.get(one)))];
         if (objects[1]) {
           const user = lab.kit.user();

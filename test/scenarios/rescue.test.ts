@@ -67,6 +67,25 @@ describeLive('rescue', RESCUE_CLUSTER, (lab) => {
     expect([code, (await api.get(object)).status], output).toEqual([0, { id: 'db-17' }]);
   });
 
+  test('nothing is rescued into a namespace that goes with its owner', async () => {
+    const { kit, api } = lab;
+    const [finalizers, name] = [['unheard-of.test/x'], 'of-tenant'];
+    const tenant = await api.create({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name, finalizers },
+    });
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...ownedBy(tenant) } });
+    const object = await widget(name, { finalizers });
+    await Promise.all([api.delete(tenant), api.delete(object)]);
+    const { code, output } = await kit.user().run(`rescue widget/w -n ${name} --yes --take-over ${finalizers[0]}`);
+    expect([code, (await api.get(object)).metadata.uid, output]).toEqual([
+      1,
+      object.metadata.uid,
+      expect.stringContaining(`namespace/${name} goes with its owner`),
+    ]);
+  });
+
   test('what was rescued earlier is not called safe once a later deletion is on its way to it', async () => {
     const { kit, api } = lab;
     const [mistake, namespace] = await Promise.all([stageStorageMistake(kit, 'volume'), kit.namespace()]);

@@ -99,7 +99,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...lossesOf(view, targets, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
-      ...strangersIn(deletion, [...targets, ...leftToHelm(view, deletion)], whole),
+      ...strangersIn(view, deletion, [...targets, ...leftToHelm(view, deletion)], whole),
       ...notesOf(unprevented),
       ...notesOf(ofHelm),
       ...unattended(view, destroyed, breakages),

@@ -216,12 +216,17 @@ export function strandedReleases(view: View, { release: own }: Deletion, toDelet
 }
 
 /** A chart that has its own Namespace takes whatever else was put there, and the user has not named that. */
-export function strangersIn({ release }: Deletion, targets: readonly KubeObject[], toDelete: DeletedSet): Effect[] {
+export function strangersIn(
+  view: View,
+  { release }: Deletion,
+  targets: readonly KubeObject[],
+  toDelete: DeletedSet,
+): Effect[] {
   if (!release) return [];
   const isStranger = (one: KubeObject): boolean =>
     one.owners.length === 0 &&
     !isDeleting(one) &&
-    !isDefaultContent(one) &&
+    !isDefaultContent(view, one) &&
     !/^(endpoints|events)(\.|$)/.test(one.type) &&
     !isOfRelease(one, release.name, release.namespace) &&
     !(one.labels.owner === 'helm' && one.labels.name === release.name);

@@ -64,7 +64,8 @@ function earlyWaves(
   const parameters = lost.flatMap(({ parameter, covered }) =>
     covered
       .filter(
-        (object) => !isNamespaceOrCrd(object) && (!isDefaultContent(object) || isTerminating(view, object.namespace)),
+        (object) =>
+          !isNamespaceOrCrd(object) && (!isDefaultContent(view, object) || isTerminating(view, object.namespace)),
       )
       .map((user) => ({ user, needed: parameter })),
   );

@@ -12,7 +12,7 @@ export function outlookOf(view: View, object: KubeObject): Outlook {
 export function outlookOfClaim(view: View, claim: KubeObject): Outlook {
   const fact = view.aside.object({ type: 'namespaces', name: claim.namespace ?? '' });
   const namespace = known(fact);
-  if (namespace && isDeleting(namespace)) return 'goes';
+  if (namespace && outlookOf(view, namespace) === 'goes') return 'goes';
   const outlook = outlookOf(view, claim);
   return outlook === 'stays' && fact.state === 'unknown' ? fact.gap : outlook;
 }

@@ -75,8 +75,27 @@ export function closedTo(view: View, { namespace, type }: Ref): string[] {
   ];
 }
 
+/** Its namespace or CRD, if that is not being deleted yet, but will go with an owner. */
+function holdersLosingOwners({ aside: view }: View, { namespace, type }: Ref): KubeObject[] {
+  const holders = [
+    namespace ? known(view.object({ type: 'namespaces', name: namespace })) : undefined,
+    crdOf(view, type),
+  ];
+  return holders.flatMap((one) => (one && !isDeleting(one) && outlookOf(view, one) === 'goes' ? one : []));
+}
+
 export function obstaclesOfOwners(view: View, object: KubeObject): Obstacle[] {
-  return object.owners.flatMap((reference): Obstacle[] => {
+  const ofHolders = holdersLosingOwners(view, object).map((holder): Obstacle => {
+    const deleted = ownersOf(view, holder).find(isDeleting);
+    return {
+      problem: `${placedLabel(holder)} goes with its owner, and would take the new object too`,
+      advice:
+        deleted && crdOf(view, deleted.type)
+          ? [{ purpose: 'Rescue that owner first', command: rescueCommand(deleted) }]
+          : [],
+    };
+  });
+  const ofOwners = object.owners.flatMap((reference): Obstacle[] => {
     const fact = ownerOf(view, object, reference);
     if (fact.state === 'unknown')
       return [{ problem: `its owner ${reference.kind} ${reference.name} could not be read: ${describeGap(fact.gap)}` }];
@@ -102,6 +121,7 @@ export function obstaclesOfOwners(view: View, object: KubeObject): Obstacle[] {
         ]
       : [];
   });
+  return [...ofHolders, ...ofOwners];
 }
 
 export function obstacleOfDeleter(deleter: KubeObject): Obstacle {
@@ -114,7 +134,10 @@ export function obstacleOfDeleter(deleter: KubeObject): Obstacle {
 /** Only what was read counts: a read that failed may succeed next time. */
 export function isBeyondRescue(view: View, object: KubeObject): boolean {
   const owners = object.owners.flatMap((reference) => known(ownerOf(view, object, reference)) ?? []);
-  return closedTo(view, object).length > 0 || owners.some((owner) => outlookOf(view, owner) === 'goes');
+  return (
+    closedTo(view, object).length + holdersLosingOwners(view, object).length > 0 ||
+    owners.some((owner) => outlookOf(view, owner) === 'goes')
+  );
 }
 
 /** What a deletion that has yet to reach a rescued object will take it with. */
@@ -122,6 +145,8 @@ function takerOf(view: View, object: KubeObject): string | undefined {
   const crd = crdOf(view, object.type);
   if (isTerminating(view, object.namespace)) return `namespace ${object.namespace}`;
   if (crd && isDeleting(crd)) return `its CRD ${object.type}`;
+  const [holder] = holdersLosingOwners(view, object);
+  if (holder) return `${placedLabel(holder)}, whose owner is going`;
   if (outlookOf(view, object) === 'goes')
     return `its owner ${some(object.owners.map(({ kind, name }) => `${kind} ${name}`))}`;
   const claim = object.type === VOLUMES && losesData(object) ? known(claimOf(view, object)) : undefined;

@@ -104,7 +104,13 @@ export class TemporaryChanges {
     this.#inherited.clear();
     for (const change of [...unread, ...known, ...found]) this.#inherited.set(change.id, change);
     this.#tell();
-    if (!isReached(diagnosis)) return diagnosis;
+    if (!isReached(diagnosis)) {
+      const temporaryChanges = diagnosis.temporaryChanges.map((one) => ({
+        ...one,
+        isInherited: this.#inherited.has(one.id),
+      }));
+      return { ...diagnosis, temporaryChanges };
+    }
 
     const due = new Set([...this.own(), ...this.inherited()].map(({ id }) => id));
     const temporaryChanges = [...diagnosis.temporaryChanges, ...unread.map((one) => ({ ...one, isDue: true }))];
