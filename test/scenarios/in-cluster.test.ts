@@ -243,7 +243,9 @@ describeLive('cleanups inside the cluster', {}, (lab) => {
     const widget = await lab.api.create({ apiVersion: 'charted.example.com/v1', kind: 'Widget', metadata });
     await record(other, 1, 'deployed', [widget]);
     await record(namespace, 1, 'uninstalling', [crd, configMap('settings')]);
-    const { code, stdout } = await lab.kit.user().run(`finish --helm-release db -n ${namespace} --yes`);
+    const { code, stdout } = await lab.kit
+      .user()
+      .run(`finish --helm-release db -n ${namespace} --abandon release-stranded:db --yes`);
     expect([code, await lab.api.get(crd), stdout]).toEqual([0, undefined, expect.stringContaining('widget/theirs')]);
     expect(stdout).not.toContain('Left in place');
   });
