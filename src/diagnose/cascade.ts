@@ -77,7 +77,7 @@ function removedWith({ aside: view }: View, object: KubeObject): KubeObject[] {
     return view
       .list({ type: 'pods', fieldSelector: `spec.nodeName=${name}` })
       .items.filter((pod) => text(pod.body, 'spec.nodeName') === name && !isDeleting(pod))
-      .filter((pod) => pod.owners.length === 0 || dependentsOf(view, pod).items.some((one) => isData(view, one)));
+      .filter((pod) => pod.owners.length === 0 || dependentsOf(view, pod).items.length > 0);
   if (type !== 'services') return [];
   // One that could not be read may have no selector.
   const service = object.body ? present(object) : view.object(object);
@@ -114,7 +114,7 @@ export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Rea
   const emptied = new Set<string | undefined>();
   // Below an owner that is deleted in the foreground, so is each dependent, which drops its orphan finalizer.
   const inForeground = new Set<string>();
-  for (const object of taken.values()) {
+  const follow = (object: KubeObject): void => {
     const isOverridden = !isDeleting(object) && object.owners.some(({ uid }) => inForeground.has(uid));
     if (isOverridden || object.finalizers.includes(FOREGROUND)) inForeground.add(object.uid);
     const orphans = object.finalizers.includes('orphan') && !isOverridden;
@@ -125,6 +125,11 @@ export function cascadeFrom(view: View, roots: readonly KubeObject[], reach: Rea
       ...(emptied.has(object.namespace) ? [] : removedWith(view, object)),
     ];
     for (const one of next) if (!taken.has(one.uid)) taken.set(one.uid, one);
+  };
+  // An object can be met before the owner that takes it in the foreground.
+  for (let before = -1; before < inForeground.size; ) {
+    before = inForeground.size;
+    for (const object of taken.values()) follow(object);
   }
   return [...taken.values()].slice(rootCount);
 }

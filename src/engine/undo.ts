@@ -32,11 +32,15 @@ function runsOnce({ type, kind, body }: KubeObject): boolean {
   );
 }
 
+/** A sweep changes nothing in a cluster, and may have had none. */
+export const isOfCloudAlone = ({ server, steps }: RunRecord): boolean =>
+  !server && steps.every(({ action }) => action === 'clean');
+
 /** What undoing a run takes, and what cannot be undone. Of the `released` objects, the journal knows no dependents. */
 export function undoing(run: RunRecord): { goals: Goal[]; irreversible: string[]; released: Set<string> } {
   // A step with no outcome may have happened, as may one that failed: its reply can have been lost.
   const steps = run.steps.filter(({ status }) => status !== 'refused');
-  const goals: Goal[] = [{ kind: 'reverted', run: run.run }];
+  const goals: Goal[] = isOfCloudAlone(run) ? [] : [{ kind: 'reverted', run: run.run }];
   const irreversible = steps.flatMap((step) => {
     const doubt = step.status === 'done' ? '' : ' (it may not have happened)';
     const created = step.action === 'create' && objectBefore(step);

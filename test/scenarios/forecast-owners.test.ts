@@ -4,6 +4,7 @@ import { findingsOf } from '../lab/findings.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { file, ownedBy } from '../lab/manifests.ts';
+import { ofRelease } from '../lab/workload.ts';
 
 describeLive('the dependents of what is deleted', {}, (lab) => {
   const findings = findingsOf(lab);
@@ -115,6 +116,48 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     expect((await kit.user().run(`check sa/robot -n ${metadata.namespace}`)).stdout).toMatch(
       /secret\/robot.*deletes these too/,
     );
+  });
+
+  it.concurrent('finds what an orphan finalizer does not keep, whatever the order of the targets', async ({
+    expect,
+  }) => {
+    const { kit } = lab;
+    const namespace = await kit.namespace();
+    const map = (name: string, owners: object[], ...finalizers: string[]) =>
+      kit.configMap(namespace, name, { ...ownedBy(owners), finalizers });
+    await map('overridden', [await map('b', [await map('a', [], 'foregroundDeletion')], 'orphan')]);
+    await map('shared', [await map('c', []), await map('keeper', [await map('d', [])], 'orphan')]);
+    for (const names of ['a b', 'b a', 'c d', 'd c']) {
+      const { stdout } = await kit.user().run(`check cm ${names} -n ${namespace}`);
+      expect.soft(stdout, names).toMatch(/configmap\/(overridden|shared) .*deletes these too/);
+    }
+  });
+
+  it.concurrent("a Secret stays for a cleanup that waits for its owner's deletion", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('queued.example.com', 'Vault')]);
+    await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'creds', namespace } });
+    const owner = await kit.held(namespace, 'parent', 'example.com/hold');
+    const metadata = { name: 'a', namespace, finalizers: ['queued.example.com/cleanup'], ...ownedBy(owner) };
+    await api.create({
+      apiVersion: 'queued.example.com/v1',
+      kind: 'Vault',
+      metadata,
+      spec: { secretRef: { name: 'creds' } },
+    });
+    expect(await findings(`secret/creds -n ${namespace}`)).toEqual({ code: 1, found: ['breakage dependency-lost'] });
+  });
+
+  it.concurrent("a release's namespace does not take a claim that its template marks to keep", async ({ expect }) => {
+    const namespace = await lab.kit.namespace();
+    const metadata = { labels: { 'app.kubernetes.io/managed-by': 'Helm' }, ...ofRelease('db', namespace) };
+    await lab.api.patch(lab.kit.namespaceRef(namespace), { metadata });
+    await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim' },
+      metadata: { name: 'data-db-0', namespace, annotations: { 'helm.sh/resource-policy': 'keep' } },
+      spec: { storageClassName: 'none', accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    expect((await findings(`--helm-release db -n ${namespace}`)).found).toContain('breakage kept-destroyed');
   });
 
   it.concurrent('deletes a live object that has foregroundDeletion', async ({ expect }) => {

@@ -1,7 +1,7 @@
 import { requireConfirmed } from '../../engine/gate/journal.ts';
 import { hasRun, readRun } from '../../engine/history.ts';
 import { journalFolder } from '../../engine/journal-file.ts';
-import { removedByOthers, undoing } from '../../engine/undo.ts';
+import { isOfCloudAlone, removedByOthers, undoing } from '../../engine/undo.ts';
 import type { World } from '../../engine/world.ts';
 import { cloudWorld } from '../../engine/world.ts';
 import type { Diagnosis } from '../../model/diagnosis.ts';
@@ -121,9 +121,7 @@ export function run(request: Request): Promise<number> {
       data: (result) => ({ complete: result.isComplete, irreversible: cannotUndo(result, irreversible) }),
       isLacking: (result) => cannotUndo(result, irreversible).length > 0,
     });
-  // A sweep changes nothing in a cluster, and may have had none.
-  if (!record.server && record.steps.every(({ action }) => action === 'clean'))
-    return undoIn(cloudWorld({ options: {}, env: request.io.env }));
+  if (isOfCloudAlone(record)) return undoIn(cloudWorld({ options: {}, env: request.io.env }));
   return withSession(request, 'consistent', async ({ world }) => {
     await requireSameCluster(record, world, request);
     irreversible.push(...(await removedByOthers(world, record)));

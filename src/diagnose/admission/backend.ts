@@ -57,9 +57,9 @@ function backendAt(view: View, namespace: string, name: string, port: unknown): 
   const workloads = allWorkloads.items.filter(isSelected);
   const pods = allPods.items.filter((pod) => selects(selector, pod.labels) && !hasEnded(pod));
   const ready = [...workloads, ...pods].filter(isReady);
-  if (ready.some((one) => hasTargetPort(service.value, port, one)))
-    return { state: 'installed', evidence: [], parts: [service.value, ...workloads, ...pods] };
-  const unready = [...workloads, ...pods].find((one) => hasTargetPort(service.value, port, one));
+  const withPort = [...workloads, ...pods].filter((one) => hasTargetPort(service.value, port, one));
+  if (withPort.some(isReady)) return { state: 'installed', evidence: [], parts: [service.value, ...withPort] };
+  const [unready] = withPort;
   if (ready[0] && !unready)
     return {
       state: 'down',

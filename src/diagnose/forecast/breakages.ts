@@ -1,11 +1,11 @@
 import { type Advice, deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, unique, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, reachable, unique, uniqueBy } from '../../model/collections.ts';
 import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
-import { isDeleting, type KubeObject } from '../../model/object.ts';
+import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { argumentsFor, label, targetKey, targetLabel } from '../../model/ref.ts';
-import { VOLUMES } from '../../model/rescue.ts';
+import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { counted } from '../../model/words.ts';
 import { dependenciesOf } from '../controllers/dependencies.ts';
 import { RBAC_GROUP } from '../controllers/rbac.ts';
@@ -13,6 +13,7 @@ import { WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import { inFull } from '../examine.ts';
 import { controllerFor, entryFor } from '../finalizer-owner.ts';
 import { isMarkedToKeep, isOfRelease, recordsElsewhere } from '../helm.ts';
+import { isLosingItsOwners } from '../owners.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
 import { ownableFrom, surveyAside, surveyOfCluster } from '../surveys.ts';
 import { isTerminating } from '../terminating.ts';
@@ -94,11 +95,16 @@ function stranded(view: View, all: readonly KubeObject[], toDelete: DeletedSet, 
 function interrupted({ aside: view }: View, destroyed: DeletedSet): Effect[] {
   const going = new Set([...destroyed.values()].filter((one) => !isDeleting(one)).map(targetKey));
   if (going.size === 0) return [];
-  const pending = around(view, destroyed).filter(
+  const all = around(view, destroyed);
+  const ownedBy = dependentsAmong(all);
+  const due = reachable(all.filter(isDeleting), ({ uid, finalizers }) =>
+    finalizers.includes('orphan') ? [] : ownedBy(uid),
+  );
+  const pending = all.filter(
     (one) =>
       !destroyed.has(one.uid) &&
       foreignFinalizers(view, one).length > 0 &&
-      (isDeleting(one) || isTerminating(view, one.namespace)),
+      (isDeleting(one) || isTerminating(view, one.namespace) || (due.has(one) && isLosingItsOwners(view, one))),
   );
   return pending.flatMap((seen): Effect[] => {
     const object = inFull(view, seen) ?? seen;
@@ -135,7 +141,8 @@ function takenAlong(view: View, deletion: Deletion, ownPart: DeletedSet, toDelet
   const marked = [...toDelete.values()].filter(
     (object) =>
       isMarkedToKeep(object) &&
-      isOfRelease(object, release.name, release.namespace) &&
+      // A claim has the mark of its StatefulSet's template, and none of Helm's own annotations.
+      (object.type === CLAIMS || isOfRelease(object, release.name, release.namespace)) &&
       !targets.some(({ uid }) => uid === object.uid),
   );
   return uniqueBy([...release.kept, ...elsewhere, ...marked], ({ uid }) => uid)

@@ -85,6 +85,9 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
     object.finalizers.length > 0 || object.type === 'pods' ? (inFull(view, object) ?? object) : object;
   const hasNoOtherOwner = ({ owners }: KubeObject): boolean =>
     owners.length > 0 && owners.every(({ uid }) => toDelete.has(uid) || gone.has(uid));
+  // Which of its owners the garbage collector gets to first decides, so it is named, but not closeout's to delete.
+  const mayBeOrphaned = (dependent: KubeObject): boolean =>
+    managed !== 'keep' && ownersIn(toDelete, dependent).some(({ finalizers }) => finalizers.includes('orphan'));
   for (const object of toDelete.values()) {
     const taken = [
       ...(object.type === 'namespaces' ? contentsOf(view, object.name).items : []),
@@ -92,7 +95,7 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
       ...(orphans(view, object, managed) ? [] : dependentsOf(view, object).items)
         // It may have been parted from its owner since the list, and a DELETE would rest on the later read.
         .filter((dependent) => hasNoOtherOwner(dependent) && hasNoOtherOwner(latest(dependent)))
-        .filter((dependent) => isDeleting(dependent) || !isUncollectable(view, dependent))
+        .filter((dependent) => isDeleting(dependent) || !(isUncollectable(view, dependent) || mayBeOrphaned(dependent)))
         .filter((dependent) => managed !== 'keep' || !isSpared(view, dependent, toDelete)),
     ];
     for (const next of taken) if (!toDelete.has(next.uid)) toDelete.set(next.uid, next);
@@ -105,11 +108,13 @@ export function deletedBy(view: View, { targets, early, orphaned = [], managed }
  * What goes too, but is not closeout's to delete or wait for: a dependent whose other owner is being deleted and may
  * still use it, or what Kubernetes removes with an object that does not own it.
  */
-export function alsoDeleted(view: View, toDelete: DeletedSet): KubeObject[] {
+export function alsoDeleted(view: View, toDelete: DeletedSet, managed?: Deletion['managed']): KubeObject[] {
   // `deletedBy` has judged a dependent with no owner outside the deletion, but takes an orphan finalizer at its word.
-  const spares = (one: KubeObject): boolean =>
-    one.owners.every(({ uid }) => toDelete.has(uid)) &&
-    ownersIn(toDelete, one).some(({ finalizers }) => !finalizers.includes('orphan'));
+  const collects = ({ finalizers }: KubeObject): boolean => !finalizers.includes('orphan');
+  const spares = (one: KubeObject): boolean => {
+    const owners = ownersIn(toDelete, one);
+    return owners.length === one.owners.length && (managed === 'keep' ? owners.some(collects) : owners.every(collects));
+  };
   return cascadeFrom(view, [...toDelete.values()], { spares })
     .map((one) => (one.finalizers.length > 0 ? (inFull(view.aside, one) ?? one) : one))
     .filter((one) => !isDeleting(one));

@@ -37,7 +37,7 @@ import { wavesOf } from './waves.ts';
 
 function refusedIfKept({ aside: view }: View, deletion: Deletion): Consequence[] {
   const toDelete = deletedBy(view, { ...deletion, managed: 'keep' });
-  const destroyed = including(toDelete, alsoDeleted(view, toDelete));
+  const destroyed = including(toDelete, alsoDeleted(view, toDelete, 'keep'));
   return withoutPolicyAmong(view, toDelete, consequencesOf(view, destroyed, true));
 }
 
@@ -46,7 +46,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const { managed, orphaned = [] } = deletion;
   const parts = withHelmsPart(view, deletion, toDelete);
   const { whole, unheld, helmsPart } = parts;
-  const others = alsoDeleted(view, whole);
+  const others = alsoDeleted(view, whole, managed);
   const destroyed = including(whole, others);
   const consequences = [
     ...consequencesOf(view, including(toDelete, others), managed === 'keep'),

@@ -5,7 +5,7 @@ import { Unverified } from '../../unknown.ts';
 import { type Aws, type AwsCleanup, answerOf, type Findings } from '../cleanup.ts';
 import { type Clues, cluesInKubeconfig, NO_CLUES } from '../cluster-clues.ts';
 import { describeError } from '../errors.ts';
-import type { AwsResource } from '../resource.ts';
+import { type AwsResource, title } from '../resource.ts';
 import { evidenceOfFlags, nameInUse, scopeOfCluster, seenHere } from '../scope.ts';
 import { type Adopted, adoptedVolumes } from '../sweep/adopted.ts';
 import { otherTypes } from '../sweep/other-types.ts';
@@ -64,9 +64,12 @@ async function findCluster(view: AwsView, seen: Probe | undefined, adopted: Adop
   const overruled = requireStopped(view, found, seen);
   const note = found.owned.length + memory.found.size === 0 ? [aboutNothing(found)] : [];
 
+  const adoptedParts = found.everything.filter(({ id, host }) => host && !host.isOutlived && adopted?.reasons.has(id));
   const reasonToSpare = ({ type, id }: AwsResource): string | undefined => {
     if (type.tier === 'network' && !options.includeNetwork) return 'it takes --include-network';
-    return type.tier === 'data' && !options.includeData ? 'it takes --include-data' : adopted?.reasons.get(id);
+    if (type.tier === 'data' && !options.includeData) return 'it takes --include-data';
+    const part = adoptedParts.find(({ host }) => host?.id === id);
+    return part ? `${title(part)} would go with it, and ${adopted?.reasons.get(part.id)}` : adopted?.reasons.get(id);
   };
   const { resources, spared, nameable } = await teardown(view, found, { reasonToSpare, also: options.also ?? [] });
   const others = await memory.once('other types', () =>
@@ -88,7 +91,7 @@ async function findCluster(view: AwsView, seen: Probe | undefined, adopted: Adop
         ? [`Its network shows that Cluster API made it on EKS, so what is tagged for ${second} is its own too.`]
         : []),
       ...overruled,
-      ...(adopted?.warnings ?? []),
+      ...((options.includeData && adopted?.warnings) || []),
       ...(seen?.silence ? [`The kubeconfig could not show whether the cluster is running: ${seen.silence}`] : []),
       ...namesakeWarnings(found),
       ...(typeof others === 'string' ? [`Types that closeout cannot delete were not looked for (${others}).`] : []),
@@ -105,10 +108,7 @@ export const clusterSweep: AwsCleanup<SweepSubject> = {
       aws.view('sweep', () => scopeOfCluster(cluesOf(aws), options, { mayLackVpc: true })),
       currentContext && !options.evenIfRunning ? probe(currentContext) : undefined,
     ]);
-    const adopted =
-      currentContext && seen && options.includeData
-        ? await adoptedVolumes(currentContext, seen, view.memory)
-        : undefined;
+    const adopted = currentContext && seen ? await adoptedVolumes(currentContext, seen, view.memory) : undefined;
     const answer = answerOf(view, await findCluster(view, seen, adopted), 'by-name');
     // A dead cluster may have no VPC left to name.
     return 'scope' in answer && answer.scope
