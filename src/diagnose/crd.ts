@@ -1,8 +1,7 @@
 import type { Cause } from '../model/cause.ts';
 import { describeGap, type Listing } from '../model/fact.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import { aggregatedApiOf } from './aggregated.ts';
-import { isCustom } from './controllers/names.ts';
+import { isShadowed } from './aggregated.ts';
 import { withStorageVersions } from './conversion.ts';
 import { combined, type Explanation, inProgress, waitingFor } from './explanation.ts';
 import { causeOfGap } from './unreadable.ts';
@@ -10,14 +9,6 @@ import { gapOfUnservedType } from './unserved.ts';
 import type { View } from './view.ts';
 
 export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
-
-/** Kubernetes itself or an aggregated API serves a type of the CRD's name, and those objects are not its instances. */
-function isShadowed(view: View, { name }: KubeObject): boolean {
-  const { apiVersion } = view.type(name) ?? {};
-  return (
-    apiVersion !== undefined && (!isCustom(name) || aggregatedApiOf(view, { type: name, apiVersion }) !== undefined)
-  );
-}
 
 export function instancesOf(view: View, crd: KubeObject): Listing {
   if (isShadowed(view, crd)) return { items: [], gaps: [] };

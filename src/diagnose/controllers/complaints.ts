@@ -88,7 +88,7 @@ export function lastSeen({ body, createdAt = 0 }: KubeObject): number {
 
 function ofEvents(view: View, object: KubeObject): Complaint[] {
   const namespace = object.namespace ?? 'default';
-  const byObject = view.once(`warnings|${namespace ?? ''}`, () => {
+  const byObject = view.once(`warnings|${namespace}`, () => {
     const { items } = view.list({ type: 'events', namespace, fieldSelector: 'type=Warning' });
     return groupBy(
       items.filter(({ body }) => text(body, 'type') === 'Warning' && !OWN_REPORTS.includes(text(body, 'reason') ?? '')),

@@ -23,7 +23,7 @@ export function delegateFor({ aside: view }: View, object: KubeObject): Delegate
   const { type, namespace } = object;
   const references = referencesOf(view, object).map(targetKey);
   if (references.length === 0 || !namespace) return undefined;
-  const grants = view.once(`delegated|${type}|${namespace ?? ''}`, () =>
+  const grants = view.once(`delegated|${type}|${namespace}`, () =>
     rbacOf(view, namespace).grants.filter(
       ({ account, binding, role }) =>
         binding.namespace === namespace &&
