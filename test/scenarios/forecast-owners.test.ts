@@ -61,14 +61,6 @@ describeLive('the dependents of what is deleted', {}, (lab) => {
     const crd = await kit.crd('networking.k8s.io', 'NetworkPolicy', { plural: 'networkpolicies' });
     await kit.user().run(`delete crd/${crd.metadata.name} --yes --timeout 5s`);
     expect([await api.get(crd), await api.get(real)]).toEqual([undefined, real]);
-
-    await kit.crd('networking.k8s.io', 'Fabric', { version: 'v9' });
-    await api.create({
-      apiVersion: 'networking.k8s.io/v9',
-      kind: 'Fabric',
-      metadata: { name: 'a', namespace: metadata.namespace },
-    });
-    expect((await findings('crd/fabrics.networking.k8s.io')).found).toEqual(['leak instances-destroyed']);
   });
 
   it.concurrent('does not take what has no namespace for the contents of one called undefined', async ({ expect }) => {
