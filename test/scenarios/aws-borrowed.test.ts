@@ -6,6 +6,17 @@ import { persistentVolume } from '../lab/aws/manifests.ts';
 import { CLUSTER, stageSite } from '../lab/ingress-story.ts';
 import { describeLive } from '../lab/live.ts';
 
+async function forwardToFunction(aws, loadBalancer) {
+  const {
+    TargetGroups: [{ TargetGroupArn }],
+  } = await aws.elb.createTargetGroup({ Name: 'fn', TargetType: 'lambda' });
+  await aws.elb.registerTargets({
+    TargetGroupArn,
+    Targets: [{ Id: `arn:aws:lambda:${REGION}:123456789012:function:f` }],
+  });
+  await aws.listenerRule(loadBalancer, TargetGroupArn, 1);
+}
+
 describeLive('what others have come to use of a leftover', { moto: true }, (lab) => {
   it('a load balancer stays that forwards to a Lambda function', async () => {
     const [{ network }, { aws, direct, env }] = [
@@ -16,17 +27,22 @@ describeLive('what others have come to use of a leftover', { moto: true }, (lab)
       await aws.ingressStack(network, CLUSTER, 'shop/used'),
       await aws.ingressStack(network, CLUSTER, 'shop/idle'),
     ];
-    const {
-      TargetGroups: [{ TargetGroupArn }],
-    } = await aws.elb.createTargetGroup({ Name: 'fn', TargetType: 'lambda' });
-    await aws.elb.registerTargets({
-      TargetGroupArn,
-      Targets: [{ Id: `arn:aws:lambda:${REGION}:123456789012:function:f` }],
-    });
-    await aws.listenerRule(used.loadBalancer, TargetGroupArn, 1);
+    await forwardToFunction(aws, used.loadBalancer);
     const before = await direct.partsOf(used);
     const { output } = await lab.kit.user(env).run('orphans --cloud aws --older-than 0s --delete --yes');
     expect([await direct.partsOf(used), await direct.partsOf(idle)], output).toEqual([before, ['unrelated rule']]);
+  });
+
+  it('also in a sweep', async () => {
+    const { aws, direct, env, name } = await stageRegion(lab.moto, 'us-west-1');
+    const network = await aws.network();
+    const [used, idle] = [
+      await aws.ingressStack(network, name, 'shop/used'),
+      await aws.ingressStack(network, name, 'shop/idle'),
+    ];
+    await forwardToFunction(aws, used.loadBalancer);
+    const { output } = await lab.kit.user(env).run(`sweep aws --cluster-name ${name} --yes`);
+    expect(await direct.existing([used.loadBalancer, idle.loadBalancer]), output).toEqual([used.loadBalancer]);
   });
 
   it('an instance stays that would take an adopted volume, and undo says what the sweep removed', async () => {

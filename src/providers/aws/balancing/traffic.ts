@@ -5,11 +5,12 @@ import { some } from '../../../model/words.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
 import { addressesOf } from '../resources/network-interface.ts';
+import { isFunction } from '../resources/target-group.ts';
 import type { AwsScope } from '../scope.ts';
 import type { ClusterView } from '../view.ts';
 import { listingOf } from '../view.ts';
 
-const isArn = (target: string): boolean => target.startsWith('arn:');
+const isBalancer = (target: string): boolean => target.startsWith('arn:') && !isFunction(target);
 
 /** Tests against addresses and CIDR ranges. */
 export function addressSet(entries: readonly string[]): (address: string) => boolean {
@@ -61,9 +62,9 @@ export async function foreignTargets(
   for (const resource of resources) {
     const healthy = (await resource.type.healthyTargets?.(view.account.clients, resource)) ?? [];
     // An Ingress may put a network load balancer in front of its own, which stays a target once it is deleted.
-    const balancers = healthy.some(isArn) ? await view.account.list(loadBalancer) : [];
+    const balancers = healthy.some(isBalancer) ? await view.account.list(loadBalancer) : [];
     const outside = healthy
-      .filter((target) => !isArn(target) || balancers.some(({ id }) => id === target))
+      .filter((target) => !isBalancer(target) || balancers.some(({ id }) => id === target))
       .filter((target) => !resources.some(({ id }) => id === target));
     const foreign = await foreignAmong(view, outside, namespace);
     if (foreign.length > 0) return `${title(resource)} has healthy targets outside this cluster: ${some(foreign)}`;

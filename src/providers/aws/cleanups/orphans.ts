@@ -39,7 +39,7 @@ import {
 } from '../balancing/stack-marks.ts';
 import { type AwsCleanup, answerOf, type Findings } from '../cleanup.ts';
 import { type AwsResource, sparing, title, vpcsOf } from '../resource.ts';
-import { describeTargets, targetGroup } from '../resources/target-group.ts';
+import { targetGroup } from '../resources/target-group.ts';
 import { instancesHolding, volume } from '../resources/volume.ts';
 import { isAnotherCluster, nameInUse } from '../scope.ts';
 import { clustersNamedBy, isOwnedBy } from '../tags.ts';
@@ -73,9 +73,6 @@ async function borrowedTraffic(view: ClusterView, own: AwsResource[], all: AwsRe
     if (healthy?.length)
       return `its load balancer also serves ${title(group)}, which has healthy targets: ${some(healthy)}`;
   }
-  // A Lambda target group lies in no VPC, so it is not listed. By default it has no health check.
-  for (const arn of [...used].filter((id) => id.includes(':targetgroup/') && !all.some((one) => one.id === id)))
-    if ((await describeTargets(view.account.clients, arn)).length > 0) return `its load balancer also serves ${arn}`;
   return undefined;
 }
 

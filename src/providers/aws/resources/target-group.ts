@@ -28,10 +28,14 @@ export async function describeTargets(clients: Clients, arn: string): Promise<Ta
   return (await unlessMissing(call, NOT_FOUND))?.TargetHealthDescriptions ?? [];
 }
 
+/** A Lambda function is no cluster's own, and by default has no health check. */
+export const isFunction = (target: string): boolean => /^arn:[^:]+:lambda:/.test(target);
+
 export const targetGroup: ResourceType = {
   name: 'target group',
   async list(account) {
-    const here = (await describeTargetGroups(account)).filter(({ VpcId }) => account.includes(VpcId));
+    // One for a Lambda function lies in no VPC.
+    const here = (await describeTargetGroups(account)).filter(({ VpcId }) => !VpcId || account.includes(VpcId));
     const tags = await elbTags(
       account.clients,
       here.flatMap(({ TargetGroupArn }) => TargetGroupArn ?? []),
@@ -49,8 +53,8 @@ export const targetGroup: ResourceType = {
     return (await Promise.all(each)).flat();
   },
   healthyTargets: async (clients, { id }) =>
-    (await describeTargets(clients, id)).flatMap(({ Target, TargetHealth }) =>
-      TargetHealth?.State === 'healthy' ? (Target?.Id ?? []) : [],
+    (await describeTargets(clients, id)).flatMap(({ Target: { Id } = {}, TargetHealth }) =>
+      Id && (TargetHealth?.State === 'healthy' || isFunction(Id)) ? Id : [],
     ),
   removal: {
     verb: 'delete',

@@ -5,7 +5,7 @@ import type { Clients } from '../clients.ts';
 import { type AwsResource, title } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { loadBalancer } from '../resources/load-balancer.ts';
-import { describeTargets, targetGroup } from '../resources/target-group.ts';
+import { describeTargets, isFunction, targetGroup } from '../resources/target-group.ts';
 import type { AwsView } from '../view.ts';
 
 /**
@@ -20,7 +20,7 @@ async function targetsInUse(clients: Clients, resource: AwsResource): Promise<st
   });
 }
 
-/** Tells why a load balancer or target group may be another cluster's: it serves machines or load balancers that are not the cluster's. */
+/** Tells why a load balancer or target group may be another cluster's: it serves machines, functions or load balancers that are not the cluster's. */
 export function foreignTraffic(
   { account, memory }: AwsView,
   everything: readonly AwsResource[],
@@ -46,13 +46,13 @@ export function foreignTraffic(
     const judge = (target: string): Promise<boolean> =>
       memory.once(
         `target ${resource.id} ${target}`,
-        async () => foreignIds.has(target) || (isHere(target) ? isTheirsHere : isTheirs)(target),
+        async () => foreignIds.has(target) || isFunction(target) || (isHere(target) ? isTheirsHere : isTheirs)(target),
       );
     const isForeign = await Promise.all(targets.map(judge));
     return targets.filter((_, index) => isForeign[index]);
   };
   return async (resource) => {
-    if (!resource.type.healthyTargets || foreignIds.size + theirs.length === 0) return undefined;
+    if (!resource.type.healthyTargets) return undefined;
     const foreign = await account.once(`targets ${resource.id}`, () => outsiders(resource));
     return foreign.length > 0 ? `${title(resource)} has targets outside this cluster: ${some(foreign)}` : undefined;
   };
