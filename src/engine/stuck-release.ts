@@ -82,13 +82,16 @@ export async function goalForRelease(world: World, record: KubeObject, olderThan
       `Cannot list the objects of ${releaseLabel(record)}: ${describeGap(gap)}.`,
       'It takes the right to list that type in every namespace.',
     );
-  const targets = objects.filter((object) => isAmong(listed, object));
+  // One in another namespace is no restored copy if the record lists it, and Helm has begun to delete it.
+  const begun = members.release.elsewhere.filter((object) => isDeleting(object) && isAmong(listed, object));
+  const rest = { ...members.release, elsewhere: members.release.elsewhere.filter((one) => !begun.includes(one)) };
+  const targets = [...objects.filter((object) => isAmong(listed, object)), ...begun];
   const others = objects.filter((object) => !isAmong(listed, object));
   const unlisted = others.filter((object) => !object.owners.length && !isDeleting(object));
   const hooks = content.hooks.map((hook) => standIn({ ...hook, type: hook.kind }));
   const notes: Effect[] = [
     { kind: 'note', code: 'hooks', summary: 'closeout neither runs nor deletes these delete hooks', objects: hooks },
-    ...notesOn(members.release, kept, namespace),
+    ...notesOn(rest, kept, namespace),
     unmarkedNote(unmarked),
     unlistedNote(unlisted),
     stuckNote(others.filter(isDeleting)),
@@ -98,7 +101,7 @@ export async function goalForRelease(world: World, record: KubeObject, olderThan
     earlier: records.filter(({ uid }) => uid !== record.uid).map(refOf),
     notes: notes.filter((note) => note.objects.length > 0),
   };
-  const staying = [...leftOf(members.release), ...unlisted, ...unmarked];
+  const staying = [...leftOf(rest), ...unlisted, ...unmarked];
   return {
     kind: 'deleted',
     deletion: {

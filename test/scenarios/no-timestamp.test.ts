@@ -218,6 +218,23 @@ describeLive('a hang with no deletion timestamp', {}, (lab) => {
     expect([code, ...left.map(Boolean)], output).toEqual([0, true, true, true, false]);
   });
 
+  it.concurrent('does not call a release uninstalled while its object in another namespace hangs', async ({
+    expect,
+  }) => {
+    const [namespace, other, user] = [await lab.kit.namespace(), await lab.kit.namespace(), lab.kit.user()];
+    const held = configMap('held', { namespace: other, finalizers: ['example.com/hold'] });
+    const live = configMap('live', { namespace: other });
+    await shell(`helm install far ${chart([held, live])} -n ${namespace}`);
+    await lab.api.patch((await records(namespace))[0], { metadata: { labels: { status: 'uninstalling' } } });
+    await lab.api.delete(held);
+    const finish = `finish --helm-release far -n ${namespace} --older-than 0s --yes`;
+    const stuck = await user.run(`${finish} --timeout 2s`);
+    expect([stuck.code, (await records(namespace)).length], stuck.output).toEqual([1, 1]);
+    const { code, output } = await user.run(`${finish} --abandon example.com/hold`);
+    expect([code, await lab.api.get(held), await records(namespace)], output).toEqual([0, undefined, []]);
+    expect(await lab.api.get(live)).toBeDefined();
+  });
+
   it.concurrent('quotes a live webhook that denies the DELETE, and leaves what it allows in place', async ({
     expect,
   }) => {
