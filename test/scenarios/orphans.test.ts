@@ -311,6 +311,16 @@ describeLive('orphans', { moto: true }, (lab) => {
     expect(after, output).toEqual(['by-helm', 'by-flux']);
   });
 
+  it('leaves a dead webhook that Flux has applied, unless it is named', async () => {
+    const manifest = lab.kit.webhookManifest({ resources: ['widgets'] });
+    manifest.metadata.labels = { 'kustomize.toolkit.fluxcd.io/name': 'infra' };
+    const webhook = await lab.api.create(manifest);
+    const { output } = await lab.kit.user().run('orphans --older-than 0s --delete --yes');
+    expect(await lab.api.get(webhook), output).toBeDefined();
+    await lab.kit.user().run(`orphans validatingwebhookconfiguration/${webhook.metadata.name} --delete --yes`);
+    expect(await lab.api.get(webhook)).toBeUndefined();
+  });
+
   it('leaves a webhook whose Service selects a label that a pod beside it may get later', async () => {
     const { kit, api } = lab;
     const [busy, podless, empty] = [await kit.namespace(), await kit.namespace(), await kit.namespace()];

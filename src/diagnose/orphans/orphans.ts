@@ -108,7 +108,8 @@ function whyOnlyByName(view: View, leftover: Leftover, dependents: KubeObject[],
   if (code === 'dead-converter' && hasOwner(view, object)) return 'its owner may still be installed';
   if (mayBeInstalled(view, object)) return 'its Helm release may still be installed';
   const mayBeTakenOver = STILL_WORKING.includes(code);
-  const applier = mayBeTakenOver && applierOf(view, object, code);
+  // GitOps may be about to apply a dead webhook's backend too.
+  const applier = mayBeTakenOver ? applierOf(view, object, code) : trackerOf(object);
   if (applier) return `${applier} may have adopted it`;
   const hiding = unseen.filter(
     ({ resource, namespace = object.namespace }) =>
