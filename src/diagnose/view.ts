@@ -162,16 +162,20 @@ export class View {
     return this.#ask({ kind: 'field', query }) ?? PENDING_FACT;
   }
 
+  /** The APIService of a group and version. */
+  apiService(apiVersion: string): { found: KubeObject | undefined; gaps: readonly Unseen[] } {
+    return this.once(`api-service|${apiVersion}`, () => {
+      const { group, version } = splitApiVersion(apiVersion);
+      const { items, gaps } = this.list({ type: TYPES.apiServices });
+      return { found: items.find(({ name }) => name === `${version}.${group}`), gaps };
+    });
+  }
+
   /** An aggregated API server may ignore `dryRun` and make the change. Undefined until that is known. */
   honoursDryRun({ apiVersion }: KubeObject): boolean | undefined {
-    const { group, version } = splitApiVersion(apiVersion);
-    if (BUILT_IN_GROUP.test(group)) return true;
-    return this.once(`honours-dry-run|${apiVersion}`, () => {
-      const { items, gaps } = this.list({ type: TYPES.apiServices });
-      if (isPending(gaps)) return undefined;
-      const apiService = items.find(({ name }) => name === `${version}.${group}`);
-      return apiService !== undefined && !at(apiService.body, 'spec.service');
-    });
+    if (BUILT_IN_GROUP.test(splitApiVersion(apiVersion).group)) return true;
+    const { found, gaps } = this.apiService(apiVersion);
+    return isPending(gaps) ? undefined : found !== undefined && !at(found.body, 'spec.service');
   }
 
   /** Every dry run is asked for here. An API that may ignore `dryRun` gets only the patch that changes nothing. */

@@ -14,7 +14,7 @@ const REASONS = {
 function reasonFor(change: Change, finalizer: string | undefined): string {
   if (change.op !== 'disown') return finalizer ? 'its owner is being deleted' : 'nothing uses it';
   return change.object.owners.length > 1
-    ? 'it then lasts as long as its other owners, if any are left'
+    ? 'it is to outlast this owner, and goes only with one that it still names'
     : 'it is to be kept';
 }
 

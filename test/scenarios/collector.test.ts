@@ -130,6 +130,19 @@ describeLive('a cluster whose garbage collector does nothing', { controllers: '*
     },
   );
 
+  it.concurrent('leaves the reference to another owner that cannot be read', async ({ expect }) => {
+    const { kit, api } = lab;
+    const namespace = await kit.namespace();
+    const owner = await kit.configMap(namespace, 'owner');
+    const other = await api.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'other', namespace } });
+    const child = await kit.configMap(namespace, 'child', ownedBy([owner, other]));
+    await api.delete(owner, { propagationPolicy: 'Orphan' });
+    const as = await kit.userWith([{ apiGroups: [''], resources: ['configmaps', 'namespaces'], verbs: ['*'] }]);
+    const { output } = await kit.user().run(`finish cm/owner -n ${namespace} --yes --abandon orphan --as ${as}`);
+    const { ownerReferences } = (await api.get(child)).metadata;
+    expect([await api.get(owner), ownerReferences.map(({ name }) => name)], output).toEqual([undefined, ['other']]);
+  });
+
   it.concurrent('deletes a dependent whose two owners are both going', async ({ expect }) => {
     const namespace = await lab.kit.namespace();
     const owners = [await lab.kit.configMap(namespace, 'a'), await lab.kit.configMap(namespace, 'b')];

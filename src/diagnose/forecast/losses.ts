@@ -87,7 +87,9 @@ export function unreadPolicies(view: View, all: readonly KubeObject[]): Effect[]
     objects.length > 0
       ? [{ kind: 'note', code, summary: `${whose} could not be read, so their data may go too`, objects }]
       : [];
-  const claims = all.filter((one) => one.type === CLAIMS && (!one.body || volumeOf(view, one).state === 'unknown'));
+  const isUnread = (claim: KubeObject): boolean =>
+    claim.body ? volumeOf(view, claim).state === 'unknown' : view.aside.object(claim).state !== 'absent';
+  const claims = all.filter((one) => one.type === CLAIMS && isUnread(one));
   const snapshots = all.filter((one) => contentOf(view, one) === 'unread');
   return [
     ...note('volume-unread', "these claims' reclaim policy", claims),
