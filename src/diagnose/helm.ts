@@ -119,11 +119,16 @@ function mayBeCopy(view: View, object: KubeObject, hasRecord: boolean): boolean 
  * Without what a member's controller made, and gave the same annotations. That goes only as a dependent, so that
  * the controller or `--managed=keep` can still part it from its owner.
  */
-export function withoutDependents({ aside: view }: View, members: readonly KubeObject[]): KubeObject[] {
+export function withoutDependents(
+  { aside: view }: View,
+  members: readonly KubeObject[],
+  isInRecord: (object: KubeObject) => boolean,
+): KubeObject[] {
   const uids = new Set(members.map(({ uid }) => uid));
   return members.filter(
     (object) =>
       isDeleting(object) ||
+      isInRecord(object) ||
       !ownersOf(view, object).some(({ uid }) => uids.has(uid)) ||
       writersOf(view, object, RELEASE_NAME).some(isHelmOrPerson),
   );

@@ -1,5 +1,5 @@
 import { unique } from '../model/collections.ts';
-import { type Consequence, reachesOutside } from '../model/consequence.ts';
+import { type Consequence, lossesIn } from '../model/consequence.ts';
 import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
 import { describeGap, type Unseen } from '../model/fact.ts';
 import type { Deletion, Forecast, Orphan } from '../model/forecast.ts';
@@ -7,14 +7,13 @@ import { isDeleting, type KubeObject } from '../model/object.ts';
 import { isNamespaceOrCrd, label, placedLabel, targetKey } from '../model/ref.ts';
 import { some } from '../model/words.ts';
 import { cascadeFrom, liveData, takenByDeleting, takenWith } from './cascade.ts';
-import { isData } from './data.ts';
 import { summaryOf } from './forecast/consequence-notes.ts';
 import { consequencesOf } from './forecast/consequences.ts';
 import { alsoDeleted, type DeletedSet, deletedBy, existing, including } from './forecast/deleted-set.ts';
 import { emptiedFirst } from './forecast/emptied-first.ts';
 import { removalOf } from './forecast/forecast.ts';
 import { gapsInCascade } from './forecast/gaps.ts';
-import { dataLostWith, gravestFirst, holdsMore, stakesOfDeletion, unreadPolicies } from './forecast/losses.ts';
+import { dataLostWith, gravestFirst, stakesOfDeletion, unreadPolicies } from './forecast/losses.ts';
 import { isInstalled, isMarkedToKeep, isOfRelease, isRelabelled } from './helm.ts';
 import { changeOfRecord } from './helm-finish.ts';
 import { usersOf } from './holders.ts';
@@ -84,19 +83,9 @@ function taking(
   return { takes, dataAtStake: data.length > 0 ? data : undefined };
 }
 
-/**
- * What controllers would destroy. Ids and inventories change while a controller runs, so it goes by the object, and
- * names only what holds data or other objects.
- */
-function stakesOfCleanups({ aside: view }: View, consequences: readonly Consequence[]): string[] {
-  const isAtStake = (one: KubeObject): boolean => holdsMore(one) || (isData(view, one) && !isDeleting(one));
-  return consequences
-    .filter((one) => (one.isKnown ? reachesOutside(one) : one.unnamed.length > 0))
-    .flatMap(({ object, volumes, objects }) => [
-      `what ${placedLabel(object)} manages`,
-      ...volumes.map((volume) => `the data of ${label(volume)}`),
-      ...[...objects, ...cascadeFrom(view, objects)].filter(isAtStake).map(placedLabel),
-    ]);
+/** All that the plan says controllers would destroy. */
+function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
+  return consequences.filter((one) => one.isKnown || one.unnamed.length > 0).flatMap(lossesIn);
 }
 
 const asReason = (stake: string): string => `the deletion would take ${stake}`;
@@ -111,7 +100,7 @@ export function removalsInWaves(
   const kept = new Set(keeping?.objects.map(({ uid }) => uid));
   const orphaned = new Set([...(deletion.orphaned ?? []), ...(keeping?.orphaned ?? [])].map(({ uid }) => uid));
   // With --managed=keep, a policy that was lifted is set again.
-  const ofCleanups = keeping ? [] : stakesOfCleanups(view, consequences);
+  const ofCleanups = keeping ? [] : stakesOfCleanups(consequences);
   const destroyed = including(toDelete, others);
   const stakes = [...stakesOfDeletion(view, destroyed, orphaned), ...ofCleanups].map(asReason);
   const helmRecord = deletion.release?.uninstall?.record;
@@ -159,7 +148,7 @@ function lostWith(
       ...unique(consequences.map(summaryOf)),
       ...(unlisted.length > 0 ? [`it may own objects that could not be listed: ${some(unlisted)}`] : []),
     ],
-    stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(view, consequences)],
+    stakes: [...stakesOfDeletion(view, toDelete, new Set()), ...stakesOfCleanups(consequences)],
     gaps: gapsInCascade(view, deletion, toDelete),
   };
 }

@@ -176,10 +176,10 @@ export async function selectRelease(name: string, given: string | undefined, ses
     );
   const unlisted = objects.filter((object) => !isListed(object) && !object.owners.length && !isDeleting(object));
   const due = objects.filter((object) => isListed(object) || isDeleting(object));
-  const targets = await ask(world, snapshot, (view) => withoutDependents(view, due));
+  const isHelms = (object: KubeObject): boolean => isRead && isListed(object);
+  const targets = await ask(world, snapshot, (view) => withoutDependents(view, due, isHelms));
   // The others are of a type that could not be listed, as the gaps say.
   const strangers = unmarked.filter((object) => !isOfRelease(object, name, namespace));
-  const isHelms = (object: KubeObject): boolean => isRead && isListed(object);
   const notes = [
     ...notesOn(release, surviving, namespace, isHelms),
     helmsNote([...left.filter(isHelms), ...strangers]),

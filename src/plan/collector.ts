@@ -15,7 +15,7 @@ function reasonFor(change: Change, finalizer: string | undefined): string {
   if (change.op !== 'disown') return finalizer ? 'its owner is being deleted' : 'nothing uses it';
   return change.object.owners.length > 1
     ? 'it is to outlast this owner, and goes only with one that it still names'
-    : 'it is to be kept';
+    : 'it is to outlast its owner';
 }
 
 /** Does what the garbage collector would have done. A second DELETE is never used for it: that would drop `orphan`. */

@@ -4,7 +4,7 @@ import { type Exchange, type Interceptor, startTap } from '../faults/tap.ts';
 import type { Manifest } from '../lab/api.ts';
 import { gitOpsIn, installGitOps } from '../lab/gitops.ts';
 import { describeLive } from '../lab/live.ts';
-import { CONTROLLING, file, ownedBy } from '../lab/manifests.ts';
+import { CONTROLLING, chart, configMap, file, ownedBy } from '../lab/manifests.ts';
 import { ofRelease } from '../lab/workload.ts';
 
 const ARGO = 'resources-finalizer.argocd.argoproj.io';
@@ -462,6 +462,59 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     const grow = () => api.patch(app, { status }).then(() => 'y');
     const { screen } = await kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [grow]);
     expect([await live(app), screen]).toEqual([['app'], expect.stringContaining(`would take namespace/${added}`)]);
+  });
+
+  it('destroys nothing unsaid: a keep policy that is lifted on what is pruned', async () => {
+    const [namespace] = await Promise.all([lab.kit.namespace(), lab.kit.crd('storage.gcp.upbound.io', 'Bucket')]);
+    const { kustomization, labelsOf } = gitOpsIn(lab.kit, namespace);
+    const finalizer = 'finalizer.managedresource.crossplane.io';
+    const bucket = await custom('Bucket.storage.gcp.upbound.io', namespace, 'invoices', finalizer, {
+      metadata: { labels: labelsOf('kustomize', 'app') },
+      spec: { deletionPolicy: 'Orphan' },
+    });
+    const app = await kustomization('app', {}, [`${namespace}_invoices_storage.gcp.upbound.io_Bucket`]);
+    const lift = () => lab.api.patch(bucket, { spec: { deletionPolicy: 'Delete' } }).then(() => 'y');
+    const { screen } = await lab.kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [lift]);
+    expect([await live(app), screen]).toEqual([
+      ['app'],
+      expect.stringContaining('would take Bucket of bucket/invoices'),
+    ]);
+  });
+
+  it.for([
+    ['here', {}],
+    ['in another cluster', { kubeConfig: { secretRef: { name: 'spoke' } } }],
+  ])('destroys nothing unsaid: an object that joins an inventory %s', async ([, spec]) => {
+    const namespace = await lab.kit.namespace();
+    const { kustomization, labelsOf } = gitOpsIn(lab.kit, namespace);
+    for (const name of ['old', 'new'])
+      await lab.kit.configMap(namespace, name, { labels: labelsOf('kustomize', 'app') });
+    const ids = ['old', 'new'].map((name) => `${namespace}_${name}__ConfigMap`);
+    const app = await kustomization('app', spec, ids.slice(0, 1));
+    const status = { inventory: { entries: ids.map((id) => ({ id, v: 'v1' })) } };
+    const grow = () => lab.api.patch(app, { status }).then(() => 'y');
+    const { screen } = await lab.kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [grow]);
+    expect([await live(app), screen]).toEqual([['app'], expect.stringContaining('would take configmap/new')]);
+  });
+
+  it("does not promise to keep a dependent that Helm's record lists, whatever program installed it", async () => {
+    const namespace = await lab.kit.namespace();
+    const tenant = { apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name: 'db', namespace } };
+    const users = configMap('users', { namespace });
+    await lab.kit.cluster.helm('install', 'db', chart([tenant, users]), '-n', namespace);
+    await lab.api.patch(users, [{ op: 'replace', path: '/metadata/managedFields/0/manager', value: 'pulumi' }]);
+    await lab.api.patch(users, { metadata: ownedBy(await lab.api.get(tenant), CONTROLLING) });
+    const { code, output } = await run(`delete --helm-release db -n ${namespace} --managed=keep --yes`);
+    expect([code, output]).toEqual([0, expect.not.stringMatching(/Kept|leaves in place/)]);
+  });
+
+  it('needs no keep policy for an AppProject, whose finalizer only waits', async () => {
+    const namespace = await lab.kit.namespace();
+    const project = await gitOpsIn(lab.kit, namespace).create('AppProject', 'idle', {
+      metadata: { finalizers: [ARGO] },
+    });
+    const { code, output } = await run(`delete appproject/idle -n ${namespace} --managed=keep --yes`);
+    expect([code, await lab.api.get(project)], output).toEqual([0, undefined]);
   });
 
   it('destroys nothing unsaid: data that joins a pruned namespace after the plan', async () => {

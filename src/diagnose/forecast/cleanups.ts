@@ -128,7 +128,7 @@ export function cleanupsOf(view: View, object: KubeObject): Cleanup[] {
   return view.once(`cleanups|${object.uid}`, () =>
     foreignFinalizers(view, object).flatMap((finalizer): Cleanup[] => {
       const entry = entryFor(view, object, finalizer);
-      if (entry?.class === 'guard' || entry?.class === 'bookkeeping') return [];
+      if (entry?.class === 'guard' || entry?.class === 'bookkeeping' || entry?.onlyWaits) return [];
       const status = statusFor(view, object, finalizer);
       const intent = intentOf(view, object, finalizer);
       if (isAbsent(status) && !entry?.cleanup && !entry?.revivalDeletes) return [];

@@ -15,6 +15,7 @@ export const FINALIZERS: FinalizerEntry[] = [
     controller: argo,
     class: 'in-cluster',
     heldBy: [{ type: 'applications.argoproj.io', field: 'spec.project', anyNamespace: true }],
+    onlyWaits: true,
     loses: 'the project that its applications need in order to be deleted',
     remedy: 'Delete its applications first.',
   },
