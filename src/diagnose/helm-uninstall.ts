@@ -1,7 +1,7 @@
 import type { Advice } from '../model/advice.ts';
 import type { PlainCause } from '../model/cause.ts';
 import { groupBy, uniqueBy } from '../model/collections.ts';
-import { known } from '../model/fact.ts';
+import { gapsOf, known } from '../model/fact.ts';
 import type { Effect } from '../model/forecast.ts';
 import { type ChartObject, type DeleteHook, finishCommand, helmUninstallCommand } from '../model/helm-release.ts';
 import { objects, text } from '../model/json.ts';
@@ -12,6 +12,7 @@ import { age, counted, some } from '../model/words.ts';
 import { refusalsOfDelete } from './admission/delete-refused.ts';
 import { dryRun } from './admission/dry-runs.ts';
 import { complaintsAbout, reasonAndMessage } from './controllers/complaints.ts';
+import { isCustom } from './controllers/names.ts';
 import { isMarkedToKeep } from './helm.ts';
 import { objectionToFinishing } from './helm-finish.ts';
 import { listedIn, type Release, readChartObject, releaseIn, typeInChart } from './helm-records.ts';
@@ -97,6 +98,23 @@ function unservedKinds(view: View, release: Release): PlainCause | undefined {
   );
 }
 
+/** Helm asks for an object at the chart's version, which closeout's own reads need not meet. */
+function unconvertible({ aside: view }: View, release: Release): PlainCause[] {
+  const fails = (one: ChartObject): boolean => {
+    const object = known(readChartObject(view, release, one));
+    if (!object || object.apiVersion === one.apiVersion || !isCustom(object.type) || isUnserved(view, one))
+      return false;
+    const { type, namespace, name } = object;
+    const fact = view.object({ type, namespace, name, apiVersion: one.apiVersion });
+    return gapsOf(fact).some(({ reason }) => reason === 'conversion-failed');
+  };
+  const objects = release.content.objects.filter(fails);
+  if (objects.length === 0) return [];
+  const problem = `Helm cannot uninstall ${release.name}, as a conversion webhook does not answer`;
+  const evidence = `it would ask for ${some(objects.map((one) => `${label(one)} as ${one.apiVersion}`))}`;
+  return [stuck(release, problem, [evidence], withoutHelm(view, release))];
+}
+
 /** What Kubernetes says of a hook's Job or pod, and whether it has ended. */
 function hookState(view: View, hook: KubeObject, since: number): { ended?: 'well' | 'badly'; said: string[] } {
   const pods =
@@ -165,7 +183,9 @@ export function whyHelmFails(view: View, record: KubeObject): PlainCause[] {
   const release = releaseIn(view, record);
   const [unserved, hooks] = [unservedKinds(view, release), failedHooks(view, release)];
   // Skipping the hooks is no way out while a kind is unknown.
-  return unserved ? [...hooks.map((cause) => ({ ...cause, advice: unserved.advice })), unserved] : hooks;
+  return unserved
+    ? [...hooks.map((cause) => ({ ...cause, advice: unserved.advice })), unserved]
+    : [...hooks, ...unconvertible(view, release)];
 }
 
 /** Without Helm's record, only the release's objects can be checked. */

@@ -1,8 +1,9 @@
 import { expect, it } from 'vitest';
 import type { Manifest } from '../lab/api.ts';
+import { findingsOf } from '../lab/findings.ts';
 import { secondAfter, uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
-import { ownedBy } from '../lab/manifests.ts';
+import { chart, ownedBy } from '../lab/manifests.ts';
 import { until } from '../lab/processes.ts';
 
 const HOLD = 'example.com/hold';
@@ -401,6 +402,29 @@ describeLive(
       expect(run.code, run.output).toBe(0);
       expect([await lab.api.get(things[1]), await lab.api.get(things[2])]).toEqual([undefined, things[2]]);
       expect((await lab.api.get(crd)).spec).toEqual(crd.spec);
+    });
+
+    it('forecasts no deletion as harmless that needs a dead conversion webhook', async () => {
+      const { killConverter } = await twoVersions('needed.example.com');
+      const [namespace, findings] = [await lab.kit.namespace(), findingsOf(lab)];
+      const thing = (name: string, version: string, metadata = {}) => ({
+        ...{ apiVersion: `needed.example.com/${version}`, kind: 'Thing' },
+        metadata: { name, namespace, ...metadata },
+      });
+      await lab.kit.cluster.helm('install', 'app', chart([thing('charted', 'v2')]), '-n', namespace);
+      const named = await lab.api.create(thing('named', 'v1'));
+      await lab.api.create(thing('child', 'v1', ownedBy(await lab.kit.configMap(namespace, 'parent'))));
+      await killConverter();
+      const hang = { code: 1, found: ['hang conversion-unavailable'] };
+      const target = `things.needed.example.com/named -n ${namespace}`;
+      expect([await findings(`cm/parent -n ${namespace}`), await findings(target)]).toEqual([hang, hang]);
+      expect((await findings(`--helm-release app -n ${namespace}`)).found).toEqual(['hang release-stuck']);
+
+      const user = lab.kit.user();
+      const deleted = await user.run(`delete ${target} --yes`);
+      expect([deleted.code, await lab.api.get(named)], deleted.output).toEqual([0, undefined]);
+      const left = await user.run(`delete cm/parent -n ${namespace} --yes --timeout 2s`);
+      expect([left.code, left.stdout]).toEqual([1, expect.stringContaining('Still there: thing/child')]);
     });
 
     it.concurrent('refuses when the stored versions are mixed', async ({ expect }) => {

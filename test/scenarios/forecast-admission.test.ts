@@ -3,7 +3,7 @@ import { it } from 'vitest';
 import { findingsOf } from '../lab/findings.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
-import { ownedBy } from '../lab/manifests.ts';
+import { chart, configMap, ownedBy } from '../lab/manifests.ts';
 import { until } from '../lab/processes.ts';
 import { ofRelease } from '../lab/workload.ts';
 
@@ -302,6 +302,16 @@ describeLive('webhooks, policies and APIs in a deletion', {}, (lab) => {
       (await findings(`svc/hook ${rest}`)).found,
       (await findings(`svc/hook ingress/web ${rest}`)).found,
     ]).toEqual([[], ['hang webhook-unreachable by order']]);
+  });
+
+  it.concurrent("a webhook denies the deletion of Helm's record", async ({ expect, onTestFinished }) => {
+    const namespace = await lab.kit.namespace();
+    await lab.kit.cluster.helm('install', 'app', chart([configMap('settings')]), '-n', namespace);
+    const { clientConfig, stop } = await lab.kit.webhookServer(() => ({ allowed: false }));
+    onTestFinished(stop);
+    const blocks = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'sh.helm.release.v1.app.v1', namespace } };
+    await lab.kit.webhook({ resources: ['secrets'], operations: ['DELETE'], namespace, clientConfig, blocks });
+    expect(await findings(`--helm-release app -n ${namespace}`)).toEqual({ code: 1, found: ['hang admission-denied'] });
   });
 
   it.concurrent('passes nothing that Kubernetes refuses to delete', async ({ expect }) => {

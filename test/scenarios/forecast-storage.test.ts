@@ -40,6 +40,9 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     expect(await findings(`pvc/kept -n ${namespace}`)).toEqual({ code: 0, found: ['note volume-retained'] });
     expect(await findings(targets)).toEqual({ code: 1, found: ['leak volume-before-claim by order'] });
 
+    await lab.api.delete((await bound('late', 'Delete')).volume);
+    expect(await findings(`pvc/late -n ${namespace}`)).toEqual({ code: 1, found: ['leak volume-deleting'] });
+
     expect((await lab.kit.user().run(`delete pv/${volume.metadata.name} --yes`)).stdout).toContain(
       'in use by persistentvolumeclaim/data',
     );

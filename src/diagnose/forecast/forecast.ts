@@ -73,16 +73,16 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
   const stranded = new Set(
     breakages.flatMap(({ code, objects }) => (code === 'controller-lost' ? objects : [])).map(({ uid }) => uid),
   );
+  const { release, onlyClearTheWay } = deletion;
+  const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   // What is left to Helm and loses its controller is said once, as a breakage.
-  const hangs = hangsOf(view, deletion, whole, others).filter(
+  const hangs = hangsOf(view, deletion, whole, others, record).filter(
     ({ cause, byOrder }) => !byOrder || !stranded.has(cause.object.uid),
   );
   const waves = wavesOf(view, deletion, targets, toDelete, keeping, hangs);
   const awaited = waves.flatMap((wave) => wave.awaited);
   const holding = holdingIn(toDelete);
   const followed = reachable(awaited, (one) => [...ownersIn(toDelete, one), ...holding(one)]);
-  const { release, onlyClearTheWay } = deletion;
-  const record = release && onlyClearTheWay ? latestRecord(view, release.name, release.namespace) : undefined;
   const failures = record ? whyHelmFails(view, record) : [];
   const forecast: Forecast = {
     destroyed: [...destroyed.values()],

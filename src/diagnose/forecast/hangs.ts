@@ -5,11 +5,12 @@ import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { isNamespaceOrCrd, label, placedLabel } from '../../model/ref.ts';
+import { isNamespaceOrCrd, label, placedLabel, type Ref } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { FOREGROUND } from '../collector.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
+import { conversionCause } from '../conversion.ts';
 import { type Examination, examine } from '../examine.ts';
 import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
@@ -165,6 +166,17 @@ function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause
   });
 }
 
+/**
+ * kubectl and the garbage collector ask for the version that cannot be converted, whereas closeout and a CRD's own
+ * finalizer go by the stored one. A namespace answers for its contents, and Helm's record for a release's objects.
+ */
+function unconvertible(view: View, toDelete: DeletedSet, exempt: readonly Ref[]): Cause[] {
+  const [holding, own] = [holdingIn(toDelete), new Set(exempt.map(({ uid }) => uid))];
+  return [...toDelete.values()]
+    .filter((one) => !own.has(one.uid) && holding(one).length === 0)
+    .flatMap((one) => conversionCause(view, one, one.type) ?? []);
+}
+
 function neverDeleted(object: KubeObject): Cause {
   return { code: 'delete-refused', object, problem: 'Kubernetes never lets it be deleted', evidence: [] };
 }
@@ -202,17 +214,20 @@ export function hangsOf(
   deletion: Deletion,
   toDelete: DeletedSet,
   others: readonly KubeObject[],
+  helmRecord: KubeObject | undefined,
 ): Forecast['hangs'] {
   const all = [...toDelete.values()];
+  // Helm's uninstall ends by deleting its record.
+  const requested = helmRecord ? [...all, helmRecord] : all;
   const held = all.filter(({ finalizers, type }) => finalizers.length > 0 || type === 'namespaces' || type === 'pods');
   // A run that makes the deletion sees it end. Any other forecast is the last word, so a sample will not do.
   const isWatched = view.options.providers && !deletion.onlyClearTheWay;
   const begun = new Projection(view, toDelete, {
     vanished: new Set(stopping(view, held, () => false).filter((uid) => !toDelete.has(uid))),
     isStart: true,
-    alwaysProbe: isWatched ? undefined : new Set(toDelete.keys()),
+    alwaysProbe: isWatched ? undefined : new Set(requested.map(({ uid }) => uid)),
   });
-  const deletions = all
+  const deletions = requested
     .flatMap((object): Change[] => [{ op: 'delete', object }, ...statusUpdates(object)])
     .filter((change) => !isPermanent(change.object) && mayBeBlocked(view, change));
   const already = [
@@ -220,9 +235,10 @@ export function hangsOf(
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
     ...heldByDependents(view, deletion, toDelete),
     ...deadlocks(begun, toDelete, held),
+    ...unconvertible(view, toDelete, isWatched || deletion.release ? deletion.targets : []),
     ...all.filter(isPermanent).map(neverDeleted),
   ];
-  if (!isWatched) for (const gap of untried(view, all)) view.gaps.add(gap);
+  if (!isWatched) for (const gap of untried(view, requested)) view.gaps.add(gap);
 
   const vanished = vanishing(view, including(toDelete, others), held);
   const later = new Projection(view, toDelete, { vanished, isStart: vanished.size === 0 });

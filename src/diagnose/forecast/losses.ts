@@ -102,7 +102,9 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const volumes = volumesClaimedBy(view, all);
   const effect = (kind: Effect['kind'], code: string, objects: KubeObject[], summary: string): Effect[] =>
     objects.length > 0 ? [{ kind, code, objects, summary }] : [];
-  const reclaimed = volumes.filter((volume) => losesData(volume) && !toDelete.has(volume.uid));
+  const outside = volumes.filter(({ uid }) => !toDelete.has(uid));
+  const doomed = outside.filter((volume) => isDeleting(volume) && awaitsReclaim(volume));
+  const reclaimed = outside.filter((volume) => losesData(volume) && !doomed.includes(volume));
   const isUnserved = (volume: KubeObject): boolean => {
     const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view, volume, PROVISIONER) : undefined;
     return status !== undefined && isDown(status);
@@ -118,6 +120,12 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'volume-before-claim',
       all.filter(awaitsReclaim),
       'a volume that is deleted before its claim has gone and been reclaimed leaks its disk',
+    ),
+    ...effect(
+      'leak',
+      'volume-deleting',
+      doomed,
+      'these volumes are being deleted already, and go with their claims before anything has deleted their disks',
     ),
     ...effect(
       'leak',
