@@ -130,6 +130,48 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     expect(run.stdout).toContain(`--type=merge -p '{"spec":{"paused":false}}'`);
   });
 
+  it.concurrent('leaves a machine alone while its AWSCluster or Machine is paused or being moved', async ({
+    expect,
+  }) => {
+    const { aws, awsCluster, name, namespace, network } = await stage({ deleted: false });
+    const instanceID = await aws.instance(network, { ...capaOwned(name), MachineName: `${namespace}/m` });
+    const metadata = { name: 'm', namespace, labels: { 'cluster.x-k8s.io/cluster-name': name } };
+    const machine = await lab.api.create({
+      ...{ apiVersion: 'cluster.x-k8s.io/v1', kind: 'Machine' },
+      metadata: { ...metadata, finalizers: ['machine.cluster.x-k8s.io'] },
+    });
+    const awsMachine = await lab.api.create({
+      ...{ apiVersion: API, kind: 'AWSMachine', spec: { instanceID } },
+      metadata: { ...metadata, finalizers: [MACHINE_FINALIZER], ...ownedBy(machine) },
+    });
+    await Promise.all([machine, awsMachine].map((one) => lab.api.delete(one)));
+    for (const [object, key, reason] of [
+      [awsCluster, 'cluster.x-k8s.io/paused', expect.stringContaining('paused')],
+      [awsCluster, 'clusterctl.cluster.x-k8s.io/delete-for-move', expect.stringContaining('being moved')],
+      [awsCluster, 'cluster.x-k8s.io/managed-by', undefined],
+      [machine, 'cluster.x-k8s.io/paused', expect.stringContaining('paused')],
+    ]) {
+      await lab.api.patch(object, { metadata: { annotations: { [key]: '' } } });
+      expect((await view(awsMachine)).reason).toEqual(reason);
+      await lab.api.patch(object, { metadata: { annotations: null } });
+    }
+  });
+
+  it.concurrent('keeps an instance that a live AWSMachine in another namespace names', async ({ expect }) => {
+    const { aws, direct, name, namespace, network, user, target } = await stage();
+    const instanceID = await aws.instance(network, { ...capaOwned(name), MachineName: `${namespace}/m` });
+    const metadata = { name: 'restored', namespace: await lab.kit.namespace() };
+    await lab.api.create({ apiVersion: API, kind: 'AWSMachine', metadata, spec: { instanceID } });
+    const { code, output } = await user.run(`finish ${target} --yes --timeout 3s`);
+    expect([code, await direct.existing([instanceID])], output).toEqual([1, [instanceID]]);
+  });
+
+  it.concurrent('is not swept while its AWSCluster is live', async ({ expect }) => {
+    const { name, user, region, proxy } = await stage({ deleted: false });
+    const { stdout } = await user.run(`sweep aws --cluster-name ${name} --region ${region} --yes`);
+    expect([proxy.writes(), stdout]).toEqual([[], expect.stringContaining('has its live awscluster/')]);
+  });
+
   it.concurrent('marks as obstacles what the two annotations allow, and never the network', async ({ expect }) => {
     const { awsCluster } = await stage();
     const obstacles = async (annotations: object) => {

@@ -187,17 +187,33 @@ describeLive('talking to a service broker', { controllers: '*,-garbagecollector'
     expect(site.broker.deletes().map(({ subject }) => subject)).not.toContain('going');
   });
 
-  it.concurrent('takes no 410 for proof while the broker is still provisioning', async ({ expect }) => {
-    const site = await stageSite(lab.kit);
-    await site.deleted('db', inProgress('Provision', 'op-1'), { externalID: site.name });
-    site.broker.begin(site.name, 'op-1', 0, false);
-    // The broker knows the instance only once it is made, which is at the second poll.
-    site.broker.quirks.intercept = ({ method, isPoll }) => {
-      if (site.broker.polls().length >= 2) return undefined;
-      return isPoll ? [200, { state: 'in progress' }] : method === 'DELETE' ? [410, {}] : undefined;
-    };
-    const run = await site.finish(DB);
-    expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
+  it.concurrent.for([true, false])(
+    'takes no 410 for proof while the broker is still provisioning, recorded: %s',
+    async (asyncOpInProgress, { expect }) => {
+      const site = await stageSite(lab.kit);
+      await site.deleted('db', { ...inProgress('Provision', 'op-1'), asyncOpInProgress }, { externalID: site.name });
+      site.broker.begin(site.name, 'op-1', 0, false);
+      // The broker knows the instance only once it is made, which is at the second poll.
+      site.broker.quirks.intercept = ({ method, isPoll }) => {
+        if (site.broker.polls().length >= 2) return undefined;
+        return isPoll ? [200, { state: 'in progress' }] : method === 'DELETE' ? [410, {}] : undefined;
+      };
+      const run = await site.finish(DB);
+      expect([run.code, [...site.broker.holds]], run.output).toEqual([0, []]);
+    },
+  );
+
+  it.concurrent("takes --broker-name for a broker of the instance's own kind", async ({ expect }) => {
+    const [namesake, site] = [await stageSite(lab.kit), await stageSite(lab.kit, { namespaced: true })];
+    const { apiVersion, kind, spec } = site.brokerObject;
+    await lab.api.create({ apiVersion, kind, metadata: { name: namesake.name, namespace: site.namespace }, spec });
+    const restored = { serviceClassRef: undefined, servicePlanRef: undefined, serviceClassName: 'gone' };
+    const db = await site.instance('db', {}, restored);
+    await lab.api.patch(db, { status: null }, '/status');
+    await lab.api.delete(db);
+    const ids = ['--broker-service-id', SERVICE, '--broker-plan-id', PLAN];
+    const run = await site.finish(DB, '--broker-name', namesake.name, ...ids);
+    expect([run.code, [...site.broker.holds], namesake.broker.calls], run.output).toEqual([0, [], []]);
   });
 
   it.concurrent.for([503, 429, 403, 200])(

@@ -131,3 +131,9 @@ export function recordedOperationOf(object: KubeObject): RecordedOperation | und
     startedAt: time(body, 'status.operationStartTime'),
   };
 }
+
+/** A controller names its operation before the call, and may die before it records the broker's answer. */
+export function mayBeInTheMaking(object: KubeObject): boolean {
+  const operation = text(object.body, 'status.currentOperation');
+  return operation ? operation !== roleOf(object).operation : recordedOperationOf(object) !== undefined;
+}

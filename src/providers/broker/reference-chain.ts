@@ -3,7 +3,17 @@ import { condition, isConditionTrue, type KubeObject } from '../../model/object.
 import { fullName } from '../../model/ref.ts';
 import { isYounger } from '../age.ts';
 import type { Reads } from '../reads.ts';
-import { classOf, externalIdOf, FAMILIES, type Family, INSTANCES, instanceNameOf, isInstance } from './objects.ts';
+import { Unverified } from '../unknown.ts';
+import {
+  asksForClass,
+  classOf,
+  externalIdOf,
+  FAMILIES,
+  type Family,
+  INSTANCES,
+  instanceNameOf,
+  isInstance,
+} from './objects.ts';
 
 /** What the cluster still records of the way from an object to its broker. */
 export interface ReferenceChain {
@@ -74,7 +84,10 @@ async function brokerCalled(
       reads.object({ type: broker.type, namespace: isNamespaced ? namespace : undefined, name }),
     ),
   );
-  return found.find(Boolean);
+  const [first, second] = found.flatMap((one) => one ?? []);
+  if (first && second)
+    throw new Unverified(`${fullName(first)} and ${fullName(second)} have that name, and nothing shows which is meant`);
+  return first;
 }
 
 /** A change takes a field from its other managers, so the address is at least as old as the last write of each. */
@@ -108,7 +121,8 @@ export async function followReferences(
   const reference = instance && classOf(instance);
   if (!instance || !reference) {
     const classTitle = `the class of ${instanceTitle}`;
-    const broker = await brokerCalled(reads, brokerName, FAMILIES, object.namespace);
+    const asked = FAMILIES.filter((family) => instance && asksForClass(instance, family));
+    const broker = await brokerCalled(reads, brokerName, asked.length > 0 ? asked : FAMILIES, object.namespace);
     return { ...known, classTitle, broker, missing: [instance ? classTitle : instanceTitle] };
   }
 

@@ -6,7 +6,7 @@ import { age } from '../../model/words.ts';
 import { clock } from '../../system/clock.ts';
 import { type BrokerClient, describeReply, type Reply } from './client.ts';
 import type { Ids } from './ids.ts';
-import { finalFailureOf, recordedOperationOf } from './objects.ts';
+import { finalFailureOf, mayBeInTheMaking, recordedOperationOf } from './objects.ts';
 
 const SHORTEST_PAUSE = 1000;
 const LONGEST_PAUSE = 15_000;
@@ -64,7 +64,7 @@ export class BrokerRemoval {
     this.#identity = isObject(user) ? user : undefined;
     this.#recordedToken = recorded?.token;
     this.#earlierFailure = finalFailureOf(object);
-    this.#mayBeInTheMaking = recorded?.isRemoval === false;
+    this.#mayBeInTheMaking = mayBeInTheMaking(object);
     if (recorded?.isRemoval)
       this.#operation = { token: recorded.token, startedAt: recorded.startedAt ?? clock.now(), isInherited: true };
   }
@@ -82,8 +82,10 @@ export class BrokerRemoval {
     if (status === 410) {
       if (this.#doubt) return { status: 'refused', ...this.#doubt };
       if (this.#mayBeInTheMaking) return this.#deleteOnceMade();
-      // Some brokers forget an instance whose removal failed. That is worth a line in the report.
-      if (!this.#earlierFailure) await this.#noteLastOperation();
+      // Some brokers forget an instance whose removal failed, and a restore drops the record of an operation.
+      const last = await this.#noteLastOperation();
+      this.#mayBeInTheMaking = stateOf(last) === 'in progress';
+      if (this.#mayBeInTheMaking) return this.#wait(BUSY, last);
       return this.#confirmed('the broker says that it does not exist');
     }
     if (status === 200 && body) return this.#confirmed();
@@ -144,7 +146,7 @@ export class BrokerRemoval {
 
   async #noteLastOperation(): Promise<Reply> {
     const reply = await this.#poll(this.#recordedToken);
-    if (stateOf(reply) === 'failed') this.#earlierFailure = quoted('its last operation failed', reply);
+    if (stateOf(reply) === 'failed') this.#earlierFailure ??= quoted('its last operation failed', reply);
     return reply;
   }
 

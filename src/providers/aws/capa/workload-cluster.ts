@@ -17,9 +17,10 @@ export const CAPA = {
 };
 
 const PAUSED = 'cluster.x-k8s.io/paused';
+const MANAGED_BY = 'cluster.x-k8s.io/managed-by';
 const HANDS_OFF = {
   [PAUSED]: 'is paused',
-  'cluster.x-k8s.io/managed-by': 'is managed from outside Cluster API',
+  [MANAGED_BY]: 'is managed from outside Cluster API',
   'clusterctl.cluster.x-k8s.io/delete-for-move': 'is being moved by clusterctl, and lives on elsewhere',
 };
 
@@ -46,7 +47,7 @@ export function vpcOf({ body }: KubeObject): string | undefined {
   return text(body, 'spec.network.vpc.id');
 }
 
-function requireHandsOn(object: KubeObject): void {
+export function requireHandsOn(object: KubeObject): void {
   const [key, reason] = Object.entries(HANDS_OFF).find(([one]) => one in object.annotations) ?? [];
   if (!key && at(object.body, 'spec.paused') !== true) return;
   const lift = key
@@ -88,6 +89,9 @@ export async function readWorkloadCluster(cluster: ClusterReader, object: KubeOb
   });
   if (parent) requireHandsOn(parent);
   const infrastructure = object.type === CAPA.machines ? await infrastructureOf(cluster, object, parentName) : object;
+  // Where only the network is managed from outside, the machines are still Cluster API's.
+  const { [MANAGED_BY]: _manager, ...annotations } = infrastructure.annotations;
+  requireHandsOn({ ...infrastructure, annotations });
   const name = cloudNameOf(infrastructure);
   if (!name) throw new Unverified(`${placedLabel(infrastructure)} names no EKS cluster`);
   return { name, inClusterApi: name === parentName ? undefined : parentName, infrastructure, parent };

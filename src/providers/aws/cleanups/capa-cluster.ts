@@ -193,9 +193,14 @@ const namesOf = (object: KubeObject): string[] => defined(cloudNameOf(object) ??
 
 export const capaClusterCleanup: AwsCleanup = {
   claims: {
-    lists: () => [CAPA.clusters, CAPA.controlPlanes].map((type) => ({ type })),
-    isClaimant: (other, { group: vpc }, { object }) =>
-      object !== undefined && vpcOf(other) === vpc && namesOf(other).some((name) => namesOf(object).includes(name)),
+    lists: ({ type }) =>
+      [CAPA.clusters, CAPA.controlPlanes, ...(type === instance.name ? [CAPA.machines] : [])].map((type) => ({ type })),
+    isClaimant(other, { id, group: vpc }, { object }) {
+      if (!object) return false;
+      // Those beside it go with their Cluster.
+      if (other.type === CAPA.machines) return other.namespace !== object.namespace && instanceIdOf(other) === id;
+      return vpcOf(other) === vpc && namesOf(other).some((name) => namesOf(object).includes(name));
+    },
   },
   async observe(subject, aws) {
     const [view, workload] = await viewOfWorkload(subject, aws);

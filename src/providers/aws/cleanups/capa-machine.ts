@@ -5,7 +5,7 @@ import { isYounger } from '../../age.ts';
 import { Unverified } from '../../unknown.ts';
 import { hostAndAddressOf } from '../capa/left-to-controller.ts';
 import { viewOfWorkload } from '../capa/scope.ts';
-import { CAPA, type WorkloadCluster } from '../capa/workload-cluster.ts';
+import { CAPA, requireHandsOn, type WorkloadCluster } from '../capa/workload-cluster.ts';
 import { type AwsCleanup, answerOf, type Findings } from '../cleanup.ts';
 import { parseProviderId } from '../cluster-clues.ts';
 import type { AwsResource } from '../resource.ts';
@@ -84,6 +84,7 @@ async function findInstance(view: ObjectView, workload: WorkloadCluster): Promis
   // A restore drops the owner reference.
   const name = machineName ?? found.tags.MachineName?.split('/')[1];
   const machine = name ? await readObject(cluster, { type: 'machines.cluster.x-k8s.io', namespace, name }) : undefined;
+  if (machine) requireHandsOn(machine);
   if (!isItsOwn(found))
     return termination(view, found, `is not tagged for cluster ${workload.name} and this AWSMachine`);
   const findings = await termination(view, found, objectionOf(machine));

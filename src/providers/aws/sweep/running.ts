@@ -1,6 +1,10 @@
+import { isDeleting, type KubeObject } from '../../../model/object.ts';
+import { placedLabel } from '../../../model/ref.ts';
 import { some } from '../../../model/words.ts';
 import type { CurrentContext } from '../../contract.ts';
+import { CAPA, cloudNameOf, vpcOf } from '../capa/workload-cluster.ts';
 import { type Clues, cluesInKubeconfig, readClues } from '../cluster-clues.ts';
+import { defined } from '../resource.ts';
 import { instance } from '../resources/instance.ts';
 import { clustersNamedBy } from '../tags.ts';
 import { allNamesOf } from './ownership.ts';
@@ -14,6 +18,8 @@ export interface Probe extends Pick<Clues, 'instanceIds'> {
   names: string[];
   /** The kubeconfig says which cluster in AWS it is. */
   isIdentified: boolean;
+  /** The live AWSClusters, if it is a management cluster. */
+  managed: readonly KubeObject[];
   /** Why it could not show whether the cluster is running. */
   silence: string | undefined;
 }
@@ -21,6 +27,7 @@ export interface Probe extends Pick<Clues, 'instanceIds'> {
 export async function probe({ identity, read }: CurrentContext): Promise<Probe> {
   const { context, cluster } = identity;
   const reply = await read(readClues);
+  const listed = 'value' in reply ? await read((reader) => reader.list({ type: CAPA.clusters })) : reply;
   const { names, instanceIds, nodesGap } = 'value' in reply ? reply.value : cluesInKubeconfig(identity);
   const unlisted = nodesGap && `its Nodes could not be listed: ${nodesGap.reason}`;
   return {
@@ -30,6 +37,7 @@ export async function probe({ identity, read }: CurrentContext): Promise<Probe> 
     names: [cluster, context, ...names.map(({ value }) => value)],
     isIdentified: names.length > 0,
     instanceIds,
+    managed: 'value' in listed ? listed.value.items.filter((one) => !isDeleting(one)) : [],
     silence: 'error' in reply ? reply.error : unlisted,
   };
 }
@@ -43,7 +51,9 @@ export function signOfLife(
 ): string | undefined {
   if (eks && !eks.isGoing) return `EKS shows it as ${eks.details?.status}`;
   if (!seen?.answers) return undefined;
-  const { context, names, instanceIds } = seen;
+  const { context, names, instanceIds, managed } = seen;
+  const manager = managed.find((one) => vpc && vpcOf(one) === vpc && isAmong(defined(cloudNameOf(one)), cluster));
+  if (manager) return `context ${context} has its live ${placedLabel(manager)}`;
   // Where all that bears the name lies in no VPC, as volumes do, no Node can be said to lie elsewhere.
   const nodes = everything.filter(
     (resource) => instanceIds.includes(resource.id) && resource.vpc === (vpc ?? resource.vpc),
