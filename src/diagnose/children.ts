@@ -34,7 +34,7 @@ function neighboursIn(view: View, group: string, namespace: string | undefined):
   const index = indexOf(ownableFrom(view, namespace));
   const isRelated = (type: TypeName): boolean => isCustom(type) && areRelated(groupOf(type), group);
   // A scan would make a request for each type in each namespace. It has read the deleting ones anyway.
-  if (!view.options.providers)
+  if (!view.options.providers && !view.options.isForecast)
     return index.marked().flatMap((one) => (isDeleting(one) && isRelated(one.type) && known(view.object(one))) || []);
   const types = index.types().filter(isRelated).slice(0, MOST_LISTS);
   // Two types may serve the same objects.

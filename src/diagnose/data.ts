@@ -37,6 +37,24 @@ export function isDiskOf(volume: KubeObject, { type, name }: KubeObject): boolea
   return handle === name && isCustom(type) && areRelated(driver, groupOf(type));
 }
 
+const DISK_IDS = [
+  'spec.csi.volumeHandle',
+  'spec.awsElasticBlockStore.volumeID',
+  'spec.azureDisk.diskURI',
+  'spec.gcePersistentDisk.pdName',
+  'status.snapshotHandle',
+  'spec.source.snapshotHandle',
+];
+
+/** What a volume or a snapshot's content is called where it is stored. An EBS volume has one id under any driver. */
+export function diskIdOf({ body }: KubeObject): string | undefined {
+  const id = DISK_IDS.map((field) => text(body, field)).find(Boolean);
+  return (
+    id &&
+    (/(^|\/)(vol-[\da-f]+)$/.exec(id)?.[2] ?? `${text(body, 'spec.csi.driver') ?? text(body, 'spec.driver')} ${id}`)
+  );
+}
+
 /** The live claims whose disk this object is. A scan does not list every volume for that. */
 export function claimsStoredOn({ aside: view }: View, object: KubeObject): KubeObject[] {
   if (!view.options.providers || !isCustom(object.type) || !/volume/i.test(object.kind)) return [];

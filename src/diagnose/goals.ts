@@ -14,7 +14,7 @@ import { explainUninstall } from './helm-uninstall.ts';
 import { collectedByMistake, invalidOwnerOf } from './invalid-owners.ts';
 import { isRemade, strandedBy, unlistedIn } from './missing-namespace.ts';
 import { orphansIn } from './orphans/orphans.ts';
-import { removalsInWaves, removalsOfOrphans } from './removals.ts';
+import { removalsInWaves, removalsOfOrphans, stakesIn } from './removals.ts';
 import { restorationOf } from './restoration.ts';
 import { SCALABLE } from './revival/choice.ts';
 import { isUninstalling, overdue } from './stuck.ts';
@@ -147,7 +147,8 @@ function atRestoration(view: View, object: KubeObject): Aim {
 function atDeletion(view: View, goal: Extract<Goal, { kind: 'deleted' }>): Aim {
   const { deletion } = goal;
   const toDelete = deletedBy(view, deletion);
-  const forecast = forecastOf(view, deletion, toDelete);
+  const foreseen = forecastOf(view, deletion, toDelete);
+  const forecast = { ...foreseen, stakes: stakesIn(view, deletion, foreseen, toDelete) };
   const members = forecast.waves.slice(0, 1).flatMap(({ objects, awaited }) => [...objects, ...awaited]);
   const { uninstall } = deletion.release ?? {};
   const records = uninstall ? [...uninstall.earlier, uninstall.record] : [];

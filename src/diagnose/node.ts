@@ -3,6 +3,7 @@ import { MACHINE } from '../model/cleanup.ts';
 import { known } from '../model/fact.ts';
 import { count, text, texts, time } from '../model/json.ts';
 import { condition, isConditionTrue, isDeleting, isWhole, type KubeObject } from '../model/object.ts';
+import { hasEnded } from '../model/pod.ts';
 import { argumentsFor, TYPES } from '../model/ref.ts';
 import { age } from '../model/words.ts';
 import { complaintsAbout } from './controllers/complaints.ts';
@@ -57,12 +58,9 @@ function unreachable(
 
 /** A pod with a grace period has no finalizer for it, yet only its kubelet can end the deletion. */
 export function waitsForKubelet(pod: KubeObject): boolean {
-  return (
-    pod.type === 'pods' &&
-    isDeleting(pod) &&
-    text(pod.body, 'spec.nodeName') !== undefined &&
-    count(pod.body, 'metadata.deletionGracePeriodSeconds') !== 0
-  );
+  // The API server gives none to a pod that has ended.
+  const grace = count(pod.body, 'metadata.deletionGracePeriodSeconds') ?? (hasEnded(pod) ? 0 : undefined);
+  return pod.type === 'pods' && isDeleting(pod) && text(pod.body, 'spec.nodeName') !== undefined && grace !== 0;
 }
 
 function explainKubelet(view: View, pod: KubeObject, name: string): Explanation {

@@ -1,6 +1,6 @@
 import { unique } from '../model/collections.ts';
 import { type Consequence, lossesIn } from '../model/consequence.ts';
-import type { Finding, Planned, Removal } from '../model/diagnosis.ts';
+import type { Finding, Goal, Planned, Removal } from '../model/diagnosis.ts';
 import { describeGap, type Unseen } from '../model/fact.ts';
 import type { Deletion, Forecast, Orphan } from '../model/forecast.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
@@ -90,19 +90,28 @@ function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
 
 const asReason = (stake: string): string => `the deletion would take ${stake}`;
 
+const orphanedIn = ({ orphaned = [] }: Deletion, { keeping }: Pick<Forecast, 'keeping'>): Set<string> =>
+  new Set([...orphaned, ...(keeping?.orphaned ?? [])].map(({ uid }) => uid));
+
+/** What a user who agrees to a deletion agrees to lose. */
+export function stakesIn(view: View, deletion: Deletion, forecast: Forecast, toDelete: DeletedSet): string[] {
+  const { keeping, consequences, alsoDeleted: others } = forecast;
+  // With --managed=keep, a policy that was lifted is set again.
+  const ofCleanups = keeping ? [] : stakesOfCleanups(consequences);
+  return [...stakesOfDeletion(view, including(toDelete, others), orphanedIn(deletion, forecast)), ...ofCleanups];
+}
+
 export function removalsInWaves(
   view: View,
-  { deletion, planned }: { deletion: Deletion; planned?: Planned | undefined },
-  { waves, keeping, consequences, alsoDeleted: others }: Forecast,
+  { deletion, planned, accepted }: Extract<Goal, { kind: 'deleted' }>,
+  { waves, keeping, stakes = [], alsoDeleted: others }: Forecast,
   toDelete: DeletedSet,
 ): Removal[] {
   const targets = new Set(deletion.targets.map(({ uid }) => uid));
   const kept = new Set(keeping?.objects.map(({ uid }) => uid));
-  const orphaned = new Set([...(deletion.orphaned ?? []), ...(keeping?.orphaned ?? [])].map(({ uid }) => uid));
-  // With --managed=keep, a policy that was lifted is set again.
-  const ofCleanups = keeping ? [] : stakesOfCleanups(consequences);
+  const orphaned = orphanedIn(deletion, { keeping });
   const destroyed = including(toDelete, others);
-  const stakes = [...stakesOfDeletion(view, destroyed, orphaned), ...ofCleanups].map(asReason);
+  const [newStake] = stakes.filter((stake) => accepted && !accepted.has(stake)).map(asReason);
   const helmRecord = deletion.release?.uninstall?.record;
   const ofAll = helmRecord ? changeOfRecord(view, helmRecord) : changeInTargets(view, deletion);
   const isEmptiedFirst = emptiedFirst(waves, targets, toDelete);
@@ -112,9 +121,9 @@ export function removalsInWaves(
       .flatMap((object) => removalOf(view, object, isEmptiedFirst(object)))
       .map((finding) => {
         const { object } = finding;
-        const found = removal(view, finding, wave, [...reasonsToStay(view, object, toDelete), ...stakes], planned);
+        const found = removal(view, finding, wave, reasonsToStay(view, object, toDelete), planned);
         const inRelease = targets.has(object.uid) ? changeInRelease(view, deletion, object) : undefined;
-        const change = ofAll ?? inRelease ?? found.change;
+        const change = ofAll ?? inRelease ?? found.change ?? newStake;
         const taken = takenByDeleting(view, object, toDelete, (one) => isUncollectable(view, one));
         return {
           ...found,

@@ -31,6 +31,7 @@ export function pinned(goals: readonly Goal[], { roots, absent, forecasts, orpha
     return {
       ...goal,
       planned,
+      accepted: goal.accepted ?? new Set(forecasts.flatMap(({ stakes = [] }) => stakes)),
       deletion: {
         ...goal.deletion,
         early: uniqueBy([...goal.deletion.early, ...joining(awaited)], ({ uid }) => uid),

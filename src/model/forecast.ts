@@ -99,6 +99,8 @@ export interface Forecast {
   mishaps: PlainCause[];
   /** After such a mishap, nothing more is changed. */
   isStopped: boolean;
+  /** In a run: the data, namespaces and outside resources that go, in words. */
+  stakes?: string[];
   managed: Managed | undefined;
   /** What controllers would destroy as the objects are now, before any keep policy is set. */
   consequences: Consequence[];

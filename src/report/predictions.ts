@@ -10,6 +10,8 @@ export type Prediction = Omit<Effect, 'kind'> & { kind: Effect['kind'] | 'hang';
 
 function hangSummary({ cause, byOrder, held }: Forecast['hangs'][number]): string {
   if (held) return `it waits for ${placedLabel(cause.object)}, which is stuck: ${summaryOf(cause)}`;
+  if (isControllerCause(cause) && cause.status?.hasLapsed && !cause.summary)
+    return `${cause.status.controller.name} no longer renews its Lease, so nothing may be left to remove ${cause.finalizer}`;
   if (!byOrder) return summaryOf(cause);
   if (isControllerCause(cause) && !cause.summary)
     return `${cause.status?.controller.name ?? 'its controller'} goes in the same deletion, and nothing is left to remove ${cause.finalizer}`;

@@ -328,6 +328,49 @@ describeLive('what a deletion takes from a controller', {}, (lab) => {
     expect(await findings(`-f ${file([deployment])}`)).toEqual({ code: 1, found: ['breakage controller-lost'] });
   });
 
+  it.concurrent('a controller that may run elsewhere is gone once its Lease has lapsed', async ({ expect }) => {
+    const [home, namespace] = [await lab.kit.namespace(), await lab.kit.namespace()];
+    await lab.kit.configMap(namespace, 'a', {
+      finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'],
+    });
+    const check = () => findings(`cm/a -n ${namespace}`);
+    expect(await check()).toEqual({ code: 0, found: ['note controller-unseen'] });
+    await lab.kit.lease(home, 'snapshot-controller-leader');
+    expect(await check()).toEqual({ code: 0, found: [] });
+    await lab.kit.lease(home, 'snapshot-controller-leader', 86_400_000);
+    expect(await check()).toEqual({ code: 1, found: ['hang controller-running'] });
+  });
+
+  it.concurrent.for([
+    ['ProviderConfig', 'in-use.crossplane.io', 'Bucket', 'upbound.io', 'provider-upbound'],
+    ['CephCluster', 'cephcluster.ceph.rook.io', 'CephBlockPool', 'ceph.rook.io', 'rook-ceph-operator'],
+  ])('a %s hangs while its user stays', async ([kind, finalizer, userKind, group, operator], { expect }) => {
+    const { kit, api } = lab;
+    const [home, namespace] = await Promise.all([
+      kit.namespace(),
+      kit.namespace(),
+      kit.crd(group, kind),
+      kit.crd(group, userKind),
+    ]);
+    await kit.alive(home, operator);
+    const [apiVersion, metadata] = [`${group}/v1`, { name: 'default', namespace }];
+    await api.create({ apiVersion, kind, metadata: { ...metadata, finalizers: [finalizer] } });
+    await api.create({ apiVersion, kind: userKind, metadata, spec: { providerConfigRef: { name: 'default' } } });
+    expect((await findings(`${kind}.${group}/default -n ${namespace}`)).found).toContain('hang in-use');
+    expect(
+      (await findings(`${kind}.${group}/default ${userKind}.${group}/default -n ${namespace}`)).found,
+    ).not.toContain('hang in-use');
+  });
+
+  it.concurrent('a pod that has ended needs no kubelet', async ({ expect }) => {
+    const [namespace, nodeName] = [await lab.kit.namespace(), uniqueName('silent')];
+    await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: nodeName } });
+    const pod = await lab.kit.pod(namespace, 'job', { spec: { nodeName } });
+    expect((await findings(`pod/job -n ${namespace}`)).found).toEqual(['hang node-unreachable']);
+    await lab.api.patch(pod, { status: { phase: 'Succeeded' } }, '/status');
+    expect(await findings(`pod/job -n ${namespace}`)).toEqual({ code: 0, found: [] });
+  });
+
   it.concurrent("knows an operator by its kind's name, where its role covers every type", async ({ expect }) => {
     const { kit, api } = lab;
     const [home, namespace] = await Promise.all([

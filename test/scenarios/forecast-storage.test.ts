@@ -169,6 +169,45 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     expect((await user.follow(refused.stdout)).code).toBe(0);
   });
 
+  /** A claim in a namespace of its own, bound to a volume with this handle. */
+  async function claimOn(driver: string, volumeHandle: string, persistentVolumeReclaimPolicy: string) {
+    const [namespace, name] = [await lab.kit.namespace(), uniqueName('pv')];
+    const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
+    const volume = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name } },
+      spec: { ...common, persistentVolumeReclaimPolicy, capacity: { storage: '1Gi' }, csi: { driver, volumeHandle } },
+    });
+    const claim = await lab.api.create({
+      ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
+      spec: { ...common, volumeName: name, resources: { requests: { storage: '1Gi' } } },
+    });
+    await lab.api.waitFor(volume, ({ status }) => status.phase === 'Bound');
+    return { namespace, claim };
+  }
+
+  it.concurrent('destroys no disk that a second volume names', async ({ expect }) => {
+    const [old, moved] = await Promise.all(
+      ['Delete', 'Retain'].map((one) => claimOn('shares.example.com', 'share', one)),
+    );
+    const lost = { code: 1, found: ['breakage disk-lost', 'note volume-deleted'] };
+    expect(await findings(`ns/${old.namespace}`)).toEqual(lost);
+    expect(await findings(`ns/${old.namespace} ns/${moved.namespace}`)).toEqual(lost);
+    expect(await findings(`ns/${moved.namespace}`)).toEqual({ code: 0, found: ['note volume-retained'] });
+    const { code } = await lab.kit.user().run(`delete ns/${old.namespace} --yes`);
+    expect([code, (await lab.api.get(old.claim)).metadata.deletionTimestamp]).toEqual([1, undefined]);
+  });
+
+  it.concurrent("does not call a disk retained whose driver's object goes", async ({ expect }) => {
+    await lab.kit.crd('zfs.initech.io', 'ZFSVolume');
+    const { namespace } = await claimOn('zfs.csi.initech.io', 'pvc-z', 'Retain');
+    await lab.api.create({
+      apiVersion: 'zfs.initech.io/v1',
+      kind: 'ZFSVolume',
+      metadata: { name: 'pvc-z', namespace },
+    });
+    expect(await findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['breakage disk-lost'] });
+  });
+
   it.concurrent("knows a driver's DaemonSet by a hint in its socket's folder", async ({ expect }) => {
     const { kit, api } = lab;
     const [namespace, driver] = [await kit.namespace(), 'nfs.csi.k8s.io'];

@@ -508,6 +508,41 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([code, output]).toEqual([0, expect.not.stringMatching(/Kept|leaves in place/)]);
   });
 
+  it("stops at data that joins a release's CRD while the way is being cleared", async () => {
+    const { kit, api } = lab;
+    const [namespace, home, crd] = await Promise.all([
+      kit.namespace(),
+      kit.namespace(),
+      kit.crd('joined.acme.io', 'Database'),
+    ]);
+    await workload(home, 'joined-acme-operator');
+    await api.patch(crd, {
+      metadata: { ...ofRelease('r', namespace), labels: { 'app.kubernetes.io/managed-by': 'Helm' } },
+    });
+    await kit.cluster.helm(
+      'install',
+      'r',
+      chart([{ ...crd, metadata: { name: crd.metadata.name }, status: undefined }]),
+      '-n',
+      namespace,
+    );
+    const database = (name: string) =>
+      custom('Database.joined.acme.io', namespace, name, 'joined.acme.io/cleanup', {
+        spec: { deletionPolicy: 'Delete' },
+      });
+    await database('planned');
+    let late: Promise<Manifest> | undefined;
+    const { code, output } = await run(
+      `delete --helm-release r -n ${namespace} --managed=delete --yes`,
+      async ({ call }) => {
+        if (call.isWrite && /^DELETE/.test(call.name)) late ??= database('late');
+        await late;
+      },
+    );
+    expect([code, await live(await late)], output).toEqual([1, ['late']]);
+    expect(output).toContain('changed since the plan');
+  });
+
   it('needs no keep policy for an AppProject, whose finalizer only waits', async () => {
     const namespace = await lab.kit.namespace();
     const project = await gitOpsIn(lab.kit, namespace).create('AppProject', 'idle', {

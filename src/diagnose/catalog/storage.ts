@@ -50,6 +50,15 @@ const snapshotController: Controller = {
 
 const rook: Controller = { name: 'Rook', runs: 'in-cluster', workloads: ['rook-ceph-operator'], leases: [] };
 
+const ofRook: FinalizerEntry = {
+  finalizers: ['*.ceph.rook.io'],
+  controller: rook,
+  class: 'external',
+  loses: 'the cleanup of pools, and of data on the hosts',
+  remedy: 'Rook deletes a cluster only after its pools, and a pool only after what uses it.',
+  revivalDeletes: 'the pools and their data',
+};
+
 const RESTORES: HolderRule = {
   type: 'persistentvolumeclaims',
   field: 'spec.dataSource.name',
@@ -171,13 +180,11 @@ export const STORAGE: FinalizerEntry[] = [
     revivalDeletes: 'the group snapshot',
   },
   {
-    finalizers: ['*.ceph.rook.io'],
-    controller: rook,
-    class: 'external',
-    loses: 'the cleanup of pools, and of data on the hosts',
-    remedy: 'Rook deletes a cluster only after its pools, and a pool only after what uses it.',
-    revivalDeletes: 'the pools and their data',
+    ...ofRook,
+    types: ['cephclusters.ceph.rook.io'],
+    heldBy: ['cephblockpools', 'cephfilesystems', 'cephobjectstores'].map((one) => ({ type: `${one}.ceph.rook.io` })),
   },
+  ofRook,
   {
     finalizers: ['ceph.rook.io/disaster-protection'],
     controller: rook,

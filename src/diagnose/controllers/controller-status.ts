@@ -83,12 +83,12 @@ export function statusOf(view: View, controller: Controller, object?: KubeObject
   if (known) return known;
   const state = stateOf(view, controller, traces);
   const lapse = state === 'uninstalled' ? lapsesIn(view, traces) : 0;
+  const isRenewed = traces.leases.some((lease) => isCurrent(view, lease));
   const status = {
     controller,
     state,
-    isSeen:
-      ['running', 'failing'].includes(state) ||
-      (state === 'elsewhere' && traces.leases.some((lease) => isCurrent(view, lease))),
+    isSeen: ['running', 'failing'].includes(state) || (state === 'elsewhere' && isRenewed),
+    hasLapsed: (state === 'elsewhere' && traces.leases.length > 0 && !isRenewed) || undefined,
     evidence: evidenceFor(view, controller, state, traces),
     lapsesIn: lapse || undefined,
   };

@@ -23,6 +23,7 @@ import { type DeletedSet, holdingIn, isOwnedOnlyBy } from './deleted-set.ts';
 import { keptInVain, leftToHelm, markedInVain, takenOver } from './helms-part.ts';
 import { dataLostWith } from './losses.ts';
 import { SLICES, withoutBackend } from './lost-backends.ts';
+import { lostDisks } from './lost-disks.ts';
 import { lostStorage } from './lost-storage.ts';
 import { controllerParts, foreignFinalizers, isOfAnotherController, namedAfterKind } from './needs.ts';
 import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
@@ -225,6 +226,7 @@ export function breakagesOf(
   const takes = (types: string[]): boolean =>
     [...destroyed.values()].some(({ type }: KubeObject) => types.includes(type));
   const takesWorkloads = takes([...WORKLOAD_TYPES, 'pods']);
+  const storage = lostStorage(view, destroyed);
   return [
     ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(view, deletion, ownPart, destroyed),
@@ -232,7 +234,8 @@ export function breakagesOf(
     ...markedInVain(view, deletion),
     ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),
-    ...lostStorage(view, destroyed),
+    ...storage,
+    ...lostDisks(view, destroyed, cleanups, storage),
     ...interrupted(view, destroyed),
     ...(takesWorkloads || takes(CLUSTER_RBAC)
       ? stranded(view, surveyOfCluster(view).items, toDelete, destroyed)

@@ -135,12 +135,15 @@ export function cleanupsOf(view: View, object: KubeObject): Cleanup[] {
       const work = intent ? byIntent(view, object, intent, entry) : byEvidence(view, object, finalizer, entry);
       const standsIn = isAbsent(status) && entry?.cleanup && !entry.onlyVerifies;
       const controller = standsIn ? 'closeout' : (status?.controller.name ?? `the controller of ${finalizer}`);
-      const isDown = !standsIn && (isAbsent(status) || status?.state === 'scaled-to-zero');
+      const isDown =
+        !standsIn && (isAbsent(status) || status?.state === 'scaled-to-zero' || status?.hasLapsed === true);
       return [{ ...work, finalizer, controller, status, isDown }];
     }),
   );
 }
 
 export function isDown(status: ControllerStatus): boolean {
-  return isAbsent(status) || status.state === 'scaled-to-zero' || status.state === 'failing';
+  return (
+    isAbsent(status) || status.state === 'scaled-to-zero' || status.state === 'failing' || status.hasLapsed === true
+  );
 }

@@ -31,7 +31,7 @@ import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
 import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
 import { mishapsOf } from './mishaps.ts';
 import { operatorAlone } from './operator-alone.ts';
-import { unattended } from './unattended.ts';
+import { unattended, withUnseenController } from './unattended.ts';
 import { unreadAside } from './unread.ts';
 import { wavesOf } from './waves.ts';
 
@@ -103,6 +103,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...notesOf(unprevented),
       ...notesOf(ofHelm),
       ...unattended(view, destroyed, breakages),
+      ...withUnseenController(view, whole),
       ...(record ? unreadRecord(view, record) : []),
       ...(record && failures.length === 0 ? hooksToRun(view, record) : []),
       ...withoutDestroyed(release?.uninstall?.notes ?? [], breakages),

@@ -8,10 +8,13 @@ import { isDeleting, type KubeObject } from '../../model/object.ts';
 import { isNamespaceOrCrd, label, placedLabel, type Ref } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
+import { childrenOf } from '../children.ts';
 import { FOREGROUND } from '../collector.ts';
 import { describeDependency } from '../controllers/dependencies.ts';
 import { conversionCause } from '../conversion.ts';
 import { type Examination, examine } from '../examine.ts';
+import { entryFor } from '../finalizer-owner.ts';
+import { inUse } from '../holders.ts';
 import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -41,7 +44,7 @@ function isHang(view: View, cause: Cause): boolean {
     const reason = view.snapshot.freshness === 'saved' ? 'not-in-file' : 'forbidden';
     view.gaps.add({ resource: `access review of ${cause.status?.controller.name ?? cause.finalizer}`, reason });
   }
-  if (hasStalled(view, cause)) return true;
+  if (hasStalled(view, cause) || cause.status?.hasLapsed) return true;
   return cause.summary
     ? !cause.unconfirmed
     : !['running', 'elsewhere', 'not-in-file'].includes(cause.status?.state ?? '');
@@ -97,6 +100,15 @@ function heldByDependents(view: View, deletion: Deletion, toDelete: DeletedSet):
         evidence: [],
       })),
   );
+}
+
+/** Where the catalog has no rule for a protection finalizer's holders, they are the operator's objects that refer to it. */
+function heldByReferrers(projection: Projection, object: KubeObject): Cause[] {
+  return object.finalizers.flatMap((finalizer) => {
+    const entry = entryFor(projection, object, finalizer);
+    if (entry?.class !== 'guard' || entry.heldBy || entry.cleanup || entry.controller?.runs === 'built-in') return [];
+    return inUse(projection, projection.projected(object), finalizer, childrenOf(projection, object).referrers);
+  });
 }
 
 /** The parts of these objects' controllers that are stopping, and all that is left of one whose working parts go. */
@@ -234,6 +246,7 @@ export function hangsOf(
     ...hangsIn(begun, held),
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
     ...heldByDependents(view, deletion, toDelete),
+    ...held.flatMap((object) => heldByReferrers(begun, object)),
     ...deadlocks(begun, toDelete, held),
     ...unconvertible(view, toDelete, isWatched || deletion.release ? deletion.targets : []),
     ...all.filter(isPermanent).map(neverDeleted),

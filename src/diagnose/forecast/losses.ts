@@ -1,4 +1,4 @@
-import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
 import { indexOf, known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { at, text } from '../../model/json.ts';
@@ -9,7 +9,7 @@ import { counted, some } from '../../model/words.ts';
 import { isWorthNaming, withUnreadOwner } from '../cascade.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
-import { isData, losesData, policyOf } from '../data.ts';
+import { diskIdOf, isData, isDiskOf, losesData, policyOf } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -109,9 +109,16 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view, volume, PROVISIONER) : undefined;
     return status !== undefined && isDown(status);
   };
+  const [lost, named] = [
+    new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? [])),
+    indexBy(all, ({ name }) => [name]),
+  ];
+  const losesDisk = (volume: KubeObject): boolean =>
+    lost.has(diskIdOf(volume) ?? '') ||
+    named(text(volume.body, 'spec.csi.volumeHandle') ?? '').some((one) => isDiskOf(volume, one));
   const retained = new Map(
     [...volumes, ...all]
-      .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain')
+      .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain' && !losesDisk(object))
       .map((volume) => [volume.uid, volume]),
   );
   return [

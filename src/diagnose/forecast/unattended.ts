@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, unique } from '../../model/collections.ts';
 import type { Effect } from '../../model/forecast.ts';
 import { objects } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
@@ -8,7 +8,9 @@ import { isCustom } from '../controllers/names.ts';
 import { isForType, letsUpdate, rbacOf, workloadsWithRights } from '../controllers/rbac.ts';
 import { accountOf, WORKLOAD_TYPES } from '../controllers/workloads.ts';
 import type { View } from '../view.ts';
+import { statusFor } from './cleanups.ts';
 import { type DeletedSet, typesDeleted } from './deleted-set.ts';
+import { foreignFinalizers } from './needs.ts';
 
 /** One of these has an operator only if it was given an address. */
 const BALANCED: TypeName[] = ['services', TYPES.ingresses];
@@ -44,5 +46,23 @@ export function unattended({ aside: view }: View, toDelete: DeletedSet, breakage
     code: 'operator-lost',
     summary: `these stay, and lose their operator, ${operators}`,
     objects: group.map(({ object }) => object),
+  }));
+}
+
+/** Objects whose controller has left no trace. On a managed control plane that is usual, so it is no hang. */
+export function withUnseenController({ aside: view }: View, toDelete: DeletedSet): Effect[] {
+  const unseen = [...toDelete.values()].flatMap((object) =>
+    foreignFinalizers(view, object).flatMap((finalizer) => {
+      const status = statusFor(view, object, finalizer);
+      return status?.state === 'elsewhere' && !status.isSeen && !status.hasLapsed
+        ? { object, name: status.controller.name }
+        : [];
+    }),
+  );
+  return [...groupBy(unseen, ({ name }) => name)].map(([name, group]) => ({
+    kind: 'note',
+    code: 'controller-unseen',
+    summary: `these hang unless ${name} runs outside the cluster, where closeout cannot see it`,
+    objects: unique(group.map(({ object }) => object)),
   }));
 }

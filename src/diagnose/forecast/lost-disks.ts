@@ -1,0 +1,66 @@
+import { indexBy } from '../../model/collections.ts';
+import type { Consequence } from '../../model/consequence.ts';
+import { known } from '../../model/fact.ts';
+import type { Effect } from '../../model/forecast.ts';
+import { text } from '../../model/json.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { label } from '../../model/ref.ts';
+import { VOLUMES } from '../../model/rescue.ts';
+import { isCustom } from '../controllers/names.ts';
+import { diskIdOf, isDiskOf, losesData } from '../data.ts';
+import { claimOf, retainAdvice } from '../rescue/storage.ts';
+import type { View } from '../view.ts';
+import type { DeletedSet } from './deleted-set.ts';
+import { dataLostWith } from './losses.ts';
+
+function diskLost({ aside: view }: View, holder: KubeObject, by: KubeObject, advice: Effect['advice']): Effect {
+  const claim = holder.type === VOLUMES ? known(claimOf(view, holder)) : undefined;
+  return {
+    kind: 'breakage',
+    code: 'disk-lost',
+    summary: `the data of ${label(holder)} is that of ${label(by)}, and would be destroyed with it`,
+    objects: [holder, ...(claim ? [claim] : [])],
+    advice,
+    abandon: label(holder),
+    risk: `the data of ${label(holder)} is lost`,
+  };
+}
+
+/** A second volume or snapshot content can name the same disk, as when a claim is moved to another namespace. */
+function sharedDisks(view: View, destroyed: DeletedSet, cleanups: readonly Consequence[]): Effect[] {
+  const lost = [...dataLostWith(view, [...destroyed.values()]), ...cleanups.flatMap(({ volumes }) => volumes)];
+  const uids = new Set(lost.map(({ uid }) => uid));
+  return [...new Set(lost.map(({ type }) => type))].flatMap((type) => {
+    const { items } = view.aside.list({ type });
+    const going = indexBy(items, (one) => (uids.has(one.uid) ? [diskIdOf(one) ?? []].flat() : []));
+    return items.flatMap((twin) => {
+      const [by] = uids.has(twin.uid) ? [] : going(diskIdOf(twin) ?? '');
+      if (!by) return [];
+      const ofContent = { purpose: `Set the deletionPolicy of ${label(by)} to Retain` };
+      return diskLost(view, twin, by, [type === VOLUMES ? retainAdvice(by.name) : ofContent]);
+    });
+  });
+}
+
+/** A reclaim policy does not keep a disk whose driver's own object is deleted. */
+function retainedInVain(view: View, destroyed: DeletedSet, said: ReadonlySet<string>): Effect[] {
+  const custom = [...destroyed.values()].filter(({ type }) => isCustom(type));
+  const named = indexBy(custom, ({ name }) => [name]);
+  return (custom.length > 0 ? view.aside.list({ type: VOLUMES }).items : []).flatMap((volume) => {
+    const disk = named(text(volume.body, 'spec.csi.volumeHandle') ?? '').find((one) => isDiskOf(volume, one));
+    const isSaid = said.has(volume.uid) || said.has(text(volume.body, 'spec.claimRef.uid') ?? '');
+    if (!disk || losesData(volume) || destroyed.has(volume.uid) || isSaid) return [];
+    return diskLost(view, volume, disk, [{ purpose: `If its data may go, delete ${label(volume)} too` }]);
+  });
+}
+
+/** Volumes and snapshots that are to keep their data, and lose it by way of another object. */
+export function lostDisks(
+  view: View,
+  destroyed: DeletedSet,
+  cleanups: readonly Consequence[],
+  inUse: readonly Effect[],
+): Effect[] {
+  const said = inUse.flatMap(({ code, objects }) => (code === 'disk-lost' ? objects : [])).map(({ uid }) => uid);
+  return [...sharedDisks(view, destroyed, cleanups), ...retainedInVain(view, destroyed, new Set(said))];
+}
