@@ -1,4 +1,5 @@
 import type { Advice } from '../model/advice.ts';
+import type { Spared } from '../model/cleanup.ts';
 import { unique, uniqueBy } from '../model/collections.ts';
 import { adviceToComplete, describeTemporary } from '../model/describe.ts';
 import type { Goal } from '../model/diagnosis.ts';
@@ -7,7 +8,7 @@ import type { Result } from '../model/result.ts';
 import type { Refusal } from '../model/step.ts';
 import { restoreCommand, type TemporaryChange } from '../model/temporary-change.ts';
 import { restoreStep } from '../plan/temporary.ts';
-import { lostLeftovers } from './lost-leftovers.ts';
+import { lostLeftovers, removedResources } from './lost-leftovers.ts';
 import { hasGivenUp, type Lateness } from './rescue.ts';
 import type { StepResults } from './step-results.ts';
 import type { TemporaryChanges } from './temporary/temporary.ts';
@@ -22,6 +23,12 @@ interface Ended extends Pick<Result, 'ending' | 'before' | 'after' | 'plan' | 'w
   lateness: Lateness;
 }
 
+/** A policy that is set after the call keeps nothing, though the cleanup then answers by it. */
+function keptTooLate(outcomes: Result['outcomes']): Spared[] {
+  const removed = new Set(removedResources({ outcomes }));
+  return outcomes.flatMap(({ step }) => step.leaves ?? []).filter(({ id }) => removed.has(id));
+}
+
 function refusalsOf({ ending, goals, before, after, plan, results, temporary, lateness }: Ended): Refusal[] {
   const tried = ending === 'interrupted' ? [] : plan.steps;
   const failed = uniqueBy([...tried, ...temporary.own().map(restoreStep)], ({ id }) => id);
@@ -30,6 +37,9 @@ function refusalsOf({ ending, goals, before, after, plan, results, temporary, la
   return [
     ...(hasGivenUp(before, after) ? [] : plan.refusals),
     ...failed.flatMap((step) => results.refusalFor(step) ?? []),
+    ...keptTooLate(results.outcomes()).map(({ type, name, reason }) => ({
+      reason: `${type} ${name} is not kept: closeout had deleted it before it read that ${reason}`,
+    })),
     ...temporary.unverified(after),
     ...lostLeftovers(goals, { before, after, outcomes: results.outcomes() }),
     ...lateness.refusals(after, results.outcomes()),
@@ -55,7 +65,11 @@ function followUpsOf({ followUps, results, temporary }: Ended): Advice[] {
 
 export function resultOf(ended: Ended): Result {
   const { ending, run, before, after, plan, warnings, results, temporary } = ended;
-  const [outcomes, refusals] = [results.outcomes(), refusalsOf(ended)];
+  const [lost, refusals] = [new Set(keptTooLate(results.outcomes())), refusalsOf(ended)];
+  const outcomes = results.outcomes().map(({ step, outcome }) => ({
+    step: { ...step, leaves: step.leaves?.filter((one) => !lost.has(one)) },
+    outcome,
+  }));
   const open = [
     after.roots,
     awaitedIn(after.forecasts),

@@ -109,7 +109,7 @@ function onVersion(request: Request, version: string | undefined): Request {
   return { ...request, body: { ...body, [field]: { ...Object(body[field]), resourceVersion: version } } };
 }
 
-export interface WriteOptions {
+export interface WriteOptions extends Pick<Request, 'mayRetry'> {
   dryRun: boolean;
   /** Makes the write conditional on the version that was read. If there is a newer one, this says whether that will do. */
   stillHolds?: ((now: KubeObject) => boolean) | undefined;
@@ -122,7 +122,7 @@ function verdictFrom(reply: Reply, object: Ref): Verdict {
 
 /** The only way in which an object is changed. Every request but a create is bound to the object's UID. */
 export async function perform(transport: Transport, change: Change, options: WriteOptions): Promise<Verdict> {
-  const { object } = change;
+  const [{ object }, { mayRetry }] = [change, options];
   const stillHolds = change.op === 'create' ? undefined : options.stillHolds;
   for (let attempt = 1; ; attempt++) {
     let current: unknown;
@@ -141,7 +141,7 @@ export async function perform(transport: Transport, change: Change, options: Wri
         return { kind: 'conflict', message: 'it changed after closeout read it, so the step was not run' };
       version = now.version;
     }
-    const sent = options.dryRun ? asDryRun(request) : onVersion(request, stillHolds && version);
+    const sent = options.dryRun ? asDryRun(request) : { ...onVersion(request, stillHolds && version), mayRetry };
     let reply = await transport.send(sent);
     if (await needsStatusRoute(transport, change, reply))
       reply = await transport.send({ ...sent, path: `${sent.path}/status` });

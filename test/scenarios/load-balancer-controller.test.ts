@@ -426,6 +426,23 @@ describeLive("the load balancer controller's shared parts", { moto: true }, (lab
     expect(output).toMatch(/aws-lbc-targets-multi.* is forbidden/);
   });
 
+  it("a multi-cluster binding leaves a target that the controller's ConfigMap does not list", async () => {
+    const { story, run } = site;
+    const arn = await story.targetGroup('shared', 7001);
+    const spec = { multiClusterTargetGroup: true };
+    const binding = await story.binding('shop/shared', arn, undefined, { spec });
+    const metadata = { name: 'aws-lbc-targets-shared', namespace: 'shop' };
+    await lab.api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { targets: `${story.instance}:700` } });
+    await lab.api.delete(binding);
+    const { output } = await run('finish targetgroupbinding/shared -n shop --yes');
+    const { TargetHealthDescriptions } = await story.aws.elb.describeTargetHealth({ TargetGroupArn: arn });
+    expect(
+      TargetHealthDescriptions.map(({ Target }) => Target.Id),
+      output,
+    ).toEqual([story.instance]);
+    expect(output).toContain('does not show that it registered it');
+  });
+
   it("the lab's proxy serves a client that gives subnet mappings, and never lists interfaces", async () => {
     const { network } = site.story;
     const proxy = await AwsProxy.start(lab.moto);

@@ -93,27 +93,34 @@ export class Gate {
   async change(change: Change, step: Step, isAbandoned: boolean): Promise<Outcome> {
     const { insteadOf, silentNode, knownUsers, grounds, helmRecord } = step;
     const { object } = change;
-    const objection = await this.#firstOf([
-      this.objectionToRescue(step),
-      insteadOf && this.#controllerBack(insteadOf),
-      step.prompts && this.#controllerLeaving(step.prompts, object),
-      step.retained && this.#policyLost(step.retained),
-      silentNode ? this.#nodeBack(silentNode) : undefined,
-      knownUsers && this.#newUser(object, knownUsers),
-      grounds && this.#groundsLost(grounds),
-      grounds && this.#namesake(grounds),
-      grounds && this.#uninstall(grounds.object, step),
-      grounds?.cleanup && this.#dependentLost(change, grounds),
-      helmRecord && this.#askShared(`helm ${helmRecord.namespace}`, (view) => changeOfRecord(view, helmRecord)),
-      change.op === 'release' && !isAbandoned ? this.#holder({ object, finalizer: change.finalizer }) : undefined,
-    ]);
+    const findObjection = (): Promise<string | undefined> =>
+      this.#firstOf([
+        this.objectionToRescue(step),
+        insteadOf && this.#controllerBack(insteadOf),
+        step.prompts && this.#controllerLeaving(step.prompts, object),
+        step.retained && this.#policyLost(step.retained),
+        silentNode ? this.#nodeBack(silentNode) : undefined,
+        knownUsers && this.#newUser(object, knownUsers),
+        grounds && this.#groundsLost(grounds),
+        grounds && this.#namesake(grounds),
+        grounds && this.#uninstall(grounds.object, step),
+        grounds?.cleanup && this.#dependentLost(change, grounds),
+        helmRecord && this.#askShared(`helm ${helmRecord.namespace}`, (view) => changeOfRecord(view, helmRecord)),
+        change.op === 'release' && !isAbandoned ? this.#holder({ object, finalizer: change.finalizer }) : undefined,
+      ]);
+    let objection = await findObjection();
     if (objection) return { status: 'retry', reason: objection };
     const restsOnFinalizers = step.isKept || change.op === 'keep' || (step.rescues && isDeleting(object));
     const isSame = (now: KubeObject): boolean =>
       isUnchanged(object, now) && (!restsOnFinalizers || isDeepStrictEqual(object.finalizers, now.finalizers));
     // Abandoning rests on nothing that the object says.
     const stillHolds = isAbandoned ? undefined : isSame;
-    return outcomeOf(await perform(transportOf(this.#world), change, { dryRun: false, stillHolds }));
+    const mayRetry = async (): Promise<boolean> => {
+      objection = await findObjection();
+      return objection === undefined;
+    };
+    const verdict = await perform(transportOf(this.#world), change, { dryRun: false, stillHolds, mayRetry });
+    return objection ? { status: 'retry', reason: objection } : outcomeOf(verdict);
   }
 
   /**

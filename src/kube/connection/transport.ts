@@ -43,6 +43,8 @@ export interface Request {
   consume?: (body: Readable) => Promise<unknown>;
   /** Ends the request, and lifts the timeout: the caller of a stream keeps its own. */
   signal?: AbortSignal;
+  /** Asked after each pause, as a write that was throttled may no longer be wanted. */
+  mayRetry?: (() => Promise<boolean>) | undefined;
 }
 
 /** Status 0 means that no answer came, so a write may or may not have happened. */
@@ -126,6 +128,7 @@ export class Transport {
         await clock.sleep(jittered(Math.min(reply.retryAfter ?? 1000, LONGEST_RETRY_AFTER)));
       else if (lost && attempt < MAX_FAILED_ATTEMPTS) await clock.sleep(backoff(attempt, 100));
       else return reply;
+      if ((await request.mayRetry?.()) === false) return reply;
     }
   }
 

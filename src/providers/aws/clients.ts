@@ -24,6 +24,8 @@ export interface Clients {
   tagging: ResourceGroupsTaggingAPIClient;
   cloudControl: CloudControlClient;
   sts: STSClient;
+  /** For writes. A second try must pass the gate again, so the SDK makes none. */
+  withoutRetries(): Clients;
 }
 
 /** The SDK's handler has one agent, and NO_PROXY can tell one service's host from another's. */
@@ -54,15 +56,24 @@ export function createClients(region: string | undefined, credentials?: Credenti
   });
   // One set of credentials, so that the account that was checked is the one that is changed.
   const shared = { ...common, credentials: sts.config.credentials };
-  return {
-    sts,
-    ec2: new EC2Client(shared),
-    elb: new ElasticLoadBalancingV2Client(shared),
-    classic: new ElasticLoadBalancingClient(shared),
-    scaling: new AutoScalingClient(shared),
-    // A private subnet may have no way to these, and a run can do without them.
-    eks: new EKSClient({ ...shared, maxAttempts: 4 }),
-    tagging: new ResourceGroupsTaggingAPIClient({ ...shared, maxAttempts: 3 }),
-    cloudControl: new CloudControlClient({ ...shared, maxAttempts: Math.min(common.maxAttempts, 4) }),
+  let forWrites: Clients | undefined;
+  const withAtMost = (most: number): Clients => {
+    const trying = (attempts = common.maxAttempts): typeof shared => ({
+      ...shared,
+      maxAttempts: Math.min(attempts, most),
+    });
+    return {
+      sts,
+      ec2: new EC2Client(trying()),
+      elb: new ElasticLoadBalancingV2Client(trying()),
+      classic: new ElasticLoadBalancingClient(trying()),
+      scaling: new AutoScalingClient(trying()),
+      // A private subnet may have no way to these, and a run can do without them.
+      eks: new EKSClient(trying(4)),
+      tagging: new ResourceGroupsTaggingAPIClient(trying(3)),
+      cloudControl: new CloudControlClient(trying(Math.min(common.maxAttempts, 4))),
+      withoutRetries: () => (forWrites ??= withAtMost(1)),
+    };
   };
+  return withAtMost(Infinity);
 }

@@ -30,7 +30,7 @@ export async function remove(clients: Clients, resource: ExternalResource): Prom
   const [removal, { id, locator }] = [removalOf(resource), resource];
   if (locator.going) return { status: 'wait', reason: 'AWS is tearing it down', delay: 5000 };
   try {
-    await unlessMissing(removal.remove(clients, id, locator), removal.notFound);
+    await unlessMissing(removal.remove(clients.withoutRetries(), id, locator), removal.notFound);
     return { status: 'done' };
   } catch (error) {
     if (!isInUse(error) && !removal.inUse?.includes(codeOf(error))) return outcomeFrom(error);

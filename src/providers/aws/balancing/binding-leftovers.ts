@@ -7,14 +7,22 @@ import { label, refOf } from '../../../model/ref.ts';
 import type { ObjectView } from '../view.ts';
 import { listingOf } from '../view.ts';
 
+export interface Tracked extends Pick<Notes, 'dependents' | 'spared'> {
+  /** As `ADDRESS:PORT`. Undefined unless the group is shared. */
+  targets?: string[];
+}
+
 /** The ConfigMap in which the controller tracks this cluster's share of a multi-cluster target group. */
-export async function trackedTargetsOf({ object, cluster }: ObjectView): Promise<Pick<Notes, 'dependents' | 'spared'>> {
+export async function trackedTargetsOf({ object, cluster }: ObjectView): Promise<Tracked> {
   if (at(object.body, 'spec.multiClusterTargetGroup') !== true) return {};
   const name = `aws-lbc-targets-${object.name}`;
   const fact = await cluster.object({ type: 'configmaps', namespace: object.namespace, name });
-  if (fact.state !== 'unknown') return { dependents: fact.state === 'present' ? [refOf(fact.value)] : [] };
+  if (fact.state === 'absent') return { targets: [] };
+  if (fact.state === 'present')
+    return { dependents: [refOf(fact.value)], targets: text(fact.value.body, 'data.targets')?.split(',') ?? [] };
   if (fact.gap.reason !== 'forbidden') throw new Error(`${describeGap(fact.gap)} could not be read`);
-  return { spared: [{ type: 'ConfigMap', id: `${object.namespace}/${name}`, name, reason: 'you may not read it' }] };
+  const spared = [{ type: 'ConfigMap', id: `${object.namespace}/${name}`, name, reason: 'you may not read it' }];
+  return { spared, targets: [] };
 }
 
 /** The controller would mark them ready for good. closeout writes no pod's status, so it gives the command. */

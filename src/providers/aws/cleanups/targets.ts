@@ -3,7 +3,7 @@ import { placedLabel } from '../../../model/ref.ts';
 import type { Evidence } from '../../../model/scope.ts';
 import { Unverified } from '../../unknown.ts';
 import { external } from '../arrange.ts';
-import { gatedPodsOf, trackedTargetsOf } from '../balancing/binding-leftovers.ts';
+import { gatedPodsOf, type Tracked, trackedTargetsOf } from '../balancing/binding-leftovers.ts';
 import { isOwnerBy, ownerListsFor, ownerOfBinding } from '../balancing/binding-owner.ts';
 import { bindsTo, mayNeedRule, targetGroupOf } from '../balancing/binding-spec.ts';
 import { bindingListsFor } from '../balancing/claims.ts';
@@ -28,7 +28,11 @@ function otherKeeper(tags: TextMap): string | undefined {
   );
 }
 
-async function findTargets(view: ObjectView, arn: string): Promise<Pick<Findings, 'resources' | 'spared'>> {
+async function findTargets(
+  view: ObjectView,
+  arn: string,
+  tracked: Tracked['targets'],
+): Promise<Pick<Findings, 'resources' | 'spared'>> {
   const { object, scope, account, memory } = view;
   const tags = await elbTagsOf(account.clients, arn);
   const targets = tags ? await targetsOf(account.clients, { id: arn, tags }) : [];
@@ -44,20 +48,22 @@ async function findTargets(view: ObjectView, arn: string): Promise<Pick<Findings
   await listAll(view, { type: 'pods', namespace: object.namespace });
   const foreign = await foreignAmong(view, targets.map(addressOf), object.namespace);
   const kept = otherKeeper(tags ?? {});
-  // A Node or pod may go in mid-run, and its target stays registered.
+  const isUntracked = ({ details }: AwsResource): boolean =>
+    tracked?.some((one) => `${one}:`.startsWith(`${details?.address}:${details?.port}:`)) === false;
+  // A Node, a pod or the ConfigMap may go in mid-run, and the target stays registered.
   const isForeign = (target: AwsResource): boolean =>
-    foreign.includes(addressOf(target)) && !memory.found.has(target.id);
-  const reason =
-    at(object.body, 'spec.multiClusterTargetGroup') === true
-      ? UNSHOWN
-      : `${UNSHOWN}, though the controller would deregister it`;
+    (foreign.includes(addressOf(target)) || isUntracked(target)) && !memory.found.has(target.id);
+  const reasonFor = (target: AwsResource): string => {
+    if (!foreign.includes(addressOf(target))) return "the controller's ConfigMap does not show that it registered it";
+    return tracked ? UNSHOWN : `${UNSHOWN}, though the controller would deregister it`;
+  };
   return {
     resources: targets
       .filter((target) => !isForeign(target))
       .map((resource) =>
         external({ resource: { ...resource, details: { ...resource.details, ...marks } }, kept, group: arn }),
       ),
-    spared: targets.filter(isForeign).map((target) => sparing(target, reason)),
+    spared: targets.filter(isForeign).map((target) => sparing(target, reasonFor(target))),
   };
 }
 
@@ -75,9 +81,9 @@ async function findForBinding(view: ObjectView): Promise<Findings> {
   // The gate reports that these disagree. AWS would only call the ARN invalid.
   if (region !== scope.region || accountId !== scope.account) return { resources: [], evidence };
 
-  const targets = await findTargets(view, arn);
-  const rules = isObject(at(object.body, 'spec.networking')) ? await rulesOfBinding(view) : undefined;
   const [tracked, gated] = await Promise.all([trackedTargetsOf(view), gatedPodsOf(view)]);
+  const targets = await findTargets(view, arn, tracked.targets);
+  const rules = isObject(at(object.body, 'spec.networking')) ? await rulesOfBinding(view) : undefined;
   // The rules carry the targets' traffic, so they go after them, and stay if they do.
   const after = targets.resources.map(({ id }) => id);
   return {
