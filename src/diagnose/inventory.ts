@@ -32,13 +32,16 @@ export function inventoryOf({ type, body }: KubeObject): Named[] {
   return [...listsIn(body?.status, 0), ...listsIn({ resourceRefs }, 0)];
 }
 
-/** Whether its inventory is of another cluster, where the same names mean other objects. */
-export function isRemote({ body }: KubeObject): boolean {
+/** How it names the other cluster that its inventory is of, if any. */
+export function remoteClusterOf({ body }: KubeObject): string | undefined {
+  if (at(body, 'spec.kubeConfig'))
+    return `kubeConfig ${text(body, 'spec.kubeConfig.secretRef.name') ?? text(body, 'spec.kubeConfig.configMapRef.name')}`;
   const destination = text(body, 'spec.destination.server') ?? text(body, 'spec.destination.name') ?? 'in-cluster';
-  return (
-    Boolean(at(body, 'spec.kubeConfig')) || !/^(in-cluster|https:\/\/kubernetes\.default\.svc\b.*)$/.test(destination)
-  );
+  return /^(in-cluster|https:\/\/kubernetes\.default\.svc\b.*)$/.test(destination) ? undefined : destination;
 }
+
+/** Whether its inventory is of another cluster, where the same names mean other objects. */
+export const isRemote = (object: KubeObject): boolean => remoteClusterOf(object) !== undefined;
 
 /** The same for an entry of an inventory and for the object that it lists. */
 export function inventoryKey(one: Named | KubeObject): string {

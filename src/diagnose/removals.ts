@@ -85,7 +85,11 @@ function taking(
 
 /** All that the plan says controllers would destroy. */
 function stakesOfCleanups(consequences: readonly Consequence[]): string[] {
-  return consequences.filter((one) => one.isKnown || one.unnamed.length > 0).flatMap(lossesIn);
+  return consequences
+    .filter((one) => one.isKnown || one.unnamed.length > 0)
+    .flatMap((one) =>
+      lossesIn({ ...one, unnamed: one.unnamed.map((what) => `${what}, for ${placedLabel(one.object)}`) }),
+    );
 }
 
 const asReason = (stake: string): string => `the deletion would take ${stake}`;

@@ -362,6 +362,32 @@ describeLive('what a deletion takes from a controller', {}, (lab) => {
     ).not.toContain('hang in-use');
   });
 
+  it.concurrent('a controller has lost its ServiceAccount, or the right to list, already', async ({ expect }) => {
+    const { kit, api } = lab;
+    const [home, namespace] = await Promise.all([kit.namespace(), kit.namespace(), kit.crd('kubevirt.io', 'KubeVirt')]);
+    const account = await api.create({
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { name: 'virt', namespace: home },
+    });
+    const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: home } };
+    const rulesFor = (...verbs: string[]) => [{ apiGroups: ['kubevirt.io'], resources: ['kubevirts'], verbs }];
+    const role = await api.create({ ...rbac, kind: 'ClusterRole', rules: rulesFor('get', 'update', 'patch') });
+    await api.create({
+      ...{ ...rbac, kind: 'ClusterRoleBinding', subjects: [{ kind: 'ServiceAccount', name: 'virt', namespace: home }] },
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: home },
+    });
+    await kit.alive(home, 'virt-operator', { serviceAccountName: 'virt' });
+    const metadata = { name: 'a', namespace, finalizers: ['foregroundDeleteKubeVirt'] };
+    await api.create({ apiVersion: 'kubevirt.io/v1', kind: 'KubeVirt', metadata });
+    const hangs = async () => (await findings(`kubevirt/a -n ${namespace}`)).found.filter((one) => /^hang/.test(one));
+    expect(await hangs()).toEqual(['hang controller-forbidden']);
+    await api.patch(role, { rules: rulesFor('*') });
+    await expect.poll(hangs).toEqual([]);
+    await api.delete(account);
+    expect(await hangs()).toEqual(['hang dependency-missing']);
+  });
+
   it.concurrent('a pod that has ended needs no kubelet', async ({ expect }) => {
     const [namespace, nodeName] = [await lab.kit.namespace(), uniqueName('silent')];
     await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: nodeName } });

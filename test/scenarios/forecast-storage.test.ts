@@ -169,13 +169,15 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     expect((await user.follow(refused.stdout)).code).toBe(0);
   });
 
-  /** A claim in a namespace of its own, bound to a volume with this handle. */
-  async function claimOn(driver: string, volumeHandle: string, persistentVolumeReclaimPolicy: string) {
+  const csi = (driver: string, volumeHandle: string) => ({ csi: { driver, volumeHandle } });
+
+  /** A claim in a namespace of its own, bound to a volume on this disk. */
+  async function claimOn(source: object, persistentVolumeReclaimPolicy: string) {
     const [namespace, name] = [await lab.kit.namespace(), uniqueName('pv')];
     const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
     const volume = await lab.api.create({
       ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name } },
-      spec: { ...common, persistentVolumeReclaimPolicy, capacity: { storage: '1Gi' }, csi: { driver, volumeHandle } },
+      spec: { ...common, persistentVolumeReclaimPolicy, capacity: { storage: '1Gi' }, ...source },
     });
     const claim = await lab.api.create({
       ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', namespace } },
@@ -185,10 +187,13 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     return { namespace, claim };
   }
 
-  it.concurrent('destroys no disk that a second volume names', async ({ expect }) => {
-    const [old, moved] = await Promise.all(
-      ['Delete', 'Retain'].map((one) => claimOn('shares.example.com', 'share', one)),
-    );
+  const URI = '/subscriptions/1/resourceGroups/MC_shop/providers/Microsoft.Compute/disks/db';
+  it.concurrent.for([
+    [csi('shares.example.com', 'share'), csi('shares.example.com', 'share')],
+    [{ azureDisk: { diskName: 'db', diskURI: URI, kind: 'Managed' } }, csi('disk.csi.azure.com', URI.toLowerCase())],
+    [{ gcePersistentDisk: { pdName: 'db' } }, csi('pd.csi.storage.gke.io', 'projects/p/zones/z/disks/db')],
+  ])('destroys no disk that a second volume names: %j', async ([first, second], { expect }) => {
+    const [old, moved] = await Promise.all([claimOn(first, 'Delete'), claimOn(second, 'Retain')]);
     const lost = { code: 1, found: ['breakage disk-lost', 'note volume-deleted'] };
     expect(await findings(`ns/${old.namespace}`)).toEqual(lost);
     expect(await findings(`ns/${old.namespace} ns/${moved.namespace}`)).toEqual(lost);
@@ -197,16 +202,20 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     expect([code, (await lab.api.get(old.claim)).metadata.deletionTimestamp]).toEqual([1, undefined]);
   });
 
-  it.concurrent("does not call a disk retained whose driver's object goes", async ({ expect }) => {
-    await lab.kit.crd('zfs.initech.io', 'ZFSVolume');
-    const { namespace } = await claimOn('zfs.csi.initech.io', 'pvc-z', 'Retain');
-    await lab.api.create({
-      apiVersion: 'zfs.initech.io/v1',
-      kind: 'ZFSVolume',
-      metadata: { name: 'pvc-z', namespace },
-    });
-    expect(await findings(`ns/${namespace}`)).toEqual({ code: 1, found: ['breakage disk-lost'] });
-  });
+  it.concurrent.for(['name', 'uid'])(
+    "does not call a disk retained whose driver's object goes: by %s",
+    async (key, { expect }) => {
+      const [home, group] = [await lab.kit.namespace(), `by-${key}.initech.io`];
+      await lab.kit.crd(group, 'LogicalVolume');
+      const { metadata } = await lab.api.create({
+        apiVersion: `${group}/v1`,
+        kind: 'LogicalVolume',
+        metadata: { name: `pvc-${key}`, namespace: home },
+      });
+      const { namespace } = await claimOn(csi(group, metadata[key]), 'Retain');
+      expect(await findings(`ns/${namespace} ns/${home}`)).toEqual({ code: 1, found: ['breakage disk-lost'] });
+    },
+  );
 
   it.concurrent("knows a driver's DaemonSet by a hint in its socket's folder", async ({ expect }) => {
     const { kit, api } = lab;

@@ -497,6 +497,15 @@ describeLive('what an operator manages', { controllers: 'serviceaccount,garbagec
     expect([await live(app), screen]).toEqual([['app'], expect.stringContaining('would take configmap/new')]);
   });
 
+  it('destroys nothing unsaid: a Kustomization that turns to another cluster', async () => {
+    const namespace = await lab.kit.namespace();
+    const to = (name: string) => ({ kubeConfig: { secretRef: { name } } });
+    const app = await gitOpsIn(lab.kit, namespace).kustomization('app', to('staging'), ['shop_db__ConfigMap']);
+    const turn = () => lab.api.patch(app, { spec: to('prod') }).then(() => 'y');
+    const { screen } = await lab.kit.user().atTerminal(`delete kustomization/app -n ${namespace} --timeout 2s`, [turn]);
+    expect([await live(app), screen]).toEqual([['app'], expect.stringMatching(/would take .*\(kubeConfig prod\)/)]);
+  });
+
   it("does not promise to keep a dependent that Helm's record lists, whatever program installed it", async () => {
     const namespace = await lab.kit.namespace();
     const tenant = { apiVersion: 'tenancy.acme.io/v1', kind: 'Tenant', metadata: { name: 'db', namespace } };

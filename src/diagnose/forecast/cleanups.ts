@@ -4,12 +4,13 @@ import { describeGap, gapsOf, known } from '../../model/fact.ts';
 import type { FinalizerEntry } from '../../model/finalizer.ts';
 import { textMap, texts } from '../../model/json.ts';
 import { isWhole, type KubeObject } from '../../model/object.ts';
+import { redactQuote } from '../../model/redaction.ts';
 import { placedLabel, type Ref } from '../../model/ref.ts';
 import { childrenOf } from '../children.ts';
 import { statusOf } from '../controllers/controller-status.ts';
 import { isCustom } from '../controllers/names.ts';
 import { controllerFor, entryFor, rowsOf } from '../finalizer-owner.ts';
-import { inventoryOf, isRemote } from '../inventory.ts';
+import { inventoryOf, isRemote, remoteClusterOf } from '../inventory.ts';
 import { madeFor } from '../made-for.ts';
 import { referredTo, targetOf } from '../references.ts';
 import { externalIdsOf } from '../stakes.ts';
@@ -67,8 +68,12 @@ function idsOf(object: KubeObject): ManagedResource[] {
 /** What the object's own records list. In another cluster, or where it cannot be listed, that is only names. */
 function recorded(view: View, object: KubeObject): Pick<Cleanup, 'objects' | 'unnamed'> {
   const inventory = inventoryOf(object);
-  if (isRemote(object))
-    return { objects: [], unnamed: inventory.map((one) => `${placedLabel(one)} in another cluster`) };
+  const cluster = remoteClusterOf(object);
+  if (cluster)
+    return {
+      objects: [],
+      unnamed: inventory.map((one) => `${placedLabel(one)} in another cluster (${redactQuote(cluster)})`),
+    };
   const listed = inventory.flatMap((one) => {
     const target = targetOf(view, one, object.namespace);
     return target ? { one, ...target } : [];

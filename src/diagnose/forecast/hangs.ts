@@ -10,7 +10,8 @@ import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { childrenOf } from '../children.ts';
 import { FOREGROUND } from '../collector.ts';
-import { describeDependency } from '../controllers/dependencies.ts';
+import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
+import { accountName, accountOf } from '../controllers/workloads.ts';
 import { conversionCause } from '../conversion.ts';
 import { type Examination, examine } from '../examine.ts';
 import { entryFor } from '../finalizer-owner.ts';
@@ -189,6 +190,19 @@ function unconvertible(view: View, toDelete: DeletedSet, exempt: readonly Ref[])
     .flatMap((one) => conversionCause(view, one, one.type) ?? []);
 }
 
+/** A pod runs on without its ServiceAccount, and every request that it makes is refused. */
+function withoutAccount({ aside: view }: View, object: KubeObject): Cause[] {
+  const isLost = ({ part }: Duty): boolean => {
+    const { namespace, name } = accountOf(part);
+    return name !== 'default' && view.object({ type: 'serviceaccounts', namespace, name }).state === 'absent';
+  };
+  return foreignFinalizers(view, object).flatMap((finalizer) => {
+    const [duty] = withoutStandIn(view, dutiesOf(view, object, finalizer), isLost);
+    const what = duty && `ServiceAccount ${accountName(accountOf(duty.part))}`;
+    return what ? missingDependency(object, finalizer, what, ['its controller runs as that account']) : [];
+  });
+}
+
 function neverDeleted(object: KubeObject): Cause {
   return { code: 'delete-refused', object, problem: 'Kubernetes never lets it be deleted', evidence: [] };
 }
@@ -247,6 +261,7 @@ export function hangsOf(
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
     ...heldByDependents(view, deletion, toDelete),
     ...held.flatMap((object) => heldByReferrers(begun, object)),
+    ...held.flatMap((object) => withoutAccount(view, object)),
     ...deadlocks(begun, toDelete, held),
     ...unconvertible(view, toDelete, isWatched || deletion.release ? deletion.targets : []),
     ...all.filter(isPermanent).map(neverDeleted),

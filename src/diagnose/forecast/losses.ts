@@ -1,4 +1,4 @@
-import { groupBy, indexBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { indexOf, known } from '../../model/fact.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { at, text } from '../../model/json.ts';
@@ -9,10 +9,11 @@ import { counted, some } from '../../model/words.ts';
 import { isWorthNaming, withUnreadOwner } from '../cascade.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
-import { diskIdOf, isData, isDiskOf, losesData, policyOf } from '../data.ts';
+import { diskAmong, diskIdOf, isData, losesData, policyOf } from '../data.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
+import { basicsLacked } from '../hindrances/forbidden.ts';
 import { isDefaultContent } from '../missing-namespace.ts';
 import { isUncollectable } from '../owners.ts';
 import { typeOf } from '../references.ts';
@@ -22,6 +23,7 @@ import { dependentsOf, everythingInCluster, surveyAside } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
+import { controllerParts } from './needs.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -107,15 +109,13 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const reclaimed = outside.filter((volume) => losesData(volume) && !doomed.includes(volume));
   const isUnserved = (volume: KubeObject): boolean => {
     const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view, volume, PROVISIONER) : undefined;
-    return status !== undefined && isDown(status);
+    if (!status) return false;
+    const parts = controllerParts(view, volume, PROVISIONER).running.filter(({ body }) => body);
+    return isDown(status) || basicsLacked(view, { object: volume, status }, parts).length > 0;
   };
-  const [lost, named] = [
-    new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? [])),
-    indexBy(all, ({ name }) => [name]),
-  ];
-  const losesDisk = (volume: KubeObject): boolean =>
-    lost.has(diskIdOf(volume) ?? '') ||
-    named(text(volume.body, 'spec.csi.volumeHandle') ?? '').some((one) => isDiskOf(volume, one));
+  const lost = new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? []));
+  const diskOf = diskAmong(all);
+  const losesDisk = (volume: KubeObject): boolean => lost.has(diskIdOf(volume) ?? '') || diskOf(volume) !== undefined;
   const retained = new Map(
     [...volumes, ...all]
       .filter((object) => object.type === VOLUMES && policyOf(object) === 'Retain' && !losesDisk(object))
@@ -144,7 +144,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       'leak',
       'provisioner-gone',
       reclaimed.filter(isUnserved),
-      'their provisioner is gone or down, so these volumes and their disks stay until it is back, or they are deleted by name',
+      'their provisioner is gone, down or without its rights, so these volumes and their disks stay until it is back, or they are deleted by name',
     ),
     ...effect(
       'note',

@@ -120,11 +120,10 @@ export function hangsOnBackends(view: View, deletion: Deletion, toDelete: Delete
         goesFirst(one, undefined, `the conversion webhook of ${label(crd)}`, 'it may be read at another version'),
       ),
   );
+  const hasApis = [...toDelete.values()].some(({ type }) => type === TYPES.apiServices);
   const unserved = [...toDelete.values()].flatMap((one) => {
-    const api = one.finalizers.length > 0 ? aggregatedApiOf(view, one) : undefined;
-    return api && toDelete.has(api.uid)
-      ? goesFirst(one, undefined, label(api), 'its controller reaches it only through that')
-      : [];
+    const api = hasApis ? aggregatedApiOf(view, one) : undefined;
+    return api && toDelete.has(api.uid) ? goesFirst(one, undefined, label(api), 'it is reached only through that') : [];
   });
   return [...refusedWithoutBackend(view, deletion, toDelete), ...unread, ...unserved];
 }

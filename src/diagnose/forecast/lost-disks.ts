@@ -7,8 +7,9 @@ import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
 import { isCustom } from '../controllers/names.ts';
-import { diskIdOf, isDiskOf, losesData } from '../data.ts';
+import { diskAmong, diskIdOf, losesData } from '../data.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
+import { CONTENTS, goesWithSnapshot } from '../snapshots.ts';
 import type { View } from '../view.ts';
 import type { DeletedSet } from './deleted-set.ts';
 import { dataLostWith } from './losses.ts';
@@ -28,7 +29,13 @@ function diskLost({ aside: view }: View, holder: KubeObject, by: KubeObject, adv
 
 /** A second volume or snapshot content can name the same disk, as when a claim is moved to another namespace. */
 function sharedDisks(view: View, destroyed: DeletedSet, cleanups: readonly Consequence[]): Effect[] {
-  const lost = [...dataLostWith(view, [...destroyed.values()]), ...cleanups.flatMap(({ volumes }) => volumes)];
+  const all = [...destroyed.values()];
+  const lost = [
+    // A disk is reclaimed only after a claim.
+    ...dataLostWith(view, all).filter(({ body }) => text(body, 'status.phase') !== 'Available'),
+    ...all.filter((one) => one.type === CONTENTS && goesWithSnapshot(one)),
+    ...cleanups.flatMap(({ volumes }) => volumes),
+  ];
   const uids = new Set(lost.map(({ uid }) => uid));
   return [...new Set(lost.map(({ type }) => type))].flatMap((type) => {
     const { items } = view.aside.list({ type });
@@ -36,8 +43,8 @@ function sharedDisks(view: View, destroyed: DeletedSet, cleanups: readonly Conse
     return items.flatMap((twin) => {
       const [by] = uids.has(twin.uid) ? [] : going(diskIdOf(twin) ?? '');
       if (!by) return [];
-      const ofContent = { purpose: `Set the deletionPolicy of ${label(by)} to Retain` };
-      return diskLost(view, twin, by, [type === VOLUMES ? retainAdvice(by.name) : ofContent]);
+      const { command } = type === VOLUMES ? retainAdvice(by.name) : {};
+      return diskLost(view, twin, by, [{ purpose: `Set the policy of ${label(by)} to Retain`, command }]);
     });
   });
 }
@@ -45,9 +52,9 @@ function sharedDisks(view: View, destroyed: DeletedSet, cleanups: readonly Conse
 /** A reclaim policy does not keep a disk whose driver's own object is deleted. */
 function retainedInVain(view: View, destroyed: DeletedSet, said: ReadonlySet<string>): Effect[] {
   const custom = [...destroyed.values()].filter(({ type }) => isCustom(type));
-  const named = indexBy(custom, ({ name }) => [name]);
+  const diskOf = diskAmong(custom);
   return (custom.length > 0 ? view.aside.list({ type: VOLUMES }).items : []).flatMap((volume) => {
-    const disk = named(text(volume.body, 'spec.csi.volumeHandle') ?? '').find((one) => isDiskOf(volume, one));
+    const disk = diskOf(volume);
     const isSaid = said.has(volume.uid) || said.has(text(volume.body, 'spec.claimRef.uid') ?? '');
     if (!disk || losesData(volume) || destroyed.has(volume.uid) || isSaid) return [];
     return diskLost(view, volume, disk, [{ purpose: `If its data may go, delete ${label(volume)} too` }]);

@@ -1,5 +1,5 @@
 import { deletions } from '../../model/advice.ts';
-import { groupBy, indexBy, unique, uniqueBy } from '../../model/collections.ts';
+import { groupBy, unique, uniqueBy } from '../../model/collections.ts';
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
 import { at, objects as objectsAt, text, texts } from '../../model/json.ts';
@@ -9,7 +9,7 @@ import { VOLUMES } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { isCustom } from '../controllers/names.ts';
 import { podOf, workloadsIn } from '../controllers/workloads.ts';
-import { isDiskOf } from '../data.ts';
+import { diskAmong, driverOf } from '../data.ts';
 import { usersOf } from '../holders.ts';
 import { claimOf, isBound } from '../rescue/storage.ts';
 import type { View } from '../view.ts';
@@ -18,22 +18,6 @@ import { awaitsReclaim } from './losses.ts';
 
 const DRIVERS = 'csidrivers.storage.k8s.io';
 const DAEMON_SETS = 'daemonsets.apps';
-
-/** The types of volume that Kubernetes hands to a CSI driver. Only a provisioned one says so in an annotation. */
-const MIGRATED = {
-  awsElasticBlockStore: 'ebs.csi.aws.com',
-  azureDisk: 'disk.csi.azure.com',
-  azureFile: 'file.csi.azure.com',
-  cinder: 'cinder.csi.openstack.org',
-  gcePersistentDisk: 'pd.csi.storage.gke.io',
-  portworxVolume: 'pxd.portworx.com',
-  vsphereVolume: 'csi.vsphere.vmware.com',
-};
-
-/** Of a volume's spec, or of one of a pod's volumes. */
-function driverOf(source: unknown): string {
-  return text(source, 'csi.driver') ?? Object.entries(MIGRATED).find(([field]) => at(source, field))?.[1] ?? '';
-}
 
 /** A node plugin has its socket in a folder of its own. */
 function socketFolders(workload: KubeObject): string[] {
@@ -132,12 +116,12 @@ export function lostStorage(view: View, toDelete: DeletedSet): Effect[] {
   const drivers = driversLost(view, toDelete);
   const custom = [...toDelete.values()].filter(({ type }) => isCustom(type));
   if (drivers.length + custom.length === 0) return [];
-  const named = indexBy(custom, ({ name }) => [name]);
+  const diskOf = diskAmong(custom);
   // Few custom resources are disks, and few of their users may list volumes.
   const volumes = (drivers.length > 0 ? view : view.aside).list({ type: VOLUMES }).items.filter(isBound);
   const lost = volumes.flatMap((volume) => {
     const driver = driverOf(at(volume.body, 'spec'));
-    const disk = named(text(volume.body, 'spec.csi.volumeHandle') ?? '').find((one) => isDiskOf(volume, one));
+    const disk = diskOf(volume);
     if (!disk && !drivers.includes(driver)) return [];
     const fact = claimOf(view, volume);
     const claim = known(fact);

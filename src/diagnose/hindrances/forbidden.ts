@@ -9,6 +9,7 @@ import { splitTypeName } from '../../model/ref.ts';
 import { cameWith } from '../controllers/candidates.ts';
 import type { Case } from '../controllers/case.ts';
 import { deniedRights } from '../controllers/error-messages.ts';
+import { isCustom } from '../controllers/names.ts';
 import { grantAllows, isForAggregation, rbacOf, roleAllows, UPDATING } from '../controllers/rbac.ts';
 import { partsOf } from '../controllers/traces.ts';
 import { accountName, accountOf, containersOf } from '../controllers/workloads.ts';
@@ -42,12 +43,19 @@ function usesItsAccount(part: KubeObject): boolean {
 }
 
 /** What any controller needs: to watch the type, and to update or patch the object. */
-function basicsLacked(view: View, { object, status }: Case, parts: KubeObject[]): AccessQuery[] {
+export function basicsLacked(
+  view: View,
+  { object, status }: Pick<Case, 'object' | 'status'>,
+  parts: KubeObject[],
+): AccessQuery[] {
   const { type, namespace } = object;
   if (status?.controller.runs !== 'in-cluster' || !parts.every(usesItsAccount)) return [];
   const lacks = uniqueBy(parts.map(accountOf), accountName).map((account) => {
     const isDenied = (verb: string): boolean => verdictOn(view, { account, verb, type, namespace }).isAllowed === false;
-    const verbs = UPDATING.every(isDenied) ? [...['get', 'list', 'watch'].filter(isDenied), ...UPDATING] : [];
+    // One that only gets an object may still release it, so in a deletion under way its own errors decide.
+    const isBlind = (): boolean => Boolean(view.options.isForecast) && isCustom(type) && isDenied('list');
+    const reading = (): string[] => ['get', 'list', 'watch'].filter(isDenied);
+    const verbs = UPDATING.every(isDenied) ? [...reading(), ...UPDATING] : isBlind() ? reading() : [];
     return verbs.map((verb) => ({ account, verb, type, namespace }));
   });
   return lacks.every((rights) => rights.length > 0) ? (lacks[0] ?? []) : [];
