@@ -54,6 +54,7 @@ export async function stageWorkload(kit: Kit, name: string, options: WorkloadOpt
       roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: roleName },
       subjects: [{ kind: 'ServiceAccount', name: account, namespace }],
     }),
+    api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } }, 'helm'),
   ]);
   const labels = { 'app.kubernetes.io/name': name };
   const containers = [{ name: 'manager', image, ...options.container }];
