@@ -18,8 +18,9 @@ function nodeOf(view: View, object: KubeObject): string | undefined {
   if (Object.keys(object.annotations).some((key) => key.endsWith('/exclude-node-draining'))) return undefined;
   const name = text(object.body, 'status.nodeName') ?? text(object.body, 'status.nodeRef.name');
   const node = name ? known(view.object({ type: 'nodes', name })) : undefined;
-  // A Machine's node is often in another cluster, and may have a namesake here.
-  const [own, its] = [text(object.body, 'spec.providerID'), text(node?.body, 'spec.providerID')];
+  // A Machine's node is often in another cluster, and may have a namesake here. EC2 also reuses a name with its address.
+  const own = text(object.body, 'spec.providerID') ?? text(object.body, 'status.providerID');
+  const its = text(node?.body, 'spec.providerID');
   return own && its && own !== its ? undefined : node?.name;
 }
 

@@ -562,6 +562,32 @@ describeLive('the other AWS finalizers', { moto: true }, (lab) => {
     expect([next.code, await lab.api.get(host)], next.output).toEqual([0, undefined]);
   });
 
+  it.concurrent.for(['restored', 'without its Node', 'with a namesake'])(
+    'a pod that is stopping, and a NodeClaim that is %s',
+    async (how, { expect }) => {
+      const { aws, direct, namespace, user } = await stage();
+      const name = how.toLowerCase().replaceAll(' ', '-');
+      const instance = await aws.instance(site.network, { ...owned(CLUSTER), 'karpenter.sh/nodeclaim': name });
+      const isAnothers = how === 'with a namesake';
+      const hostId = isAnothers ? await aws.instance(site.network, owned(CLUSTER)) : instance;
+      const host = await lab.api.create(
+        node(hostId, { metadata: { name }, status: { conditions: [{ type: 'Ready', status: 'True' }] } }),
+      );
+      await lab.api.delete(
+        await lab.kit.pod(namespace, 'db', { spec: { nodeName: name, terminationGracePeriodSeconds: 3600 } }),
+      );
+      if (how === 'without its Node') await lab.api.delete(host);
+      const status = how === 'restored' ? undefined : { providerID: providerId(instance), nodeName: name };
+      const claim = await deleting(
+        { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', metadata: { name }, status },
+        'karpenter.sh/termination',
+      );
+      const { code, output } = await user.run(`finish nodeclaim/${name} --yes --timeout 30s`);
+      expect([code, await direct.existing([instance])], output).toEqual(isAnothers ? [0, []] : [1, [instance]]);
+      if (!isAnothers) await lab.api.patch(claim, { metadata: { finalizers: null } });
+    },
+  );
+
   it.concurrent('a NodeClaim with no provider ID waits for an instance of its pool that no other names', async ({
     expect,
   }) => {

@@ -346,6 +346,30 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
     },
   );
 
+  it.concurrent('does not call a resumed cleanup complete once nothing names its NEGs', async ({ expect }) => {
+    const story = await stage({ annotations: { [NEG_STATUS]: null, [STATUS]: null } });
+    const { service, svcneg, cloud, user, argument } = story;
+    await lab.api.patch(svcneg, {
+      metadata: { ...ownedBy(service), labels: { 'networking.gke.io/service-port': '80' } },
+    });
+    await lab.api.delete(service);
+    const before = story.attached();
+    const repair = cloud.on(story.target, 'PATCH', () => {
+      throw new Refusal(403, 'forbidden', 'Not for you');
+    });
+    expect((await user.run(`finish ${argument} --yes`)).stdout).toContain('Not for you');
+    repair();
+    await lab.api.delete(svcneg);
+    await lab.api.patch(service, { metadata: { finalizers: null } });
+    const { code, stdout } = await user.run(`finish ${argument} --yes`);
+    expect([code, story.attached(), stdout]).toEqual([1, before, expect.stringContaining('nothing names those')]);
+  });
+
+  it.concurrent("does not take a cluster's name for its UID", async ({ expect }) => {
+    const { code, output } = await (await stage()).user.run(`sweep gcp --project ${PROJECT} --cluster-uid prod --yes`);
+    expect([code, output]).toEqual([1, expect.stringContaining('prod is not a UID')]);
+  });
+
   it.concurrent('sweeps one of two clusters, with no cluster at hand', async ({ expect }) => {
     const { cloud, user, marks, ours, foreign, foreignNeg, target } = await stage();
     const sweep = (flags: string) =>

@@ -30,8 +30,12 @@ export interface Findings extends Notes {
   caveat?: string | undefined;
 }
 
-export async function viewFor({ object, finalizer }: ObjectSubject, aws: Aws, view = aws.view()): Promise<ObjectView> {
-  return { ...(await view), cluster: clusterIn(aws.context), object, finalizer };
+export async function viewFor(
+  { object, finalizer, isReleased }: ObjectSubject,
+  aws: Aws,
+  view = aws.view(),
+): Promise<ObjectView> {
+  return { ...(await view), cluster: clusterIn(aws.context), object, finalizer, isReleased };
 }
 
 /** `by-name` is for what is found by the cluster's name in its tags, which then needs proof too. */

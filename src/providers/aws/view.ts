@@ -40,6 +40,8 @@ export interface ClusterView extends AwsView {
 export interface ObjectView extends ClusterView {
   object: WholeObject;
   finalizer: string;
+  /** It has lost the finalizer, so nothing in the cluster waits for it. */
+  isReleased?: boolean | undefined;
 }
 
 /** Made once for each of an observation's scopes, so that it can follow that scope's listings in AWS. */

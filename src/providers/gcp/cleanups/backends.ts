@@ -170,13 +170,14 @@ export function backendClaims(
 /** Behind autoneg's finalizer: the Service's NEGs in backend services. The NEGs themselves are GKE's to delete. */
 export const backendsCleanup: GcpCleanup<ObjectSubject> = {
   claims: backendClaims(AUTONEG_DEFAULTS, () => undefined),
-  async observe({ object }, gcp) {
+  async observe({ object, isReleased }, gcp) {
     const records = recordsOf(object);
     if (records.isTooNew) throw new Unverified(`${INTENT} was written by a newer closeout`);
     const svcnegs = await svcnegsOf(object, gcp);
     const parsed = svcnegs.map(({ body }) => parseSvcneg(body));
     const service = negStatusOf(object.annotations).names.size > 0 ? object : withLostNegStatus(object, parsed);
     if (neverHadNegs(service)) {
+      if (isReleased) throw new Unverified('a cleanup was begun for its NEGs, and nothing names those any more');
       const scope = byRecords('Google Cloud', 'NEGs:', 'none', 'its annotations and ServiceNetworkEndpointGroups');
       return listed(scope, { resources: [] }, 'never-created');
     }

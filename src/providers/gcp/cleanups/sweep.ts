@@ -59,8 +59,10 @@ export const clusterSweep: GcpCleanup<SweepSubject> = {
       const advice = [{ purpose: 'If that one is meant, see its plan', flags: ['--cluster-uid', near, '--dry-run'] }];
       throw new Unverified(`no NEG names the cluster ${uid}, but some name ${near}`, { advice });
     }
-    if (negs.length > 0) evidence.push(...evidenceOfNegs(value));
     const listing = { purpose: 'List the clusters that the NEGs there name', command: ['closeout', 'sweep', 'gcp'] };
+    if (negs.length > 0) evidence.push(...evidenceOfNegs(value));
+    else if (!/^[\da-f-]{36}$/.test(uid))
+      throw new Unverified(`${uid} is not a UID, and no NEG names it`, { advice: [listing] });
     return gcp.answer(projectScope(project, evidence), {
       resources: (await Promise.all(negs.map((neg) => view.teardown(neg)))).flat(),
       spared: mayBeOf(uid, all).map((neg) => ({
