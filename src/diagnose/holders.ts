@@ -144,6 +144,8 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
     (holder) => !isDeleting(holder) && (isDeleting(object) || !isTerminating(view, holder.namespace)),
   );
   if (live.length === 0) return [];
+  const isDeletedWithIt = ({ type }: KubeObject): boolean =>
+    entryFor(view, object, finalizer)?.heldBy?.some((rule) => rule.isDeletedWithIt && rule.type === type) ?? false;
   const isRescued = ({ annotations }: KubeObject): boolean => RESCUE_PENDING in annotations;
   const state = (holder: KubeObject): string => {
     if (isRescued(holder)) return 'is being rescued';
@@ -164,7 +166,9 @@ export function inUse(view: View, object: KubeObject, finalizer: string, holders
               command: ['kubectl', 'delete', ...argumentsFor(holder)],
             },
       ),
-      mayPass: live.every((holder) => isLosingItsOwners(view, holder) || isTerminating(view, holder.namespace)),
+      mayPass: live.every(
+        (holder) => isDeletedWithIt(holder) || isLosingItsOwners(view, holder) || isTerminating(view, holder.namespace),
+      ),
     },
   ];
 }

@@ -94,6 +94,8 @@ export interface FinalizerEntry {
   cleanup?: CleanupName;
   /** That cleanup can only show that nothing is owed. Any other answer leaves the work to the controller. */
   onlyVerifies?: boolean | undefined;
+  /** Its provider can say what the controller would delete, as it can for every cleanup that only verifies. */
+  hasIntent?: boolean | undefined;
   /** Its controller only waits for the holders, and deletes nothing. */
   onlyWaits?: boolean | undefined;
   /** For a row with no cleanup that release 0.1.0 did not release: the finish loop does so only if it is given this name. */

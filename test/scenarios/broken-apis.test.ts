@@ -420,6 +420,10 @@ describeLive(
       expect([await findings(`cm/parent -n ${namespace}`), await findings(target)]).toEqual([hang, hang]);
       expect((await findings(`--helm-release app -n ${namespace}`)).found).toEqual(['hang release-stuck']);
 
+      expect((await findings(`${target} crd/things.needed.example.com`)).found).toContain(
+        'hang conversion-unavailable',
+      );
+
       const user = lab.kit.user();
       const deleted = await user.run(`delete ${target} --yes`);
       expect([deleted.code, await lab.api.get(named)], deleted.output).toEqual([0, undefined]);

@@ -38,7 +38,10 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     const [{ volume, claim }] = [await bound('data', 'Delete'), await bound('kept', 'Retain')];
     const targets = `pv/${volume.metadata.name} pvc/data -n ${namespace}`;
     expect(await findings(`pvc/kept -n ${namespace}`)).toEqual({ code: 0, found: ['note volume-retained'] });
-    expect(await findings(targets)).toEqual({ code: 1, found: ['leak volume-before-claim by order'] });
+    expect(await findings(targets)).toEqual({
+      code: 1,
+      found: ['leak volume-before-claim by order', 'note volume-deleted'],
+    });
 
     await lab.api.delete((await bound('late', 'Delete')).volume);
     expect(await findings(`pvc/late -n ${namespace}`)).toEqual({ code: 1, found: ['leak volume-deleting'] });
@@ -216,6 +219,73 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
       expect(await findings(`ns/${namespace} ns/${home}`)).toEqual({ code: 1, found: ['breakage disk-lost'] });
     },
   );
+
+  it.concurrent('a driver does not go before the disk of a claim that is being deleted', async ({ expect }) => {
+    const driver = 'early.example.com';
+    await lab.api.create({ apiVersion: 'storage.k8s.io/v1', kind: 'CSIDriver', metadata: { name: driver }, spec: {} });
+    const { namespace, claim } = await claimOn(csi(driver, 'a'), 'Delete');
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const pod = await lab.kit.pod(namespace, 'backup', { spec: { volumes, nodeName: 'gone' } });
+    await lab.api.patch(pod, { status: { phase: 'Succeeded' } }, '/status');
+    await lab.api.delete(claim);
+    expect((await findings(`pod/backup csidriver/${driver} -n ${namespace}`)).found).toContain('breakage driver-lost');
+  });
+
+  it.concurrent("names the claims that KEDA's scaling back would delete", async ({ expect }) => {
+    const { kit, api } = lab;
+    const [namespace] = await Promise.all([kit.namespace(), kit.crd('keda.sh', 'ScaledObject')]);
+    await kit.alive(namespace, 'keda-operator');
+    const spec = {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: 'none',
+      resources: { requests: { storage: '1Gi' } },
+    };
+    for (const name of ['data-db-0', 'data-db-1'])
+      await api.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace }, spec });
+    const labels = { app: 'db' };
+    await api.create({
+      ...{ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'db', namespace } },
+      spec: {
+        ...{
+          replicas: 2,
+          selector: { matchLabels: labels },
+          template: { metadata: { labels }, spec: { containers: [{ name: 'db', image: 'db' }] } },
+        },
+        volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }],
+        persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' },
+      },
+    });
+    await api.create({
+      ...{ apiVersion: 'keda.sh/v1', kind: 'ScaledObject', status: { originalReplicaCount: 1 } },
+      metadata: { name: 'db', namespace, finalizers: ['finalizer.keda.sh'] },
+      spec: { scaleTargetRef: { kind: 'StatefulSet', name: 'db' }, advanced: { restoreToOriginalReplicaCount: true } },
+    });
+    const { stdout } = await kit.user().run(`delete scaledobject/db -n ${namespace} --dry-run`);
+    expect(stdout).toContain(`KEDA will delete persistentvolumeclaim/data-db-1 in ${namespace}.`);
+  });
+
+  it.concurrent('deletes a snapshot no later than its content, whose controller waits for that', async ({ expect }) => {
+    const { kit, api } = lab;
+    const group = 'snapshot.storage.k8s.io';
+    const [namespace] = await Promise.all([
+      kit.namespace(),
+      kit.crd(group, 'VolumeSnapshot'),
+      kit.crd(group, 'VolumeSnapshotContent', { scope: 'Cluster' }),
+    ]);
+    const finalizers = (kind: string) => [`snapshot.storage.kubernetes.io/${kind}-bound-protection`];
+    await api.create({
+      ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshot', status: { boundVolumeSnapshotContentName: 'c' } },
+      metadata: { name: 'nightly', namespace, finalizers: finalizers('volumesnapshot') },
+    });
+    await api.create({
+      ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshotContent', spec: { deletionPolicy: 'Delete' } },
+      metadata: { name: 'c', finalizers: finalizers('volumesnapshotcontent') },
+    });
+    const { order } = (
+      await kit.user().run(`check volumesnapshot/nightly volumesnapshotcontent/c -n ${namespace} -o json`)
+    ).json();
+    expect(order[0].delete.map(({ name }) => name)).toContain('nightly');
+  });
 
   it.concurrent("knows a driver's DaemonSet by a hint in its socket's folder", async ({ expect }) => {
     const { kit, api } = lab;

@@ -39,7 +39,7 @@ export function intentOf(view: View, object: KubeObject, finalizer?: string): In
     ...finalizers.flatMap((name) => rowsOf(view, name, object.type)),
     ...(!finalizer && APPLIERS.has(object.type) ? catalog.filter(({ types }) => types?.includes(object.type)) : []),
   ];
-  const cleanup = rows.find((row) => row.onlyVerifies && !row.programs)?.cleanup;
+  const cleanup = rows.find((row) => (row.onlyVerifies || row.hasIntent) && !row.programs)?.cleanup;
   return cleanup && isWhole(object) ? known(view.intent({ cleanup, object })) : undefined;
 }
 
@@ -95,7 +95,7 @@ function byIntent(view: View, object: KubeObject, intent: Intent, entry: Finaliz
   const unnamed =
     isRemote(object) && listed.unnamed.length > 0
       ? listed.unnamed
-      : [entry?.revivalDeletes ?? [], listed.unnamed].flat();
+      : [entry?.revivalDeletes ?? (entry?.hasIntent ? 'whatever its cleanup removes' : []), listed.unnamed].flat();
   return { isKnown: true, objects: listed.objects, resources, unnamed, doubt };
 }
 

@@ -11,7 +11,6 @@ import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
 import { childrenOf } from '../children.ts';
 import { FOREGROUND } from '../collector.ts';
 import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
-import { accountName, accountOf } from '../controllers/workloads.ts';
 import { conversionCause } from '../conversion.ts';
 import { type Examination, examine } from '../examine.ts';
 import { entryFor } from '../finalizer-owner.ts';
@@ -26,7 +25,7 @@ import { lostParameters } from './lost-parameters.ts';
 import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
 import { timingOf } from './outlasting.ts';
 import { Projection } from './projection.ts';
-import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
+import { type Duty, lostAccount, lostGrant, withoutStandIn } from './rights.ts';
 
 /** Errors that a controller reports on a live object say nothing of its deletion, unless that is a volume without a claim. */
 function hasStalled({ now }: View, { code, object }: Cause): boolean {
@@ -180,26 +179,24 @@ function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause
 }
 
 /**
- * kubectl and the garbage collector ask for the version that cannot be converted, whereas closeout and a CRD's own
+ * kubectl, controllers and the garbage collector ask for the version that cannot be converted, whereas closeout and a CRD's own
  * finalizer go by the stored one. A namespace answers for its contents, and Helm's record for a release's objects.
  */
 function unconvertible(view: View, toDelete: DeletedSet, exempt: readonly Ref[]): Cause[] {
   const [holding, own] = [holdingIn(toDelete), new Set(exempt.map(({ uid }) => uid))];
+  const isLeftToCrd = (one: KubeObject): boolean =>
+    holding(one).length > 0 && one.finalizers.length + dependentsOf(view, one).items.length === 0;
   return [...toDelete.values()]
-    .filter((one) => !own.has(one.uid) && holding(one).length === 0)
-    .flatMap((one) => conversionCause(view, one, one.type) ?? []);
+    .filter((one) => !own.has(one.uid) && !holding(one).some(({ type }) => type === 'namespaces'))
+    .flatMap((one) => conversionCause(view, one, one.type) ?? [])
+    .filter(({ object }) => !isLeftToCrd(object));
 }
 
-/** A pod runs on without its ServiceAccount, and every request that it makes is refused. */
-function withoutAccount({ aside: view }: View, object: KubeObject): Cause[] {
-  const isLost = ({ part }: Duty): boolean => {
-    const { namespace, name } = accountOf(part);
-    return name !== 'default' && view.object({ type: 'serviceaccounts', namespace, name }).state === 'absent';
-  };
+function withoutAccount(view: View, object: KubeObject): Cause[] {
   return foreignFinalizers(view, object).flatMap((finalizer) => {
-    const [duty] = withoutStandIn(view, dutiesOf(view, object, finalizer), isLost);
-    const what = duty && `ServiceAccount ${accountName(accountOf(duty.part))}`;
-    return what ? missingDependency(object, finalizer, what, ['its controller runs as that account']) : [];
+    const account = lostAccount(view, dutiesOf(view, object, finalizer));
+    const evidence = ['its controller runs as that account'];
+    return account ? missingDependency(object, finalizer, `ServiceAccount ${account}`, evidence) : [];
   });
 }
 

@@ -23,7 +23,8 @@ import { dependentsOf, everythingInCluster, surveyAside } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { isDown, statusFor } from './cleanups.ts';
 import { type DeletedSet, goesWithOwners, isOwnedOnlyBy, typesDeleted } from './deleted-set.ts';
-import { controllerParts } from './needs.ts';
+import { dutiesOf } from './needs.ts';
+import { lostAccount } from './rights.ts';
 
 /** With one of these, a volume's disk is deleted in whichever order the volume and its claim go. */
 const RECLAIM_FINALIZERS = ['external-provisioner.volume.kubernetes.io/finalizer', 'kubernetes.io/pv-controller'];
@@ -110,8 +111,13 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
   const isUnserved = (volume: KubeObject): boolean => {
     const status = volume.finalizers.includes(PROVISIONER) ? statusFor(view, volume, PROVISIONER) : undefined;
     if (!status) return false;
-    const parts = controllerParts(view, volume, PROVISIONER).running.filter(({ body }) => body);
-    return isDown(status) || basicsLacked(view, { object: volume, status }, parts).length > 0;
+    const duties = dutiesOf(view, volume, PROVISIONER);
+    const parts = duties.map(({ part }) => part).filter(({ body }) => body);
+    return (
+      isDown(status) ||
+      lostAccount(view, duties) !== undefined ||
+      basicsLacked(view, { object: volume, status }, parts).length > 0
+    );
   };
   const lost = new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? []));
   const diskOf = diskAmong(all);
@@ -160,7 +166,12 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       ),
       'Kubernetes reclaims a disk only after a claim, so the disks of these unclaimed volumes stay',
     ),
-    ...effect('note', 'volume-deleted', reclaimed, 'these volumes and their data go with their claims'),
+    ...effect(
+      'note',
+      'volume-deleted',
+      [...reclaimed, ...volumes.filter((one) => toDelete.has(one.uid) && awaitsReclaim(one))],
+      'these volumes and their data go with their claims',
+    ),
     ...effect('note', 'snapshot-deleted', snapshotsLostWith(view, all), 'these and their data go with their snapshots'),
     ...unreadPolicies(view, all),
   ];

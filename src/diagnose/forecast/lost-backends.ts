@@ -5,7 +5,7 @@ import { groupBy, reachable } from '../../model/collections.ts';
 import type { Deletion, Effect } from '../../model/forecast.ts';
 import { at, objects as objectsAt, text, texts } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { label, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
+import { label, splitApiVersion, TYPES, WEBHOOK_TYPES } from '../../model/ref.ts';
 import { unreachable } from '../admission/admission.ts';
 import { backendOf } from '../admission/backend.ts';
 import { type ServiceUser, serviceUsers } from '../admission/service-users.ts';
@@ -13,6 +13,7 @@ import { failsClosed, type Webhook, webhooksFor, webhooksOf } from '../admission
 import { aggregatedApiOf } from '../aggregated.ts';
 import { isReady } from '../controllers/workloads.ts';
 import { isLosingItsOwners } from '../owners.ts';
+import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
 import { changesTo, type DeletedSet, ownersIn } from './deleted-set.ts';
 import { foreignFinalizers, goesFirst } from './needs.ts';
@@ -61,13 +62,19 @@ function losesBackend(view: View, toDelete: DeletedSet, service: unknown): boole
 
 /** The instances of each CRD that goes together with its conversion webhook's backend. */
 function losingConversion(view: View, toDelete: DeletedSet): { crd: KubeObject; objects: KubeObject[] }[] {
+  const emptied = new Set([...toDelete.values()].flatMap(({ type, name }) => (type === 'namespaces' ? name : [])));
   return serviceUsers(view).flatMap(({ object: crd, service }) => {
     if (crd.type !== TYPES.crds || !toDelete.has(crd.uid)) return [];
     // A CRD's deletion reads what is stored, and a controller may update an object at any version that is served.
     const isMixed = texts(crd.body, 'status.storedVersions[]').length > 1;
     const hasChoice = objectsAt(crd.body, 'spec.versions[]').filter(({ served }) => served === true).length > 1;
+    // The garbage collector watches the preferred version, and would not see an owner go.
+    const isWatchedAtAnother = (one: KubeObject): boolean =>
+      !texts(crd.body, 'status.storedVersions[]').includes(splitApiVersion(one.apiVersion).version) &&
+      dependentsOf(view, one).items.some(({ namespace = '' }) => !emptied.has(namespace));
     const objects = [...toDelete.values()].filter(
-      (one) => one.type === crd.name && (isMixed || (hasChoice && one.finalizers.length > 0)),
+      (one) =>
+        one.type === crd.name && (isMixed || (hasChoice && (one.finalizers.length > 0 || isWatchedAtAnother(one)))),
     );
     return objects.length > 0 && losesBackend(view, toDelete, service) ? { crd, objects } : [];
   });

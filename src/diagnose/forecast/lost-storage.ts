@@ -61,8 +61,11 @@ function driversLost(view: View, toDelete: DeletedSet): string[] {
 function unreclaimed(view: View, toDelete: DeletedSet, drivers: readonly string[]): Effect[] {
   const due = (drivers.length > 0 ? view.list({ type: VOLUMES }).items : []).filter(awaitsReclaim).flatMap((volume) => {
     const driver = driverOf(at(volume.body, 'spec'));
-    const claim = toDelete.get(text(volume.body, 'spec.claimRef.uid') ?? '');
-    return drivers.includes(driver) && (claim || !isBound(volume)) ? { volume, driver, claim } : [];
+    if (!drivers.includes(driver)) return [];
+    const claim =
+      toDelete.get(text(volume.body, 'spec.claimRef.uid') ?? '') ??
+      [known(claimOf(view, volume)) ?? []].flat().find(isDeleting);
+    return claim || !isBound(volume) ? { volume, driver, claim } : [];
   });
   return [...groupBy(due, ({ driver }) => driver)].map(([driver, group]): Effect => {
     const volumes = group.map(({ volume }) => volume);

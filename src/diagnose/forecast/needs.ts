@@ -96,9 +96,11 @@ export function neededBy(view: View, object: KubeObject): KubeObject[] {
   return ofFinalizers.filter(({ uid }) => uid !== object.uid);
 }
 
-/** What has to go before an object can. */
+/** What has to be deleted before an object can go. A snapshot's content goes only once the snapshot is deleted. */
 export function holdersAmong(view: View, object: KubeObject, toDelete: DeletedSet): KubeObject[] {
   return object.finalizers
-    .flatMap((finalizer) => holdersOf(view, object, entryFor(view, object, finalizer)).items)
+    .flatMap((finalizer) => entryFor(view, object, finalizer) ?? [])
+    .map((entry) => ({ ...entry, heldBy: entry.heldBy?.filter(({ isDeletedWithIt }) => !isDeletedWithIt) ?? [] }))
+    .flatMap((entry) => holdersOf(view, object, entry).items)
     .flatMap(({ uid }) => toDelete.get(uid) ?? []);
 }

@@ -115,3 +115,12 @@ export function lostGrant(view: View, duty: Duty, going: DeletedSet): KubeObject
     .find((grants) => grants.length > 0 && grants.every(Boolean));
   return lost?.[0] ?? homesOfLeases(view, duty).find(({ uid }) => going.has(uid));
 }
+
+/** The ServiceAccount that a controller runs as, if it has gone. The pod runs on, and every request is refused. */
+export function lostAccount({ aside: view }: View, duties: readonly Duty[]): string | undefined {
+  const [duty] = withoutStandIn(view, duties, ({ part }) => {
+    const { namespace, name } = accountOf(part);
+    return name !== 'default' && view.object({ type: 'serviceaccounts', namespace, name }).state === 'absent';
+  });
+  return duty && accountName(accountOf(duty.part));
+}

@@ -14,6 +14,7 @@ export const FINALIZERS: FinalizerEntry[] = [
     controller: keda,
     class: 'in-cluster',
     cleanup: 'cluster/keda',
+    hasIntent: true,
     loses: 'the return of its target to the original number of replicas',
     shows: { target: 'spec.scaleTargetRef.name', 'had replicas:': 'status.originalReplicaCount' },
     ignoresPause: true,

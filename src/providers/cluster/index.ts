@@ -8,5 +8,6 @@ export const cluster: Provider<NoOptions, NoOptions> = {
   hint: 'they take no options',
   options: {},
   finalizers: FINALIZERS,
+  intents: async (cluster) => (await import('./intents.ts')).intentsIn(cluster),
   load: async (context) => (await import('./load.ts')).load(context),
 };
