@@ -92,7 +92,7 @@ export async function resumable(
     const cleanup = rowFor(world, object, finalizer)?.cleanup ?? (wasProgram ? PROGRAM_CLEANUP : undefined);
     if (now?.annotations[RESCUED_FROM] === object.uid) return [];
     if (!cleanup || (now?.uid === object.uid && now.finalizers.includes(finalizer))) return [];
-    const subject = { cleanup, object, finalizer, superseded };
+    const subject = { cleanup, object, finalizer, superseded, begunIn: step.scope };
     return { run, subject, isCertain: matches.get(run) === 'yes' };
   });
   return (await Promise.all(each)).flat();

@@ -37,6 +37,8 @@ export interface ObjectSubject extends AnySubject {
   /** The finalizer went before its cleanup was done. `object` is the last copy seen, and authorises nothing. */
   isReleased?: boolean | undefined;
   superseded?: Superseded | undefined;
+  /** The name of the scope in which an earlier run began it. */
+  begunIn?: string | undefined;
 }
 
 /** All that a sweep covers. */

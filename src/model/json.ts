@@ -105,3 +105,11 @@ export interface PatchOperation {
 export function pointer(...segments: (string | number)[]): string {
   return segments.map((segment) => `/${String(segment).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
+
+/** The fields whose value may have lost digits when it was parsed. */
+export function roundedIn(value: unknown, path: string[] = []): string[] {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? [path.join('.')] : [];
+  return Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, inner]) =>
+    roundedIn(inner, [...path, key]),
+  );
+}

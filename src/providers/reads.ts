@@ -5,7 +5,16 @@ import type { Named } from '../model/inventory-id.ts';
 import type { TextMap } from '../model/json.ts';
 import type { ListQuery } from '../model/need.ts';
 import { isDeleting, type KubeObject } from '../model/object.ts';
-import { fullName, type ResourceType, splitApiVersion, splitTypeName, type Target, targetKey } from '../model/ref.ts';
+import {
+  fullName,
+  type ResourceType,
+  splitApiVersion,
+  splitTypeName,
+  type Target,
+  TYPES,
+  targetKey,
+} from '../model/ref.ts';
+import { gapOfKind } from '../model/unserved.ts';
 import type { RecordReader } from './contract.ts';
 import { mustBeWhole, mustKnow, Unread, Unverified } from './unknown.ts';
 
@@ -70,7 +79,11 @@ export class Reads {
   /** The metadata of an object that is named by its kind, as in an inventory. */
   async named(named: Named): Promise<KubeObject | undefined> {
     const type = await this.typeOf(named);
-    if (!type) return undefined;
+    if (!type) {
+      const gap = gapOfKind((await this.listing({ type: TYPES.crds })).items, named.group, named.kind);
+      if (gap) throw new Unread(gap);
+      return undefined;
+    }
     if (type.namespaced && !named.namespace) throw new Unverified(`${fullName(named)} is recorded with no namespace`);
     const namespace = type.namespaced ? named.namespace : undefined;
     return this.oneOfMany({ type: type.name, namespace, name: named.name }, true);

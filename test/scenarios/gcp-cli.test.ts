@@ -367,7 +367,7 @@ describeLive('Google Cloud from the command line', {}, (lab) => {
 
   it.concurrent("does not take a cluster's name for its UID", async ({ expect }) => {
     const { code, output } = await (await stage()).user.run(`sweep gcp --project ${PROJECT} --cluster-uid prod --yes`);
-    expect([code, output]).toEqual([1, expect.stringContaining('prod is not a UID')]);
+    expect([code, output]).toEqual([1, expect.stringContaining('prod, and that is not a UID')]);
   });
 
   it.concurrent('sweeps one of two clusters, with no cluster at hand', async ({ expect }) => {

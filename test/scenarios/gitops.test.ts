@@ -80,6 +80,16 @@ describeLive('nothing is owed', { controllers: 'serviceaccount,garbagecollector'
     return refusals;
   }
 
+  it('does not take an inventory for gone whose CRD serves no version', async () => {
+    const [{ namespace, kustomization }, crd] = [await site(), await lab.kit.crd('hidden.example.com', 'Widget')];
+    await lab.api.patch(crd, { spec: { versions: [{ ...crd.spec.versions[0], served: false }] } });
+    await expect.poll(async () => (await lab.api.request('GET', '/apis/hidden.example.com/v1')).status).toBe(404);
+    const [app] = await deleted([kustomization('app', {}, [`${namespace}_w_hidden.example.com_Widget`])]);
+    const { code, output } = await lab.kit.user().run(`finish kustomization/app -n ${namespace} --yes`);
+    expect([code, await lab.api.finalizersOf(app)], output).toEqual([1, [FLUX]]);
+    expect(output).toContain('its CRD serves no version');
+  });
+
   it("follows a Kustomization's rules", async () => {
     const { kit, api } = lab;
     const { namespace, applied, kustomization, labelsOf, configMap } = await site();

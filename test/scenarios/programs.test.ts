@@ -178,6 +178,25 @@ describeLive("a catalog row's programs", {}, (lab) => {
     expect(await lab.api.finalizersOf(object)).toEqual([FINALIZER]);
   });
 
+  it('no program gets a number that has been rounded', async () => {
+    const { object, target } = await stuck({ id: 2 ** 60 });
+    const { path } = catalogWith({ list: ['echo', listOf()] });
+    const { code, output } = await lab.kit.user().run(`finish ${target} --catalog ${path} --yes`);
+    expect([code, output]).toEqual([1, expect.stringContaining('too large: spec.id')]);
+    expect(await lab.api.finalizersOf(object)).toEqual([FINALIZER]);
+  });
+
+  it('a resumed run is not ended by an empty list from another scope', async () => {
+    const [{ object, target }, user] = [await stuck(), lab.kit.user()];
+    const finish = (cleanup: object) =>
+      user.run(`finish ${target} --catalog ${catalogWith(cleanup).path} --timeout 500ms --include-data --yes`);
+    await finish({ list: ['echo', listOf(ONE)], remove: ['false'] });
+    await lab.api.patch(object, { metadata: { finalizers: null } });
+    const { code, output } = await finish({ list: ['echo', listOf().replace('prod', 'dev')] });
+    expect([code, output]).toEqual([1, expect.stringContaining('the run that began the cleanup')]);
+    expect((await finish({ list: ['echo', listOf()] })).code).toBe(0);
+  });
+
   it('Ctrl-C ends all that the program has started', async () => {
     const { object, target } = await stuck();
     const { path, folder, read } = catalogWith({ list: ['echo', listOf(ONE)], remove: sh(HANGS), timeoutSeconds: 600 });

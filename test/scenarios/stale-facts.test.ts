@@ -317,7 +317,7 @@ describeLive('facts that are stale or partial', { moto: true }, (lab) => {
 
   it.concurrent('sweep gcp does not call a project clean that only --project names', async ({ expect }) => {
     const user = lab.kit.user((await ComputeSimulator.start()).env());
-    const run = await user.run('sweep gcp --project staging --cluster-uid 0f6d2c1e --yes');
+    const run = await user.run('sweep gcp --project staging --cluster-uid 0f6d2c1e-3c1d-4a7e-9f00-5d2e8a6b4c21 --yes');
     expect([run.code, run.stdout]).toEqual([1, expect.stringContaining('project staging may be wrong')]);
   });
 

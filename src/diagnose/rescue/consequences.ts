@@ -1,4 +1,5 @@
 import { reachable, uniqueBy } from '../../model/collections.ts';
+import { roundedIn } from '../../model/json.ts';
 import { dependentsAmong, isDeleting, type KubeObject } from '../../model/object.ts';
 import { placedLabel, splitTypeName } from '../../model/ref.ts';
 import { CLAIMS, type Rescue, rescueCommand, VOLUMES } from '../../model/rescue.ts';
@@ -18,14 +19,6 @@ interface Parts {
   dependents: KubeObject[];
   others: readonly KubeObject[];
   workloads: KubeObject[];
-}
-
-/** The fields whose value may have lost digits when it was parsed. */
-function roundedIn(value: unknown, path: string[] = []): string[] {
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? [path.join('.')] : [];
-  return Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, inner]) =>
-    roundedIn(inner, [...path, key]),
-  );
 }
 
 /** What a rescue does not bring back, and what it puts at risk. */

@@ -4,10 +4,11 @@ import { type ExternalResource, type ObjectSubject, type Subject, subjectKey } f
 import { cached } from '../../model/collections.ts';
 import { type Fact, present } from '../../model/fact.ts';
 import type { Programs } from '../../model/finalizer.ts';
+import { roundedIn } from '../../model/json.ts';
 import { excerpt } from '../../model/redaction.ts';
 import type { Evidence, Scope } from '../../model/scope.ts';
 import type { Outcome } from '../../model/step.ts';
-import { messageOf } from '../../model/words.ts';
+import { messageOf, some } from '../../model/words.ts';
 import { type Answer, type Claims, type Cleanup, listed, type ProviderContext } from '../contract.ts';
 import { Unverified, unknownFrom } from '../unknown.ts';
 import { type List, type Listed, parseList } from './list-output.ts';
@@ -60,6 +61,9 @@ export function programCleanup({ rowFor, env, signal, cluster }: ProviderContext
 
   async function list(subject: ObjectSubject): Promise<List> {
     const { list: command } = programsOf(subject);
+    const rounded = roundedIn(subject.object.body);
+    if (rounded.length > 0)
+      throw new Unverified(`a program would get these numbers rounded, as they are too large: ${some(rounded)}`);
     const ending = await inTurn(() => run(subject, command));
     const found = 'output' in ending ? parseList(ending.output) : ending;
     if ('problem' in found)
@@ -80,7 +84,12 @@ export function programCleanup({ rowFor, env, signal, cluster }: ProviderContext
     });
     const part = says(found.scope, nameOf(command));
     const first = cached(firstScopes, subjectKey(subject), () => found.scope);
-    const evidence = [part, says(first, 'its first list'), ...(expected ? [says(expected, 'the catalog')] : [])];
+    const evidence = [
+      part,
+      says(first, 'its first list'),
+      ...(expected ? [says(expected, 'the catalog')] : []),
+      ...(subject.begunIn ? [{ ...part, value: subject.begunIn, source: 'the run that began the cleanup' }] : []),
+    ];
     return { name: part.value, parts: [part], evidence };
   }
 

@@ -62,7 +62,7 @@ export const clusterSweep: GcpCleanup<SweepSubject> = {
     const listing = { purpose: 'List the clusters that the NEGs there name', command: ['closeout', 'sweep', 'gcp'] };
     if (negs.length > 0) evidence.push(...evidenceOfNegs(value));
     else if (!/^[\da-f-]{36}$/.test(uid))
-      throw new Unverified(`${uid} is not a UID, and no NEG names it`, { advice: [listing] });
+      throw new Unverified(`no NEG names the cluster ${uid}, and that is not a UID`, { advice: [listing] });
     return gcp.answer(projectScope(project, evidence), {
       resources: (await Promise.all(negs.map((neg) => view.teardown(neg)))).flat(),
       spared: mayBeOf(uid, all).map((neg) => ({
