@@ -19,7 +19,7 @@ export interface ControllerStatus {
   evidence: string[];
   /** It has a pod, is meant to have one, or renews a Lease. */
   isSeen: boolean;
-  /** It may run `elsewhere`, but has left a Lease here that nobody renews. */
+  /** It is ready or may run `elsewhere`, but nobody renews its Lease. */
   hasLapsed?: boolean | undefined;
   /** In milliseconds, how long its Lease still counts as held though it has no pod. */
   lapsesIn?: number | undefined;

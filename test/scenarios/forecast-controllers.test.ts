@@ -388,6 +388,20 @@ describeLive('what a deletion takes from a controller', {}, (lab) => {
     expect(await hangs()).toEqual(['hang dependency-missing']);
   });
 
+  it.concurrent.for([
+    ['virt-controller', 'virt-controller', 'kubevirt.io/migrationJobFinalize', ['--leader-elect'], 1],
+    ['strimzi-cluster-operator', 'strimzi-cluster-operator', 'strimzi.io/auto-rebalancing', [], 0],
+  ])(
+    'a ready %s whose Lease has lapsed hangs only if it elects a leader',
+    async ([name, lease, finalizer, args, code], { expect }) => {
+      const [home, namespace] = [await lab.kit.namespace(), await lab.kit.namespace()];
+      await lab.kit.alive(home, name, { containers: [{ name: 'main', image: name, args }] });
+      await lab.kit.lease(home, lease, 7_200_000);
+      await lab.kit.configMap(namespace, 'a', { finalizers: [finalizer] });
+      expect((await findings(`cm/a -n ${namespace}`)).code).toBe(code);
+    },
+  );
+
   it.concurrent('a pod that has ended needs no kubelet', async ({ expect }) => {
     const [namespace, nodeName] = [await lab.kit.namespace(), uniqueName('silent')];
     await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: nodeName } });

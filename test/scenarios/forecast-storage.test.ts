@@ -3,6 +3,7 @@ import { findingsOf } from '../lab/findings.ts';
 import { uniqueName } from '../lab/kit.ts';
 import { describeLive } from '../lab/live.ts';
 import { file, ownedBy } from '../lab/manifests.ts';
+import { ofRelease } from '../lab/workload.ts';
 
 describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
   const findings = findingsOf(lab);
@@ -262,6 +263,17 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
     });
     const { stdout } = await kit.user().run(`delete scaledobject/db -n ${namespace} --dry-run`);
     expect(stdout).toContain(`KEDA will delete persistentvolumeclaim/data-db-1 in ${namespace}.`);
+
+    const labelled = { ...ofRelease('db', namespace), labels: { 'app.kubernetes.io/managed-by': 'Helm' } };
+    await api.apply(
+      { apiVersion: 'keda.sh/v1', kind: 'ScaledObject', metadata: { name: 'db', namespace, ...labelled } },
+      'helm',
+    );
+    await api.patch(
+      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data-db-1', namespace } },
+      { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } },
+    );
+    expect((await findings(`--helm-release db -n ${namespace}`)).found).toContain('breakage kept-destroyed');
   });
 
   it.concurrent('deletes a snapshot no later than its content, whose controller waits for that', async ({ expect }) => {
@@ -273,18 +285,39 @@ describeLive('claims, volumes and drivers in a deletion', {}, (lab) => {
       kit.crd(group, 'VolumeSnapshotContent', { scope: 'Cluster' }),
     ]);
     const finalizers = (kind: string) => [`snapshot.storage.kubernetes.io/${kind}-bound-protection`];
-    await api.create({
+    const { metadata } = await api.create({
       ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshot', status: { boundVolumeSnapshotContentName: 'c' } },
       metadata: { name: 'nightly', namespace, finalizers: finalizers('volumesnapshot') },
     });
     await api.create({
-      ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshotContent', spec: { deletionPolicy: 'Delete' } },
+      ...{ apiVersion: `${group}/v1`, kind: 'VolumeSnapshotContent' },
+      spec: {
+        deletionPolicy: 'Delete',
+        driver: 'snaps.example.com',
+        volumeSnapshotRef: { namespace, name: 'nightly', uid: metadata.uid },
+      },
       metadata: { name: 'c', finalizers: finalizers('volumesnapshotcontent') },
     });
     const { order } = (
       await kit.user().run(`check volumesnapshot/nightly volumesnapshotcontent/c -n ${namespace} -o json`)
     ).json();
     expect(order[0].delete.map(({ name }) => name)).toContain('nightly');
+
+    await kit.alive(namespace, 'snapshot-controller');
+    const alone = await kit.user().run(`check volumesnapshot/nightly -n ${namespace}`);
+    expect([alone.code, alone.stdout]).toEqual([
+      1,
+      expect.stringMatching(/waits for volumesnapshotcontent\/c, .* is gone/),
+    ]);
+    expect((await findings('volumesnapshotcontent/c')).found).toContain('hang in-use');
+  });
+
+  it.concurrent("names a Node's local volume", async ({ expect }) => {
+    const [name, key] = [uniqueName('host'), 'kubernetes.io/hostname'];
+    await lab.api.create({ apiVersion: 'v1', kind: 'Node', metadata: { name, labels: { [key]: name } } });
+    const nodeSelectorTerms = [{ matchExpressions: [{ key, operator: 'In', values: [name] }] }];
+    await claimOn({ local: { path: '/data' }, nodeAffinity: { required: { nodeSelectorTerms } } }, 'Retain');
+    expect(await findings(`node/${name}`)).toEqual({ code: 0, found: ['note volume-pinned'] });
   });
 
   it.concurrent("knows a driver's DaemonSet by a hint in its socket's folder", async ({ expect }) => {

@@ -170,7 +170,7 @@ export const STORAGE: FinalizerEntry[] = [
     finalizers: ['snapshot.storage.kubernetes.io/volumesnapshotcontent-bound-protection'],
     class: 'external',
     loses: 'the deletion of the snapshot, unless it is retained',
-    revivalDeletes: 'the snapshot',
+    revivalDeletes: 'the snapshot, unless it is retained',
   }),
   {
     finalizers: ['groupsnapshot.storage.kubernetes.io/volumegroupsnapshot*-bound-protection'],

@@ -2,6 +2,7 @@ import type { ControllerStatus } from '../../model/cause.ts';
 import { unique } from '../../model/collections.ts';
 import { describeGap } from '../../model/fact.ts';
 import type { Controller } from '../../model/finalizer.ts';
+import { texts } from '../../model/json.ts';
 import { isConditionTrue, type KubeObject } from '../../model/object.ts';
 import { fullName, splitTypeName } from '../../model/ref.ts';
 import { age, some } from '../../model/words.ts';
@@ -9,7 +10,7 @@ import type { View } from '../view.ts';
 import { deploymentHolding, describeLease, isCurrent, isHeldBy, LEASE_WINDOW, sinceRenewal } from './leases.ts';
 import { isFailing, troubleOf } from './pod-trouble.ts';
 import { type Traces, tracesFor, tracesOf } from './traces.ts';
-import { replicasOf } from './workloads.ts';
+import { containersOf, replicasOf } from './workloads.ts';
 
 type State = ControllerStatus['state'];
 
@@ -72,6 +73,16 @@ function evidenceFor(view: View, controller: Controller, state: State, traces: T
   ];
 }
 
+/** A pod stays ready while it waits to lead. A Lease that was left when election was turned off shows nothing. */
+function hasLostLead(view: View, { leases, pods, workloads }: Traces): boolean {
+  if (leases.length === 0 || leases.some((lease) => sinceRenewal(view, lease) < LEASE_WINDOW)) return false;
+  const flags = workloads.flatMap(containersOf).flatMap((container) => texts(container, 'args[]'));
+  return (
+    flags.some((flag) => /^--?(enable-)?leader-elect(ion)?(=true)?$/.test(flag)) ||
+    leases.some((lease) => pods.some((pod) => isHeldBy(lease, pod)))
+  );
+}
+
 const STATUSES = new WeakMap<Traces, ControllerStatus>();
 
 /** With an object, the status of the installation that watches it. `gone` is the same with or without. */
@@ -88,7 +99,10 @@ export function statusOf(view: View, controller: Controller, object?: KubeObject
     controller,
     state,
     isSeen: ['running', 'failing'].includes(state) || (state === 'elsewhere' && isRenewed),
-    hasLapsed: (state === 'elsewhere' && traces.leases.length > 0 && !isRenewed) || undefined,
+    hasLapsed:
+      (state === 'elsewhere'
+        ? traces.leases.length > 0 && !isRenewed
+        : state === 'running' && hasLostLead(view, traces)) || undefined,
     evidence: evidenceFor(view, controller, state, traces),
     lapsesIn: lapse || undefined,
   };

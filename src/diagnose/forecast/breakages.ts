@@ -194,6 +194,12 @@ export function takenInTurn(
   });
 }
 
+/** A claim has the mark of its StatefulSet's template, and none of Helm's own annotations. */
+function keptByRelease({ release }: Deletion, cleanups: readonly Consequence[]): KubeObject[] {
+  const claims = cleanups.flatMap(({ objects }) => objects).filter((one) => one.type === CLAIMS && isMarkedToKeep(one));
+  return release ? uniqueBy([...release.kept, ...claims], ({ uid }) => uid) : [];
+}
+
 function stillInstalled(view: View, { release, onlyClearTheWay }: Deletion, toDelete: DeletedSet): Effect[] {
   if (!release || onlyClearTheWay || toDelete.size === 0) return [];
   const records = recordsElsewhere(view, release.name, release.namespace);
@@ -230,7 +236,7 @@ export function breakagesOf(
   return [
     ...stillInstalled(view, deletion, ownPart),
     ...takenAlong(view, deletion, ownPart, destroyed),
-    ...takenInTurn(view, deletion.release?.kept ?? [], destroyed, cleanups),
+    ...takenInTurn(view, keptByRelease(deletion, cleanups), destroyed, cleanups),
     ...markedInVain(view, deletion),
     ...takenOver(view, deletion),
     ...keptInVain(view, deletion, ownPart, destroyed),

@@ -138,7 +138,7 @@ export function cleanupsOf(view: View, object: KubeObject): Cleanup[] {
       const intent = intentOf(view, object, finalizer);
       if (isAbsent(status) && !entry?.cleanup && !entry?.revivalDeletes) return [];
       const work = intent ? byIntent(view, object, intent, entry) : byEvidence(view, object, finalizer, entry);
-      const standsIn = isAbsent(status) && entry?.cleanup && !entry.onlyVerifies;
+      const standsIn = isAbsent(status) && entry?.cleanup && !entry.onlyVerifies && !entry.hasIntent;
       const controller = standsIn ? 'closeout' : (status?.controller.name ?? `the controller of ${finalizer}`);
       const isDown =
         !standsIn && (isAbsent(status) || status?.state === 'scaled-to-zero' || status?.hasLapsed === true);

@@ -29,6 +29,7 @@ import { hangsOf } from './hangs.ts';
 import { leftToHelm, orphanedInVain, outOfOrder, withHelmsPart } from './helms-part.ts';
 import { canKeep, keepingOf, withoutPolicyAmong } from './keeping.ts';
 import { alsoDeletedNotes, lossesOf, strandedReleases, strangersIn } from './losses.ts';
+import { pinnedVolumes } from './lost-disks.ts';
 import { mishapsOf } from './mishaps.ts';
 import { operatorAlone } from './operator-alone.ts';
 import { unattended, withUnseenController } from './unattended.ts';
@@ -97,6 +98,7 @@ export function forecastOf(view: View, deletion: Deletion, toDelete: DeletedSet 
       ...emptiedInVain(view, waves, deletion.targets, toDelete),
       ...orphanedInVain(view, deletion, destroyed, waves),
       ...lossesOf(view, targets, destroyed),
+      ...pinnedVolumes(view, destroyed),
       ...alsoDeletedNotes(view, others, destroyed),
       ...strandedReleases(view, deletion, destroyed),
       ...strangersIn(view, deletion, [...targets, ...leftToHelm(view, deletion)], whole),

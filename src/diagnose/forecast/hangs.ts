@@ -5,16 +5,12 @@ import type { Unseen } from '../../model/fact.ts';
 import type { Deletion, Forecast } from '../../model/forecast.ts';
 import { text } from '../../model/json.ts';
 import { isDeleting, type KubeObject } from '../../model/object.ts';
-import { isNamespaceOrCrd, label, placedLabel, type Ref } from '../../model/ref.ts';
+import { isNamespaceOrCrd, label } from '../../model/ref.ts';
 import { CLAIMS, VOLUMES } from '../../model/rescue.ts';
 import { mayBeBlocked, obstaclesTo } from '../admission/admission.ts';
-import { childrenOf } from '../children.ts';
-import { FOREGROUND } from '../collector.ts';
-import { describeDependency, missingDependency } from '../controllers/dependencies.ts';
-import { conversionCause } from '../conversion.ts';
+import { describeDependency } from '../controllers/dependencies.ts';
 import { type Examination, examine } from '../examine.ts';
-import { entryFor } from '../finalizer-owner.ts';
-import { inUse } from '../holders.ts';
+import { contentOfSnapshot, goesWithSnapshot, SNAPSHOTS } from '../snapshots.ts';
 import { USUAL_TIME_WITH_A_RUNNING_CONTROLLER } from '../stuck.ts';
 import { dependentsOf } from '../surveys.ts';
 import type { View } from '../view.ts';
@@ -23,9 +19,9 @@ import { isPermanent, isUntried } from './emptied-first.ts';
 import { hangsOnBackends } from './lost-backends.ts';
 import { lostParameters } from './lost-parameters.ts';
 import { controllerParts, dutiesOf, foreignFinalizers, goesFirst, holdersAmong, neededBy } from './needs.ts';
-import { timingOf } from './outlasting.ts';
+import { obstaclesIn } from './obstacles.ts';
 import { Projection } from './projection.ts';
-import { type Duty, lostAccount, lostGrant, withoutStandIn } from './rights.ts';
+import { type Duty, lostGrant, withoutStandIn } from './rights.ts';
 
 /** Errors that a controller reports on a live object say nothing of its deletion, unless that is a volume without a claim. */
 function hasStalled({ now }: View, { code, object }: Cause): boolean {
@@ -68,6 +64,20 @@ function behindOthers(projection: Projection, toDelete: DeletedSet, held: KubeOb
   return hangsIn(projection, others).map((cause) => ({ cause, byOrder: false, held }));
 }
 
+/** A snapshot goes only after the content that its controller deletes for it. */
+function behindContents(view: View, toDelete: DeletedSet): Forecast['hangs'] {
+  const pairs = [...toDelete.values()].flatMap((held) => {
+    const content = held.type === SNAPSHOTS && held.finalizers.length > 0 ? contentOfSnapshot(view, held) : undefined;
+    return goesWithSnapshot(content) && !toDelete.has(content.uid) ? { held, content } : [];
+  });
+  if (pairs.length === 0) return [];
+  const contents = pairs.map(({ content }) => content);
+  const projection = new Projection(view.aside, including(toDelete, contents), { vanished: new Set() });
+  return pairs.flatMap(({ held, content }) =>
+    hangsIn(projection, [content]).map((cause) => ({ cause, byOrder: false, held })),
+  );
+}
+
 /** A claim and a pod that owns it can wait for each other, and neither has a cause. Deleting their namespace ends that. */
 function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly KubeObject[]): Cause[] {
   const holding = holdingIn(toDelete);
@@ -82,33 +92,6 @@ function deadlocks(projection: Projection, toDelete: DeletedSet, held: readonly 
       problem: 'it waits for a pod, whose deletion in the foreground waits for it in turn',
       evidence: [],
     }));
-}
-
-/** A dependent goes only after its owner, so a claim or volume that its own dependent uses never goes. */
-function heldByDependents(view: View, deletion: Deletion, toDelete: DeletedSet): Cause[] {
-  const { waitsFor } = timingOf(view, deletion, toDelete);
-  const stores = [...toDelete.values()].filter(
-    ({ type, finalizers }) => [CLAIMS, VOLUMES].includes(type) && !finalizers.includes(FOREGROUND),
-  );
-  return stores.flatMap((object) =>
-    holdersAmong(view, object, toDelete)
-      .filter((holder) => !isDeleting(holder) && waitsFor(holder, object))
-      .map((holder) => ({
-        code: 'in-use',
-        object,
-        problem: `it is in use by ${placedLabel(holder)}, which it owns, and which goes only after it`,
-        evidence: [],
-      })),
-  );
-}
-
-/** Where the catalog has no rule for a protection finalizer's holders, they are the operator's objects that refer to it. */
-function heldByReferrers(projection: Projection, object: KubeObject): Cause[] {
-  return object.finalizers.flatMap((finalizer) => {
-    const entry = entryFor(projection, object, finalizer);
-    if (entry?.class !== 'guard' || entry.heldBy || entry.cleanup || entry.controller?.runs === 'built-in') return [];
-    return inUse(projection, projection.projected(object), finalizer, childrenOf(projection, object).referrers);
-  });
 }
 
 /** The parts of these objects' controllers that are stopping, and all that is left of one whose working parts go. */
@@ -178,32 +161,6 @@ function lostRights(view: View, toDelete: DeletedSet, object: KubeObject): Cause
   });
 }
 
-/**
- * kubectl, controllers and the garbage collector ask for the version that cannot be converted, whereas closeout and a CRD's own
- * finalizer go by the stored one. A namespace answers for its contents, and Helm's record for a release's objects.
- */
-function unconvertible(view: View, toDelete: DeletedSet, exempt: readonly Ref[]): Cause[] {
-  const [holding, own] = [holdingIn(toDelete), new Set(exempt.map(({ uid }) => uid))];
-  const isLeftToCrd = (one: KubeObject): boolean =>
-    holding(one).length > 0 && one.finalizers.length + dependentsOf(view, one).items.length === 0;
-  return [...toDelete.values()]
-    .filter((one) => !own.has(one.uid) && !holding(one).some(({ type }) => type === 'namespaces'))
-    .flatMap((one) => conversionCause(view, one, one.type) ?? [])
-    .filter(({ object }) => !isLeftToCrd(object));
-}
-
-function withoutAccount(view: View, object: KubeObject): Cause[] {
-  return foreignFinalizers(view, object).flatMap((finalizer) => {
-    const account = lostAccount(view, dutiesOf(view, object, finalizer));
-    const evidence = ['its controller runs as that account'];
-    return account ? missingDependency(object, finalizer, `ServiceAccount ${account}`, evidence) : [];
-  });
-}
-
-function neverDeleted(object: KubeObject): Cause {
-  return { code: 'delete-refused', object, problem: 'Kubernetes never lets it be deleted', evidence: [] };
-}
-
 /** A file cannot show whether a webhook or policy would let a request pass. Nor can an aggregated API, of a DELETE. */
 function untried(view: View, all: readonly KubeObject[]): Unseen[] {
   if (view.snapshot.freshness !== 'saved')
@@ -256,12 +213,8 @@ export function hangsOf(
   const already = [
     ...hangsIn(begun, held),
     ...deletions.flatMap((change) => obstaclesTo(begun, change).causes),
-    ...heldByDependents(view, deletion, toDelete),
-    ...held.flatMap((object) => heldByReferrers(begun, object)),
-    ...held.flatMap((object) => withoutAccount(view, object)),
     ...deadlocks(begun, toDelete, held),
-    ...unconvertible(view, toDelete, isWatched || deletion.release ? deletion.targets : []),
-    ...all.filter(isPermanent).map(neverDeleted),
+    ...obstaclesIn(view, begun, deletion, toDelete, isWatched || deletion.release ? deletion.targets : []),
   ];
   if (!isWatched) for (const gap of untried(view, requested)) view.gaps.add(gap);
 
@@ -291,6 +244,7 @@ export function hangsOf(
     [
       ...already.map((cause) => ({ cause, byOrder: false })),
       ...held.flatMap((object) => behindOthers(begun, toDelete, object)),
+      ...behindContents(view, toDelete),
       ...byOrder.map((cause) => ({ cause, byOrder: true })),
     ],
     (hang: Forecast['hangs'][number]) => `${keyOf(hang.cause)}|${hang.held?.uid}`,

@@ -119,6 +119,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       basicsLacked(view, { object: volume, status }, parts).length > 0
     );
   };
+  const unserved = reclaimed.filter(isUnserved);
   const lost = new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? []));
   const diskOf = diskAmong(all);
   const losesDisk = (volume: KubeObject): boolean => lost.has(diskIdOf(volume) ?? '') || diskOf(volume) !== undefined;
@@ -149,7 +150,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     ...effect(
       'leak',
       'provisioner-gone',
-      reclaimed.filter(isUnserved),
+      unserved,
       'their provisioner is gone, down or without its rights, so these volumes and their disks stay until it is back, or they are deleted by name',
     ),
     ...effect(

@@ -2,10 +2,11 @@ import { indexBy } from '../../model/collections.ts';
 import type { Consequence } from '../../model/consequence.ts';
 import { known } from '../../model/fact.ts';
 import type { Effect } from '../../model/forecast.ts';
-import { text } from '../../model/json.ts';
+import { text, texts, values } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { label } from '../../model/ref.ts';
 import { VOLUMES } from '../../model/rescue.ts';
+import { selects } from '../../model/selector.ts';
 import { isCustom } from '../controllers/names.ts';
 import { diskAmong, diskIdOf, losesData } from '../data.ts';
 import { claimOf, retainAdvice } from '../rescue/storage.ts';
@@ -59,6 +60,22 @@ function retainedInVain(view: View, destroyed: DeletedSet, said: ReadonlySet<str
     if (!disk || losesData(volume) || destroyed.has(volume.uid) || isSaid) return [];
     return diskLost(view, volume, disk, [{ purpose: `If its data may go, delete ${label(volume)} too` }]);
   });
+}
+
+/** The Node can register again, so the data is lost only if its machine goes too. */
+export function pinnedVolumes({ aside: view }: View, destroyed: DeletedSet): Effect[] {
+  const nodes = [...destroyed.values()].filter(({ type }) => type === 'nodes');
+  const isOfOneNode = (term: unknown): boolean =>
+    texts(term, 'matchExpressions[].key').some((key) => /(hostname|node(name|id)?)$/i.test(key));
+  const objects = (nodes.length > 0 ? view.list({ type: VOLUMES }).items : []).filter(
+    ({ uid, body }) =>
+      !destroyed.has(uid) &&
+      values(body, 'spec.nodeAffinity.required.nodeSelectorTerms[]')
+        .filter(isOfOneNode)
+        .some((term) => nodes.some(({ labels }) => selects(term, labels))),
+  );
+  const summary = 'these are on a Node that goes, and their data with its machine';
+  return objects.length > 0 ? [{ kind: 'note', code: 'volume-pinned', summary, objects }] : [];
 }
 
 /** Volumes and snapshots that are to keep their data, and lose it by way of another object. */

@@ -49,7 +49,9 @@ export function basicsLacked(
   parts: KubeObject[],
 ): AccessQuery[] {
   const { type, namespace } = object;
-  if (status?.controller.runs !== 'in-cluster' || !parts.every(usesItsAccount)) return [];
+  // Of one that may run anywhere, the pod may be only an agent, so that is worth no more than a warning beforehand.
+  const isOwnPod = status?.controller.runs === 'in-cluster' || (status?.state === 'running' && view.options.isForecast);
+  if (!isOwnPod || !parts.every(usesItsAccount)) return [];
   const lacks = uniqueBy(parts.map(accountOf), accountName).map((account) => {
     const isDenied = (verb: string): boolean => verdictOn(view, { account, verb, type, namespace }).isAllowed === false;
     // One that only gets an object may still release it, so in a deletion under way its own errors decide.

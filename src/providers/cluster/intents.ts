@@ -10,7 +10,7 @@ import { unknownFrom } from '../unknown.ts';
 /** KEDA scales its target back, and a StatefulSet may then delete the claims of its other pods. */
 async function claimsScaledAway(reads: Reads, { body, namespace }: WholeObject): Promise<Intent['objects']> {
   const [name, to] = [text(body, 'spec.scaleTargetRef.name'), count(body, 'status.originalReplicaCount')];
-  if (!name || to === undefined || text(body, 'spec.scaleTargetRef.kind') !== 'StatefulSet') return [];
+  if (!name || to === undefined || text(body, 'spec.scaleTargetRef.kind')?.toLowerCase() !== 'statefulset') return [];
   const { body: set } = (await reads.object({ type: 'statefulsets.apps', namespace, name })) ?? {};
   if (text(set, 'spec.persistentVolumeClaimRetentionPolicy.whenScaled') !== 'Delete') return [];
   const firstToGo = to + (count(set, 'spec.ordinals.start') ?? 0);
