@@ -41,8 +41,7 @@ export type Goal =
   | { kind: 'restored'; object: KubeObject }
   /** This object's deletion is taken back, and all that shielded it meanwhile is put back. */
   | { kind: 'rescued'; target: Target }
-  /** These objects are deleted, in the order that works. */
-  /** `accepted` is what was at stake in the first plan. */
+  /** These objects are deleted, in the order that works. `accepted` is what was at stake in the first plan. */
   | { kind: 'deleted'; deletion: Deletion; planned?: Planned | undefined; accepted?: ReadonlySet<string> | undefined }
   /** Past deletions have left nothing, or none of the things in `only`. What is younger than `olderThan` is spared. */
   | {

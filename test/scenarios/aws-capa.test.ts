@@ -170,6 +170,9 @@ describeLive('a Cluster API cluster on AWS', { moto: true }, (lab) => {
     const { name, user, region, proxy } = await stage({ deleted: false });
     const { stdout } = await user.run(`sweep aws --cluster-name ${name} --region ${region} --yes`);
     expect([proxy.writes(), stdout]).toEqual([[], expect.stringContaining('has its live awscluster/')]);
+    const as = await lab.kit.userWith([{ apiGroups: [''], resources: ['*'], verbs: ['get', 'list'] }]);
+    const blind = await user.run(`sweep aws --cluster-name ${name} --region ${region} --yes --as ${as}`);
+    expect([proxy.writes(), blind.stdout]).toEqual([[], expect.stringContaining('AWSClusters could not be listed')]);
   });
 
   it.concurrent('marks as obstacles what the two annotations allow, and never the network', async ({ expect }) => {

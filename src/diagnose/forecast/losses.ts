@@ -9,7 +9,8 @@ import { counted, some } from '../../model/words.ts';
 import { isWorthNaming, withUnreadOwner } from '../cascade.ts';
 import { PROVISIONER } from '../catalog/storage.ts';
 import { instancesOf } from '../crd.ts';
-import { diskAmong, diskIdOf, isData, losesData, policyOf } from '../data.ts';
+import { isData, losesData, policyOf } from '../data.ts';
+import { diskAmong, diskIdOf } from '../disks.ts';
 import { inFull } from '../examine.ts';
 import { isMarkedToKeep, isOfRelease, releaseOf } from '../helm.ts';
 import { helmRecords } from '../helm-records.ts';
@@ -119,7 +120,6 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
       basicsLacked(view, { object: volume, status }, parts).length > 0
     );
   };
-  const unserved = reclaimed.filter(isUnserved);
   const lost = new Set(volumesLostWith(view, all).flatMap((one) => diskIdOf(one) ?? []));
   const diskOf = diskAmong(all);
   const losesDisk = (volume: KubeObject): boolean => lost.has(diskIdOf(volume) ?? '') || diskOf(volume) !== undefined;
@@ -150,7 +150,7 @@ function ofVolumes(view: View, toDelete: DeletedSet): Effect[] {
     ...effect(
       'leak',
       'provisioner-gone',
-      unserved,
+      reclaimed.filter(isUnserved),
       'their provisioner is gone, down or without its rights, so these volumes and their disks stay until it is back, or they are deleted by name',
     ),
     ...effect(

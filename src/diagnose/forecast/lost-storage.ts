@@ -9,7 +9,7 @@ import { VOLUMES } from '../../model/rescue.ts';
 import { some } from '../../model/words.ts';
 import { isCustom } from '../controllers/names.ts';
 import { podOf, workloadsIn } from '../controllers/workloads.ts';
-import { diskAmong, driverOf } from '../data.ts';
+import { diskAmong, driverOf } from '../disks.ts';
 import { usersOf } from '../holders.ts';
 import { claimOf, isBound } from '../rescue/storage.ts';
 import type { View } from '../view.ts';

@@ -47,8 +47,8 @@ function heldByReferrers(projection: Projection, object: KubeObject): Cause[] {
 }
 
 /**
- * kubectl, controllers and the garbage collector ask for the version that cannot be converted, whereas closeout and a CRD's own
- * finalizer go by the stored one. A namespace answers for its contents, and Helm's record for a release's objects.
+ * kubectl, controllers and the garbage collector may ask for a version that cannot be converted, whereas closeout and
+ * a CRD's own finalizer go by the stored one. A namespace answers for its contents.
  */
 function unconvertible(view: View, toDelete: DeletedSet, exempt: readonly Ref[]): Cause[] {
   const [holding, own] = [holdingIn(toDelete), new Set(exempt.map(({ uid }) => uid))];
@@ -79,7 +79,7 @@ function heldBySnapshot(projection: Projection, object: KubeObject): Cause[] {
   return finalizer && snapshot ? inUse(projection, projection.projected(object), finalizer, [snapshot]) : [];
 }
 
-/** The hangs that the rules of `why` would not show at the start of a deletion. Kubernetes deletes all but `exempt`. */
+/** The hangs that the rules of `why` would not show at the start of a deletion. closeout or Helm deletes `exempt`. */
 export function obstaclesIn(
   view: View,
   begun: Projection,

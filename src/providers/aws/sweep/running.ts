@@ -29,7 +29,10 @@ export async function probe({ identity, read }: CurrentContext): Promise<Probe> 
   const reply = await read(readClues);
   const listed = 'value' in reply ? await read((reader) => reader.list({ type: CAPA.clusters })) : reply;
   const { names, instanceIds, nodesGap } = 'value' in reply ? reply.value : cluesInKubeconfig(identity);
-  const unlisted = nodesGap && `its Nodes could not be listed: ${nodesGap.reason}`;
+  const failure = 'value' in listed ? listed.value.gaps[0]?.reason : listed.error;
+  const unlisted = nodesGap
+    ? `its Nodes could not be listed: ${nodesGap.reason}`
+    : failure && `its AWSClusters could not be listed: ${failure}`;
   return {
     context,
     // A server that turns the user away is running all the same.
